@@ -1,0 +1,19 @@
+//! What one process's file may hold. The writer stays within these limits and the reader refuses anything past them.
+
+/// The records of one process, uncompressed.
+pub const MAX_BYTES: u64 = 1 << 30;
+/// The words of one record, its header included.
+pub const MAX_RECORD_WORDS: usize = 4096;
+/// One text, such as the command line. A longer one is cut.
+pub const MAX_TEXT_BYTES: usize = (MAX_RECORD_WORDS - 4) * 8;
+/// The frames that one stack walk visits.
+pub const MAX_WALK_FRAMES: usize = 1000;
+/// The nodes between a root and a leaf.
+pub const MAX_DEPTH: u32 = 10_000;
+pub const MAX_NODES: usize = 8_000_000;
+pub const MAX_THREADS: usize = 100_000;
+pub const MAX_MODULES: usize = 10_000;
+/// The events of one run.
+pub const MAX_EVENTS: usize = 8;
+/// CPUs with higher numbers are left out of a thread's placement.
+pub const MAX_CPUS: usize = 1024;

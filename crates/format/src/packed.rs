@@ -1,0 +1,142 @@
+//! The packed file that a finished process leaves: a valid zstd stream.
+//!
+//! A skippable frame holds the magic and the version. Each further frame has a checksum and holds whole records, so
+//! a damaged file still gives its other frames. A record is its kind, its length and its words as LEB128 numbers; the
+//! first [`DELTA_WORDS`] words are differences from the frame's previous record. A text's bytes follow as they are.
+
+use crate::limits::MAX_RECORD_WORDS;
+use crate::record::{Node, Record, Text};
+
+/// A zstd skippable frame of 12 bytes, up to the version.
+pub const MAGIC: [u8; 16] = *b"\x50\x2a\x4d\x18\x0c\0\0\0OMPRUNPK";
+pub const PREAMBLE_BYTES: usize = MAGIC.len() + 4;
+/// A frame is closed once it holds this many bytes.
+pub const FRAME_TARGET_BYTES: usize = 32 << 10;
+/// No frame holds more than this.
+pub const FRAME_MAX_BYTES: usize = FRAME_TARGET_BYTES + MAX_RECORD_WORDS * 10 + 8;
+const DELTA_WORDS: usize = 2;
+const TEXT_KIND: u16 = Text::<u64>::KIND;
+const TEXT_WORDS: usize = Text::<u64>::WORDS;
+
+pub fn preamble() -> [u8; PREAMBLE_BYTES] {
+    let mut bytes = [0; PREAMBLE_BYTES];
+    for (to, from) in bytes.iter_mut().zip(MAGIC.into_iter().chain(crate::VERSION.to_le_bytes())) {
+        *to = from;
+    }
+    bytes
+}
+
+/// Records are written section by section, each in frames of its own: what the rest refers to comes first.
+pub const SECTIONS: usize = 3;
+
+pub fn section_of(kind: u16) -> usize {
+    match kind.cmp(&Node::<u64>::KIND) {
+        core::cmp::Ordering::Less => 0,
+        core::cmp::Ordering::Equal => 1,
+        core::cmp::Ordering::Greater => 2,
+    }
+}
+
+/// Fills one frame at a time.
+pub struct FrameEncoder<'buffer> {
+    buffer: &'buffer mut [u8; FRAME_MAX_BYTES],
+    used: usize,
+    previous: [u64; DELTA_WORDS],
+}
+
+impl<'buffer> FrameEncoder<'buffer> {
+    pub fn new(buffer: &'buffer mut [u8; FRAME_MAX_BYTES]) -> Self {
+        Self { buffer, used: 0, previous: [0; DELTA_WORDS] }
+    }
+
+    /// Adds a record. Call [`Self::take`] before the next one if the frame [`Self::is_full`].
+    pub fn push(&mut self, kind: u16, words: impl ExactSizeIterator<Item = u64>) {
+        self.number(kind.into());
+        self.number(words.len() as u64);
+        for (position, word) in words.enumerate() {
+            if let Some(previous) = self.previous.get_mut(position) {
+                let difference = word.wrapping_sub(core::mem::replace(previous, word)) as i64;
+                self.number(((difference << 1) ^ (difference >> 63)) as u64);
+            } else if kind == TEXT_KIND && position >= TEXT_WORDS {
+                word.to_le_bytes().into_iter().for_each(|byte| self.byte(byte));
+            } else {
+                self.number(word);
+            }
+        }
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.used >= FRAME_TARGET_BYTES
+    }
+
+    /// The frame's content. The next record starts a new frame.
+    pub fn take(&mut self) -> &[u8] {
+        self.previous = [0; DELTA_WORDS];
+        self.buffer.get(..core::mem::take(&mut self.used)).unwrap_or_default()
+    }
+
+    fn number(&mut self, mut number: u64) {
+        while number >= 0x80 {
+            self.byte(number as u8 | 0x80);
+            number >>= 7;
+        }
+        self.byte(number as u8);
+    }
+
+    fn byte(&mut self, byte: u8) {
+        if let Some(slot) = self.buffer.get_mut(self.used) {
+            *slot = byte;
+            self.used += 1;
+        }
+    }
+}
+
+/// Reads the records of one frame.
+pub struct FrameDecoder<'frame> {
+    rest: &'frame [u8],
+    previous: [u64; DELTA_WORDS],
+}
+
+impl<'frame> FrameDecoder<'frame> {
+    pub fn new(frame: &'frame [u8]) -> Self {
+        Self { rest: frame, previous: [0; DELTA_WORDS] }
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.rest.is_empty()
+    }
+
+    /// The next record's kind and words, or `None` if the bytes are not a record.
+    pub fn record<'words>(&mut self, words: &'words mut [u64; MAX_RECORD_WORDS]) -> Option<(u16, &'words [u64])> {
+        let kind = u16::try_from(self.number()?).ok()?;
+        let words = words.get_mut(..usize::try_from(self.number()?).ok()?)?;
+        for (position, word) in words.iter_mut().enumerate() {
+            *word = if position < DELTA_WORDS {
+                let folded = self.number()?;
+                let previous = &mut self.previous[position];
+                *previous = previous.wrapping_add((folded >> 1) ^ (folded & 1).wrapping_neg());
+                *previous
+            } else if kind == TEXT_KIND && position >= TEXT_WORDS {
+                let (bytes, rest) = self.rest.split_first_chunk()?;
+                self.rest = rest;
+                u64::from_le_bytes(*bytes)
+            } else {
+                self.number()?
+            };
+        }
+        Some((kind, words))
+    }
+
+    fn number(&mut self) -> Option<u64> {
+        let mut number = 0;
+        for shift in (0..64).step_by(7) {
+            let (&byte, rest) = self.rest.split_first()?;
+            self.rest = rest;
+            number |= u64::from(byte & 0x7f) << shift;
+            if byte < 0x80 {
+                return Some(number);
+            }
+        }
+        None
+    }
+}

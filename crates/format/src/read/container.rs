@@ -1,0 +1,91 @@
+//! Gets the intact records out of either container.
+
+use zstd::zstd_safe;
+
+use super::{Damage, Error, within};
+use crate::journal::{self, Scan};
+use crate::limits::{MAX_BYTES, MAX_RECORD_WORDS};
+use crate::packed::{self, FRAME_MAX_BYTES, FrameDecoder};
+use crate::record::END_KIND;
+
+pub struct Container {
+    pub is_journal: bool,
+    pub damage: Damage,
+}
+
+pub fn read(bytes: &[u8], add: impl FnMut(u16, &[u64]) -> Result<(), Error>) -> Result<Container, Error> {
+    let journal_magic = journal::MAGIC.to_le_bytes();
+    if let Some((version, frames)) = bytes.strip_prefix(&packed::MAGIC).and_then(<[u8]>::split_first_chunk) {
+        check_version(u32::from_le_bytes(*version).into())?;
+        Ok(Container { is_journal: false, damage: read_frames(frames, add)? })
+    } else if let Some(version) = bytes.strip_prefix(&journal_magic).and_then(<[u8]>::first_chunk) {
+        check_version(u64::from_le_bytes(*version))?;
+        Ok(Container { is_journal: true, damage: read_journal(bytes, add)? })
+    } else if [&packed::MAGIC[..], &journal_magic].iter().any(|magic| magic.iter().zip(bytes).all(|(a, b)| a == b)) {
+        Err(Error::NothingIntact)
+    } else {
+        Err(Error::NotAMeasurement)
+    }
+}
+
+fn check_version(version: u64) -> Result<(), Error> {
+    match version {
+        0 => Err(Error::NothingIntact),
+        _ if version > crate::VERSION.into() => Err(Error::NewerVersion(version)),
+        _ => Ok(()),
+    }
+}
+
+fn read_journal(bytes: &[u8], mut add: impl FnMut(u16, &[u64]) -> Result<(), Error>) -> Result<Damage, Error> {
+    let (words, _) = bytes.as_chunks::<8>();
+    let word_at = |position: usize| u64::from_le_bytes(words[position]);
+    let mut scan = Scan::new(word_at, words.len());
+    let mut record = Vec::new();
+    for (kind, span) in scan.by_ref() {
+        record.clear();
+        record.extend(span.map(word_at));
+        add(kind, &record)?;
+    }
+    // A journal grows by whole pages.
+    let truncated = !bytes.len().is_multiple_of(4096);
+    Ok(Damage { truncated, bad_stretches: u64::from(scan.stray_words > 0), bad_records: 0 })
+}
+
+fn read_frames(mut rest: &[u8], mut add: impl FnMut(u16, &[u64]) -> Result<(), Error>) -> Result<Damage, Error> {
+    const FRAME_MAGIC: [u8; 4] = zstd_safe::MAGICNUMBER.to_le_bytes();
+    /// Each attempt can cost a pass over the file.
+    const MAX_BAD_STRETCHES: u64 = 64;
+    let mut damage = Damage { truncated: true, ..Damage::default() };
+    let mut decompressor = zstd::bulk::Decompressor::new()?;
+    let mut content = Vec::with_capacity(FRAME_MAX_BYTES);
+    let mut words = [0; MAX_RECORD_WORDS];
+    let mut total_bytes = 0;
+    while !rest.is_empty() && damage.bad_stretches < MAX_BAD_STRETCHES {
+        if let Ok(Some(size)) = zstd_safe::get_frame_content_size(rest) {
+            // Damage can change a frame's size too, so only a file's first frame is taken at its word.
+            if total_bytes == 0 && damage.bad_stretches == 0 {
+                within(size as usize, FRAME_MAX_BYTES, "bytes in a frame")?;
+            }
+        }
+        let frame = zstd_safe::find_frame_compressed_size(rest).ok().and_then(|length| rest.get(..length));
+        let Some(frame) = frame.filter(|frame| decompressor.decompress_to_buffer(frame, &mut content).is_ok()) else {
+            let next = rest[1..].windows(FRAME_MAGIC.len()).position(|window| window == FRAME_MAGIC);
+            damage.bad_stretches += u64::from(next.is_some() || frame.is_some());
+            rest = next.map_or(&[], |skipped| &rest[1 + skipped..]);
+            continue;
+        };
+        rest = &rest[frame.len()..];
+        let mut decoder = FrameDecoder::new(&content);
+        while !decoder.is_done() {
+            let Some((kind, record)) = decoder.record(&mut words) else {
+                damage.bad_stretches += 1;
+                break;
+            };
+            total_bytes += 8 * (1 + record.len());
+            within(total_bytes, MAX_BYTES as usize, "bytes of records")?;
+            damage.truncated &= kind != END_KIND;
+            add(kind, record)?;
+        }
+    }
+    Ok(damage)
+}

@@ -1,0 +1,56 @@
+//! Reads a journal or a packed file into a [`Profile`], trusting nothing in it.
+
+mod container;
+mod profile;
+mod records;
+mod settle;
+mod write;
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+pub use profile::{Damage, ModuleInfo, NodeInfo, Profile, ThreadInfo};
+pub use write::Builder;
+
+use crate::limits::MAX_BYTES;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("it cannot be read: {0}")]
+    Io(#[from] io::Error),
+    #[error("it is not an omprun measurement file")]
+    NotAMeasurement,
+    #[error(
+        "it has format version {0}, and this ompanalyze reads up to version {known}; use the ompanalyze that came \
+         with the omprun that wrote it",
+        known = crate::VERSION
+    )]
+    NewerVersion(u64),
+    #[error("it is past the limit of {limit} {what}, which omprun never writes; measure again")]
+    PastLimit { what: &'static str, limit: u64 },
+    #[error("it is damaged or cut short, and no part of it is usable; copy it again or measure again")]
+    NothingIntact,
+}
+
+fn within(count: usize, limit: usize, what: &'static str) -> Result<(), Error> {
+    if count <= limit { Ok(()) } else { Err(Error::PastLimit { what, limit: limit as u64 }) }
+}
+
+pub fn from_file(path: &Path) -> Result<Profile, Error> {
+    // Opening a FIFO would wait for a writer.
+    let metadata = path.metadata()?;
+    if !metadata.is_file() {
+        return Err(Error::NotAMeasurement);
+    }
+    within(metadata.len() as usize, MAX_BYTES as usize, "bytes")?;
+    let mut bytes = Vec::with_capacity(metadata.len() as usize);
+    File::open(path)?.take(MAX_BYTES).read_to_end(&mut bytes)?;
+    from_bytes(&bytes)
+}
+
+pub fn from_bytes(bytes: &[u8]) -> Result<Profile, Error> {
+    let mut records = records::Records::default();
+    let container = container::read(bytes, |kind, words| records.add(kind, words))?;
+    settle::settle(records, container)
+}

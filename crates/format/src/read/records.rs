@@ -1,0 +1,83 @@
+//! A file's records, sorted by kind but not yet checked against each other.
+
+use super::{Error, within};
+use crate::limits::{MAX_BYTES, MAX_CPUS, MAX_MODULES, MAX_NODES, MAX_THREADS};
+use crate::record::{
+    Account, Barrier, Callback, Counts, LockSite, Loop, Lost, Mailbox, Module, MutexBlame, Node, Placement, Process,
+    Record, Region, Samples, Text, Thread,
+};
+use crate::vocabulary::Topic;
+
+pub const CPU_MASK_WORDS: usize = MAX_CPUS / 64;
+const MAX_TEXTS: usize = 100_000;
+
+#[derive(Default)]
+pub struct Records {
+    pub process: Option<Process>,
+    pub texts: Vec<(Topic, u64, Vec<u8>)>,
+    pub modules: Vec<Module>,
+    pub callbacks: Vec<Callback>,
+    pub lost: Vec<Lost>,
+    pub threads: Vec<Thread>,
+    pub mailboxes: Vec<Mailbox>,
+    /// Each with its two CPU masks.
+    pub placements: Vec<(Placement, Vec<u64>)>,
+    pub nodes: Vec<Node>,
+    pub samples: Vec<Samples>,
+    pub counts: Vec<Counts>,
+    pub accounts: Vec<Account>,
+    pub regions: Vec<Region>,
+    pub barriers: Vec<Barrier>,
+    pub loops: Vec<Loop>,
+    pub mutex_blame: Vec<MutexBlame>,
+    pub lock_sites: Vec<LockSite>,
+    /// Counts short records at their full size, which is what they take here.
+    kept_bytes: usize,
+}
+
+impl Records {
+    pub fn add(&mut self, kind: u16, words: &[u64]) -> Result<(), Error> {
+        macro_rules! keep {
+            ($list:ident, $record:ident) => {{
+                self.kept_bytes += size_of::<$record>();
+                self.$list.push($record::from_words(words));
+            }};
+        }
+        match kind {
+            <Process>::KIND => self.process = Some(Process::from_words(words)),
+            <Text>::KIND => self.add_text(words),
+            <Placement>::KIND => {
+                let masks = words.iter().skip(<Placement>::WORDS).take(2 * CPU_MASK_WORDS).copied().collect();
+                self.placements.push((Placement::from_words(words), masks));
+            }
+            <Module>::KIND => keep!(modules, Module),
+            <Callback>::KIND => keep!(callbacks, Callback),
+            <Lost>::KIND => keep!(lost, Lost),
+            <Thread>::KIND => keep!(threads, Thread),
+            <Mailbox>::KIND => keep!(mailboxes, Mailbox),
+            <Node>::KIND => keep!(nodes, Node),
+            <Samples>::KIND => keep!(samples, Samples),
+            <Counts>::KIND => keep!(counts, Counts),
+            <Account>::KIND => keep!(accounts, Account),
+            <Region>::KIND => keep!(regions, Region),
+            <Barrier>::KIND => keep!(barriers, Barrier),
+            <Loop>::KIND => keep!(loops, Loop),
+            <MutexBlame>::KIND => keep!(mutex_blame, MutexBlame),
+            <LockSite>::KIND => keep!(lock_sites, LockSite),
+            _ => {}
+        }
+        within(self.kept_bytes, MAX_BYTES as usize, "bytes of records")?;
+        within(self.nodes.len(), MAX_NODES, "contexts")?;
+        within(self.threads.len().max(self.mailboxes.len()).max(self.placements.len()), MAX_THREADS, "threads")?;
+        within(self.modules.len(), MAX_MODULES, "modules")?;
+        within(self.texts.len().max(self.callbacks.len()).max(self.lost.len()), MAX_TEXTS, "facts")
+    }
+
+    fn add_text(&mut self, words: &[u64]) {
+        let text = Text::from_words(words);
+        if let Some(topic) = Topic::from_word(text.topic) {
+            let bytes = words.iter().skip(<Text>::WORDS).flat_map(|word| word.to_le_bytes());
+            self.texts.push((topic, text.index, bytes.take(text.length as usize).collect()));
+        }
+    }
+}

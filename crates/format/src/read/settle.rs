@@ -1,0 +1,234 @@
+//! Turns records into a [`Profile`]: resolves references, closes open accounts and converts ticks to nanoseconds.
+
+use std::collections::HashMap;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+
+use super::container::Container;
+use super::records::{CPU_MASK_WORDS, Records};
+use super::{Error, ModuleInfo, NodeInfo, Profile, ThreadInfo, within};
+use crate::event::Sampled;
+use crate::limits::{MAX_DEPTH, MAX_EVENTS};
+use crate::record::{Account, Node, Process};
+use crate::vocabulary::{Ending, Loss, MutexKind, NodeKind, Role, Topic};
+
+/// Two years in nanoseconds. No real time or count comes near it.
+const MAX_VALUE: u64 = 1 << 56;
+
+pub fn settle(mut records: Records, container: Container) -> Result<Profile, Error> {
+    let mut process = records.process.ok_or(Error::NothingIntact)?;
+    let ending = Ending::from_word(process.ending).unwrap_or(Ending::Unfinished);
+    let clock = Clock::of(&process, &records);
+    let signs_of_life = records.threads.iter().flat_map(|thread| [thread.since, thread.last_seen]);
+    if ending == Ending::Unfinished {
+        process.end = signs_of_life.fold(process.end, u64::max);
+    }
+    close_accounts(&mut records, process.end);
+    (process.end, process.paused) = (clock.ns(process.end).min(MAX_VALUE), clock.ns(process.paused).min(MAX_VALUE));
+
+    let mut bad_records = 0;
+    let (modules, module_at) = modules(&records);
+    let (threads, thread_at) = threads(&records);
+    let (nodes, node_at) = nodes(&mut records.nodes, &module_at, &mut bad_records)?;
+    let texts = |topic| records.texts.iter().filter(move |text| text.0 == topic).map(|text| lossy(&text.2));
+    let split = |text: String, at| text.split_once(at).map(|(left, right)| (left.to_owned(), right.to_owned()));
+    let events: Vec<_> = texts(Topic::Event).map_while(|text| Sampled::parse(&text).ok()).take(MAX_EVENTS).collect();
+
+    // Keeps the records whose references resolve and whose values are possible.
+    macro_rules! settled {
+        ($list:ident, |$record:ident| $resolve:expr; times $($time:ident)*; plain $($plain:ident)*; $($squares:ident)?) => {{
+            let mut list = std::mem::take(&mut records.$list);
+            let before = list.len();
+            list.retain_mut(|$record| {
+                $($record.$time = clock.ns($record.$time);)*
+                $($record.$squares = clock.squares($record.$squares);)?
+                thread_at.resolve(&mut $record.thread)
+                    && $resolve
+                    $(&& $record.$time <= MAX_VALUE)*
+                    $(&& $record.$plain <= MAX_VALUE)*
+            });
+            bad_records += (before - list.len()) as u64;
+            list
+        }};
+    }
+    let mut profile = Profile {
+        samples: settled!(samples, |it| node_at.resolve(&mut it.node); times; plain count cpu_ns asleep_ns idle_ns;),
+        counts: settled!(counts, |it| node_at.resolve(&mut it.node) && it.event < events.len() as u64;
+            times; plain overflows total;),
+        accounts: settled!(accounts, |it| node_at.resolve(&mut it.node); times time longest; plain count; squares),
+        regions: settled!(regions, |it| node_at.resolve(&mut it.node);
+            times time longest team_time; plain instances largest_team; squares),
+        barriers: settled!(barriers, |it| node_at.resolve(&mut it.node) && node_at.resolve_optional(&mut it.worksharing);
+            times time team_time imbalance scheduling caused_by_locks uneven starved; plain intervals; squares),
+        loops: settled!(loops, |it| node_at.resolve(&mut it.node); times time; plain count; squares),
+        mutex_blame: settled!(mutex_blame, |it| node_at.resolve(&mut it.node); times time; plain;),
+        lock_sites: settled!(lock_sites, |it| module_at.resolve_optional(&mut it.module); times; plain acquisitions;),
+        process,
+        ending,
+        damage: container.damage,
+        command: texts(Topic::Command).take(1).flat_map(|text| words_of(&text)).collect(),
+        host: texts(Topic::Host).next().unwrap_or_default(),
+        cpu_model: texts(Topic::CpuModel).next().unwrap_or_default(),
+        settings: texts(Topic::Setting).filter_map(|text| split(text, '=')).collect(),
+        runtime_version: texts(Topic::RuntimeVersion).next(),
+        other_tools: texts(Topic::OtherTool).collect(),
+        missing_symbols: texts(Topic::MissingSymbol).filter_map(|text| split(text, '\0')).collect(),
+        stop_reason: texts(Topic::StopReason).next(),
+        losses: (records.lost.iter().filter(|lost| lost.count > 0))
+            .filter_map(|lost| Some((Loss::from_word(lost.cause)?, lost.count.min(MAX_VALUE))))
+            .collect(),
+        callbacks: records.callbacks,
+        events,
+        modules,
+        threads,
+        nodes,
+    };
+    profile.damage.bad_records = bad_records;
+    // A journal is updated in place, so its process record alone does not say that it was wound up.
+    if container.is_journal && !matches!(ending, Ending::Stopped | Ending::Exit | Ending::Control) {
+        profile.ending = Ending::Unfinished;
+    }
+    Ok(profile)
+}
+
+fn lossy(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into_owned()
+}
+
+fn words_of(command: &str) -> Vec<String> {
+    command.split_terminator('\0').map(str::to_owned).collect()
+}
+
+struct Clock {
+    ns_per_tick: f64,
+}
+
+impl Clock {
+    fn of(process: &Process, records: &Records) -> Self {
+        let spans = records.threads.iter().map(|thread| (thread.span_ticks, thread.span_ns));
+        let (ticks, ns) = spans.fold((process.span_ticks, process.span_ns), Ord::max);
+        Self { ns_per_tick: if ticks == 0 { 1.0 } else { ns as f64 / ticks as f64 } }
+    }
+
+    fn ns(&self, ticks: u64) -> u64 {
+        (ticks as f64 * self.ns_per_tick) as u64
+    }
+
+    fn squares(&self, bits: u64) -> u64 {
+        let squares = f64::from_bits(bits) * self.ns_per_tick * self.ns_per_tick;
+        if squares.is_finite() && squares > 0.0 { squares.to_bits() } else { 0 }
+    }
+}
+
+/// Charges each thread's open account up to `end`, as the thread itself would have at its next event.
+fn close_accounts(records: &mut Records, end: u64) {
+    let released: HashMap<u64, u64> = records.mailboxes.iter().map(|it| (it.thread, it.released)).collect();
+    let mut next_id = records.nodes.iter().map(|node| node.id).max().unwrap_or(0);
+    let idle = records.nodes.iter().find(|node| node.kind == NodeKind::Idle as u64).map(|node| node.id);
+    for thread in records.threads.iter().filter(|thread| thread.open_node != 0) {
+        let end = end.max(thread.since);
+        let mut handover = None;
+        if let (Some(idle), Some(&at @ 1..)) = (idle, released.get(&thread.index)) {
+            handover = Some((idle, at));
+        } else if thread.mutex_since != 0 {
+            next_id = next_id.saturating_add(1);
+            let (kind, address) = (NodeKind::MutexWait as u64, MutexKind::Lock as u64);
+            records.nodes.push(Node { id: next_id, parent: thread.open_node, kind, module: 0, address });
+            handover = Some((next_id, thread.mutex_since));
+        }
+        let (next_node, at) = handover.map_or((0, end), |(node, at)| (node, at.clamp(thread.since, end)));
+        for (node, time) in [(thread.open_node, at - thread.since), (next_node, end - at)] {
+            if time > 0 {
+                records.accounts.push(Account { thread: thread.index, node, time, ..Account::default() });
+            }
+        }
+    }
+}
+
+/// From the ids in the file to positions in the profile.
+#[derive(Default)]
+struct Positions(HashMap<u64, u32>);
+
+impl Positions {
+    /// Gives `id` the next position, unless it has one.
+    fn admit(&mut self, id: u64) -> bool {
+        let next = self.0.len() as u32;
+        *self.0.entry(id).or_insert(next) == next
+    }
+
+    fn get(&self, id: u64) -> Option<u32> {
+        self.0.get(&id).copied()
+    }
+
+    fn resolve(&self, id: &mut u64) -> bool {
+        self.get(*id).map(|position| *id = position.into()).is_some()
+    }
+
+    fn resolve_optional(&self, id: &mut u64) -> bool {
+        *id == 0 || self.get(*id).map(|position| *id = u64::from(position) + 1).is_some()
+    }
+}
+
+fn modules(records: &Records) -> (Vec<ModuleInfo>, Positions) {
+    let texts: HashMap<_, _> = records.texts.iter().map(|(topic, id, bytes)| ((*topic, *id), &bytes[..])).collect();
+    let text = |topic, id| texts.get(&(topic, id)).copied().unwrap_or_default();
+    let mut positions = Positions::default();
+    let modules = records.modules.iter().filter(|module| positions.admit(module.id)).map(|module| ModuleInfo {
+        path: OsStr::from_bytes(text(Topic::ModulePath, module.id)).into(),
+        build_id: text(Topic::BuildId, module.id).to_vec(),
+        flags: module.flags,
+        file_size: module.file_size,
+        modified_ns: module.modified_ns,
+    });
+    (modules.collect(), positions)
+}
+
+fn threads(records: &Records) -> (Vec<ThreadInfo>, Positions) {
+    fn members(mask: &[u64]) -> Vec<u32> {
+        (0..mask.len() as u32 * 64).filter(|bit| mask[*bit as usize / 64] >> (bit % 64) & 1 != 0).collect()
+    }
+    let placements: HashMap<_, _> = records.placements.iter().map(|it| (it.0.thread, it)).collect();
+    let mut sorted: Vec<_> = records.threads.iter().collect();
+    sorted.sort_by_key(|thread| thread.index);
+    let mut positions = Positions::default();
+    let threads = sorted.into_iter().filter(|thread| positions.admit(thread.index)).map(|thread| {
+        let (numa_nodes, masks) = placements.get(&thread.index).map_or((0, &[][..]), |it| (it.0.numa_nodes, &it.1));
+        let (allowed, seen) = masks.split_at(CPU_MASK_WORDS.min(masks.len()));
+        ThreadInfo {
+            index: thread.index as u32,
+            tid: thread.tid as u32,
+            role: Role::from_word(thread.role).unwrap_or(Role::Other),
+            lives: thread.lives.min(MAX_VALUE),
+            team_index: thread.team_index as u32,
+            cpu_ns: thread.cpu_ns.min(MAX_VALUE),
+            run_delay_ns: thread.run_delay_ns.min(MAX_VALUE),
+            preemptions: thread.preemptions.min(MAX_VALUE),
+            allowed_cpus: members(allowed),
+            seen_cpus: members(seen),
+            seen_numa_nodes: members(&[numa_nodes]),
+        }
+    });
+    (threads.collect(), positions)
+}
+
+fn nodes(
+    records: &mut [Node],
+    module_at: &Positions,
+    bad_records: &mut u64,
+) -> Result<(Vec<NodeInfo>, Positions), Error> {
+    records.sort_by_key(|node| node.id);
+    let (mut nodes, mut depths, mut positions) = (Vec::new(), Vec::<u32>::new(), Positions::default());
+    for record in records {
+        let parent = positions.get(record.parent);
+        let kind = NodeKind::from_word(record.kind).filter(|kind| kind.is_root() == parent.is_none());
+        let Some(kind) = kind.filter(|_| record.id != 0 && positions.admit(record.id)) else {
+            *bad_records += 1;
+            continue;
+        };
+        let depth = parent.map_or(0, |parent| depths[parent as usize] + 1);
+        within(depth as usize, MAX_DEPTH as usize, "frames in a path")?;
+        depths.push(depth);
+        nodes.push(NodeInfo { parent, kind, module: module_at.get(record.module), address: record.address });
+    }
+    Ok((nodes, positions))
+}

@@ -1,0 +1,273 @@
+//! The records. Each is a row of 64-bit words, so the writer can update one in place as `Record<AtomicU64>` while the
+//! reader sees `Record<u64>`. A reader skips kinds and trailing words that it does not know, and takes missing
+//! trailing words as 0.
+//!
+//! In a file, the fields called *times* below are in ticks of the process's clock, which starts at 0 and stands still
+//! while the measurement is paused. In a [`crate::read::Profile`] they are nanoseconds. A `squares` field holds the
+//! bits of an `f64`: the sum of the squared times.
+
+/// Ties a record's layout to its kind number.
+pub trait Record {
+    const KIND: u16;
+    const WORDS: usize;
+}
+
+macro_rules! records {
+    ($($(#[$doc:meta])* $name:ident = $kind:literal { $($(#[$field_doc:meta])* $field:ident,)* })*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+        #[repr(C)]
+        pub struct $name<Word = u64> { $($(#[$field_doc])* pub $field: Word,)* }
+
+        impl<Word> Record for $name<Word> {
+            const KIND: u16 = $kind;
+            const WORDS: usize = [$(stringify!($field),)*].len();
+        }
+
+        impl $name {
+            pub fn from_words(words: &[u64]) -> Self {
+                let mut words = words.iter().copied();
+                Self { $($field: words.next().unwrap_or(0),)* }
+            }
+
+            pub fn to_words(self) -> [u64; <Self as Record>::WORDS] {
+                [$(self.$field,)*]
+            }
+        }
+    )*};
+}
+
+/// A record whose writer had not finished it.
+pub const PENDING_KIND: u16 = 1;
+/// The last record of a packed file. It has no words.
+pub const END_KIND: u16 = 2;
+
+records! {
+    /// One per file.
+    Process = 3 {
+        pid,
+        parent_pid,
+        /// The same in every process of one run, over all ranks.
+        run,
+        /// The same in every descendant of one `omprun` command.
+        launch,
+        /// The rank plus one, or 0 outside a parallel job.
+        rank,
+        /// [`crate::vocabulary::process_flag`] bits.
+        flags,
+        start_unix_ns,
+        /// An [`crate::vocabulary::Ending`].
+        ending,
+        /// The time at which the measurement ended, or 0.
+        end,
+        /// A span as ticks and as nanoseconds, which gives the clock's rate.
+        span_ticks,
+        span_ns,
+        /// The time for which the measurement was paused.
+        paused,
+        /// The most workers that were in teams at one time.
+        peak_workers,
+        /// The CPUs that the process was allowed to use at its start.
+        allowed_cpus,
+        ompt_version,
+    }
+
+    /// Followed by `length` bytes, padded with zeros to whole words.
+    Text = 4 {
+        /// A [`crate::vocabulary::Topic`].
+        topic,
+        index,
+        length,
+    }
+
+    Module = 5 {
+        /// From 1.
+        id,
+        /// [`crate::vocabulary::module_flag`] bits.
+        flags,
+        /// With `modified_ns`, identifies a file that has no build id.
+        file_size,
+        modified_ns,
+    }
+
+    /// What `ompt_set_callback` answered.
+    Callback = 6 {
+        /// An `ompt_callbacks_t`.
+        callback,
+        /// An `ompt_set_result_t`.
+        answer,
+    }
+
+    Lost = 7 {
+        /// A [`crate::vocabulary::Loss`].
+        cause,
+        count,
+    }
+
+    Thread = 8 {
+        /// From 0, in order of creation.
+        index,
+        /// The kernel's id of the latest thread to use this record.
+        tid,
+        /// A [`crate::vocabulary::Role`].
+        role,
+        /// How many threads used this record, one after another.
+        lives,
+        /// Its latest `omp_get_thread_num` in an outermost team.
+        team_index,
+        /// The node whose account has been open `since` that time; 0 once the thread has ended.
+        open_node,
+        since,
+        /// The time at which a lock wait that is still open began, or 0.
+        mutex_since,
+        /// The time of the latest sample.
+        last_seen,
+        /// As in [`Process`]; the longest span in the file counts.
+        span_ticks,
+        span_ns,
+        /// The CPU time used while measuring, by the thread's own clock.
+        cpu_ns,
+        /// The time spent runnable but without a CPU, by the scheduler's account; 0 if unknown.
+        run_delay_ns,
+        /// How often the scheduler took the CPU away.
+        preemptions,
+    }
+
+    /// The one cache line through which a thread and its team's primary talk.
+    Mailbox = 9 {
+        thread,
+        /// The time at which the primary ended this worker's region, or 0. The worker is idle from then on.
+        released,
+        /// The rest has no meaning once the process has ended.
+        even_stamp,
+        even_useful,
+        even_mutex,
+        odd_stamp,
+        odd_useful,
+        odd_mutex,
+    }
+
+    /// Followed by two masks of [`crate::limits::MAX_CPUS`] bits: the CPUs allowed, and the CPUs seen.
+    Placement = 10 {
+        thread,
+        /// A mask of the NUMA nodes seen.
+        numa_nodes,
+    }
+
+    /// A node of the tree that all threads share. A parent's id is below its children's.
+    Node = 11 {
+        /// From 1.
+        id,
+        /// 0 for a root.
+        parent,
+        /// A [`crate::vocabulary::NodeKind`].
+        kind,
+        /// A module's id, or 0.
+        module,
+        /// An ELF virtual address in the module, unless the kind says otherwise.
+        address,
+    }
+
+    /// The clock samples that one thread took at one node.
+    Samples = 12 {
+        thread,
+        node,
+        count,
+        /// The thread's CPU time since its previous sample, summed.
+        cpu_ns,
+        /// With the `realtime` event: the wall time since the previous sample that was not CPU time, summed.
+        asleep_ns,
+        /// The samples' weight, times the teammates that were waiting at a barrier or for tasks, per working one.
+        idle_ns,
+    }
+
+    /// The overflows of one perf event on one thread at one node.
+    Counts = 13 {
+        thread,
+        node,
+        event,
+        overflows,
+        /// The sum of their periods.
+        total,
+    }
+
+    /// The wall time that one thread spent with this root, construct or wait as its innermost one. At every moment
+    /// of its life a thread has exactly one account open, so its accounts add up to its life.
+    Account = 14 {
+        thread,
+        node,
+        time,
+        /// For a task, the instances that finished on this thread; for a barrier or task wait, the times reached; for
+        /// a lock, the times that the thread had to wait.
+        count,
+        /// For a task: over the instances' own times, less their waits and their child tasks.
+        squares,
+        longest,
+    }
+
+    /// The instances of a region that one thread opened and that ended.
+    Region = 15 {
+        thread,
+        node,
+        instances,
+        /// Elapsed time, summed. An instance inside another one of the same node adds nothing.
+        time,
+        squares,
+        longest,
+        /// Elapsed time by team size, summed.
+        team_time,
+        largest_team,
+    }
+
+    /// The barrier intervals that ended at one barrier, in the teams of one primary thread. An interval runs from the
+    /// region's start or the previous barrier's end. In one, thread t of n has w(t) of time that was not useful, of
+    /// which m(t) was lock wait and b(t) = w(t) - m(t) was the rest. All sums are times over the intervals.
+    Barrier = 16 {
+        thread,
+        node,
+        /// The `Loop` node, if the primary started exactly one loop in the interval; else 0.
+        worksharing,
+        intervals,
+        time,
+        squares,
+        /// Σ n · length.
+        team_time,
+        /// Σ Σ (w(t) - min w).
+        imbalance,
+        /// Σ n · min w.
+        scheduling,
+        /// Barrier wait that lock waits caused: Σ max(0, n · (min w - min b) - Σ m(t)).
+        caused_by_locks,
+        /// Σ Σ (b(t) - min b), less `caused_by_locks`, over intervals in which no explicit task ran.
+        uneven,
+        /// Σ Σ b(t), less `caused_by_locks`, over intervals in which explicit tasks ran.
+        starved,
+    }
+
+    /// One thread's shares of a worksharing loop, without the barrier after it.
+    Loop = 17 {
+        thread,
+        node,
+        count,
+        time,
+        squares,
+    }
+
+    /// Other threads' lock wait while the context of this `MutexWait` node held the lock. `thread` is the holder.
+    MutexBlame = 18 {
+        thread,
+        node,
+        time,
+    }
+
+    /// How often one thread took a lock at one call, waiting or not.
+    LockSite = 19 {
+        thread,
+        module,
+        /// The return address less one, as in the frame above the call's `MutexWait` nodes.
+        address,
+        /// A [`crate::vocabulary::MutexKind`].
+        kind,
+        acquisitions,
+    }
+}

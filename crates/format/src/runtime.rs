@@ -1,0 +1,35 @@
+//! OpenMP runtimes, recognised by their paths.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Runtime {
+    Gnu,
+    Llvm,
+    Intel,
+    Amd,
+    Cray,
+    Ibm,
+    Nvidia,
+}
+
+impl Runtime {
+    /// Also knows the renamed copies in Python wheels, such as `libgomp-a34b3233.so.1.0.0`.
+    pub fn of_path(path: &[u8]) -> Option<Self> {
+        let inside = |folder: &[u8]| path.windows(folder.len()).any(|part| part == folder);
+        Some(match library_stem(path) {
+            b"libgomp" => Self::Gnu,
+            b"libomp" if inside(b"/rocm") || inside(b"/aocc") || inside(b"/aomp") => Self::Amd,
+            b"libomp" => Self::Llvm,
+            b"libiomp5" => Self::Intel,
+            b"libcraymp" => Self::Cray,
+            b"libxlsmp" | b"libxlomp_ser" => Self::Ibm,
+            b"libnvomp" => Self::Nvidia,
+            _ => return None,
+        })
+    }
+}
+
+/// A file's name up to its first dot or hyphen.
+pub fn library_stem(path: &[u8]) -> &[u8] {
+    let name = path.rsplit(|&byte| byte == b'/').next().unwrap_or(path);
+    name.split(|&byte| byte == b'.' || byte == b'-').next().unwrap_or(name)
+}

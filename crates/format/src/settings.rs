@@ -1,0 +1,42 @@
+//! The environment variables through which `omprun` sets up its library.
+//!
+//! The library takes them, and itself in `LD_PRELOAD`, out of the environment before the program runs, and puts them
+//! back for each program that this one starts.
+
+/// The absolute path of the measurement folder, which exists.
+pub const FOLDER: &str = "OMPRUN_FOLDER";
+/// The events as [`crate::event::Sampled`] prints them, separated by commas. The first clock among them that is not
+/// `realtime`, or else `realtime`, weighs the `time` and `cpu` metrics; there is always a clock.
+pub const EVENTS: &str = "OMPRUN_EVENTS";
+/// The run's id in hexadecimal, the same on every rank.
+pub const RUN: &str = "OMPRUN_RUN";
+/// This `omprun` command's id in hexadecimal.
+pub const LAUNCH: &str = "OMPRUN_LAUNCH";
+/// The process id of `omprun`, which the program inherits through `exec`.
+pub const PID: &str = "OMPRUN_PID";
+/// The rank, for a descendant whose own environment no longer says it.
+pub const RANK: &str = "OMPRUN_RANK";
+/// The entries that `omprun` put at the front of `LD_PRELOAD`, joined by colons: its library, then libomp under
+/// `--runtime libomp`. `LD_PRELOAD` is this alone, or this, a colon and the user's value.
+pub const PRELOAD: &str = "OMPRUN_PRELOAD";
+/// Words from [`option`], separated by commas.
+pub const OPTIONS: &str = "OMPRUN_OPTIONS";
+
+pub const ALL: [&str; 8] = [FOLDER, EVENTS, RUN, LAUNCH, PID, RANK, PRELOAD, OPTIONS];
+
+pub mod option {
+    pub const START_PAUSED: &str = "start-paused";
+    /// Measure only the launched process, through any `exec`.
+    pub const NO_CHILDREN: &str = "no-children";
+    pub const SWAPPED_RUNTIME: &str = "swapped-runtime";
+}
+
+/// How every file of a run begins. The rest is `[rRANK-]HOST-PID-N.EXTENSION`, where N tells apart the programs that
+/// one process id ran.
+pub struct FilePrefix(pub u64);
+
+impl core::fmt::Display for FilePrefix {
+    fn fmt(&self, out: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        write!(out, "{:08x}-", self.0 as u32)
+    }
+}

@@ -1,0 +1,197 @@
+//! The numbers that records use for kinds, roles and causes. A value never changes its meaning.
+
+macro_rules! numbered {
+    ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $value:literal,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        #[repr(u8)]
+        pub enum $name { $($(#[$variant_doc])* $variant = $value,)* }
+
+        impl $name {
+            pub const ALL: &[Self] = &[$(Self::$variant,)*];
+
+            pub fn from_word(word: u64) -> Option<Self> {
+                match word { $($value => Some(Self::$variant),)* _ => None }
+            }
+        }
+    };
+}
+
+numbered! {
+    /// What a node of the recorded tree stands for, and what its module and address mean.
+    NodeKind {
+        /// The main thread's root.
+        ProgramRoot = 1,
+        /// The root of every thread that is neither the main one nor an OpenMP worker.
+        ThreadRoot = 2,
+        /// The root of a worker between regions.
+        Idle = 3,
+        /// A stack frame: the address of the sampled instruction, or a return address less one. In an OpenMP runtime
+        /// or in omprun's library it is the function's start. Without a module it is generated code, at address 0.
+        Frame = 4,
+        /// A sampled frame of the function that created the enclosing construct, whose body was inlined into it. Only
+        /// the part of its inline chain that lies inside the body belongs here.
+        HostFrame = 5,
+        /// The walk ended early: the frames between the parent and the children are unknown. The address is a [`Break`].
+        Broken = 6,
+        /// A parallel region. The address is the entry of its outlined body, where that is known. The parent is the
+        /// frame that opened it, unless a tail call erased that frame.
+        Parallel = 7,
+        /// A league of teams on the host; otherwise as `Parallel`.
+        Teams = 8,
+        /// An explicit task, under the context that created it; otherwise as `Parallel`.
+        Task = 9,
+        /// Under the frame that reached the barrier, or directly under the region for the barrier that ends it.
+        BarrierWait = 10,
+        /// A `taskwait`, or the end of a `taskgroup`.
+        TaskWait = 11,
+        /// Under the frame that takes the lock. The address is a [`MutexKind`].
+        MutexWait = 12,
+        /// Under a region: from the region's start until a worker begins its share.
+        ForkWait = 13,
+        /// The sample interrupted omprun's own bookkeeping.
+        Profiler = 14,
+        /// A worksharing loop or `sections`, directly under its region. The address is that of the call that starts
+        /// it. It has no samples; only `Loop` and `Barrier` records name it.
+        Loop = 15,
+    }
+}
+
+impl NodeKind {
+    pub fn is_root(self) -> bool {
+        matches!(self, Self::ProgramRoot | Self::ThreadRoot | Self::Idle)
+    }
+
+    pub fn is_construct(self) -> bool {
+        matches!(self, Self::Parallel | Self::Teams | Self::Task)
+    }
+}
+
+numbered! {
+    /// Why a stack walk ended early.
+    Break {
+        /// The code belongs to no module, or its module has no unwind rule for it.
+        NoUnwindInfo = 1,
+        /// The rule led to memory that cannot be read, or to no older frame.
+        BadUnwindInfo = 2,
+        /// There were more than [`crate::limits::MAX_WALK_FRAMES`] frames.
+        TooDeep = 3,
+        /// The context could not be recorded.
+        ContextLost = 4,
+        /// The thread ran on a stack of the program's own making (`makecontext`), which has no caller.
+        OwnStack = 5,
+    }
+}
+
+numbered! {
+    MutexKind {
+        Lock = 1,
+        Critical = 2,
+        Ordered = 3,
+        Atomic = 4,
+    }
+}
+
+numbered! {
+    Role {
+        Main = 1,
+        /// Started by the OpenMP runtime. Workers that follow one another in time share one record, a seat.
+        Worker = 2,
+        /// Any other thread. Once many have ended, later ones share their records.
+        Other = 3,
+    }
+}
+
+numbered! {
+    Ending {
+        /// The process still runs, or a signal ended it.
+        Unfinished = 0,
+        Exit = 1,
+        Exec = 2,
+        /// The program ended the measurement through `omp_control_tool` or `omprun_control`.
+        Control = 3,
+        /// The measurement stopped on a failure, which [`Topic::StopReason`] names, and the program went on.
+        Stopped = 4,
+    }
+}
+
+numbered! {
+    /// What was not recorded, or only estimated.
+    Loss {
+        /// Samples, contexts or counters for which the journal or the library's memory had no room.
+        NoRoom = 1,
+        /// Threads that got no timer, so no samples.
+        ThreadWithoutTimer = 2,
+        /// Threads on which a perf event could not be opened. A CPU timer stands in for a clock event.
+        ThreadWithoutPerfEvent = 3,
+        /// Overflows of a perf event that the kernel lost, and times that it throttled one.
+        PerfRecordLost = 4,
+        /// Tasks or regions nested too deep to get a context of their own.
+        NestingTooDeep = 5,
+        /// Contexts whose recursive frames were folded because there were very many contexts.
+        ContextFolded = 6,
+        /// Tasks whose creation context could not be kept.
+        TaskContextLost = 7,
+        /// Lock waits whose holder was not seen. They are blamed on the waiter's own lock call.
+        HolderUnknown = 8,
+        /// Threads that could not be measured at all.
+        ThreadUnmeasured = 9,
+    }
+}
+
+numbered! {
+    /// What a text record holds.
+    Topic {
+        /// The arguments, each followed by a NUL.
+        Command = 1,
+        Host = 2,
+        CpuModel = 3,
+        /// `NAME=value`, for an `OMP_`, `GOMP_` or `KMP_` variable.
+        Setting = 4,
+        /// An event as `-e` takes it. The index is the event's.
+        Event = 5,
+        /// The index is the module's id.
+        ModulePath = 6,
+        /// The index is the module's id.
+        BuildId = 7,
+        /// What the runtime told `ompt_start_tool`.
+        RuntimeVersion = 8,
+        /// The path of another OMPT tool in the process.
+        OtherTool = 9,
+        /// Under `--runtime libomp`: a module's path, a NUL, and an OpenMP symbol that it imports and libomp lacks.
+        MissingSymbol = 10,
+        StopReason = 11,
+    }
+}
+
+/// The bits of a process record's `flags`.
+pub mod process_flag {
+    /// `omprun` started this process itself, perhaps through `exec`; it is not a forked descendant.
+    pub const LAUNCHED: u64 = 1 << 0;
+    /// `OMP_TOOL=disabled`.
+    pub const TOOL_DISABLED: u64 = 1 << 1;
+    /// A runtime called our `ompt_start_tool`.
+    pub const OMPT_OFFERED: u64 = 1 << 2;
+    /// A runtime initialised our OMPT tool.
+    pub const OMPT_ACTIVE: u64 = 1 << 3;
+    /// Calls into libgomp were followed.
+    pub const GOMP_ACTIVE: u64 = 1 << 4;
+    /// The program opened a parallel region through an entry point that we interpose, followed or not.
+    pub const REGION_SEEN: u64 = 1 << 5;
+    /// `--runtime libomp`.
+    pub const RUNTIME_SWAPPED: u64 = 1 << 6;
+    pub const STARTED_PAUSED: u64 = 1 << 7;
+    /// The program started or paused the measurement at least once.
+    pub const CONTROLLED: u64 = 1 << 8;
+}
+
+/// The bits of a module record's `flags`.
+pub mod module_flag {
+    pub const PROGRAM: u64 = 1 << 0;
+    /// A shared OpenMP runtime.
+    pub const RUNTIME: u64 = 1 << 1;
+    /// The C library, the loader or the vDSO.
+    pub const SYSTEM: u64 = 1 << 2;
+    /// omprun's library.
+    pub const PROFILER: u64 = 1 << 3;
+}
