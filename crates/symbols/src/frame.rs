@@ -1,0 +1,44 @@
+//! What an address resolves to.
+
+/// One function in the inline chain of an address.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Frame {
+    /// The short name for display: qualified, without parameters, return type or template arguments.
+    pub function: String,
+    /// The whole demangled name.
+    pub full_name: String,
+    /// The name as the compiler wrote it; empty for code that has none.
+    pub linkage_name: String,
+    pub file: Option<String>,
+    /// 0 if unknown. In an outer frame of an inline chain, the line of the call.
+    pub line: u32,
+    /// Where the function is declared.
+    pub function_file: Option<String>,
+    pub function_line: u32,
+    pub inlined: bool,
+    /// Set for a function that the compiler made out of an OpenMP construct.
+    pub outlined: Option<Outlined>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Outlined {
+    /// The user's function that holds the construct, spelled as in that function's own [`Frame::function`].
+    pub parent: Option<String>,
+}
+
+/// How much is known about a module's code.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Status {
+    /// Functions, lines and inlining.
+    Lines,
+    /// Function names, but no debug information.
+    SymbolsOnly,
+    /// Exported names at most; other code is named by its address.
+    Stripped,
+    /// No file was found.
+    Missing,
+    /// The file is not the one that was measured, and was not used.
+    Rebuilt,
+    /// The file or its debug information cannot be read, for this reason.
+    Malformed(String),
+}
