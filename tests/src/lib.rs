@@ -1,1 +1,16 @@
-//! Empty.
+//! The harness of the end-to-end tests: compile a program, run it bare or under `omprun`, and read the result back
+//! through `ompanalyze`. `docs/testing.md` describes the suites.
+
+mod folded;
+mod job;
+mod measurement;
+mod places;
+mod program;
+mod toolchain;
+
+pub use folded::{Folded, Tolerance};
+pub use job::{Job, Outcome, Running};
+pub use measurement::Measurement;
+pub use places::{ompanalyze, omprun, repository, runtimes, scratch};
+pub use program::{Program, Source};
+pub use toolchain::Toolchain;

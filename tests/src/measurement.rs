@@ -1,0 +1,66 @@
+//! A measurement folder, read as a user would: through `ompanalyze`.
+
+use std::fs;
+use std::path::PathBuf;
+
+use omprun_format::read::{self, Profile};
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::{Folded, Job, Outcome, ompanalyze};
+
+pub struct Measurement {
+    parent: TempDir,
+    pub outcome: Outcome,
+}
+
+impl Measurement {
+    /// Where [`Self::new`] expects the measurement.
+    pub fn folder_in(parent: &TempDir) -> PathBuf {
+        parent.path().join("measurement")
+    }
+
+    pub fn new(parent: TempDir, outcome: Outcome) -> Self {
+        Self { parent, outcome }
+    }
+
+    pub fn folder(&self) -> PathBuf {
+        Self::folder_in(&self.parent)
+    }
+
+    /// The standard output of `ompanalyze COMMAND FOLDER OPTIONS`, which must succeed.
+    #[track_caller]
+    pub fn view(&self, command: &str, options: &[&str]) -> String {
+        let outcome = Job::new(ompanalyze()).arg(command).arg(self.folder()).args(options).bare();
+        assert!(outcome.status.success(), "ompanalyze {command} {options:?}: {outcome:#?}\nafter {:#?}", self.outcome);
+        outcome.stdout
+    }
+
+    #[track_caller]
+    pub fn folded(&self, metric: &str) -> Folded {
+        Folded::parse(&self.view("export", &["--format", "folded", "--metric", metric]))
+    }
+
+    #[track_caller]
+    pub fn report(&self) -> Value {
+        serde_json::from_str(&self.view("report", &["--format", "json"])).expect("the report is JSON")
+    }
+
+    /// The report's warnings, as one text in lower case.
+    pub fn warnings(&self) -> String {
+        self.report()["warnings"].to_string().to_lowercase()
+    }
+
+    /// Each process's file, finished or not.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let endings = [omprun_format::PACKED_EXTENSION, omprun_format::JOURNAL_EXTENSION];
+        let entries = fs::read_dir(self.folder()).expect("the measurement folder").flatten();
+        let is_measurement = |path: &PathBuf| endings.iter().any(|&ending| path.extension() == Some(ending.as_ref()));
+        entries.map(|entry| entry.path()).filter(is_measurement).collect()
+    }
+
+    pub fn profiles(&self) -> Vec<Profile> {
+        let read = |path: &PathBuf| read::from_file(path).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
+        self.files().iter().map(read).collect()
+    }
+}
