@@ -1,0 +1,205 @@
+//! Finds the files that belong to a measured module. A file is used only if it proves to be from the same build.
+
+use crate::Status;
+use crate::image::Image;
+use object::Object;
+use std::ffi::OsStr;
+use std::io::ErrorKind;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+const SYSTEM_DEBUG_FOLDER: &str = "/usr/lib/debug";
+
+/// A module as it was when it was measured.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ModuleId {
+    pub path: PathBuf,
+    /// May be empty.
+    pub build_id: Vec<u8>,
+    /// With `modified_ns`, identifies a file that has no build id. Both are 0 if unknown.
+    pub file_size: u64,
+    pub modified_ns: u64,
+}
+
+/// Extra places for binaries and debug files. Each is searched by file name, by the original path below it, as a
+/// `.build-id` tree, and as a folder written by [`store`](crate::store).
+#[derive(Clone, Debug, Default)]
+pub struct Search {
+    pub folders: Vec<PathBuf>,
+}
+
+/// The files that a module's debug information can be spread over.
+#[derive(Clone, Copy)]
+pub enum Part {
+    Binary,
+    Debug,
+    /// What `dwz` found common to several debug files.
+    Supplement,
+    /// A `.dwp` file.
+    Package,
+    /// A `.dwo` file.
+    Split(gimli::DwoId),
+}
+
+impl ModuleId {
+    /// Where `store` keeps a part, relative to its folder.
+    pub(crate) fn stored_path(&self, part: Part) -> PathBuf {
+        let folder = if self.build_id.is_empty() {
+            let path_hash = crc32fast::hash(self.path.as_os_str().as_bytes());
+            format!("{path_hash:08x}-{}-{}", self.file_size, self.modified_ns)
+        } else {
+            hex(&self.build_id)
+        };
+        Path::new(&folder).join(match part {
+            Part::Binary => "binary".to_owned(),
+            Part::Debug => "debug".to_owned(),
+            Part::Supplement => "supplement".to_owned(),
+            Part::Package => "package.dwp".to_owned(),
+            Part::Split(id) => format!("{:016x}.dwo", id.0),
+        })
+    }
+}
+
+pub struct Locator {
+    pub id: ModuleId,
+    folders: Vec<PathBuf>,
+}
+
+impl Locator {
+    pub fn new(id: &ModuleId, search: &Search) -> Locator {
+        Locator { id: id.clone(), folders: search.folders.clone() }
+    }
+
+    /// The measured binary, or what is wrong with the file at its original path.
+    pub fn binary(&self) -> Result<Image, Status> {
+        self.original().or_else(|status| {
+            // The stored path names the size and time, so a copy that has lost its time stamp is still known.
+            let stored = open_all(self.stored(Part::Binary)).filter(|image| self.matches(image, self.id.modified_ns));
+            let copies = open_all(self.copies()).filter(|image| self.matches(image, image.modified_ns));
+            stored.chain(copies).find(|image| image.elf().is_some()).ok_or(status)
+        })
+    }
+
+    fn original(&self) -> Result<Image, Status> {
+        if matches!(self.id.path.to_str(), Some("linux-vdso.so.1" | "[vdso]")) {
+            return Image::own_vdso().filter(|vdso| vdso.has_build_id(&self.id.build_id)).ok_or(Status::Missing);
+        }
+        let image = Image::open(&self.id.path).map_err(|error| match error.kind() {
+            ErrorKind::NotFound | ErrorKind::NotADirectory => Status::Missing,
+            _ => Status::Malformed(error.to_string()),
+        })?;
+        image.parse().map_err(|error| Status::Malformed(format!("not a whole ELF file: {error}")))?;
+        if self.matches(&image, image.modified_ns) { Ok(image) } else { Err(Status::Rebuilt) }
+    }
+
+    fn matches(&self, image: &Image, modified_ns: u64) -> bool {
+        if !self.id.build_id.is_empty() {
+            return image.has_build_id(&self.id.build_id);
+        }
+        let measured = (self.id.file_size, self.id.modified_ns);
+        measured == (0, 0) || measured == (image.bytes().len() as u64, modified_ns)
+    }
+
+    /// A separate debug file or unstripped copy, if one has what `binary` lacks.
+    pub fn debug_file(&self, binary: Option<&Image>) -> Option<Image> {
+        if binary.is_some_and(Image::has_dwarf) {
+            return None;
+        }
+        let mut paths = self.stored(Part::Debug);
+        paths.extend(self.by_build_id(&self.id.build_id, ".debug"));
+        paths.extend(self.in_folders(&with_suffix(&self.id.path, ".debug")));
+        paths.extend(self.copies());
+        let by_build_id = open_all(paths).filter(|image| image.has_build_id(&self.id.build_id));
+        let mut symbols_only = None;
+        for image in by_build_id.chain(binary.into_iter().filter_map(|binary| self.by_debug_link(binary))) {
+            if image.has_dwarf() {
+                return Some(image);
+            }
+            if symbols_only.is_none() && image.has_symbols() && !binary.is_some_and(Image::has_symbols) {
+                symbols_only = Some(image);
+            }
+        }
+        symbols_only
+    }
+
+    fn by_debug_link(&self, binary: &Image) -> Option<Image> {
+        let (name, crc) = binary.elf()?.gnu_debuglink().ok()??;
+        let name = path_of(name);
+        let mut paths = self.stored(Part::Debug);
+        for folder in own_folders(binary) {
+            let beside = folder.join(name);
+            paths.extend([folder.join(".debug").join(name), below(Path::new(SYSTEM_DEBUG_FOLDER), &beside), beside]);
+        }
+        paths.extend(self.in_folders(&self.id.path.with_file_name(name)));
+        open_all(paths).find(|image| crc32fast::hash(image.bytes()) == crc)
+    }
+
+    pub fn supplement(&self, debug: &Image) -> Option<Image> {
+        let (name, build_id) = debug.elf()?.gnu_debugaltlink().ok()??;
+        let mut paths = self.stored(Part::Supplement);
+        paths.extend(own_folders(debug).map(|folder| folder.join(path_of(name))));
+        paths.extend(self.by_build_id(build_id, ".debug"));
+        paths.extend(self.in_folders(path_of(name)));
+        open_all(paths).find(|image| image.has_build_id(build_id))
+    }
+
+    /// Files that may be the module's `.dwp`. Only the ids of the units in them can tell.
+    pub fn packages(&self) -> impl Iterator<Item = Image> + use<> {
+        let path = with_suffix(&self.id.path, ".dwp");
+        open_all([self.stored(Part::Package), self.in_folders(&path), vec![path]].concat())
+    }
+
+    /// Files that may be the `.dwo` that the compiler wrote to `path`.
+    pub fn split_files(&self, id: gimli::DwoId, path: &Path) -> impl Iterator<Item = Image> + use<> {
+        let beside = self.id.path.with_file_name(path.file_name().unwrap_or_default());
+        open_all([self.stored(Part::Split(id)), vec![path.to_owned(), beside], self.in_folders(path)].concat())
+    }
+
+    fn copies(&self) -> Vec<PathBuf> {
+        [self.in_folders(&self.id.path), self.by_build_id(&self.id.build_id, "")].concat()
+    }
+
+    fn stored(&self, part: Part) -> Vec<PathBuf> {
+        self.folders.iter().map(|folder| folder.join(self.id.stored_path(part))).collect()
+    }
+
+    fn in_folders(&self, original: &Path) -> Vec<PathBuf> {
+        let name = original.file_name().unwrap_or_default();
+        self.folders.iter().flat_map(|folder| [folder.join(name), below(folder, original)]).collect()
+    }
+
+    fn by_build_id(&self, build_id: &[u8], suffix: &str) -> Vec<PathBuf> {
+        let Some((first, rest)) = build_id.split_first() else { return Vec::new() };
+        let relative = format!(".build-id/{first:02x}/{}{suffix}", hex(rest));
+        let roots = self.folders.iter().map(PathBuf::as_path).chain([Path::new(SYSTEM_DEBUG_FOLDER)]);
+        roots.map(|root| root.join(&relative)).collect()
+    }
+}
+
+pub fn path_of(bytes: &[u8]) -> &Path {
+    Path::new(OsStr::from_bytes(bytes))
+}
+
+fn open_all(paths: Vec<PathBuf>) -> impl Iterator<Item = Image> {
+    paths.into_iter().filter_map(|path| Image::open(&path).ok())
+}
+
+/// The folder that a file was opened in, and the one that it is in once symbolic links are followed.
+fn own_folders(image: &Image) -> impl Iterator<Item = PathBuf> {
+    let paths = [Some(image.path.clone()), image.path.canonicalize().ok()];
+    paths.into_iter().filter_map(|path| Some(path?.parent()?.to_owned()))
+}
+
+fn below(folder: &Path, path: &Path) -> PathBuf {
+    folder.join(path.strip_prefix("/").unwrap_or(path))
+}
+
+fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
+    let mut path = path.as_os_str().to_owned();
+    path.push(suffix);
+    path.into()
+}
+
+fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}

@@ -1,0 +1,7 @@
+//! The symbolizer on programs that are compiled at test time.
+
+mod damage;
+mod files;
+mod languages;
+mod machine_code;
+mod program;
