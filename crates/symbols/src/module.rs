@@ -111,10 +111,12 @@ impl<'a, 'tables> Reader<'a, 'tables> {
         if let Some(import) = self.calls().and_then(|calls| calls.plt_entry(address)) {
             return vec![self.plt_frame(import)];
         }
-        let symbol = self.symbol(address);
         let lookup = self.ask_dwarf(|dwarf| dwarf.lookup(address, &self.files.locator, &self.files.arenas));
         let Lookup { physical, place, inlined, language } = lookup.unwrap_or_default();
-        let entry = physical.as_ref().and_then(|function| function.entry).or(symbol.map(|symbol| symbol.start));
+        // The symbol at the entry names the whole function; that of its cold part has no public alias.
+        let entry = physical.as_ref().and_then(|function| function.entry);
+        let symbol = self.symbol(entry.unwrap_or(address));
+        let entry = entry.or(symbol.map(|symbol| symbol.start));
         let symbol_name = symbol.map(|symbol| symbol.name());
         let mut frame = match (physical, symbol_name) {
             (Some(function), symbol_name) => function.declaration.physical_frame(symbol_name.as_deref()),
@@ -128,7 +130,9 @@ impl<'a, 'tables> Reader<'a, 'tables> {
         {
             (frame.function_file, frame.function_line) = (pragma.file, pragma.line);
         }
-        [frame].into_iter().chain(inlined).collect()
+        let mut chain: Vec<Frame> = [frame].into_iter().chain(inlined).collect();
+        chain.dedup_by(rejoin);
+        chain
     }
 
     /// A symbol without a size reaches as far as the unwind entry that starts with it.
@@ -200,6 +204,18 @@ impl<'a, 'tables> Reader<'a, 'tables> {
         let path = &self.files.locator.id.path;
         path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned()
     }
+}
+
+/// GCC splits a function to inline its first test, and may inline the rest back. That shows as a call to itself from
+/// the line of its declaration, and is no recursion.
+fn rejoin(inner: &mut Frame, outer: &mut Frame) -> bool {
+    let is_split = outer.line != 0
+        && (outer.line, outer.function_line) == (inner.function_line, inner.function_line)
+        && outer.function == inner.function;
+    if is_split {
+        (outer.file, outer.line) = (inner.file.take(), inner.line);
+    }
+    is_split
 }
 
 fn nameless(label: String) -> Frame {

@@ -24,7 +24,8 @@ impl<'a> Symbol<'a> {
     /// Orders the aliases of one address, the name that a programmer would call first.
     fn obscurity(&self) -> impl Ord + use<'a> {
         let name = self.name();
-        (self.is_unsized(), self.is_local, name.bytes().take_while(|&byte| byte == b'_').count(), name.len(), name)
+        let underscores = name.bytes().take_while(|&byte| byte == b'_').count();
+        (self.is_unsized(), self.is_local, name.starts_with("__GI_"), underscores, name.len(), name)
     }
 }
 

@@ -81,11 +81,14 @@ impl Declaration {
         let symbol = linkage_name.as_deref().or(name.as_deref()).unwrap_or_default();
         let mut frame = names::frame(symbol, language);
         let mut name_source = NameSource::Symbol;
+        let is_decoded = names::is_mangled(symbol) && frame.function != symbol;
+        // Flang 19 gives the main program its symbol for a name.
+        let better_name = name.as_ref().filter(|name| !is_decoded && !names::is_main_program(name));
         if frame.outlined.is_some() {
             if let Some(parent) = parent_of_body(units, unit, offset, symbol, nesting)? {
                 names::set_parent(&mut frame, &parent);
             }
-        } else if let Some(name) = name.as_ref().filter(|_| !names::is_mangled(symbol) || frame.function == symbol) {
+        } else if let Some(name) = better_name {
             let tree = if language == Language::Flat { None } else { Some(units.scopes(unit)?) };
             let parent = tree.as_ref().and_then(|tree| tree.parent(offset));
             let scope = scope_name(units, unit, parent, nesting)?;

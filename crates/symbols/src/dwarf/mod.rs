@@ -1,5 +1,6 @@
 //! Lines, inline chains and declarations. `addr2line` finds the entries for an address; this module describes them.
 
+mod contexts;
 mod declaration;
 mod lines;
 mod scopes;
@@ -10,12 +11,13 @@ use crate::Frame;
 use crate::image::Image;
 use crate::locate::Locator;
 use crate::names::Language;
+use contexts::Contexts;
 use declaration::Declaration;
 use gimli::UnitOffset;
 pub use lines::Place;
 use rustc_hash::FxHashMap;
 pub use sections::{Arenas, companions};
-use sections::{Dwarf, LoadError, Slice, SplitUnits};
+use sections::{Dwarf, LoadError, SplitUnits};
 use std::cell::RefCell;
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
@@ -37,7 +39,7 @@ pub struct Function {
 }
 
 pub struct DebugInfo<'a> {
-    context: addr2line::Context<Slice<'a>>,
+    contexts: Contexts<'a>,
     units: Units<'a>,
     split: SplitUnits<'a>,
     declarations: RefCell<FxHashMap<(UnitKey, UnitOffset), Declaration>>,
@@ -48,7 +50,7 @@ impl<'a> DebugInfo<'a> {
     pub fn load(image: &'a Image, locator: &Locator, arenas: &'a Arenas) -> Result<Self, LoadError> {
         let dwarf: Arc<Dwarf> = Arc::new(sections::load(image, locator, arenas)?);
         Ok(DebugInfo {
-            context: addr2line::Context::from_arc_dwarf(dwarf.clone())?,
+            contexts: Contexts::new(dwarf.clone()),
             units: Units::new(dwarf),
             split: SplitUnits::default(),
             declarations: RefCell::default(),
@@ -57,12 +59,13 @@ impl<'a> DebugInfo<'a> {
     }
 
     pub fn lookup(&self, address: u64, locator: &Locator, arenas: &'a Arenas) -> gimli::Result<Lookup> {
-        for (wanted, supply) in self.context.preload_units(address) {
+        let context = self.contexts.at(address)?;
+        for (wanted, supply) in context.preload_units(address) {
             let found = self.split.find(wanted.dwo_id, [wanted.comp_dir, wanted.path], &wanted.parent, locator, arenas);
             supply(found.map(|unit| Arc::new(unit.dwarf)))?;
         }
-        let mut frames = self.context.find_frames(address).skip_all_loads()?;
-        let Some(unit) = self.context.find_dwarf_and_unit(address).skip_all_loads() else {
+        let mut frames = context.find_frames(address).skip_all_loads()?;
+        let Some(unit) = context.find_dwarf_and_unit(address).skip_all_loads() else {
             return Ok(Lookup::default());
         };
         let mut chain = Vec::new();
@@ -92,7 +95,9 @@ impl<'a> DebugInfo<'a> {
 
     /// The first statement that the line table has at exactly this address.
     pub fn opening_line(&self, address: u64) -> gimli::Result<Option<Place>> {
-        let Some(unit) = self.context.find_dwarf_and_unit(address).skip_all_loads() else { return Ok(None) };
+        let Some(unit) = self.contexts.at(address)?.find_dwarf_and_unit(address).skip_all_loads() else {
+            return Ok(None);
+        };
         let unit = self.units.line_owner(unit);
         let mut tables = self.opening_lines.borrow_mut();
         let table = match tables.entry(units::key(unit)) {

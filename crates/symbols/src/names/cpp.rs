@@ -61,7 +61,7 @@ impl DemangleWrite for Outline {
 
 /// Drops what enclosing functions add (return types, parameters, qualifiers), anonymous namespaces and ABI tags.
 fn shorten(outline: &str) -> String {
-    let outline = outline.replace("(anonymous namespace)::", "").replace("... >", "...>");
+    let outline = outline.replace("(anonymous namespace)::", "");
     let mut path = String::new();
     let mut rest = outline.as_str();
     while !rest.is_empty() {
@@ -95,9 +95,10 @@ fn split_component(text: &str) -> (String, &str) {
     while rest.starts_with("[abi:") {
         rest = after_brackets(rest, '[', ']');
     }
-    if let Some(after) = rest.strip_prefix("<...>").or(rest.strip_prefix(" <...>")) {
+    // The mangling's abbreviations, such as that of `std::basic_istream<char, …>`, arrive with their arguments.
+    if rest.starts_with('<') || rest.starts_with(" <") {
         name = with_arguments(&name);
-        rest = after;
+        rest = after_brackets(rest.trim_start(), '<', '>');
     }
     (name, rest)
 }

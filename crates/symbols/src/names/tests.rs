@@ -1,4 +1,4 @@
-//! Names as strings. Those of Flang, Intel's compilers and Clang before 17 are tested only here.
+//! Names as strings. The suite does not run Flang, Intel's compilers or older Clangs, so theirs are tested only here.
 
 use super::*;
 
@@ -30,6 +30,7 @@ fn cpp_names_lose_parameters_and_template_arguments() {
             ("_ZN1AixEi", "A::operator[]"),
             ("_ZN1AptEv", "A::operator->"),
             ("_ZN1AcvmEv", "A::operator unsigned long"),
+            ("_ZNSdC1Ev", "std::basic_iostream<...>::basic_iostream"),
             ("_Znam", "operator new[]"),
             ("_Z4nameB5cxx11v", "name"),
             ("_Z9operatorsv", "operators"),

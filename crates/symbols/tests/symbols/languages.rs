@@ -145,3 +145,16 @@ fn rust_names_in_both_manglings() {
         assert_eq!((&*chain[0].function, chain[0].line), ("grid::Grid<...>::step", program.line("step calls relax")));
     }
 }
+
+#[test]
+fn a_function_that_gcc_splits_and_rejoins_is_not_recursive() {
+    let program = Program::build("gcc -g -O3 -shared -fPIC -fdump-tree-fnsplit", "split.c");
+    program.run("grep -q report.part *.fnsplit");
+    let module = program.open();
+    let chains = program.symbol("finish").map(|address| module.resolve(address));
+    let printing: Vec<_> = chains.filter(|chain| chain.last().unwrap().line == program.line("prints")).collect();
+    assert!(!printing.is_empty());
+    for chain in printing {
+        assert_eq!(chain.iter().map(|frame| &frame.function).collect::<Vec<_>>(), ["finish", "report"]);
+    }
+}
