@@ -2,6 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
+use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::{Command, ExitStatus, Stdio};
@@ -162,6 +163,10 @@ impl Running {
 impl Drop for Running {
     fn drop(&mut self) {
         send(-self.pid, libc::SIGKILL);
+        // libomp removes this file only at a normal exit.
+        if let Ok(owner) = self.streams.path().metadata() {
+            let _ = fs::remove_file(format!("/dev/shm/__KMP_REGISTERED_LIB_{}_{}", self.pid, owner.uid()));
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 //! through `ompanalyze`. `docs/testing.md` describes the suites.
 
 mod folded;
+pub mod hostile;
 mod job;
 mod measurement;
 mod places;

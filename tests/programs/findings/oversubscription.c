@@ -1,0 +1,26 @@
+// Binds both threads to one CPU. The twin gives each its own.
+#include "planted.h"
+#include <sched.h>
+
+static void bind_to_allowed_cpu(const cpu_set_t *allowed, int rank) {
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+        if (CPU_ISSET(cpu, allowed) && rank-- == 0) CPU_SET(cpu, &one);
+    CHECK(sched_setaffinity(0, sizeof one, &one) == 0);
+}
+
+int main(void) {
+    cpu_set_t allowed;
+    sched_getaffinity(0, sizeof allowed, &allowed);
+#pragma omp parallel
+    {
+#ifdef FIXED
+        bind_to_allowed_cpu(&allowed, omp_get_thread_num());
+#else
+        bind_to_allowed_cpu(&allowed, 0);
+#endif
+        burn(3 * unit);
+    }
+    return print_run_delay();
+}

@@ -1,0 +1,38 @@
+// Shared by the programs that do what a profiler may not expect. The first argument is the size: the CPU time, in
+// milliseconds, that each thread spends in stress(). No program's output depends on it.
+#pragma once
+
+#include "work.h"
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+static int size;
+
+static __attribute__((constructor(101))) void set_up(int argc, char **argv) {
+    struct rlimit none = {0, 0};
+    setrlimit(RLIMIT_CORE, &none);
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    CHECK(argc > 1 && (size = atoi(argv[1])) > 0);
+}
+
+static FRAME void compute(void) { SPIN(5000); }
+
+static FRAME void stress(void (*step)(void)) {
+    for (double end = cpu_ms() + size; cpu_ms() < end;)
+        for (int i = 0; i < 8; i++) step();
+}
+
+static FRAME void stress_all_threads(void (*step)(void)) {
+#pragma omp parallel
+    stress(step);
+}
+
+static inline int wait_for(pid_t child) {
+    int status;
+    CHECK(child > 0 && waitpid(child, &status, 0) == child);
+    return status;
+}

@@ -1,0 +1,70 @@
+//! What the library adds to a process: symbols, libraries, page faults, memory and a file.
+
+use std::fs;
+
+use object::elf::{DT_NEEDED, FileHeader64};
+use object::read::elf::{Dyn, FileHeader};
+use object::{Endianness, Object, ObjectSymbol};
+use omprun_format::vocabulary::module_flag;
+use omprun_tests::hostile::{self, EVENTS};
+use omprun_tests::{Toolchain, for_toolchains};
+
+fn library() -> Vec<u8> {
+    let measurement = hostile::job("changed_directory", Toolchain::Gcc, 1).profile();
+    let modules = &measurement.profiles()[0].modules;
+    let ours = modules.iter().find(|module| module.flags & module_flag::PROFILER != 0).expect("omprun's library");
+    fs::read(&ours.path).unwrap()
+}
+
+/// Each exported name replaces the program's own, so adding one is a decision.
+#[test]
+fn the_library_exports_only_what_it_must() {
+    let bytes = library();
+    let file = object::File::parse(&*bytes).unwrap();
+    let defined = file.dynamic_symbols().filter(|symbol| !symbol.is_undefined());
+    let mut exported: Vec<_> = defined.map(|symbol| symbol.name().unwrap()).collect();
+    exported.sort_unstable();
+    let listed: Vec<_> = include_str!("exports.txt").lines().collect();
+    let added: Vec<_> = exported.iter().filter(|name| !listed.contains(name)).collect();
+    let removed: Vec<_> = listed.iter().filter(|name| !exported.contains(name)).collect();
+    assert!(added.is_empty() && removed.is_empty(), "exports.txt lacks {added:?}, and should not have {removed:?}");
+}
+
+#[test]
+fn the_library_needs_only_libc() {
+    let bytes = &*library();
+    let header = FileHeader64::<Endianness>::parse(bytes).unwrap();
+    let endian = header.endian().unwrap();
+    let sections = header.sections(endian, bytes).unwrap();
+    let (entries, strings) = sections.dynamic(endian, bytes).unwrap().expect("a dynamic section");
+    let strings = sections.strings(endian, bytes, strings).unwrap();
+    let needed = entries.iter().filter(|entry| entry.d_tag(endian) == DT_NEEDED);
+    let names = needed.map(|entry| str::from_utf8(entry.string(endian, strings).unwrap()).unwrap());
+    // The loader is part of glibc, and is in every process.
+    assert_eq!(names.filter(|name| !name.starts_with("ld-linux")).collect::<Vec<_>>(), ["libc.so.6"]);
+}
+
+fn page_faults_stay_as_they_are(toolchain: Toolchain) {
+    /// The launcher's start, and the library's own pages.
+    const CONSTANT: u64 = 1500;
+    let job = hostile::job("page_faults", toolchain, 20);
+    let bare = job.bare().page_faults;
+    assert!(bare > 40_000, "the program should fault a lot, but did so {bare} times");
+    for event in EVENTS {
+        let measured = job.clone().options(event).profile().outcome.page_faults;
+        assert!(measured.abs_diff(bare) <= bare / 20 + CONSTANT, "{measured} faults against {bare}, with {event:?}");
+    }
+}
+
+fn ten_times_the_run_takes_no_more_room(toolchain: Toolchain) {
+    let [(short_kb, short_bytes), (long_kb, long_bytes)] = [100, 1000].map(|size| {
+        let measurement = hostile::job("steady", toolchain, size).options(EVENTS[1]).profile();
+        let peak_kb: u64 = measurement.outcome.stdout.parse().expect("the peak resident memory");
+        (peak_kb, measurement.files()[0].metadata().unwrap().len())
+    });
+    // A longer run still finds a few more instructions to sample.
+    assert!(long_kb <= short_kb + 1024, "memory grew from {short_kb} kB to {long_kb} kB");
+    assert!(long_bytes <= 2 * short_bytes, "the file grew from {short_bytes} to {long_bytes} bytes");
+}
+
+for_toolchains!(native: page_faults_stay_as_they_are, ten_times_the_run_takes_no_more_room);

@@ -1,0 +1,52 @@
+//! When the measurement cannot be stored, one line says so and the program goes on.
+
+use std::fs;
+
+use omprun_tests::hostile::{self, EVENTS};
+use omprun_tests::{Job, Measurement, Outcome, Toolchain, scratch};
+
+/// Records megabytes of call paths.
+fn growing_job() -> Job {
+    hostile::job("many_contexts", Toolchain::Gcc, 300).options(EVENTS[1])
+}
+
+#[track_caller]
+fn assert_went_on(outcome: &Outcome) {
+    assert!(outcome.status.success() && outcome.stdout == "started\nfinished\n", "{outcome:#?}");
+    assert!(outcome.stderr.starts_with("omprun:") && outcome.stderr.lines().count() == 1, "{outcome:#?}");
+}
+
+/// Passing this limit raises SIGXFSZ, which would end the program.
+#[test]
+fn a_file_size_limit() {
+    // The first run may have to unpack the library, which the limit would forbid.
+    hostile::job("changed_directory", Toolchain::Gcc, 1).profile();
+    for limit in ["--fsize=4096", "--fsize=1200000"] {
+        assert_went_on(&growing_job().under(&["prlimit", limit]).measure().outcome);
+    }
+}
+
+/// Writing to a mapped page that the disk has no room for raises SIGBUS.
+#[test]
+#[ignore = "needs a private mount namespace; scripts/test runs it where unshare is allowed"]
+fn a_full_disk() {
+    for size in ["16k", "1200k"] {
+        let parent = scratch();
+        let mount = format!(r#"mount -t tmpfs -o size={size} tmpfs "$0" && exec "$@""#);
+        let disk = parent.path().to_str().unwrap();
+        let job = growing_job().under(&["unshare", "--map-root-user", "--mount", "sh", "-c", &mount, disk]);
+        assert_went_on(&job.start_measured(&Measurement::folder_in(&parent)).wait());
+    }
+}
+
+#[test]
+fn a_vanished_folder() {
+    let parent = scratch();
+    let (folder, go_on) = (Measurement::folder_in(&parent), parent.path().join("go-on"));
+    let running = growing_job().arg(&go_on).start_measured(&folder);
+    running.await_output("started");
+    fs::remove_dir_all(&folder).unwrap();
+    fs::write(go_on, "").unwrap();
+    assert_went_on(&running.wait());
+    assert!(!folder.exists());
+}

@@ -1,0 +1,144 @@
+//! Runtimes that tell less, are linked differently, or are shared with another tool.
+
+use std::fs;
+use std::path::Path;
+
+use omprun_tests::{Job, Measurement, Tolerance, Toolchain, for_toolchains, runtimes, scratch};
+
+use crate::regions::CALLERS;
+use crate::stacks::PLUGIN;
+use crate::tasks::CREATORS;
+use crate::{assert_tree, profile, source};
+
+/// Guards the other tests against running five times on one runtime, and against counting a region twice.
+fn the_intended_runtime_runs_each_region_once(toolchain: Toolchain) {
+    let program = source("callers.c").build(toolchain);
+    let measurement = profile(&program);
+    let profile = &measurement.profiles()[0];
+    let version = profile.runtime_version.as_deref().unwrap_or_default();
+    assert_eq!(version.contains("LLVM"), !matches!(toolchain, Toolchain::Gcc | Toolchain::ClangOnIntel), "{version}");
+    assert_eq!(version.contains("Intel"), toolchain == Toolchain::ClangOnIntel, "{version}");
+    let is_old = profile.modules.iter().any(|module| module.path.ends_with("old-libomp/libomp.so.5"));
+    assert_eq!(is_old, toolchain == Toolchain::ClangOnOldLibomp);
+
+    let report = measurement.report();
+    let instances = |mark| -> u64 {
+        let regions = report["regions"].as_array().unwrap().iter();
+        regions.filter(|region| region["line"] == program.line(mark)).map(|x| x["instances"].as_u64().unwrap()).sum()
+    };
+    assert_eq!((instances("solve"), instances("smooth")), (2, 1), "{report:#}");
+    assert_eq!(report["threads"], 2, "{report:#}");
+}
+
+/// Of the 370 ms in `callers.c`, the primary thread does 210 and the worker 160.
+#[track_caller]
+fn assert_unstitched(measurement: &Measurement, reason: &str) {
+    let cpu = measurement.folded("cpu");
+    cpu.assert_time("<program root>;main;*;burn", 210.0, Tolerance::STRETCHES);
+    cpu.assert_time("<thread root>;*;burn", 160.0, Tolerance::STRETCHES);
+    assert!(measurement.warnings().contains(reason), "no {reason:?} in {}", measurement.warnings());
+}
+
+fn tool_disabled(toolchain: Toolchain) {
+    let job = source("callers.c").build(toolchain).job().env("OMP_TOOL", "disabled");
+    assert_unstitched(&job.profile(), "omp_tool");
+}
+
+/// No runtime here refuses these callbacks, so `refusing_runtime.c` plays one.
+fn refusing(file: &str, callbacks: &str) -> (omprun_tests::Program, Measurement) {
+    let program = source(file).after("known/refusing_runtime.c").build(Toolchain::Clang);
+    let measurement = program.job().env("REFUSE", callbacks).env("OMP_WAIT_POLICY", "passive").profile();
+    (program, measurement)
+}
+
+#[test]
+fn refused_wait_and_lock_callbacks_leave_the_tree() {
+    // sync_region_wait, mutex_released, work, sync_region, mutex_acquire, mutex_acquired and dispatch.
+    let (program, measurement) = refusing("tasks.c", "16 17 20 23 26 27 32");
+    assert_tree(&program, &measurement.folded("cpu"), CREATORS);
+    assert!(measurement.warnings().contains("callback"), "{}", measurement.warnings());
+}
+
+#[test]
+fn refused_task_callbacks_leave_the_regions() {
+    // task_create and task_schedule.
+    let (program, measurement) = refusing("tasks.c", "5 6");
+    let path = program.resolve("<program root>;main;<omp parallel> @team;*;burn");
+    measurement.folded("cpu").assert_time(&path, 330.0, Tolerance::STRETCHES);
+    assert!(measurement.warnings().contains("task"), "{}", measurement.warnings());
+}
+
+#[test]
+fn refused_region_callbacks_leave_the_samples() {
+    // parallel_begin, parallel_end and implicit_task.
+    let (_, measurement) = refusing("callers.c", "3 4 7");
+    measurement.folded("cpu").assert_time("*;kernel;burn", 370.0, Tolerance::STRETCHES);
+    assert!(measurement.warnings().contains("callback"), "{}", measurement.warnings());
+}
+
+#[test]
+fn a_tool_in_the_program_wins_and_is_named() {
+    let measurement = profile(&source("callers.c").after("known/other_tool.c").build(Toolchain::Clang));
+    assert_eq!(measurement.outcome.stdout, "the other tool runs\n");
+    assert_unstitched(&measurement, "/callers");
+}
+
+#[test]
+fn a_tool_in_omp_tool_libraries_loses_and_is_named() {
+    let tool = source("other_tool.c").shared().build(Toolchain::Clang);
+    let program = source("callers.c").build(Toolchain::Clang);
+    let measurement = program.job().env("OMP_TOOL_LIBRARIES", &tool.path).profile();
+    assert_eq!(measurement.outcome.stdout, "");
+    assert_tree(&program, &measurement.folded("cpu"), CALLERS);
+    assert!(measurement.warnings().contains("libother_tool.so"), "{}", measurement.warnings());
+}
+
+#[test]
+fn static_libgomp_is_sampled_and_explained() {
+    let flags = ["-Wno-unknown-pragmas", "-fopenmp", "-Wl,--as-needed", "-l:libgomp.a"];
+    assert_unstitched(&profile(&source("callers.c").flags(&flags).build(Toolchain::Gcc)), "static");
+}
+
+#[test]
+fn static_libiomp5_is_stitched() {
+    let archive = runtimes("intel").join("libiomp5.a");
+    let flags = ["-Wl,--as-needed", archive.to_str().unwrap()];
+    let program = source("callers.c").flags(&flags).build(Toolchain::ClangOnIntel);
+    let measurement = profile(&program);
+    let modules = &measurement.profiles()[0].modules;
+    assert!(!modules.iter().any(|module| module.path.ends_with("libiomp5.so")), "the runtime is not static");
+    assert_tree(&program, &measurement.folded("cpu"), CALLERS);
+}
+
+/// Copies a library with each mention of libgomp's name replaced, as the tools that build Python wheels do.
+fn copy_renaming_libgomp(from: &Path, to: &Path, name: &[u8; 12]) {
+    let mut bytes = fs::read(from).unwrap();
+    while let Some(start) = bytes.windows(12).position(|window| window == b"libgomp.so.1") {
+        bytes[start..start + 12].copy_from_slice(name);
+    }
+    fs::write(to, bytes).unwrap();
+}
+
+#[test]
+fn two_renamed_copies_of_libgomp() {
+    let libgomp = Job::new("gcc").arg("-print-file-name=libgomp.so.1").bare().stdout;
+    let plugin = source("plugin.c").shared().flags(&["-Wl,-rpath,$ORIGIN"]).build(Toolchain::Gcc);
+    let folder = scratch();
+    let mut job = source("loader.c").without_openmp().build(Toolchain::Gcc).job();
+    for name in [b"libgomp-a.so", b"libgomp-b.so"] {
+        let runtime = folder.path().join(str::from_utf8(name).unwrap());
+        let copy = folder.path().join(format!("plugin-{}.so", char::from(name[8])));
+        copy_renaming_libgomp(libgomp.trim().as_ref(), &runtime, name);
+        copy_renaming_libgomp(&plugin.path, &copy, name);
+        job = job.arg(copy);
+    }
+    assert_eq!(job.bare().stdout, "4 1\n4 1\n");
+    let measurement = job.profile();
+    assert_eq!(measurement.outcome.stdout, "4 1\n4 1\n");
+    let second: Vec<_> = PLUGIN.iter().map(|&(path, time)| (path.replace("first", "second"), time)).collect();
+    let tree: Vec<_> = second.iter().map(|(path, time)| (path.as_str(), *time)).chain(PLUGIN.iter().copied()).collect();
+    assert_tree(&plugin, &measurement.folded("cpu"), &tree);
+}
+
+for_toolchains!(all: the_intended_runtime_runs_each_region_once);
+for_toolchains!(native: tool_disabled);
