@@ -1,7 +1,16 @@
 //! What a measurement says about its own set-up: why it may be empty, unstitched or short of something, and the cure.
+//!
+//! `ompanalyze` shows these problems as warnings, and `omprun --doctor` shows the same ones.
+
+pub mod callbacks;
+mod linked_in;
+mod recording;
+mod stitching;
 
 use omprun_format::read::Profile;
 use serde::Serialize;
+
+pub use stitching::{tool_disabled, uses_openmp, vendor, why_no_ompt};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct Problem {
@@ -11,14 +20,33 @@ pub struct Problem {
     pub cure: String,
 }
 
-/// The problems of one process. Their texts can hold names from the file, which are not yet safe for a terminal.
+impl Problem {
+    pub fn new(code: &'static str, message: impl Into<String>, cure: impl Into<String>) -> Self {
+        Self { code, message: message.into(), cure: cure.into() }
+    }
+}
+
+/// The problems of one process, the gravest first. Their texts can hold names from the file, which are not yet safe
+/// for a terminal.
 ///
 /// A file's own damage, and a run that did not finish, are left to whoever knows the file's name.
 pub fn problems(profile: &Profile) -> Vec<Problem> {
-    let stopped = profile.stop_reason.iter().map(|reason| Problem {
-        code: "stopped",
-        message: format!("the measurement stopped before the program did: {reason}"),
-        cure: "remove that cause and measure again".into(),
-    });
-    stopped.collect()
+    let mut problems = Vec::from_iter(stitching::missing_symbols(profile));
+    problems.extend(recording::stopped(profile));
+    problems.extend(recording::never_resumed(profile));
+    problems.extend(stitching::unstitched(profile));
+    problems.extend(stitching::displaced_tools(profile));
+    problems.extend(callbacks::refused(profile));
+    problems.extend(recording::losses(profile));
+    problems.extend(recording::slow_timer(profile));
+    problems.extend(recording::undersampled(profile));
+    problems
+}
+
+/// The first few of a list that can be very long.
+fn some_of(names: &[String]) -> String {
+    const SHOWN: usize = 6;
+    let rest = names.len().saturating_sub(SHOWN);
+    let shown = names[..names.len() - rest].join(", ");
+    if rest == 0 { shown } else { format!("{shown} and {rest} more") }
 }

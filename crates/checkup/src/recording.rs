@@ -1,0 +1,143 @@
+//! What kept the measurement from recording all that it was asked to.
+
+use omprun_format::event::{DEFAULT_HERTZ, Sampled, Source};
+use omprun_format::read::Profile;
+use omprun_format::vocabulary::{Loss, process_flag};
+
+use crate::Problem;
+
+const SECOND_NS: u64 = 1_000_000_000;
+/// The slowest tick that a kernel can be built with.
+const SLOWEST_TICK_NS: u64 = SECOND_NS / 100;
+/// With fewer, a shortfall can be chance.
+const ENOUGH_SAMPLES: u64 = 20;
+
+pub fn stopped(profile: &Profile) -> Option<Problem> {
+    let message = format!("the measurement stopped before the program did: {}", profile.stop_reason.as_ref()?);
+    Some(Problem::new("stopped", message, "remove that cause and measure again"))
+}
+
+/// A wrapper or a helper is not expected to resume.
+pub fn never_resumed(profile: &Profile) -> Option<Problem> {
+    let is_unstarted = profile.has(process_flag::STARTED_PAUSED) && !profile.has(process_flag::CONTROLLED);
+    let is_the_program = profile.has(process_flag::REGION_SEEN | process_flag::OMPT_ACTIVE | process_flag::GOMP_ACTIVE)
+        || (profile.has(process_flag::LAUNCHED) && profile.ending != omprun_format::vocabulary::Ending::Exec);
+    let program = profile.command.first().map_or("the program", String::as_str);
+    (is_unstarted && is_the_program).then(|| {
+        Problem::new(
+            "never-resumed",
+            format!("the measurement began paused and {program} never started it, so nothing was recorded there"),
+            "call omprun_control or omp_control_tool to start it, or leave out --start-paused",
+        )
+    })
+}
+
+pub fn losses(profile: &Profile) -> impl Iterator<Item = Problem> {
+    profile.losses.iter().map(|&(cause, count)| {
+        let (code, what, cure) = match cause {
+            Loss::NoRoom => (
+                "lost-no-room",
+                "samples, contexts or counters dropped for lack of room",
+                "free space in the measurement folder, raise 'ulimit -v' and 'ulimit -f', or sample less often",
+            ),
+            Loss::ThreadWithoutTimer => (
+                "lost-timer",
+                "threads that got no timer, so no samples",
+                "raise 'ulimit -i', which also limits timers",
+            ),
+            Loss::ThreadWithoutPerfEvent => (
+                "lost-perf-event",
+                "threads on which a perf event could not be opened (a CPU timer stood in for a clock)",
+                "raise 'ulimit -n' and 'ulimit -l', or ask for fewer events",
+            ),
+            Loss::PerfRecordLost => {
+                ("lost-perf-records", "perf samples that the kernel lost or throttled", "sample less often")
+            }
+            Loss::NestingTooDeep => (
+                "lost-nesting",
+                "tasks or regions nested too deep for a context of their own",
+                "read their time in the enclosing construct, or give the recursion a cutoff",
+            ),
+            Loss::ContextFolded => (
+                "contexts-folded",
+                "calling contexts whose recursive frames were folded to keep the tree small",
+                "none is needed for totals; only the depth of recursion is lost",
+            ),
+            Loss::TaskContextLost => (
+                "lost-task-context",
+                "tasks whose creating context could not be kept",
+                "read their time in the flat view, which does not depend on it",
+            ),
+            Loss::HolderUnknown => (
+                "lost-lock-holder",
+                "lock waits whose holder was not seen, blamed on the waiter's own call",
+                "look at the other places that take the same lock",
+            ),
+            Loss::ThreadUnmeasured => (
+                "lost-threads",
+                "threads that could not be measured at all",
+                "raise 'ulimit -v', or run fewer threads at once",
+            ),
+        };
+        Problem::new(code, format!("{what}: {count}"), cure)
+    })
+}
+
+/// The clock that weighs the time metrics, unless that is wall time.
+fn cpu_clock(profile: &Profile) -> Option<&Sampled> {
+    profile.events.iter().find(|sampled| sampled.event.is_clock() && sampled.event.source != Source::WallTimer)
+}
+
+/// Each thread's CPU time and its number of samples.
+fn sampled_threads(profile: &Profile) -> Vec<(u64, u64)> {
+    let mut threads: Vec<_> = profile.threads.iter().map(|thread| (thread.cpu_ns, 0_u64)).collect();
+    for samples in &profile.samples {
+        let count = &mut threads[samples.thread as usize].1;
+        *count = count.saturating_add(samples.count);
+    }
+    threads
+}
+
+pub fn slow_timer(profile: &Profile) -> Option<Problem> {
+    let clock = cpu_clock(profile).filter(|clock| clock.event.source == Source::CpuTimer)?;
+    let asked_hz = SECOND_NS / clock.period_ns();
+    let threads = sampled_threads(profile);
+    let rates = threads.iter().filter(|(cpu_ns, _)| *cpu_ns >= ENOUGH_SAMPLES * SLOWEST_TICK_NS);
+    let real_hz = rates.map(|&(cpu_ns, count)| (count as f64 * SECOND_NS as f64 / cpu_ns as f64) as u64).max()?;
+    (asked_hz > DEFAULT_HERTZ && real_hz < asked_hz * 2 / 3).then(|| {
+        Problem::new(
+            "slow-timer",
+            format!("cputime fired about {real_hz} times a second, not {asked_hz}: it follows the kernel's tick (times are still right)"),
+            format!("for more samples use -e task-clock@f{asked_hz}"),
+        )
+    })
+}
+
+pub fn undersampled(profile: &Profile) -> Option<Problem> {
+    let clock = cpu_clock(profile)?;
+    let is_timer = clock.event.source == Source::CpuTimer;
+    let period_ns = clock.period_ns().max(SLOWEST_TICK_NS);
+    let mut starved = sampled_threads(profile);
+    // A record that many short threads shared deserves less: each can end before its first sample.
+    let mut lives = profile.threads.iter().map(|thread| thread.lives.saturating_sub(1));
+    starved.retain(|&(cpu_ns, count)| {
+        let deserved = (cpu_ns / period_ns).saturating_sub(lives.next().unwrap_or(0));
+        deserved >= ENOUGH_SAMPLES && count < deserved / 2
+    });
+    let cpu_s = starved.iter().map(|thread| thread.0 as f64).sum::<f64>() / SECOND_NS as f64;
+    let samples = starved.iter().fold(0_u64, |sum, thread| sum.saturating_add(thread.1));
+    let threads = match starved.len() {
+        0 => return None,
+        1 => "1 thread".to_owned(),
+        count => format!("{count} threads"),
+    };
+    let cure = if is_timer {
+        "cputime misses threads that run in short bursts; use -e task-clock"
+    } else {
+        "perf's clocks skip time inside the kernel; use -e cputime"
+    };
+    let message = format!(
+        "{threads} got only {samples} samples for {cpu_s:.2} s of CPU time, so where that time went is uncertain"
+    );
+    Some(Problem::new("undersampled", message, cure))
+}

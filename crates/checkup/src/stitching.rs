@@ -1,0 +1,201 @@
+//! Why workers' time is not in the calling contexts that the user wrote.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::os::unix::ffi::OsStrExt;
+
+use omprun_format::read::{ModuleInfo, Profile};
+use omprun_format::runtime::Runtime;
+use omprun_format::vocabulary::process_flag::{GOMP_ACTIVE, OMPT_ACTIVE, OMPT_OFFERED, REGION_SEEN, TOOL_DISABLED};
+use omprun_format::vocabulary::{NodeKind, Role, module_flag};
+
+use crate::{Problem, linked_in, some_of};
+
+const EFFECT: &str = "so workers appear under <thread root>, not under the code that opened their region";
+
+pub fn vendor(runtime: Runtime) -> &'static str {
+    match runtime {
+        Runtime::Gnu => "GCC",
+        Runtime::Llvm => "LLVM",
+        Runtime::Intel => "Intel",
+        Runtime::Amd => "AMD",
+        Runtime::Cray => "Cray",
+        Runtime::Ibm => "IBM",
+        Runtime::Nvidia => "NVIDIA",
+    }
+}
+
+fn is_runtime(module: &ModuleInfo) -> bool {
+    module.flags & module_flag::RUNTIME != 0
+}
+
+fn runtimes(profile: &Profile) -> impl Iterator<Item = (&ModuleInfo, Option<Runtime>)> {
+    profile.modules.iter().filter(|it| is_runtime(it)).map(|it| (it, Runtime::of_path(it.path.as_os_str().as_bytes())))
+}
+
+/// The runtimes in whose code a thread was seen that no adapter claimed.
+fn runtimes_with_loose_threads(profile: &Profile) -> impl Iterator<Item = (&ModuleInfo, Option<Runtime>)> {
+    let mut is_loose = Vec::with_capacity(profile.nodes.len());
+    let mut modules = BTreeSet::new();
+    for node in &profile.nodes {
+        let loose = node.parent.map_or(node.kind == NodeKind::ThreadRoot, |parent| is_loose[parent as usize]);
+        is_loose.push(loose);
+        modules.extend(node.module.filter(|_| loose));
+    }
+    let paths: Vec<_> = modules.into_iter().map(|at| &profile.modules[at as usize].path).collect();
+    runtimes(profile).filter(move |(module, _)| paths.contains(&&module.path))
+}
+
+/// Looks into the files only where threads are unexplained.
+fn static_runtime(profile: &Profile) -> Option<(&ModuleInfo, Runtime)> {
+    let unexplained = !profile.is_stitched() && profile.threads.len() > 1 && runtimes(profile).next().is_none();
+    unexplained.then(|| linked_in::runtime(profile)).flatten()
+}
+
+fn ran_a_shared_runtime(profile: &Profile) -> bool {
+    profile.has(REGION_SEEN)
+        || profile.threads.iter().any(|thread| thread.role == Role::Worker)
+        || runtimes_with_loose_threads(profile).next().is_some()
+}
+
+/// Whether the process opened a parallel region, as far as can be told without following it.
+pub fn uses_openmp(profile: &Profile) -> bool {
+    profile.nodes.iter().any(|node| node.kind == NodeKind::Parallel)
+        || ran_a_shared_runtime(profile)
+        || static_runtime(profile).is_some()
+}
+
+/// Why no runtime initialised our OMPT tool, or `None` if one did.
+pub fn why_no_ompt(profile: &Profile) -> Option<&'static str> {
+    let lacks_ompt = |runtime| matches!(runtime, Some(Runtime::Gnu | Runtime::Nvidia));
+    Some(if profile.has(OMPT_ACTIVE) {
+        return None;
+    } else if profile.has(TOOL_DISABLED) {
+        "OMP_TOOL is disabled"
+    } else if static_runtime(profile).is_some() {
+        "the runtime is linked statically and did not call it"
+    } else if runtimes(profile).next().is_none() {
+        "there is no OpenMP runtime to do so"
+    } else if runtimes(profile).all(|(_, runtime)| lacks_ompt(runtime)) {
+        "this runtime has no OMPT"
+    } else if !profile.other_tools.is_empty() {
+        "another tool ran instead"
+    } else if profile.has(OMPT_OFFERED) {
+        "the runtime found the tool but did not start it"
+    } else if uses_openmp(profile) {
+        "the runtime never looked for a tool"
+    } else {
+        "the program has not started its runtime"
+    })
+}
+
+pub fn tool_disabled() -> Problem {
+    Problem::new("tool-disabled", format!("OMP_TOOL is disabled, {EFFECT}"), "unset OMP_TOOL")
+}
+
+/// A program that opens no region has nothing to stitch.
+pub(crate) fn unstitched(profile: &Profile) -> Option<Problem> {
+    if profile.is_stitched() {
+        // A second runtime can be at work beside the one that was followed.
+        let found = runtimes_with_loose_threads(profile).find(|(_, runtime)| *runtime == Some(Runtime::Nvidia));
+        return found.map(|(module, runtime)| without_ompt(module, runtime));
+    }
+    let linked_in = static_runtime(profile);
+    if profile.has(TOOL_DISABLED) {
+        return (linked_in.is_some() || profile.has(REGION_SEEN) || runtimes(profile).next().is_some())
+            .then(tool_disabled);
+    }
+    if linked_in.is_none() && !ran_a_shared_runtime(profile) {
+        return None;
+    }
+    let shared = runtimes_with_loose_threads(profile).next().or_else(|| runtimes(profile).next());
+    let can_have_ompt =
+        !matches!(linked_in.map(|it| it.1).or(shared.and_then(|it| it.1)), Some(Runtime::Gnu | Runtime::Nvidia));
+    if can_have_ompt && !profile.other_tools.is_empty() {
+        return Some(Problem::new(
+            "other-tool-ran",
+            format!("the OMPT tool in {} ran instead of omprun's, {EFFECT}", some_of(&profile.other_tools)),
+            "a runtime takes one tool; build or run the program without the other one",
+        ));
+    }
+    if let Some((module, runtime)) = linked_in {
+        let (name, cure) = match runtime {
+            Runtime::Gnu => ("libgomp", "link with the shared libgomp (plain -fopenmp, without libgomp.a)"),
+            _ => ("libomp", "link with the shared runtime (without -static-openmp or -qopenmp-link=static)"),
+        };
+        let message =
+            format!("{name} is linked statically into {} and cannot be followed, {EFFECT}", module.path.display());
+        return Some(Problem::new("static-runtime", message, cure));
+    }
+    Some(match shared {
+        Some((module, runtime)) => without_ompt(module, runtime),
+        None => Problem::new(
+            "no-ompt",
+            format!("the OpenMP runtime is none that omprun knows and did not start its OMPT tool, {EFFECT}"),
+            "try omprun --runtime libomp",
+        ),
+    })
+}
+
+fn without_ompt(module: &ModuleInfo, runtime: Option<Runtime>) -> Problem {
+    const NOT_STARTED: &str = "did not start omprun's OMPT tool";
+    let (fault, cure) = match runtime {
+        Some(Runtime::Gnu) => (
+            "was called in a way that omprun cannot follow",
+            "open OpenMP libraries without RTLD_DEEPBIND, or try omprun --runtime libomp",
+        ),
+        Some(Runtime::Nvidia) => {
+            ("has no OMPT", "build the host code with GCC or Clang, or read the flat view, which is still right")
+        }
+        Some(Runtime::Amd) => (NOT_STARTED, "use ROCm 5.1 or later"),
+        Some(Runtime::Cray | Runtime::Ibm | Runtime::Intel) => {
+            (NOT_STARTED, "use a release of it that has OMPT, and leave OMP_TOOL unset")
+        }
+        Some(Runtime::Llvm) | None => {
+            (NOT_STARTED, "use a build of it with OMPT (LIBOMP_OMPT_SUPPORT=ON), and leave OMP_TOOL unset")
+        }
+    };
+    let owner = runtime.map_or("the".into(), |runtime| format!("{}'s", vendor(runtime)));
+    Problem::new("no-ompt", format!("{owner} OpenMP runtime {} {fault}, {EFFECT}", module.path.display()), cure)
+}
+
+/// The user may be waiting for the other tool's output, or wondering which one ran.
+pub(crate) fn displaced_tools(profile: &Profile) -> Option<Problem> {
+    let tools = some_of(&profile.other_tools);
+    if tools.is_empty() {
+        None
+    } else if profile.has(OMPT_ACTIVE) {
+        let message = format!("omprun's OMPT tool ran, so the one in {tools} did not");
+        Some(Problem::new(
+            "other-tool-displaced",
+            message,
+            "a runtime takes one tool; use the other in a run without omprun",
+        ))
+    } else if profile.has(GOMP_ACTIVE) && why_no_ompt(profile) == Some("another tool ran instead") {
+        let message =
+            format!("the OMPT tool in {tools} ran instead of omprun's, so only code built by GCC was followed");
+        Some(Problem::new(
+            "other-tool-ran",
+            message,
+            "a runtime takes one tool; build or run the program without the other one",
+        ))
+    } else {
+        None
+    }
+}
+
+pub(crate) fn missing_symbols(profile: &Profile) -> impl Iterator<Item = Problem> {
+    let mut by_module = BTreeMap::<_, BTreeSet<_>>::new();
+    for (module, symbol) in &profile.missing_symbols {
+        by_module.entry(module).or_default().insert(symbol.clone());
+    }
+    by_module.into_iter().map(|(module, symbols)| {
+        let symbols = some_of(&Vec::from_iter(symbols));
+        Problem::new(
+            "missing-symbols",
+            format!(
+                "{module} needs {symbols}, which libomp lacks, so it ran on two runtimes and its results may be wrong"
+            ),
+            "measure again without --runtime libomp",
+        )
+    })
+}

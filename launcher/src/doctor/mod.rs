@@ -1,0 +1,123 @@
+//! `omprun --doctor`: why is my profile empty, or not stitched?
+
+mod facts;
+mod text;
+mod timer;
+mod trial;
+
+use std::collections::BTreeSet;
+use std::env;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use omprun_checkup::Problem;
+use omprun_format::event::Sampled;
+
+use crate::failure::Result;
+use crate::job::Job;
+use crate::libomp::Libomp;
+use crate::options::{Format, Options};
+use crate::program::Program;
+use crate::{events, library, perf, terminal};
+use facts::{JobFacts, Machine, Perf, ProcessFacts, ProgramFacts, Report};
+use trial::{End, Trial};
+
+/// Problems are the answer, so finding some is no failure.
+pub fn run(options: &Options) -> Result<()> {
+    let events = events::choose(&options.events)?;
+    let program = options.command.first().map(|name| Program::find(name)).transpose()?;
+    let libomp = Libomp::chosen_by(options)?;
+    let mut problems = Vec::new();
+    let mut passes = |check: Result<()>| check.map_err(|failure| problems.push(failure.problem)).is_ok();
+
+    let mut can_start = events.iter().filter(|sampled| !passes(events::check_available(sampled))).count() == 0;
+    if let Some(program) = &program {
+        can_start &= passes(program.check_measurable());
+        can_start &= libomp.iter().all(|libomp| passes(libomp.check_provides_for(program)));
+    }
+    let library = library::unpack().map_err(|failure| problems.push(failure.problem)).ok();
+    can_start &= program.is_some() && library.is_some();
+
+    let arguments = trial_arguments(options, &events, libomp.as_ref());
+    let machine = machine(library, libomp, &mut problems);
+    let timeout = Duration::from_secs(options.doctor_timeout.into());
+    let trial = can_start.then(|| Trial::run(&arguments, timeout)).transpose()?;
+    let mut processes = Vec::new();
+    if let Some(trial) = &trial {
+        problems.extend(trial_problem(trial, options.doctor_timeout));
+        for profile in trial.profiles_of_interest() {
+            let process = ProcessFacts::of(profile);
+            problems.extend(omprun_checkup::problems(profile).into_iter().chain(process.debug_info_problems()));
+            processes.push(process);
+        }
+    } else if env::var("OMP_TOOL").is_ok_and(|value| value.eq_ignore_ascii_case("disabled")) {
+        problems.push(omprun_checkup::tool_disabled());
+    }
+    let mut seen = BTreeSet::new();
+    problems.retain(|problem| seen.insert(problem.clone()));
+
+    let program = program.map(|program| ProgramFacts {
+        path: program.path.display().to_string(),
+        trial: trial.as_ref().map_or("not-started", |trial| trial.end.code()),
+    });
+    let report = Report { schema: 1, version: env!("CARGO_PKG_VERSION"), machine, program, processes, problems };
+    match options.format() {
+        Format::Json => terminal::print_json(&report),
+        Format::Text => terminal::print_lines(text::lines(&report)),
+    }
+}
+
+fn trial_arguments(options: &Options, events: &[Sampled], libomp: Option<&Libomp>) -> Vec<OsString> {
+    let mut arguments: Vec<OsString> = events.iter().map(|sampled| format!("--event={sampled}").into()).collect();
+    arguments.extend(libomp.into_iter().flat_map(|libomp| ["--libomp".into(), libomp.path.clone().into()]));
+    arguments.extend(options.no_children.then(|| "--no-children".into()));
+    arguments.push("--".into());
+    arguments.extend_from_slice(&options.command);
+    arguments
+}
+
+fn machine(library: Option<PathBuf>, libomp: Option<Libomp>, problems: &mut Vec<Problem>) -> Machine {
+    let refusal = |name| perf::probe(&Sampled::parse(name).expect("a known event")).err();
+    let (software, hardware) = (refusal("task-clock"), refusal("cycles"));
+    Machine {
+        library: library.map(|path| path.display().to_string()),
+        libomp: libomp.or_else(Libomp::installed).map(|libomp| libomp.path.display().to_string()),
+        timer: timer::measure().map_err(|problem| problems.push(problem)).ok(),
+        perf: Perf {
+            paranoid: perf::paranoid_level(),
+            software_events: software.is_none(),
+            hardware_events: hardware.is_none(),
+            reason: software.as_ref().or(hardware.as_ref()).map(|refusal| refusal.reason.clone()),
+            cure: software.or(hardware).map(|refusal| refusal.cure),
+        },
+        job: Job::current().map(|Job { launcher, rank, size, .. }| JobFacts { launcher, rank, size }),
+    }
+}
+
+fn trial_problem(trial: &Trial, timeout_s: u32) -> Option<Problem> {
+    let said = trial.last_error_line.as_ref().map_or_else(String::new, |line| format!(", and last said \"{line}\""));
+    Some(match trial.end {
+        End::OpenMpSeen => return None,
+        End::Exited(status) if !status.success() => Problem::new(
+            "program-failed",
+            format!("the program ended before any parallel region ({status}){said}"),
+            "give it the arguments and input of a real run",
+        ),
+        _ if trial.profiles.is_empty() => Problem::new(
+            "library-not-loaded",
+            format!("the program ran, but left no measurement{said}"),
+            "if it is a wrapper, give omprun the real program, linked dynamically",
+        ),
+        End::Exited(_) => Problem::new(
+            "no-parallel-region",
+            "the program ended without opening a parallel region",
+            "if it should have, compile and link it with -fopenmp, and give it the input of a real run",
+        ),
+        End::TimedOut => Problem::new(
+            "no-parallel-region",
+            format!("the program opened no parallel region in {timeout_s} s"),
+            "if its first one comes later, raise --doctor-timeout",
+        ),
+    })
+}

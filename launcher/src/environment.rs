@@ -1,0 +1,66 @@
+//! The variables that load the measurement library and tell it what to do.
+
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use omprun_format::event::Sampled;
+use omprun_format::settings::{self, option};
+
+use crate::failure::Result;
+use crate::libomp::Libomp;
+use crate::options::Options;
+use crate::program::{Program, is_address_sanitizer};
+use crate::{folder, library};
+
+/// What is known before the folder is.
+pub struct Setup {
+    library: PathBuf,
+    libomp: Option<PathBuf>,
+    events: String,
+    options: String,
+}
+
+impl Setup {
+    pub fn new(options: &Options, events: &[Sampled], libomp: Option<&Libomp>) -> Result<Self> {
+        let library = library::unpack()?;
+        let words = [
+            options.start_paused.then_some(option::START_PAUSED),
+            options.no_children.then_some(option::NO_CHILDREN),
+            libomp.map(|_| option::SWAPPED_RUNTIME),
+        ];
+        Ok(Self {
+            libomp: libomp.map(|libomp| libomp.preload_path(&library)).transpose()?,
+            library,
+            events: events.iter().map(Sampled::to_string).collect::<Vec<_>>().join(","),
+            options: words.into_iter().flatten().collect::<Vec<_>>().join(","),
+        })
+    }
+
+    pub fn variables(&self, program: &Program, folder: &Path, run: u64) -> Vec<(&'static str, OsString)> {
+        let users_preload = env::var_os("LD_PRELOAD");
+        let own_preload = joined(self.library.as_os_str(), self.libomp.as_deref().map(Path::as_os_str));
+        let mut variables = vec![
+            (settings::FOLDER, folder.into()),
+            (settings::EVENTS, (&self.events).into()),
+            (settings::RUN, format!("{run:x}").into()),
+            (settings::LAUNCH, format!("{:x}", folder::random_id()).into()),
+            (settings::PID, std::process::id().to_string().into()),
+            (settings::OPTIONS, (&self.options).into()),
+            ("LD_PRELOAD", joined(&own_preload, users_preload.as_deref())),
+            (settings::PRELOAD, own_preload),
+        ];
+        let mut users_libraries = users_preload.iter().flat_map(|it| it.as_bytes().split(|byte| b" :".contains(byte)));
+        if program.links_address_sanitizer() || users_libraries.any(is_address_sanitizer) {
+            // AddressSanitizer ends a program in which it is not the first library.
+            let options = joined("verify_asan_link_order=0".as_ref(), env::var_os("ASAN_OPTIONS").as_deref());
+            variables.push(("ASAN_OPTIONS", options));
+        }
+        variables
+    }
+}
+
+fn joined(first: &OsStr, second: Option<&OsStr>) -> OsString {
+    second.map_or_else(|| first.to_owned(), |second| [first, second].join(OsStr::new(":")))
+}

@@ -1,0 +1,69 @@
+//! Checks all that can be checked beforehand, then replaces this process with the program.
+
+use std::convert::Infallible;
+use std::env;
+use std::ffi::{CString, OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use omprun_format::settings;
+
+use crate::environment::Setup;
+use crate::failure::Result;
+use crate::folder::Folder;
+use crate::job::Job;
+use crate::libomp::Libomp;
+use crate::options::Options;
+use crate::program::{Program, cannot_run};
+use crate::ranks::Ranks;
+use crate::signals::Inherited;
+use crate::{events, terminal};
+
+pub fn launch(options: &Options, signals: &Inherited) -> Result<Infallible> {
+    let events = events::choose(&options.events)?;
+    let program = Program::find(&options.command[0])?;
+    let job = Job::current();
+    if let Some(ranks) = &options.ranks
+        && !ranks.include(job.as_ref())?
+    {
+        return exec(&program, &options.command, signals);
+    }
+
+    program.check_measurable()?;
+    events.iter().try_for_each(events::check_available)?;
+    let libomp = Libomp::chosen_by(options)?;
+    if let Some(libomp) = &libomp {
+        libomp.check_provides_for(&program)?;
+    }
+    let setup = Setup::new(options, &events, libomp.as_ref())?;
+    let folder = Folder::claim(options.output.as_deref(), &options.command[0], job.as_ref(), options.ranks.as_ref())?;
+
+    // SAFETY: omprun has one thread.
+    unsafe {
+        env::remove_var(settings::RANK);
+        for (name, value) in setup.variables(&program, &folder.absolute, folder.run) {
+            env::set_var(name, value);
+        }
+    }
+    let first_rank = options.ranks.as_ref().map_or(0, Ranks::lowest);
+    if !options.quiet && job.is_none_or(|job| job.rank == first_rank) {
+        announce(&folder.as_typed);
+    }
+    exec(&program, &options.command, signals)
+}
+
+fn announce(folder: &Path) {
+    // A leading hyphen would make it an option.
+    let start = if folder.as_os_str().as_bytes().starts_with(b"-") { "./" } else { "" };
+    let folder = format!("{start}{}", folder.display());
+    terminal::note(&format!("measuring; afterwards run: ompanalyze {}", shlex::try_quote(&folder).unwrap_or_default()));
+}
+
+/// `std`'s own `exec` would reset SIGPIPE.
+fn exec(program: &Program, arguments: &[OsString], signals: &Inherited) -> Result<Infallible> {
+    let c_string = |text: &OsStr| CString::new(text.as_bytes()).expect("arguments and PATH hold no NUL");
+    let arguments: Vec<_> = arguments.iter().map(|argument| c_string(argument)).collect();
+    signals
+        .during(|| nix::unistd::execvp(&c_string(program.path.as_os_str()), &arguments))
+        .map_err(|error| cannot_run(&program.path, error))
+}

@@ -1,0 +1,48 @@
+//! `omprun`: checks the set-up, prepares the environment, and becomes the program.
+
+mod doctor;
+mod elf;
+mod environment;
+mod events;
+mod failure;
+mod folder;
+mod job;
+mod launch;
+mod libomp;
+mod library;
+mod options;
+mod perf;
+mod program;
+mod ranks;
+mod signals;
+mod terminal;
+
+use clap::Parser;
+
+use failure::{OWN_FAILURE, Result};
+use options::Options;
+use signals::Inherited;
+
+/// Returns the exit status, unless the program has taken this process over.
+pub fn run() -> u8 {
+    let signals = Inherited::set_aside();
+    let outcome = match Options::try_parse() {
+        Ok(options) => dispatch(&options, &signals),
+        Err(usage) if usage.use_stderr() => {
+            let _ = usage.print();
+            return OWN_FAILURE;
+        }
+        Err(help) => terminal::printed(help.print()),
+    };
+    outcome.map_or_else(|failure| failure.report(), |()| 0)
+}
+
+fn dispatch(options: &Options, signals: &Inherited) -> Result<()> {
+    if options.list_events {
+        events::list(options.format())
+    } else if options.doctor {
+        doctor::run(options)
+    } else {
+        launch::launch(options, signals).map(|never| match never {})
+    }
+}

@@ -1,0 +1,123 @@
+//! The command line.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{ArgGroup, Parser, ValueEnum};
+
+use crate::ranks::Ranks;
+
+const USAGE: &str = "\
+omprun [OPTIONS] [--] PROGRAM [ARG]...
+       omprun --doctor [OPTIONS] [-- PROGRAM [ARG]...]
+       omprun --list-events [--format FORMAT]";
+
+const EXAMPLES: &str = "\
+Examples:
+  omprun -- ./app input.dat                 measure, then run ompanalyze
+  omprun -e task-clock@f2000 -e page-faults -- ./app
+  mpirun -n 4 omprun -o run1 -- ./app       all ranks in one folder
+  omprun --doctor -- ./app                  why is the profile empty?
+
+Exit status: the program's own, or 125 if omprun fails, 126 if the program
+cannot be executed, 127 if it is not found.";
+
+/// Measure where the threads of an unchanged OpenMP program spend their time
+#[derive(Debug, Parser)]
+#[command(version, override_usage = USAGE, after_help = EXAMPLES, arg_required_else_help = true, max_term_width = 100)]
+#[command(group = ArgGroup::new("inquiry").args(["doctor", "list_events"]))]
+pub struct Options {
+    /// The folder for the measurement [default: a new omprun-PROGRAM-...]
+    #[arg(short, long, value_name = "DIR", conflicts_with = "inquiry")]
+    pub output: Option<PathBuf>,
+
+    /// What to sample, as NAME, NAME@PERIOD or NAME@fHZ; can be repeated. A clock's period is in microseconds.
+    /// realtime can make blocking calls fail with EINTR [default: cputime@f250]
+    #[arg(short, long = "event", value_name = "EVENT", value_delimiter = ',', conflicts_with = "list_events")]
+    pub events: Vec<String>,
+
+    /// Run the program on its own OpenMP runtime, or on LLVM's [default: native]
+    #[arg(long, value_enum, conflicts_with = "list_events")]
+    pub runtime: Option<RuntimeChoice>,
+
+    /// The file or folder of LLVM's runtime; implies --runtime libomp
+    #[arg(long, value_name = "PATH", conflicts_with = "list_events")]
+    pub libomp: Option<PathBuf>,
+
+    /// Measure only these ranks of a parallel job, such as 0,4-7
+    #[arg(long, value_name = "LIST", conflicts_with = "inquiry")]
+    pub ranks: Option<Ranks>,
+
+    /// Do not measure the processes that the program starts
+    #[arg(long, conflicts_with = "list_events")]
+    pub no_children: bool,
+
+    /// Record nothing until the program calls omp_control_tool or omprun_control
+    #[arg(long, conflicts_with = "inquiry")]
+    pub start_paused: bool,
+
+    /// Do not print the line that names the folder
+    #[arg(short, long)]
+    pub quiet: bool,
+
+    /// Check this machine and PROGRAM. It STARTS the program, and ends it at its first parallel region
+    #[arg(long, help_heading = "Inquiries")]
+    pub doctor: bool,
+
+    /// How long --doctor waits for a parallel region
+    #[arg(long, value_name = "SECONDS", default_value_t = 10, requires = "doctor", help_heading = "Inquiries")]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..))]
+    pub doctor_timeout: u32,
+
+    /// List the events, and whether each one works here
+    #[arg(long, conflicts_with = "command", help_heading = "Inquiries")]
+    pub list_events: bool,
+
+    /// How to print the answer [default: text]
+    #[arg(long, value_enum, requires = "inquiry", help_heading = "Inquiries")]
+    format: Option<Format>,
+
+    /// The same as --format json
+    #[arg(long, requires = "inquiry", conflicts_with = "format", help_heading = "Inquiries")]
+    json: bool,
+
+    #[arg(value_name = "PROGRAM", trailing_var_arg = true, required_unless_present = "inquiry", hide = true)]
+    pub command: Vec<OsString>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum RuntimeChoice {
+    Native,
+    Libomp,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+}
+
+impl Options {
+    pub fn format(&self) -> Format {
+        if self.json { Format::Json } else { self.format.unwrap_or(Format::Text) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+
+    #[test]
+    fn help() {
+        insta::assert_snapshot!(Options::command().term_width(100).render_help());
+    }
+
+    #[test]
+    fn options_after_the_program_are_the_programs() {
+        let options = Options::parse_from(["omprun", "-q", "app", "-o", "x", "--", "--help"]);
+        assert_eq!(options.output, None);
+        assert_eq!(options.command, ["app", "-o", "x", "--", "--help"]);
+    }
+}
