@@ -71,20 +71,19 @@ impl Program {
 
     /// What would put the loader in its secure mode, in which it ignores paths in `LD_PRELOAD`.
     fn privilege(&self) -> Option<&'static str> {
-        const SETGID: u32 = libc::S_ISGID | libc::S_IXGRP;
         let file = self.path.metadata().ok()?;
-        let may_gain = || !nix::sys::prctl::get_no_new_privs().unwrap_or(false);
-        let privilege = if file.mode() & libc::S_ISUID != 0 && file.uid() != getuid().as_raw() && may_gain() {
-            "is setuid"
-        } else if file.mode() & SETGID == SETGID && file.gid() != getgid().as_raw() && may_gain() {
-            "is setgid"
-        } else if !getuid().is_root() && has_capabilities(&self.path) {
-            "has file capabilities"
-        } else {
-            return None;
-        };
+        let changed_id = changed_id(file.mode(), file.uid() == getuid().as_raw(), file.gid() == getgid().as_raw());
+        let privilege = changed_id
+            .filter(|_| !nix::sys::prctl::get_no_new_privs().unwrap_or(false))
+            .or_else(|| (!getuid().is_root() && has_capabilities(&self.path)).then_some("has file capabilities"))?;
         (!statvfs(&self.path).ok()?.flags().contains(FsFlags::ST_NOSUID)).then_some(privilege)
     }
+}
+
+fn changed_id(mode: u32, is_own_user: bool, is_own_group: bool) -> Option<&'static str> {
+    const SETGID: u32 = libc::S_ISGID | libc::S_IXGRP;
+    let setuid = (mode & libc::S_ISUID != 0 && !is_own_user).then_some("is setuid");
+    setuid.or((mode & SETGID == SETGID && !is_own_group).then_some("is setgid"))
 }
 
 pub fn is_address_sanitizer(library: &[u8]) -> bool {
@@ -137,4 +136,18 @@ pub fn cannot_run(program: &Path, error: Errno) -> Failure {
     let message = format!("cannot run {}: {}", program.display(), io::Error::from(error));
     let status = if error == Errno::ENOENT { NOT_FOUND } else { CANNOT_EXECUTE };
     Failure { status, ..Failure::new("cannot-run", message, cure) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_set_id_bit_matters_only_where_it_changes_an_id() {
+        assert_eq!(changed_id(0o4755, false, true), Some("is setuid"));
+        assert_eq!(changed_id(0o2755, true, false), Some("is setgid"));
+        assert_eq!(changed_id(0o6755, true, true), None);
+        assert_eq!(changed_id(0o2745, false, false), None);
+        assert_eq!(changed_id(0o0755, false, false), None);
+    }
 }

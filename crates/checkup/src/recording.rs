@@ -17,11 +17,10 @@ pub fn stopped(profile: &Profile) -> Option<Problem> {
     Some(Problem::new("stopped", message, "remove that cause and measure again"))
 }
 
-/// A wrapper or a helper is not expected to resume.
+/// A wrapper script or a helper is not expected to resume, so only an OpenMP program is.
 pub fn never_resumed(profile: &Profile) -> Option<Problem> {
     let is_unstarted = profile.has(process_flag::STARTED_PAUSED) && !profile.has(process_flag::CONTROLLED);
-    let is_the_program = profile.has(process_flag::REGION_SEEN | process_flag::OMPT_ACTIVE | process_flag::GOMP_ACTIVE)
-        || (profile.has(process_flag::LAUNCHED) && profile.ending != omprun_format::vocabulary::Ending::Exec);
+    let is_the_program = profile.is_stitched() || profile.has(process_flag::REGION_SEEN);
     let program = profile.command.first().map_or("the program", String::as_str);
     (is_unstarted && is_the_program).then(|| {
         Problem::new(

@@ -1,0 +1,159 @@
+//! `omprun --doctor`.
+
+mod launch_support;
+
+use std::fs;
+use std::path::Path;
+
+use launch_support::*;
+use omprun_tests::{Job, Source, Toolchain, scratch};
+use serde_json::{Value, json};
+
+/// A loaded machine must not run into the time limit.
+fn doctor(program: &Path) -> Job {
+    omprun_with(&["--doctor", "--doctor-timeout", "100", "--json", "--"]).arg(program)
+}
+
+#[track_caller]
+fn report(job: Job) -> Value {
+    serde_json::from_str(&succeeds(job).stdout).expect("stdout holds the report and nothing else")
+}
+
+#[track_caller]
+fn assert_problems(report: &Value, expected: &[(&str, &str)]) {
+    let problems = report["problems"].as_array().unwrap();
+    let codes: Vec<_> = problems.iter().map(|problem| problem["code"].as_str().unwrap()).collect();
+    assert_eq!(codes, expected.iter().map(|it| it.0).collect::<Vec<_>>(), "{report:#}");
+    for (problem, (_, phrase)) in problems.iter().zip(expected) {
+        assert!(problem["message"].as_str().unwrap().contains(phrase) && problem["cure"] != "", "{problem:#}");
+    }
+}
+
+#[test]
+fn alone_it_checks_the_machine() {
+    let report = report(omprun_with(&["--doctor", "--format", "json"]));
+    assert_problems(&report, &[]);
+    assert!(Path::new(report["machine"]["library"].as_str().unwrap()).is_file());
+    assert!(report["machine"]["timer"]["measured_max_hz"].as_u64().unwrap() > 0);
+    assert_eq!((&report["program"], &report["processes"]), (&Value::Null, &json!([])));
+}
+
+#[test]
+fn blocked_perf_is_a_problem_only_if_it_is_asked_for() {
+    let blocked = |arguments| report(omprun_with(arguments).under(&[text(&helper("no_perf"))]));
+    let by_default = blocked(&["--doctor", "--json"]);
+    assert_problems(&by_default, &[]);
+    assert_eq!(by_default["machine"]["perf"]["software_events"], false);
+    assert_problems(&blocked(&["--doctor", "--json", "-e", "faults"]), &[("event-unavailable", "page-faults")]);
+}
+
+#[test]
+fn libomp_answers_for_every_callback() {
+    let report = report(doctor(&team(Toolchain::Clang).path));
+    assert_problems(&report, &[]);
+    let process = &report["processes"][0];
+    assert_eq!((&process["runtimes"][0]["vendor"], &process["tool_initialized"]), (&json!("LLVM"), &json!(true)));
+    assert!(process["runtime_version"].as_str().unwrap().contains("LLVM"));
+    assert!(process["ompt_version"].as_u64().unwrap() >= 201611);
+    let callbacks = process["callbacks"].as_array().unwrap();
+    assert_eq!(callbacks.iter().map(|it| it["id"].as_u64().unwrap()).collect::<Vec<_>>(), Vec::from_iter(1..=37));
+    assert_eq!(callbacks[2], json!({"id": 3, "name": "parallel_begin", "answer": "always"}));
+}
+
+#[test]
+fn libgomp_is_followed_without_ompt() {
+    let report = report(doctor(&team(Toolchain::Gcc).path));
+    assert_problems(&report, &[]);
+    let process = &report["processes"][0];
+    assert_eq!((&process["runtimes"][0]["vendor"], &process["gomp_interposed"]), (&json!("GCC"), &json!(true)));
+    assert_eq!(process["tool_reason"], "this runtime has no OMPT");
+}
+
+#[test]
+fn the_text_has_the_same_facts_and_not_the_programs_output() {
+    let text = succeeds(omprun_with(&["--doctor", "--runtime", "libomp"]).arg(team(Toolchain::Gcc).path)).stdout;
+    for phrase in ["libomp.so", "OMPT version", "parallel_begin       always", "target_map", "No problems found."] {
+        assert!(text.contains(phrase), "no {phrase:?} in\n{text}");
+    }
+    assert!(!text.contains("processors"));
+}
+
+#[test]
+fn an_endless_program_behind_a_wrapper_is_ended_and_leaves_nothing() {
+    let (files, temporary) = (scratch(), scratch());
+    let pid_file = files.path().join("pid");
+    let job = doctor("sh".as_ref()).args(&["-c", r#"trap '' TERM; "$@"; true"#, "sh"]).arg(team(Toolchain::Gcc).path);
+    let report = report(job.arg(&pid_file).env("TMPDIR", temporary.path()));
+    assert_eq!(report["processes"].as_array().unwrap().len(), 1);
+    assert_eq!(report["program"]["trial"], "openmp-seen");
+    assert!(entries(&temporary).iter().all(|path| text(path).contains("/.omprun-")));
+
+    let stat = format!("/proc/{}/stat", fs::read_to_string(pid_file).unwrap());
+    let is_alive = || fs::read_to_string(&stat).is_ok_and(|stat| !stat.contains(") Z "));
+    let is_gone = (0..3000).any(|_| {
+        std::thread::sleep(std::time::Duration::from_millis(10));
+        !is_alive()
+    });
+    assert!(is_gone);
+}
+
+#[test]
+fn a_program_without_regions_is_told_apart_from_one_that_failed() {
+    let has = |report: Value, code: &str, phrase: &str| {
+        let problem = &report["problems"][0];
+        assert!(problem["code"] == code && problem["message"].as_str().unwrap().contains(phrase), "{report:#}");
+    };
+    has(report(doctor(&helper("inherit"))), "no-parallel-region", "ended without");
+    has(report(doctor("sh".as_ref()).args(&["-c", "echo no input >&2; exit 3"])), "program-failed", "no input");
+    has(
+        report(omprun_with(&["--doctor", "--json", "--doctor-timeout", "2", "sleep", "1000"])),
+        "no-parallel-region",
+        "2 s",
+    );
+}
+
+#[test]
+fn a_disabled_tool_is_named() {
+    for toolchain in [Toolchain::Gcc, Toolchain::Clang] {
+        let report = report(doctor(&team(toolchain).path).env("OMP_TOOL", "disabled"));
+        assert_problems(&report, &[("tool-disabled", "OMP_TOOL")]);
+        assert_eq!(report["processes"][0]["tool_initialized"], false);
+    }
+}
+
+#[test]
+fn missing_debug_information_is_named() {
+    for (flag, phrase) in [("-g0", "no debug information"), ("-s", "stripped")] {
+        let program = Source::new("launch/team.c").flags(&[flag]).build(Toolchain::Gcc);
+        assert_problems(&report(doctor(&program.path)), &[("no-debug-info", phrase)]);
+    }
+}
+
+#[test]
+fn a_static_program_is_not_started() {
+    let program = Source::new("launch/inherit.c").without_openmp().flags(&["-static"]).build(Toolchain::Gcc);
+    let report = report(doctor(&program.path));
+    assert_problems(&report, &[("static-program", "statically linked")]);
+    assert_eq!(report["program"]["trial"], "not-started");
+}
+
+#[test]
+fn a_static_libgomp_is_found_by_the_doctor_and_the_report() {
+    let program = Source::new("launch/team.c").flags(&["-l:libgomp.a", "-Wl,--as-needed"]).build(Toolchain::Gcc);
+    assert_problems(&report(doctor(&program.path)), &[("static-runtime", "libgomp is linked statically")]);
+    assert!(program.job().profile().warnings().contains("libgomp is linked statically"));
+}
+
+#[test]
+fn a_tool_in_the_program_runs_instead_of_ours() {
+    let program = Source::new("launch/team.c").after("launch/other_tool.c").build(Toolchain::Clang);
+    assert!(program.job().profile().outcome.stdout.contains("the other tool runs"));
+    assert_problems(&report(doctor(&program.path)), &[("other-tool-ran", "team ran instead")]);
+}
+
+#[test]
+fn our_tool_runs_instead_of_one_in_omp_tool_libraries() {
+    let tool = Source::new("launch/other_tool.c").shared().build(Toolchain::Clang).path;
+    let report = report(doctor(&team(Toolchain::Clang).path).env("OMP_TOOL_LIBRARIES", tool));
+    assert_problems(&report, &[("other-tool-displaced", "libother_tool.so did not")]);
+}
