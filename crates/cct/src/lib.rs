@@ -1,1 +1,37 @@
-//! Empty.
+//! The calling-context tree: reads a measurement folder into one [`Measurement`], and gives views of it.
+//!
+//! [`load`] reads the files in parallel. Each process is turned into costs on the tree that the user wrote, and is
+//! then dropped, so memory follows the distinct contexts plus one summary a thread. Costs are `f64`s that hold whole
+//! nanoseconds or events: they cannot overflow, and up to 2^53 they add exactly, so the order of merging is of no
+//! account.
+
+mod activity;
+mod construct;
+mod cpus;
+mod folder;
+mod frame;
+mod load;
+mod measurement;
+mod metric;
+mod process;
+mod symbolizer;
+mod tree;
+pub mod views;
+mod warning;
+
+pub use activity::{Activity, TimeSplit};
+pub use construct::{BarrierLosses, Construct, ConstructKind, ConstructStats, Durations, Site};
+pub use cpus::CpuSet;
+pub use folder::Folder;
+pub use frame::{Frame, FrameKind, Location, Place, Shared, base_name};
+pub use load::{Error, Options, Selection, load};
+pub use measurement::{Measurement, ModuleUse, ProcessSummary, ThreadSummary};
+pub use metric::Metric;
+pub use omprun_format::vocabulary::{MutexKind, Role};
+pub use tree::{NodeId, Tree};
+pub use warning::Warning;
+
+/// `part / whole`, or 0 where there is no whole.
+pub fn ratio(part: f64, whole: f64) -> f64 {
+    if whole > 0.0 { part / whole } else { 0.0 }
+}

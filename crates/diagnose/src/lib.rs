@@ -1,1 +1,22 @@
-//! Empty.
+//! Says where a measurement's thread time went and what to fix first. It does no I/O.
+//!
+//! Unlike in `omprun_cct`, times in the results are seconds. `docs/findings.md` gives the definitions.
+
+mod accounting;
+mod binding;
+mod constructs;
+mod findings;
+mod gain;
+mod scaling;
+mod summary;
+pub mod units;
+
+pub use accounting::{Breakdown, Efficiency, RankSpread};
+pub use binding::{Crowd, Crowds};
+pub use constructs::{ConstructRow, constructs};
+pub use findings::{Finding, FindingKind};
+pub use scaling::{Growth, Scaling, ScalingRun};
+pub use summary::{Summary, warnings};
+
+/// The version of the JSON documents. Fields may be added without raising it.
+pub const SCHEMA: u32 = 1;

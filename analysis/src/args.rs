@@ -1,0 +1,210 @@
+//! The command line.
+
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+/// Shows where an OpenMP program's time went, and which line to fix
+#[derive(Parser)]
+#[command(name = "ompanalyze", version, max_term_width = 100, args_conflicts_with_subcommands = true)]
+#[command(override_usage = "ompanalyze [COMMAND] [DIR] [OPTIONS]")]
+#[command(after_help = "Without a command, it prints the report. Exit status: 0, or 2 for an error.")]
+struct CommandLine {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    report: Report,
+}
+
+pub fn parse() -> Command {
+    let line = CommandLine::parse();
+    line.command.unwrap_or(Command::Report(line.report))
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// The summary: where the threads' time went, and what to fix first
+    Report(Report),
+    /// Calling contexts, from the root down
+    Tree(Outline),
+    /// Each function's own cost, and the callers that it came through
+    Callers(Outline),
+    /// Functions and constructs, whatever their callers
+    Flat(Flat),
+    /// Parallel regions, with their loops, barriers, tasks and locks
+    Regions(Regions),
+    /// Each thread's and rank's time, with its binding
+    Threads(Listing),
+    /// Source code, with each line's cost
+    Source(Source),
+    /// Compares runs at different thread counts
+    Scaling(Scaling),
+    /// Writes the profile for another tool
+    Export(Export),
+    /// Copies the measured binaries and their debug files into the measurement, for use on another machine
+    StoreSymbols(Folder),
+}
+
+#[derive(Args)]
+pub struct Folder {
+    /// The measurement folder, or one file of it [default: the newest one here]
+    pub dir: Option<PathBuf>,
+    #[command(flatten)]
+    pub search: Search,
+}
+
+#[derive(Args)]
+pub struct Search {
+    /// Also look here for binaries, debug files and source files; may be repeated
+    #[arg(long, value_name = "FOLDER")]
+    pub search_path: Vec<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Input {
+    #[command(flatten)]
+    pub folder: Folder,
+    /// Only these ranks, as in 0,4-7
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = range)]
+    pub rank: Vec<RangeInclusive<u32>>,
+    /// Only these threads of each process, as `ompanalyze threads` numbers them
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = range)]
+    pub thread: Vec<RangeInclusive<u32>>,
+}
+
+#[derive(Args)]
+pub struct Listing {
+    #[command(flatten)]
+    pub input: Input,
+    #[arg(long, value_enum, default_value_t, help = FORMAT)]
+    pub format: Format,
+}
+
+const FORMAT: &str = "How to write the result";
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+    Csv,
+}
+
+#[derive(Args)]
+pub struct Costs {
+    /// time, cpu, idle-blame, serial-blame, mutex-blame, samples, or a measured perf event
+    #[arg(long, short, default_value = "time")]
+    pub metric: String,
+    /// Show the OpenMP runtime's frames and the compiler's outlined functions
+    #[arg(long)]
+    pub runtime_frames: bool,
+}
+
+#[derive(Args)]
+pub struct Threshold {
+    /// Leave out what costs less than this share of the total [default: 0.5 as text, else 0]
+    #[arg(long, value_name = "PERCENT", value_parser = percent)]
+    threshold: Option<f64>,
+}
+
+impl Threshold {
+    pub fn share(&self, format: Format) -> f64 {
+        self.threshold.unwrap_or(if format == Format::Text { 0.5 } else { 0.0 }) / 100.0
+    }
+}
+
+#[derive(Args)]
+pub struct Flat {
+    #[command(flatten)]
+    pub listing: Listing,
+    #[command(flatten)]
+    pub costs: Costs,
+    #[command(flatten)]
+    pub threshold: Threshold,
+    /// Only what runs under the frames with this name or, if there are none, with this text in their names
+    #[arg(long, value_name = "NAME")]
+    pub focus: Option<String>,
+}
+
+/// The report's options choose its list of hot spots.
+pub type Report = Flat;
+
+#[derive(Args)]
+pub struct Outline {
+    #[command(flatten)]
+    pub flat: Flat,
+    /// Show at most this many levels [default: all of the tree; of callers, 6 as text, else 100]
+    #[arg(long, value_name = "LEVELS", value_parser = clap::value_parser!(u32).range(1..))]
+    pub depth: Option<u32>,
+}
+
+#[derive(Args)]
+pub struct Regions {
+    #[command(flatten)]
+    pub folder: Folder,
+    /// Only these ranks, as in 0,4-7
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = range)]
+    pub rank: Vec<RangeInclusive<u32>>,
+    #[arg(long, value_enum, default_value_t, help = FORMAT)]
+    pub format: Format,
+    #[command(flatten)]
+    pub threshold: Threshold,
+}
+
+#[derive(Args)]
+pub struct Source {
+    #[command(flatten)]
+    pub listing: Listing,
+    #[command(flatten)]
+    pub costs: Costs,
+    /// The functions with this name or, if there are none, with this text in their names [default: the 3 costliest]
+    #[arg(long, value_name = "NAME", conflicts_with = "file")]
+    pub function: Option<String>,
+    /// The source files whose paths end so
+    #[arg(long, value_name = "PATH")]
+    pub file: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Scaling {
+    /// Measurements of the same job
+    #[arg(value_name = "DIR", required = true, num_args = 2..)]
+    pub dirs: Vec<PathBuf>,
+    #[command(flatten)]
+    pub search: Search,
+    #[arg(long, value_enum, default_value_t, help = FORMAT)]
+    pub format: Format,
+}
+
+#[derive(Args)]
+pub struct Export {
+    #[command(flatten)]
+    pub input: Input,
+    #[arg(long, value_enum, help = FORMAT)]
+    pub format: ExportFormat,
+    #[command(flatten)]
+    pub costs: Costs,
+    /// Write to this file [default: standard output]
+    #[arg(long, short, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum ExportFormat {
+    /// One line for each calling context, as flame graph tools read it; times in microseconds
+    Folded,
+}
+
+fn range(text: &str) -> Result<RangeInclusive<u32>, &'static str> {
+    let (first, last) = text.split_once('-').unwrap_or((text, text));
+    match (first.trim().parse(), last.trim().parse()) {
+        (Ok(first), Ok(last)) if first <= last => Ok(first..=last),
+        _ => Err("give numbers or rising ranges, as in 0,4-7"),
+    }
+}
+
+fn percent(text: &str) -> Result<f64, &'static str> {
+    let number = text.trim_end_matches('%').trim().parse().ok();
+    number.filter(|number| (0.0..=100.0).contains(number)).ok_or("give a percentage from 0 to 100, as in 0.5")
+}

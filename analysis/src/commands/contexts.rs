@@ -1,0 +1,173 @@
+//! `tree`, `callers` and `flat`.
+
+use std::io::{self, Write};
+
+use anyhow::{Result, anyhow};
+use omprun_cct::views::{Limits, Row, View};
+use omprun_cct::{FrameKind, Location, Measurement, Metric, ratio};
+use serde::Serialize;
+
+use super::{Costed, amount, value, write_view};
+use crate::args::{Flat, Format};
+use crate::table::{Column, Table, share, write_csv};
+use crate::terminal::{Style, Terminal};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Direction {
+    TopDown,
+    BottomUp,
+    Flat,
+}
+
+pub fn run(
+    direction: Direction,
+    args: &Flat,
+    depth: Option<u32>,
+    out: &mut dyn Write,
+    terminal: &Terminal,
+) -> Result<()> {
+    let format = args.listing.format;
+    let loaded = args.listing.input.load(args.costs.runtime_frames)?;
+    let (metric, view) = view(args, &loaded.measurement)?;
+    loaded.note_warnings();
+    let levels = match (depth, direction, format) {
+        (Some(depth), ..) => depth as usize,
+        // All callers of all frames of one long path are quadratically many.
+        (None, Direction::BottomUp, Format::Text) => 6,
+        (None, Direction::BottomUp, _) => 100,
+        _ => usize::MAX,
+    };
+    let (total, threshold) = (view.total(), args.threshold.share(format));
+    let limits = Limits { least_cost: threshold * total, levels };
+    let rows = match direction {
+        Direction::TopDown => view.top_down(limits),
+        Direction::BottomUp => view.bottom_up(limits),
+        Direction::Flat => view.flat().into_iter().filter(|row| row.inclusive >= limits.least_cost).collect(),
+    };
+    let records = rows.iter().map(|row| Record::of(row, metric));
+    match format {
+        Format::Json => write_view(out, &loaded, Costed::new(metric, total, records.collect()))?,
+        Format::Csv => write_csv(out, &Record::FIELDS, records)?,
+        Format::Text if total == 0.0 => terminal.line(out, Style::Plain, &format!("There is no {metric} to show."))?,
+        Format::Text => {
+            let mut heading = format!("{metric}: {} in all", amount(metric, total));
+            if threshold > 0.0 {
+                heading += &format!("; rows under {} are left out", share(threshold));
+            }
+            terminal.paragraph(out, "", Style::Bold, &heading)?;
+            write_rows(direction, &rows, metric, total, out, terminal)?;
+        }
+    }
+    Ok(())
+}
+
+pub fn view<'a>(args: &Flat, measurement: &'a Measurement) -> Result<(Metric, View<'a>)> {
+    let metric = args.costs.metric(measurement)?;
+    let view = View::new(&measurement.tree, metric);
+    let Some(name) = &args.focus else { return Ok((metric, view)) };
+    let unknown = || anyhow!("no frame has {name} in its name. `ompanalyze flat --threshold 0` lists the names.");
+    Ok((metric, view.focus(name).ok_or_else(unknown)?))
+}
+
+#[derive(Serialize)]
+pub struct Record<'a> {
+    depth: usize,
+    name: &'a str,
+    kind: FrameKind,
+    function: &'a str,
+    file: &'a str,
+    line: u32,
+    module: &'a str,
+    inlined: bool,
+    inclusive: f64,
+    exclusive: f64,
+}
+
+impl<'a> Record<'a> {
+    const FIELDS: [&'static str; 10] =
+        ["depth", "name", "kind", "function", "file", "line", "module", "inlined", "inclusive", "exclusive"];
+
+    pub fn of(row: &Row<'a>, metric: Metric) -> Self {
+        let Location { frame, file, line, inlined } = row.location;
+        Self {
+            depth: row.depth,
+            name: &frame.name,
+            kind: frame.kind,
+            function: &frame.function,
+            file: file.as_ref().map_or("", |file| file),
+            line: *line,
+            module: &frame.module,
+            inlined: *inlined,
+            inclusive: value(metric, row.inclusive),
+            exclusive: value(metric, row.exclusive),
+        }
+    }
+}
+
+pub fn write_rows(
+    direction: Direction,
+    rows: &[Row],
+    metric: Metric,
+    total: f64,
+    out: &mut dyn Write,
+    terminal: &Terminal,
+) -> io::Result<()> {
+    let (first, second) = match direction {
+        Direction::TopDown => ("total", "self"),
+        Direction::BottomUp => (metric.name(), ""),
+        Direction::Flat => ("self", "total"),
+    };
+    let numbers = [Column::number(first), Column::number("%"), Column::number(second).spare(1)];
+    let mut table = Table::new(numbers.into_iter().chain([Column::text("name"), Column::text("where").spare(2)]));
+    let deepest = terminal.width.map_or(40, |width| width / 6);
+    for (row, branch) in rows.iter().zip(branches(rows, deepest)) {
+        let (first, second) = match direction {
+            Direction::TopDown => (row.inclusive, row.exclusive),
+            Direction::BottomUp => (row.inclusive, 0.0),
+            Direction::Flat => (row.exclusive, row.inclusive),
+        };
+        let frame = &row.location.frame;
+        let percent = if first > 0.0 { share(ratio(first, total)) } else { String::new() };
+        let place = match row.location.place() {
+            place if direction == Direction::Flat && frame.kind.is_construct() && place.has_line() => {
+                format!("{place} in {}", frame.function)
+            }
+            place if place.has_line() => place.to_string(),
+            _ => frame.module.clone(),
+        };
+        table.row(
+            style(frame.kind),
+            [amount(metric, first), percent, amount(metric, second), branch + &frame.name, place],
+        );
+    }
+    table.write(out, terminal)
+}
+
+fn style(kind: FrameKind) -> Style {
+    match kind {
+        _ if kind.is_construct() => Style::Cyan,
+        _ if kind.is_work() => Style::Plain,
+        FrameKind::OffCpu => Style::Dim,
+        _ => Style::Yellow,
+    }
+}
+
+/// The lines that join each row to its parent. Past `deepest` levels, a row shows only the innermost, and its depth.
+fn branches(rows: &[Row], deepest: usize) -> Vec<String> {
+    // Going up the rows: whether a later row at each depth has the same parent as the path to this one.
+    let mut continues: Vec<bool> = Vec::new();
+    let mut branches: Vec<_> = (rows.iter().rev())
+        .map(|row| {
+            continues.resize(row.depth + 1, false);
+            let mut branch = if row.depth > deepest { format!("[{}]", row.depth) } else { String::new() };
+            let first = if row.depth > deepest { row.depth + 1 + branch.len().div_ceil(2) - deepest } else { 1 };
+            for (depth, continues) in continues.iter().enumerate().skip(first.min(row.depth).max(1)) {
+                branch += [["  ", "│ "], ["└ ", "├ "]][usize::from(depth == row.depth)][usize::from(*continues)];
+            }
+            continues[row.depth] = true;
+            branch
+        })
+        .collect();
+    branches.reverse();
+    branches
+}

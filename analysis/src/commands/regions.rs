@@ -1,0 +1,95 @@
+//! `regions`.
+
+use std::io::{self, Write};
+
+use anyhow::Result;
+use omprun_cct::{ConstructKind, Selection};
+use omprun_diagnose::{ConstructRow, units};
+use serde_json::json;
+
+use super::{time, write_view};
+use crate::args::{Format, Regions};
+use crate::table::{Column, Table, share, write_csv};
+use crate::terminal::{Style, Terminal};
+
+const FIELDS: &str = "depth kind function file line instances team_size elapsed_s mean_s deviation_s longest_s wait_s \
+                      imbalance tasks task_grain_s potential_gain_s";
+
+pub fn run(args: &Regions, out: &mut dyn Write, terminal: &Terminal) -> Result<()> {
+    let loaded = args.folder.load(Selection { ranks: args.rank.clone(), threads: Vec::new() }, false)?;
+    loaded.note_warnings();
+    let (elapsed, threshold) = (units::seconds(loaded.measurement.elapsed()), args.threshold.share(args.format));
+    let mut rows = omprun_diagnose::constructs(&loaded.measurement);
+    let (all, mut is_kept) = (rows.len(), true);
+    rows.retain(|row| {
+        if row.depth == 0 {
+            is_kept = row.elapsed_s.max(row.potential_gain_s) >= threshold * elapsed;
+        }
+        is_kept
+    });
+    match args.format {
+        Format::Json => write_view(out, &loaded, json!({ "elapsed_s": elapsed, "rows": rows }))?,
+        Format::Csv => write_csv(out, &FIELDS.split(' ').collect::<Vec<_>>(), &rows)?,
+        Format::Text if all == 0 => terminal.line(out, Style::Plain, "No OpenMP construct was measured.")?,
+        Format::Text => {
+            let mut heading = format!("{} elapsed", units::duration(elapsed));
+            if rows.len() < all {
+                heading += &format!("; constructs under {} are left out", share(threshold));
+            }
+            terminal.paragraph(out, "", Style::Bold, &heading)?;
+            write_rows(&without_repeats(&rows), out, terminal)?;
+        }
+    }
+    Ok(())
+}
+
+/// A region's only barrier says the same as the region.
+fn without_repeats(rows: &[ConstructRow]) -> Vec<&ConstructRow> {
+    let mut kept = Vec::new();
+    for group in rows.chunk_by(|_, next| next.depth > 0) {
+        let several = group.iter().any(|row| row.site.kind == ConstructKind::Barrier);
+        kept.extend(group.iter().filter(|row| several || row.site.kind != ConstructKind::ClosingBarrier));
+    }
+    kept
+}
+
+fn write_rows(rows: &[&ConstructRow], out: &mut dyn Write, terminal: &Terminal) -> io::Result<()> {
+    let mut table = Table::new([
+        Column::text("construct"),
+        Column::text("function").spare(2),
+        Column::number("count"),
+        Column::number("team").spare(4),
+        Column::number("elapsed"),
+        Column::number("mean").spare(1),
+        Column::number("± sd").spare(6),
+        Column::number("wait").spare(5),
+        Column::number("imbalance").spare(1),
+        Column::number("tasks").spare(7),
+        Column::number("grain").spare(7),
+        Column::number("gain"),
+    ]);
+    for row in rows {
+        let is_region = row.site.kind.is_region();
+        let tasks = row.task_grain_s.filter(|_| is_region);
+        let cells = [
+            format!("{}{} {}", "  ".repeat(row.depth), row.kind, row.site.place),
+            row.function.clone(),
+            units::count(row.instances as f64),
+            row.team_size.filter(|_| is_region).map_or(String::new(), team),
+            time(row.elapsed_s),
+            time(row.mean_s),
+            row.deviation_s.filter(|_| row.instances > 1).map_or(String::new(), time),
+            time(row.wait_s),
+            row.imbalance.map_or(String::new(), share),
+            tasks.map_or(String::new(), |_| units::count(row.tasks as f64)),
+            tasks.map_or(String::new(), time),
+            time(row.potential_gain_s),
+        ];
+        table.row(if is_region { Style::Cyan } else { Style::Plain }, cells);
+    }
+    table.write(out, terminal)
+}
+
+fn team(size: f64) -> String {
+    format!("{size:.1}").trim_end_matches(".0").to_owned()
+}

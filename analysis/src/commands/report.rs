@@ -1,0 +1,259 @@
+//! `report`: one screen that says where the time went and what to fix.
+
+use std::io::{self, Write};
+
+use anyhow::Result;
+use omprun_cct::views::Row;
+use omprun_cct::{Metric, ratio};
+use omprun_diagnose::units::{counted, duration, percent};
+use omprun_diagnose::{Breakdown, Efficiency, Summary, units};
+use serde::Serialize;
+use serde_json::{Value, json};
+use unicode_width::UnicodeWidthStr;
+
+use super::contexts::{self, Direction, Record};
+use super::{Costed, time};
+use crate::args::{Format, Report};
+use crate::input::Loaded;
+use crate::table::{Column, Table, share, write_csv, write_json};
+use crate::terminal::{Style, Terminal, clean, cut_start, sentence};
+
+const SHOWN_FINDINGS: usize = 5;
+const SHOWN_REGIONS: usize = 4;
+const SHOWN_HOT_SPOTS: usize = 6;
+const SHOWN_WARNINGS: usize = 8;
+
+/// How each of [`Breakdown::PARTS`] is drawn. The shapes tell them apart without colour.
+const BAR: [(char, Style); 9] = [
+    ('█', Style::Green),
+    ('░', Style::Blue),
+    ('▒', Style::Yellow),
+    ('▓', Style::Red),
+    ('≈', Style::Yellow),
+    ('+', Style::Magenta),
+    ('=', Style::Cyan),
+    ('#', Style::Cyan),
+    ('·', Style::Dim),
+];
+
+#[derive(Serialize)]
+struct Document<'a> {
+    #[serde(flatten)]
+    summary: &'a Summary,
+    hot_spots: Costed<Record<'a>>,
+    warnings: Vec<String>,
+    warning_codes: Vec<&'static str>,
+}
+
+pub fn run(args: &Report, out: &mut dyn Write, terminal: &Terminal) -> Result<()> {
+    let format = args.listing.format;
+    let loaded = args.listing.input.load(args.costs.runtime_frames)?;
+    let (metric, view) = contexts::view(args, &loaded.measurement)?;
+    let summary = Summary::of(&loaded.measurement);
+    let (total, least) = (view.total(), args.threshold.share(format) * view.total());
+    // The breakdown has the waits already.
+    let is_hot = |row: &Row| row.exclusive > least && (metric != Metric::Time || row.location.frame.kind.is_work());
+    let hot: Vec<_> = view.flat().into_iter().filter(is_hot).take(SHOWN_HOT_SPOTS).collect();
+    match format {
+        Format::Json => {
+            let hot_spots = Costed::new(metric, total, hot.iter().map(|row| Record::of(row, metric)).collect());
+            let warning_codes = loaded.warnings.iter().map(|warning| warning.code).collect();
+            write_json(
+                out,
+                &Document { summary: &summary, hot_spots, warnings: loaded.warning_texts(), warning_codes },
+            )?;
+        }
+        Format::Csv => {
+            loaded.note_warnings();
+            write_csv(out, &["section", "name", "function", "file", "line", "value"], csv_records(&summary))?;
+        }
+        Format::Text => {
+            let mut screen = Screen { out, terminal, summary: &summary };
+            screen.run_facts(&loaded)?;
+            screen.breakdown()?;
+            screen.findings()?;
+            screen.regions()?;
+            if !hot.is_empty() {
+                screen.heading(&format!("Hot spots by {metric}"))?;
+                contexts::write_rows(Direction::Flat, &hot, metric, total, out, terminal)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn csv_records(summary: &Summary) -> Vec<Value> {
+    let (document, mut records) = (json!(summary), Vec::new());
+    for name in ["complete", "elapsed_s", "processes", "threads", "samples"] {
+        records.push(json!({ "section": "run", "name": name, "value": document[name] }));
+    }
+    for section in ["thread_time_s", "efficiency"] {
+        let fields = document[section].as_object().into_iter().flatten();
+        records.extend(fields.map(|(name, value)| json!({ "section": section, "name": name, "value": value })));
+    }
+    for (list, section, value) in
+        [("findings", "finding_gain_s", "gain_s"), ("regions", "region_elapsed_s", "elapsed_s")]
+    {
+        for mut record in document[list].as_array().into_iter().flatten().cloned() {
+            (record["section"], record["name"], record["value"]) =
+                (section.into(), record["kind"].clone(), record[value].clone());
+            records.push(record);
+        }
+    }
+    records
+}
+
+struct Screen<'a> {
+    out: &'a mut dyn Write,
+    terminal: &'a Terminal,
+    summary: &'a Summary,
+}
+
+impl Screen<'_> {
+    fn heading(&mut self, text: &str) -> io::Result<()> {
+        writeln!(self.out)?;
+        self.terminal.paragraph(self.out, "", Style::Bold, text)
+    }
+
+    fn say(&mut self, lead: &str, text: &str) -> io::Result<()> {
+        self.terminal.paragraph(self.out, lead, Style::Plain, text)
+    }
+
+    fn run_facts(&mut self, loaded: &Loaded) -> io::Result<()> {
+        let summary = self.summary;
+        self.terminal.line(self.out, Style::Bold, &summary.command.join(" "))?;
+        let mut facts = vec![format!("{} elapsed", duration(summary.elapsed_s))];
+        facts.extend((summary.processes > 1).then(|| counted(summary.processes as f64, "process")));
+        facts.extend([counted(summary.threads as f64, "thread"), counted(summary.samples as f64, "sample")]);
+        facts.extend(loaded.measurement.main_process().into_iter().flat_map(|process| process.runtimes.clone()));
+        if summary.helper_processes > 0 {
+            facts.push(format!("{} left out", counted(summary.helper_processes as f64, "idle helper process")));
+        }
+        self.say("", &format!("{}; from {}", facts.join(", "), loaded.folder.path.display()))?;
+        let warnings = loaded.warning_texts();
+        for text in warnings.iter().take(SHOWN_WARNINGS) {
+            self.terminal.paragraph(self.out, "warning: ", Style::Yellow, text)?;
+        }
+        if warnings.len() > SHOWN_WARNINGS {
+            self.say("", &format!("--format json lists all {} warnings.", warnings.len()))?;
+        }
+        Ok(())
+    }
+
+    fn breakdown(&mut self) -> io::Result<()> {
+        let Summary { thread_time_s: time, efficiency, openmp_threads, threads, .. } = self.summary;
+        let others = if *threads > *openmp_threads as u64 { " OpenMP" } else { "" };
+        let whose = counted(*openmp_threads as f64, format!("{others} thread").trim_start());
+        self.heading(&format!("Thread time: {} on {whose}", duration(time.total)))?;
+        let width = self.terminal.prose_width().min(80);
+        let (mut bar, mut legend, mut sum, mut drawn) = (String::new(), Vec::new(), 0.0, 0);
+        for ((part, (_, name)), (shape, style)) in time.parts().into_iter().zip(Breakdown::PARTS).zip(BAR) {
+            sum += part;
+            let end = ((ratio(sum, time.total) * width as f64).round() as usize).clamp(drawn, width);
+            bar += &self.terminal.paint(style, &shape.to_string().repeat(end - drawn));
+            drawn = end;
+            if ratio(part, time.total) >= 0.0005 {
+                let shape = self.terminal.paint(style, &shape.to_string());
+                legend.push(format!("{shape} {name:<12} {:>8} {:>6}", duration(part), share(ratio(part, time.total))));
+            }
+        }
+        writeln!(self.out, "{bar}")?;
+        legend
+            .chunks(if width >= 66 { 2 } else { 1 })
+            .try_for_each(|pair| writeln!(self.out, "{}", pair.join("      ")))?;
+        if let Efficiency {
+            parallel: Some(all),
+            serialization: Some(a),
+            load_balance: Some(b),
+            scheduling: Some(c),
+            ..
+        } = *efficiency
+            && !self.summary.regions.is_empty()
+        {
+            let [all, a, b, c] = [all, a, b, c].map(percent);
+            self.say(
+                "",
+                &format!("Parallel efficiency {all} = serialization {a} × load balance {b} × scheduling {c}"),
+            )?;
+        }
+        for spread in self.summary.rank_spread.iter().filter(|spread| spread.most > 0.0) {
+            let (name, show): (_, fn(f64) -> String) = match spread.quantity {
+                "work_s" => ("Work", duration),
+                "mpi_s" => ("MPI time", duration),
+                _ => ("Parallel efficiency", percent),
+            };
+            let [least, mean, most] = [spread.least, spread.mean, spread.most].map(show);
+            let (low, high) = (spread.least_rank, spread.most_rank);
+            self.say("", &format!("{name} by rank: from {least} (rank {low}) to {most} (rank {high}), mean {mean}"))?;
+        }
+        Ok(())
+    }
+
+    fn findings(&mut self) -> io::Result<()> {
+        let Summary { findings, elapsed_s, efficiency, regions, samples, .. } = self.summary;
+        if findings.is_empty() {
+            writeln!(self.out)?;
+            let why = match efficiency.parallel {
+                None => "they need the OpenMP events of all threads.",
+                Some(_) if regions.is_empty() => "no parallel region was measured.",
+                Some(_) if *samples < 10 => "the run is too short to judge.",
+                Some(_) => "no OpenMP loss is large enough to be worth fixing.",
+            };
+            return self.say("", &format!("No findings: {why}"));
+        }
+        self.heading("Findings, by the wall time that a fix could save")?;
+        for (number, finding) in (1..).zip(findings.iter().take(SHOWN_FINDINGS)) {
+            let mut title = format!(
+                "{} ({}) {}",
+                duration(finding.gain_s),
+                percent(ratio(finding.gain_s, *elapsed_s)),
+                finding.kind.name()
+            );
+            if finding.place.has_line() {
+                title += &format!(" at {}", finding.place);
+            }
+            if !finding.function.is_empty() {
+                title += &format!(" in {}", finding.function);
+            }
+            self.terminal.paragraph(self.out, &format!("{number}. "), Style::Bold, &title)?;
+            // The evidence may begin with a function's name, whose case must stay.
+            self.say("   ", &format!("{}.", finding.evidence))?;
+            self.say("   ", &format!("Fix: {}", sentence(&finding.remedy)))?;
+            if let [_, context @ ..] = &finding.context[..]
+                && !context.is_empty()
+            {
+                let context = cut_start(&clean(&context.join(" > ")), self.terminal.prose_width() - "   in ".width());
+                self.terminal.line(self.out, Style::Dim, &format!("   in {context}"))?;
+            }
+        }
+        if findings.len() > SHOWN_FINDINGS {
+            self.say("", &format!("--format json lists all {} findings.", findings.len()))?;
+        }
+        Ok(())
+    }
+
+    fn regions(&mut self) -> io::Result<()> {
+        let regions = &self.summary.regions;
+        match regions.len() {
+            0 => return Ok(()),
+            1..=SHOWN_REGIONS => self.heading("Parallel regions")?,
+            all => self.heading(&format!("The longest of {all} parallel regions"))?,
+        }
+        let numbers = [("elapsed", 0), ("%", 0), ("count", 2), ("imbalance", 1)];
+        let numbers = numbers.map(|(title, spare)| Column::number(title).spare(spare));
+        let mut table =
+            Table::new(numbers.into_iter().chain([Column::text("where"), Column::text("function").spare(3)]));
+        for row in regions.iter().take(SHOWN_REGIONS) {
+            let cells = [
+                time(row.elapsed_s),
+                share(ratio(row.elapsed_s, self.summary.elapsed_s)),
+                units::count(row.instances as f64),
+                row.imbalance.map_or(String::new(), share),
+                row.site.place.to_string(),
+                row.function.clone(),
+            ];
+            table.row(Style::Plain, cells);
+        }
+        table.write(self.out, self.terminal)
+    }
+}

@@ -1,0 +1,107 @@
+//! `scaling`.
+
+use std::io::{self, Write};
+
+use anyhow::{Result, bail};
+use omprun_diagnose::{Growth, SCHEMA, Scaling, ScalingRun, units};
+use serde::Serialize;
+
+use super::time;
+use crate::args::{self, Format};
+use crate::input;
+use crate::table::{Column, Table, share, write_csv, write_json};
+use crate::terminal::{Style, Terminal, note};
+
+#[derive(Serialize)]
+struct Document<'a> {
+    schema: u32,
+    warnings: &'a [String],
+    runs: &'a [Run<'a>],
+    growing: &'a [Growth],
+}
+
+#[derive(Serialize)]
+struct Run<'a> {
+    dir: String,
+    #[serde(flatten)]
+    run: &'a ScalingRun,
+}
+
+const FIELDS: &str = "dir threads elapsed_s speedup scaling_efficiency work_efficiency efficiency.parallel \
+                      efficiency.serialization efficiency.load_balance efficiency.scheduling thread_time_s.work";
+const SHOWN_CONTEXTS: usize = 10;
+
+pub fn run(args: &args::Scaling, out: &mut dyn Write, terminal: &Terminal) -> Result<()> {
+    let (mut measurements, mut warnings) = (Vec::new(), Vec::new());
+    for dir in &args.dirs {
+        let loaded = input::load(Some(dir), args.search.options()?)?;
+        warnings.extend(loaded.warning_texts().iter().map(|text| format!("{}: {text}", dir.display())));
+        measurements.push(loaded.measurement);
+    }
+    let mut commands = measurements.iter().filter_map(|it| Some(&it.main_process()?.command));
+    if commands.next().is_some_and(|first| commands.any(|command| command != first)) {
+        warnings.push("the runs have different commands. The comparison holds only if they do the same job.".into());
+    }
+    warnings.iter().for_each(|text| note(&format!("warning: {text}")));
+    let Scaling { runs, growing } = Scaling::of(&measurements);
+    if runs.iter().all(|run| run.threads == runs[0].threads) {
+        let threads = units::counted(runs[0].threads as f64, "thread");
+        bail!("all these runs have {threads}. Measure again with different values of OMP_NUM_THREADS.");
+    }
+    let runs: Vec<_> = runs.iter().map(|run| Run { dir: args.dirs[run.position].display().to_string(), run }).collect();
+    match args.format {
+        Format::Json => {
+            write_json(out, &Document { schema: SCHEMA, warnings: &warnings, runs: &runs, growing: &growing })?
+        }
+        Format::Csv => write_csv(out, &FIELDS.split(' ').collect::<Vec<_>>(), &runs)?,
+        Format::Text => {
+            write_runs(&runs, out, terminal)?;
+            writeln!(out)?;
+            write_growing(&runs, &growing, out, terminal)?;
+        }
+    }
+    Ok(())
+}
+
+fn write_runs(runs: &[Run], out: &mut dyn Write, terminal: &Terminal) -> io::Result<()> {
+    let main = ["threads", "elapsed", "speed-up", "efficiency"].map(Column::number);
+    let more = ["work", "serialization", "balance", "scheduling"].map(|title| Column::number(title).spare(1));
+    let mut table = Table::new(main.into_iter().chain(more).chain([Column::text("measurement").spare(2)]));
+    for Run { dir, run } in runs {
+        let speedup = format!("{:.2}x", run.speedup);
+        let main = [run.threads.to_string(), time(run.elapsed_s), speedup, share(run.scaling_efficiency)];
+        let factors = [run.efficiency.serialization, run.efficiency.load_balance, run.efficiency.scheduling];
+        let factors = factors.map(|factor| factor.map_or(String::new(), share));
+        table.row(
+            Style::Plain,
+            main.into_iter().chain([time(run.thread_time_s.work)]).chain(factors).chain([dir.clone()]),
+        );
+    }
+    table.write(out, terminal)
+}
+
+fn write_growing(runs: &[Run], growing: &[Growth], out: &mut dyn Write, terminal: &Terminal) -> io::Result<()> {
+    if growing.is_empty() {
+        return terminal.paragraph(
+            out,
+            "",
+            Style::Plain,
+            "No context's work grows with the threads beyond sampling error.",
+        );
+    }
+    terminal.paragraph(out, "", Style::Bold, "Work that grows with the threads")?;
+    let last = runs.len() - 1;
+    let columns = runs.iter().enumerate().map(|(position, it)| {
+        Column::number(&format!("at {}", it.run.threads)).spare(if position % last == 0 { 0 } else { 2 })
+    });
+    let names = [Column::number("growth"), Column::text("where"), Column::text("context").spare(1)];
+    let mut table = Table::new(columns.chain(names));
+    for growth in growing.iter().take(SHOWN_CONTEXTS) {
+        let context = growth.context[growth.context.len().saturating_sub(3)..].join(" > ");
+        let names = [format!("+{}", time(growth.growth_s)), growth.place.to_string(), context];
+        table.row(Style::Plain, growth.work_s.iter().map(|work| time(*work)).chain(names));
+    }
+    table.write(out, terminal)?;
+    let causes = "The usual causes are memory bandwidth, false sharing, and work that every thread repeats.";
+    terminal.paragraph(out, "", Style::Plain, causes)
+}

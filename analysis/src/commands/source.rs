@@ -1,0 +1,141 @@
+//! `source`.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Result, bail};
+use omprun_cct::views::{LineCost, Sum, View};
+use omprun_cct::{Location, Metric, Tree, ratio};
+use serde::Serialize;
+
+use super::{Costed, amount, value, write_view};
+use crate::args::{Format, Source};
+use crate::table::{Column, Table, share, write_csv};
+use crate::terminal::{Style, Terminal, note};
+
+/// Lines shown before and after one that has a cost.
+const AROUND: u32 = 2;
+const DEFAULT_FUNCTIONS: usize = 3;
+const MAX_SOURCE_BYTES: u64 = 64 << 20;
+
+#[derive(Serialize)]
+struct Record<'a> {
+    file: &'a str,
+    line: u32,
+    inclusive: f64,
+    exclusive: f64,
+    text: Option<&'a str>,
+}
+
+pub fn run(args: &Source, out: &mut dyn Write, terminal: &Terminal) -> Result<()> {
+    let loaded = args.listing.input.load(args.costs.runtime_frames)?;
+    let metric = args.costs.metric(&loaded.measurement)?;
+    loaded.note_warnings();
+    let view = View::new(&loaded.measurement.tree, metric);
+    let lines = chosen_lines(args, &loaded.measurement.tree, &view)?;
+    let start = loaded.measurement.processes.iter().map(|process| process.start_unix_ns).min().unwrap_or(0);
+    let files: Vec<_> = (lines.chunk_by(|a, b| a.file == b.file))
+        .map(|lines| (lines, read(Path::new(&*lines[0].file), &args.listing.input.folder.search.search_path, start)))
+        .collect();
+    let records = files.iter().flat_map(|(lines, text)| {
+        lines.iter().map(|LineCost { file, line, cost }| Record {
+            file,
+            line: *line,
+            inclusive: value(metric, cost.inclusive),
+            exclusive: value(metric, cost.exclusive),
+            text: text.get(*line as usize - 1).map(String::as_str),
+        })
+    });
+    match args.listing.format {
+        Format::Json => write_view(out, &loaded, Costed::new(metric, view.total(), records.collect()))?,
+        Format::Csv => write_csv(out, &["file", "line", "inclusive", "exclusive", "text"], records)?,
+        Format::Text => {
+            for (position, (lines, text)) in files.iter().enumerate() {
+                write!(out, "{}", if position > 0 { "\n" } else { "" })?;
+                terminal.paragraph(out, "", Style::Bold, &format!("{metric} in {}", *lines[0].file))?;
+                write_file(lines, text, metric, view.total(), out, terminal)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn chosen_lines(args: &Source, tree: &Tree, view: &View) -> Result<Vec<LineCost>> {
+    let is_code = |at: &Location| at.frame.kind.is_work() && at.line > 0;
+    let lines = match (&args.function, &args.file) {
+        (Some(name), _) => {
+            let is_exact = tree.nodes().any(|node| tree.location(node).frame.function == *name);
+            let matches = |function: &String| if is_exact { function == name } else { function.contains(name) };
+            view.lines(|at| is_code(at) && matches(&at.frame.function))
+        }
+        (_, Some(path)) => {
+            let path = path.strip_prefix(".").unwrap_or(path);
+            view.lines(|at| is_code(at) && at.file.as_ref().is_some_and(|file| Path::new(&**file).ends_with(path)))
+        }
+        (None, None) => {
+            let mut functions: Vec<_> = view.sums(|at| is_code(at).then_some(&at.frame.function)).into_iter().collect();
+            functions.sort_by(|a, b| b.1.exclusive.total_cmp(&a.1.exclusive).then(a.0.cmp(b.0)));
+            functions.truncate(DEFAULT_FUNCTIONS);
+            view.lines(|at| is_code(at) && functions.iter().any(|(function, _)| **function == at.frame.function))
+        }
+    };
+    if lines.is_empty() {
+        let asked = args.function.clone().or_else(|| Some(args.file.as_ref()?.display().to_string()));
+        let (asked, metric) = (asked.unwrap_or_else(|| "the program".into()), &args.costs.metric);
+        bail!(
+            "no source line of {asked} has any {metric}. `ompanalyze flat` shows what has; lines need a build with -g."
+        );
+    }
+    Ok(lines)
+}
+
+/// The file's lines, from its own path or from any ending of that path below a search folder. Empty if it is missing.
+fn read(path: &Path, folders: &[PathBuf], run_start_unix_ns: u64) -> Vec<String> {
+    let parts: Vec<_> = path.iter().collect();
+    let endings = || (0..parts.len()).map(|skipped| parts[skipped..].iter().collect::<PathBuf>());
+    let elsewhere = folders.iter().flat_map(|folder| endings().filter(|it| it.is_relative()).map(|it| folder.join(it)));
+    let found = elsewhere.chain([path.to_owned()]).find_map(|path| {
+        let metadata = path.metadata().ok().filter(|it| it.is_file() && it.len() <= MAX_SOURCE_BYTES)?;
+        Some((std::fs::read(&path).ok()?, metadata.modified().ok()?, path))
+    });
+    let Some((bytes, modified, found_at)) = found else {
+        note(&format!("warning: cannot read {}. Name its folder in --search-path.", path.display()));
+        return Vec::new();
+    };
+    // A copy's time says nothing about its content.
+    if found_at == path && modified > SystemTime::UNIX_EPOCH + Duration::from_nanos(run_start_unix_ns) {
+        note(&format!("warning: {} was changed after the run, so its lines may have moved.", path.display()));
+    }
+    String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').lines().map(str::to_owned).collect()
+}
+
+fn write_file(
+    lines: &[LineCost],
+    text: &[String],
+    metric: Metric,
+    total: f64,
+    out: &mut dyn Write,
+    terminal: &Terminal,
+) -> io::Result<()> {
+    const HOT: f64 = 0.05;
+    let costs: BTreeMap<u32, Sum> = lines.iter().map(|line| (line.line, line.cost)).collect();
+    let near = costs.keys().flat_map(|line| line.saturating_sub(AROUND).max(1)..=line.saturating_add(AROUND));
+    let shown: BTreeSet<u32> = near.filter(|line| *line as usize <= text.len() || costs.contains_key(line)).collect();
+    let numbers =
+        [Column::number("total"), Column::number("%"), Column::number("self").spare(1), Column::number("line")];
+    let mut table = Table::new(numbers.into_iter().chain([Column::text("")]));
+    for &line in &shown {
+        if shown.first() != Some(&line) && !shown.contains(&(line - 1)) {
+            table.row(Style::Dim, ["", "", "", "⋮"].map(String::from));
+        }
+        let cost = costs.get(&line).copied().unwrap_or_default();
+        let part = ratio(cost.inclusive, total);
+        let code = text.get(line as usize - 1).map_or(String::new(), |code| code.replace('\t', "    "));
+        let percent = if part > 0.0 { share(part) } else { String::new() };
+        let cells = [amount(metric, cost.inclusive), percent, amount(metric, cost.exclusive), line.to_string(), code];
+        table.row(if part >= HOT { Style::Red } else { Style::Plain }, cells);
+    }
+    table.write(out, terminal)
+}

@@ -1,0 +1,92 @@
+//! From the command line to a loaded measurement.
+
+use std::path::Path;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, bail};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use omprun_cct::{Folder, Measurement, Metric, Options, Selection, Warning};
+
+use crate::args::{self, Costs, Input, Search};
+use crate::terminal::{note, sentence};
+
+pub struct Loaded {
+    pub folder: Folder,
+    pub measurement: Measurement,
+    pub warnings: Vec<Warning>,
+}
+
+impl Input {
+    pub fn load(&self, runtime_frames: bool) -> Result<Loaded> {
+        self.folder.load(Selection { ranks: self.rank.clone(), threads: self.thread.clone() }, runtime_frames)
+    }
+}
+
+impl args::Folder {
+    pub fn load(&self, selection: Selection, runtime_frames: bool) -> Result<Loaded> {
+        load(self.dir.as_deref(), Options { selection, runtime_frames, ..self.search.options()? })
+    }
+}
+
+impl Search {
+    pub fn options(&self) -> Result<Options> {
+        if let Some(missing) = self.search_path.iter().find(|folder| !folder.is_dir()) {
+            bail!("--search-path {} is not a folder. Name the folder that holds the files.", missing.display());
+        }
+        Ok(Options { search_path: self.search_path.clone(), ..Options::default() })
+    }
+}
+
+impl Costs {
+    pub fn metric(&self, measurement: &Measurement) -> Result<Metric> {
+        let known: Vec<_> = measurement.tree.metrics().collect();
+        Metric::named(&self.metric).filter(|metric| known.contains(metric)).ok_or_else(|| {
+            let names: Vec<_> = known.iter().map(|metric| metric.name()).collect();
+            let (asked, names) = (&self.metric, names.join(", "));
+            anyhow!("the measurement has no metric {asked}. It has {names}; `omprun -e EVENT` adds perf events.")
+        })
+    }
+}
+
+pub fn load(dir: Option<&Path>, options: Options) -> Result<Loaded> {
+    let folder = dir.map_or_else(|| Folder::newest(Path::new(".")), Folder::open)?;
+    let measurement = with_progress(folder.files.len(), |bar| omprun_cct::load(&folder, &options, || bar.inc(1)))?;
+    Ok(Loaded { warnings: omprun_diagnose::warnings(&measurement), folder, measurement })
+}
+
+/// Shows a bar on a terminal, once the work has taken long enough to wonder.
+fn with_progress<T>(files: usize, work: impl FnOnce(&ProgressBar) -> T) -> T {
+    const PATIENCE: Duration = Duration::from_millis(500);
+    let template = ProgressStyle::with_template("{spinner} reading and symbolizing {wide_bar} {pos}/{len} processes");
+    let bar = ProgressBar::with_draw_target(Some(files as u64), ProgressDrawTarget::hidden());
+    let bar = &bar.with_style(template.unwrap_or_else(|_| ProgressStyle::default_bar()));
+    let (working, done) = mpsc::channel::<()>();
+    std::thread::scope(|scope| {
+        scope.spawn(move || {
+            if done.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout) {
+                bar.set_draw_target(ProgressDrawTarget::stderr());
+                while done.recv_timeout(PATIENCE / 5) == Err(RecvTimeoutError::Timeout) {
+                    bar.tick();
+                }
+                bar.finish_and_clear();
+            }
+        });
+        let _working = working;
+        work(bar)
+    })
+}
+
+impl Loaded {
+    /// Each as one text, with its cure.
+    pub fn warning_texts(&self) -> Vec<String> {
+        let text = |Warning { message, cure, .. }: &Warning| {
+            format!("{}. {}", message.trim_end_matches('.'), sentence(cure)).trim_end().to_owned()
+        };
+        self.warnings.iter().map(text).collect()
+    }
+
+    pub fn note_warnings(&self) {
+        self.warning_texts().iter().for_each(|text| note(&format!("warning: {text}")));
+    }
+}

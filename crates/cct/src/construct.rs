@@ -1,0 +1,188 @@
+//! What the callbacks counted and timed at each region, loop, barrier, task construct and lock.
+
+use std::collections::BTreeMap;
+use std::ops::AddAssign;
+
+use crate::{MutexKind, NodeId, Place, TimeSplit, Tree, ratio};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum ConstructKind {
+    Parallel,
+    Teams,
+    Loop,
+    Barrier,
+    /// The barrier that ends a region. It has the region's place.
+    ClosingBarrier,
+    Task,
+    TaskWait,
+    Mutex(MutexKind),
+}
+
+impl ConstructKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Parallel => "parallel",
+            Self::Teams => "teams",
+            Self::Loop => "loop",
+            Self::Barrier => "barrier",
+            Self::ClosingBarrier => "closing barrier",
+            Self::Task => "task",
+            Self::TaskWait => "taskwait",
+            Self::Mutex(MutexKind::Lock) => "lock",
+            Self::Mutex(MutexKind::Critical) => "critical",
+            Self::Mutex(MutexKind::Ordered) => "ordered",
+            Self::Mutex(MutexKind::Atomic) => "atomic",
+        }
+    }
+
+    pub fn is_region(self) -> bool {
+        matches!(self, Self::Parallel | Self::Teams)
+    }
+
+    pub fn is_barrier(self) -> bool {
+        matches!(self, Self::Barrier | Self::ClosingBarrier)
+    }
+}
+
+/// A construct in the program's code, whatever its callers.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Site {
+    pub place: Place,
+    pub kind: ConstructKind,
+    /// Tells apart regions and tasks on one line, and other constructs that have no line.
+    pub address: u64,
+}
+
+impl Site {
+    /// Sorts before any other.
+    pub const FIRST: Self = Self {
+        place: Place { function: String::new(), file: None, line: 0 },
+        kind: ConstructKind::Parallel,
+        address: 0,
+    };
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Construct {
+    /// The innermost region around it. A region has none: it is one construct wherever it is nested.
+    pub region: Option<Site>,
+    pub site: Site,
+}
+
+/// Summary statistics of durations, in nanoseconds.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Durations {
+    pub count: f64,
+    pub sum: f64,
+    pub squares: f64,
+    /// 0 where it is not recorded.
+    pub longest: f64,
+}
+
+impl Durations {
+    pub(crate) fn recorded(count: u64, sum: u64, squares: u64, longest: u64) -> Self {
+        Self { count: count as f64, sum: sum as f64, squares: f64::from_bits(squares), longest: longest as f64 }
+    }
+
+    pub fn mean(&self) -> f64 {
+        ratio(self.sum, self.count)
+    }
+
+    /// The standard deviation, where it is recorded.
+    pub fn deviation(&self) -> Option<f64> {
+        (self.squares > 0.0).then(|| (ratio(self.squares, self.count) - self.mean().powi(2)).max(0.0).sqrt())
+    }
+}
+
+impl AddAssign for Durations {
+    fn add_assign(&mut self, other: Self) {
+        self.count += other.count;
+        self.sum += other.sum;
+        self.squares += other.squares;
+        self.longest = self.longest.max(other.longest);
+    }
+}
+
+/// Thread time summed over barrier intervals. [`omprun_format::record::Barrier`] defines the fields.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct BarrierLosses {
+    pub intervals: f64,
+    pub imbalance: f64,
+    pub scheduling: f64,
+    pub caused_by_locks: f64,
+    pub uneven: f64,
+    pub starved: f64,
+}
+
+impl AddAssign for BarrierLosses {
+    fn add_assign(&mut self, other: Self) {
+        self.intervals += other.intervals;
+        self.imbalance += other.imbalance;
+        self.scheduling += other.scheduling;
+        self.caused_by_locks += other.caused_by_locks;
+        self.uneven += other.uneven;
+        self.starved += other.starved;
+    }
+}
+
+/// One construct's figures over all contexts, threads and processes. Times are nanoseconds.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ConstructStats {
+    /// Of a region's instances, a barrier's intervals, the threads' shares of a loop, tasks' own times, or waits.
+    pub durations: Durations,
+    /// Thread time. A region's has its tasks and waits, but not the regions nested in it.
+    pub time: TimeSplit,
+    /// At this barrier, at the barrier after this loop, or at all barriers of this region.
+    pub losses: BarrierLosses,
+    /// For a region: elapsed time by team size.
+    pub team_time: f64,
+    /// For a region: as `team_time`, times the sizes of the teams around it.
+    pub nest_time: f64,
+    pub largest_team: u64,
+    /// For a region: the most wait that its threads can have caused their teammates by being preempted.
+    pub preemption_wait: f64,
+    /// For a region: the wait that unequal CPU work explains, beyond sampling error.
+    pub unequal_work: f64,
+    /// For a barrier: the wait that differences between the threads' *totals* explain, by the slowest's team index.
+    pub steady_wait: BTreeMap<u32, f64>,
+    /// For a barrier: the uneven wait, by the loop before it.
+    pub loops: BTreeMap<Site, f64>,
+    /// For a lock: the others' wait while it was held here.
+    pub blame: f64,
+    /// Its nodes in the tree, with their time and blame.
+    pub contexts: BTreeMap<NodeId, f64>,
+}
+
+impl ConstructStats {
+    /// A region's mean team size.
+    pub fn team_size(&self) -> f64 {
+        ratio(self.team_time, self.durations.sum).max(1.0)
+    }
+
+    /// The path of the context that weighs most.
+    pub fn main_context(&self, tree: &Tree) -> Vec<String> {
+        let most = self.contexts.values().copied().fold(0.0, f64::max);
+        let heaviest = self.contexts.iter().filter(|(_, weight)| **weight == most);
+        heaviest.map(|(&node, _)| tree.path(node)).min().unwrap_or_default()
+    }
+
+    /// `moved` says where the nodes of the other's tree are in this one's.
+    pub(crate) fn merge(&mut self, other: Self, moved: impl Fn(NodeId) -> NodeId) {
+        self.durations += other.durations;
+        self.time += other.time;
+        self.losses += other.losses;
+        self.team_time += other.team_time;
+        self.nest_time += other.nest_time;
+        self.largest_team = self.largest_team.max(other.largest_team);
+        self.preemption_wait += other.preemption_wait;
+        self.unequal_work += other.unequal_work;
+        self.blame += other.blame;
+        add_all(&mut self.steady_wait, other.steady_wait);
+        add_all(&mut self.loops, other.loops);
+        add_all(&mut self.contexts, other.contexts.into_iter().map(|(node, weight)| (moved(node), weight)));
+    }
+}
+
+pub(crate) fn add_all<Key: Ord>(sums: &mut BTreeMap<Key, f64>, more: impl IntoIterator<Item = (Key, f64)>) {
+    more.into_iter().for_each(|(key, value)| *sums.entry(key).or_default() += value);
+}

@@ -1,0 +1,154 @@
+//! What a node of the displayed tree stands for.
+
+use std::fmt;
+use std::hash::{BuildHasher, Hash, Hasher};
+use std::ops::Deref;
+use std::sync::Arc;
+
+use rustc_hash::FxBuildHasher;
+use serde::Serialize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FrameKind {
+    /// `<program root>`, `<thread root>` or `<partial call paths>`.
+    Root,
+    Idle,
+    /// Stands for unknown code: generated code, or the frames that a broken stack walk missed.
+    Unknown,
+    Function,
+    Parallel,
+    Teams,
+    Task,
+    BarrierWait,
+    TaskWait,
+    MutexWait,
+    /// In the OpenMP runtime, or in omprun's library.
+    Overhead,
+    OffCpu,
+}
+
+impl FrameKind {
+    pub fn is_region(self) -> bool {
+        matches!(self, Self::Parallel | Self::Teams)
+    }
+
+    pub fn is_construct(self) -> bool {
+        self.is_region() || self == Self::Task
+    }
+
+    pub fn is_wait(self) -> bool {
+        matches!(self, Self::BarrierWait | Self::TaskWait | Self::MutexWait)
+    }
+
+    /// Whether the frame's own time is the program's work.
+    pub fn is_work(self) -> bool {
+        !self.is_wait() && !matches!(self, Self::Idle | Self::Overhead | Self::OffCpu)
+    }
+}
+
+/// A function, a construct or a pseudo-frame. A function's inlined copies, overloads and instantiations are one frame.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Frame {
+    /// As it is shown: `solve`, `<omp parallel> solver.c:42`, `<off cpu>`.
+    pub name: String,
+    pub kind: FrameKind,
+    /// The user's function that this is, or that holds this construct. Otherwise the name.
+    pub function: String,
+    /// The file name of the program or library.
+    pub module: String,
+    /// Where the function or construct is written.
+    pub file: Option<Shared<String>>,
+    /// A construct's line.
+    pub line: u32,
+    /// Tells apart constructs on one line.
+    pub address: u64,
+}
+
+impl Frame {
+    pub(crate) fn named(kind: FrameKind, name: &str) -> Self {
+        let (name, function) = (name.to_owned(), name.to_owned());
+        Self { name, kind, function, module: String::new(), file: None, line: 0, address: 0 }
+    }
+}
+
+/// A frame at one of its lines: the line that was running, or that made the call. A wait is at its caller's line.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Location {
+    pub frame: Shared<Frame>,
+    pub file: Option<Shared<String>>,
+    /// 0 if unknown.
+    pub line: u32,
+    pub inlined: bool,
+}
+
+impl Location {
+    pub(crate) fn of(frame: Frame) -> Self {
+        Self { file: frame.file.clone(), line: frame.line, inlined: false, frame: Shared::new(frame) }
+    }
+
+    pub fn place(&self) -> Place {
+        Place { function: self.frame.function.clone(), file: self.file.clone(), line: self.line }
+    }
+}
+
+/// A line of the user's source.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Place {
+    pub function: String,
+    pub file: Option<Shared<String>>,
+    pub line: u32,
+}
+
+impl Place {
+    /// The source file's path, or nothing.
+    pub fn path(&self) -> &str {
+        self.file.as_ref().map_or("", |file| file)
+    }
+
+    pub fn has_line(&self) -> bool {
+        self.file.is_some() && self.line > 0
+    }
+}
+
+/// `solver.c:42`, or the function where the line is unknown.
+impl fmt::Display for Place {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.has_line() { write!(out, "{}:{}", base_name(self.path()), self.line) } else { self.function.fmt(out) }
+    }
+}
+
+pub fn base_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+/// A value that is cheap to copy, hash and compare. It compares by content, so also across measurements.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Shared<T: Eq>(Arc<(T, u64)>);
+
+impl<T: Eq + Hash> Shared<T> {
+    pub fn new(value: T) -> Self {
+        let hash = FxBuildHasher.hash_one(&value);
+        Self(Arc::new((value, hash)))
+    }
+}
+
+impl<T: Eq> Clone for Shared<T> {
+    fn clone(&self) -> Self {
+        Self(Arc::clone(&self.0))
+    }
+}
+
+impl<T: Eq> Hash for Shared<T> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(self.0.1);
+    }
+}
+
+impl<T: Eq> Deref for Shared<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0.0
+    }
+}

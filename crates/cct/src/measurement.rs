@@ -1,0 +1,159 @@
+//! Everything that a measurement folder says, merged.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use omprun_format::vocabulary::Ending;
+use omprun_symbols::{ModuleId, Status};
+
+use crate::construct::add_all;
+use crate::warning::Warnings;
+use crate::{Construct, ConstructStats, CpuSet, Metric, Role, Site, TimeSplit, Tree, Warning};
+
+#[derive(Clone, Debug, Default)]
+pub struct Measurement {
+    pub tree: Tree,
+    /// By rank, then by start.
+    pub processes: Vec<ProcessSummary>,
+    /// These cover all threads of the chosen ranks, whichever threads were chosen.
+    pub constructs: BTreeMap<Construct, ConstructStats>,
+    /// How often each lock was taken, with or without a wait.
+    pub acquisitions: BTreeMap<Site, f64>,
+    pub modules: BTreeMap<ModuleId, ModuleUse>,
+    /// Wrapper scripts and helpers that were left out, because they did next to nothing.
+    pub helper_processes: usize,
+    pub unreadable_files: usize,
+    pub(crate) warnings: Warnings,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ModuleUse {
+    /// `None` if none of its code had to be named.
+    pub status: Option<Status>,
+    pub is_program: bool,
+    pub has_constructs: bool,
+}
+
+/// Times are nanoseconds.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ProcessSummary {
+    pub file: PathBuf,
+    pub rank: Option<u32>,
+    pub host: String,
+    pub pid: u64,
+    pub run: u64,
+    pub launch: u64,
+    pub start_unix_ns: u64,
+    pub elapsed: f64,
+    pub command: Vec<String>,
+    pub cpu_model: String,
+    pub settings: Vec<(String, String)>,
+    /// As `-e` takes them.
+    pub events: Vec<String>,
+    /// The OpenMP runtimes' file names.
+    pub runtimes: Vec<String>,
+    pub ending: Ending,
+    pub complete: bool,
+    /// The program ran OpenMP code that the measurement could not follow, so its waits are unknown.
+    pub unfollowed: bool,
+    /// The most threads that were in teams at one time, and at least 1.
+    pub peak_threads: f64,
+    /// The time in parallel regions that was not useful.
+    pub lost_in_regions: f64,
+    /// The part of that beyond the least of any teammate, per barrier interval.
+    pub imbalance: f64,
+    /// The chosen threads.
+    pub threads: Vec<ThreadSummary>,
+    pub has_all_threads: bool,
+}
+
+impl ProcessSummary {
+    pub fn openmp_threads(&self) -> impl Iterator<Item = &ThreadSummary> {
+        self.threads.iter().filter(|thread| thread.is_openmp)
+    }
+
+    /// The OpenMP threads' time.
+    pub fn time(&self) -> TimeSplit {
+        self.openmp_threads().map(|thread| thread.time).sum()
+    }
+}
+
+/// See [`omprun_format::record::Thread`]. Times are nanoseconds.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ThreadSummary {
+    pub index: u32,
+    pub tid: u32,
+    pub role: Role,
+    /// The main thread, a worker, or another thread that opened a region.
+    pub is_openmp: bool,
+    pub lives: u64,
+    pub team_index: u32,
+    pub time: TimeSplit,
+    pub cpu: f64,
+    pub run_delay: f64,
+    pub preemptions: u64,
+    pub samples: f64,
+    pub allowed_cpus: CpuSet,
+    pub seen_cpus: CpuSet,
+    pub seen_numa_nodes: CpuSet,
+}
+
+impl Measurement {
+    pub fn is_complete(&self) -> bool {
+        self.unreadable_files == 0 && self.processes.iter().all(|process| process.complete)
+    }
+
+    pub fn samples(&self) -> f64 {
+        self.tree.total(Metric::Samples)
+    }
+
+    /// Workers that followed one another count as one thread.
+    pub fn thread_count(&self) -> u64 {
+        let threads = self.processes.iter().flat_map(|process| &process.threads);
+        threads.map(|it| if it.role == Role::Other { it.lives.max(1) } else { 1 }).fold(0, u64::saturating_add)
+    }
+
+    /// The run's wall time in nanoseconds: the longest span of one `omprun` command on one host, as hosts' clocks differ.
+    pub fn elapsed(&self) -> f64 {
+        let mut spans = BTreeMap::<_, Vec<&ProcessSummary>>::new();
+        for process in &self.processes {
+            spans.entry((process.run, process.launch, &process.host)).or_default().push(process);
+        }
+        let span = |processes: &Vec<&ProcessSummary>| {
+            let start = processes.iter().map(|process| process.start_unix_ns).min().unwrap_or(0);
+            processes.iter().map(|process| (process.start_unix_ns - start) as f64 + process.elapsed).fold(0.0, f64::max)
+        };
+        spans.values().map(span).fold(0.0, f64::max)
+    }
+
+    /// The process that stands for the run: the one with the most samples.
+    pub fn main_process(&self) -> Option<&ProcessSummary> {
+        let samples = |process: &ProcessSummary| process.threads.iter().map(|thread| thread.samples).sum::<f64>();
+        self.processes.iter().rev().max_by(|a, b| samples(a).total_cmp(&samples(b)))
+    }
+
+    pub fn warnings(&self) -> Vec<Warning> {
+        crate::warning::of_measurement(self)
+    }
+
+    /// Associative and commutative, but for the order of nodes and processes.
+    pub(crate) fn merge(&mut self, other: Self) {
+        let moved = self.tree.merge(other.tree);
+        for (construct, stats) in other.constructs {
+            self.constructs.entry(construct).or_default().merge(stats, |node| moved[node.index()]);
+        }
+        add_all(&mut self.acquisitions, other.acquisitions);
+        other.modules.into_iter().for_each(|(id, used)| self.use_module(id, used));
+        self.processes.extend(other.processes);
+        self.helper_processes += other.helper_processes;
+        self.unreadable_files += other.unreadable_files;
+        self.warnings.merge(other.warnings);
+    }
+
+    pub(crate) fn use_module(&mut self, id: ModuleId, used: ModuleUse) {
+        let known = self.modules.entry(id).or_default();
+        known.status = known.status.take().or(used.status);
+        known.is_program |= used.is_program;
+        known.has_constructs |= used.has_constructs;
+    }
+}

@@ -1,0 +1,58 @@
+use std::fmt;
+
+use omprun_format::event::Event;
+
+/// What a cost counts. Times are nanoseconds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Metric {
+    /// Each thread's wall time, asleep too.
+    Time,
+    Cpu,
+    /// Idle workers' time, barrier wait and task wait, on the code that ran meanwhile.
+    IdleBlame,
+    /// The idle workers' part of [`Self::IdleBlame`].
+    SerialBlame,
+    /// Lock wait, on the holder.
+    MutexBlame,
+    Samples,
+    /// A perf event's estimated count.
+    Event(&'static str),
+}
+
+impl Metric {
+    /// The metrics that every measurement has.
+    pub const STANDARD: [Self; 6] =
+        [Self::Time, Self::Cpu, Self::IdleBlame, Self::SerialBlame, Self::MutexBlame, Self::Samples];
+
+    /// Ignores case, and knows the events' aliases.
+    pub fn named(name: &str) -> Option<Self> {
+        let standard = Self::STANDARD.into_iter().find(|metric| metric.name().eq_ignore_ascii_case(name));
+        standard.or_else(|| Event::named(name).map(|event| Self::Event(event.name)))
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Time => "time",
+            Self::Cpu => "cpu",
+            Self::IdleBlame => "idle-blame",
+            Self::SerialBlame => "serial-blame",
+            Self::MutexBlame => "mutex-blame",
+            Self::Samples => "samples",
+            Self::Event(name) => name,
+        }
+    }
+
+    pub fn is_time(self) -> bool {
+        match self {
+            Self::Samples => false,
+            Self::Event(name) => Event::named(name).is_some_and(Event::is_clock),
+            _ => true,
+        }
+    }
+}
+
+impl fmt::Display for Metric {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.name().fmt(out)
+    }
+}

@@ -1,0 +1,106 @@
+//! Moves waiting time to the code that caused it. Factors come from all threads, and are applied to the chosen ones.
+
+use omprun_format::read::Profile;
+use rustc_hash::FxHashMap;
+
+use super::constructs::Teams;
+use super::layout::{Layout, Slot};
+use super::time::{NodeCost, Times, WallTime};
+use crate::{Activity, Metric, Tree, ratio};
+
+pub fn charge(tree: &mut Tree, profile: &Profile, layout: &Layout, times: &Times, teams: &Teams) {
+    charge_idle_workers(tree, profile, layout, times, teams);
+    charge_team_waits(tree, layout, times, teams);
+    let factor = mutex_factor(profile, times);
+    for record in profile.mutex_blame.iter().filter(|record| times.is_chosen[record.thread as usize]) {
+        tree.charge(layout.slots[record.node as usize].user, Metric::MutexBlame, record.time as f64 * factor);
+    }
+    if factor == 0.0 {
+        // No holder was seen, so the waiters' own lock calls stand in.
+        for (slot, cost) in layout.slots.iter().zip(times.chosen()).filter(|it| it.0.activity == Activity::MutexWait) {
+            tree.charge(slot.user, Metric::MutexBlame, cost.time.on_cpu);
+        }
+    }
+}
+
+/// Scales the recorded blame to the time that threads really waited for locks.
+pub fn mutex_factor(profile: &Profile, times: &Times) -> f64 {
+    let waited = times.threads.iter().map(|thread| thread.time[Activity::MutexWait]).sum();
+    ratio(waited, profile.mutex_blame.iter().map(|record| record.time as f64).sum())
+}
+
+/// Workers are idle while no region is open, and while a region's team leaves them out.
+fn charge_idle_workers(tree: &mut Tree, profile: &Profile, layout: &Layout, times: &Times, teams: &Teams) {
+    let workers = super::peak_workers(profile);
+    let mut unused = FxHashMap::<u32, f64>::default();
+    let mut outside = profile.process.end as f64;
+    for (&node, team) in teams {
+        let (elapsed, team_time) = (team.stats.durations.sum, team.stats.team_time);
+        *unused.entry(team.outermost).or_default() += elapsed - team_time;
+        if node == team.outermost {
+            *unused.entry(node).or_default() += elapsed * workers;
+            outside -= elapsed;
+        }
+    }
+    let mut busy = FxHashMap::<u32, f64>::default();
+    let outermost = |slot: &Slot| Some(teams.get(&slot.region.filter(|_| !slot.is_waiting())?)?.outermost);
+    for (slot, cost) in layout.slots.iter().zip(&times.all) {
+        if let Some(region) = outermost(slot) {
+            *busy.entry(region).or_default() += cost.time.total();
+        }
+    }
+    unused.retain(|region, unused| *unused > 0.0 && busy.get(region).is_some_and(|busy| *busy > 0.0));
+    let serial: f64 = times.all.iter().map(|cost| cost.serial.total()).sum();
+    let by_small_teams: f64 = unused.values().sum();
+    let by_serial_code = if by_small_teams > 0.0 { outside.clamp(0.0, serial) * workers } else { serial };
+    let idle = times.threads.iter().map(|thread| thread.time[Activity::Idle]).sum();
+    let scale = ratio(idle, by_serial_code + by_small_teams);
+    for (slot, cost) in layout.slots.iter().zip(times.chosen()) {
+        let (time, factor) = match outermost(slot).filter(|region| unused.contains_key(region)) {
+            Some(region) => (cost.time, unused[&region] / busy[&region]),
+            None => (cost.serial, ratio(by_serial_code, serial)),
+        };
+        for metric in [Metric::IdleBlame, Metric::SerialBlame] {
+            charge_scaled(tree, slot, metric, time, factor * scale);
+        }
+    }
+}
+
+fn charge_scaled(tree: &mut Tree, slot: &Slot, metric: Metric, time: WallTime, factor: f64) {
+    tree.charge(slot.leaf, metric, time.on_cpu * factor);
+    slot.charge_off_cpu(tree, metric, time.off_cpu * factor);
+}
+
+/// How far a few samples are stretched to explain a wait.
+const MOST_SCALING: f64 = 2.0;
+
+/// A team's barrier and task waits go to the samples that saw them, then to teammates that were off the CPU.
+fn charge_team_waits(tree: &mut Tree, layout: &Layout, times: &Times, teams: &Teams) {
+    let is_team_wait = |slot: &Slot| matches!(slot.activity, Activity::BarrierWait | Activity::TaskWait);
+    let idle_seen = |slot: &Slot, cost: &NodeCost| if is_team_wait(slot) { 0.0 } else { cost.idle_seen };
+    let mut seen = FxHashMap::<u32, f64>::default();
+    for (slot, cost) in layout.slots.iter().zip(&times.all).filter(|(_, cost)| cost.idle_seen > 0.0) {
+        if let Some(region) = slot.region {
+            *seen.entry(region).or_default() += idle_seen(slot, cost);
+        }
+    }
+    let mut factors = FxHashMap::default();
+    for (&region, team) in teams {
+        let (wait, off_cpu) = (team.stats.time.team_wait(), team.stats.time[Activity::OffCpu]);
+        let seen = seen.get(&region).copied().unwrap_or(0.0);
+        let to_sleepers = (wait - seen).clamp(0.0, off_cpu * (team.stats.team_size() - 1.0));
+        let to_samples = (wait - to_sleepers).min(seen * MOST_SCALING);
+        let unexplained = wait - to_sleepers - to_samples;
+        factors.insert(region, [ratio(to_samples, seen), ratio(to_sleepers, off_cpu), ratio(unexplained, wait)]);
+    }
+    for (slot, cost) in layout.slots.iter().zip(times.chosen()) {
+        let factors = slot.region.and_then(|region| factors.get(&region));
+        let [of_samples, of_sleep, of_wait] = factors.copied().unwrap_or([0.0, 0.0, 1.0]);
+        tree.charge(slot.leaf, Metric::IdleBlame, idle_seen(slot, cost) * of_samples);
+        slot.charge_off_cpu(tree, Metric::IdleBlame, cost.time.off_cpu * of_sleep);
+        if is_team_wait(slot) {
+            let region = slot.region.map_or(slot, |region| &layout.slots[region as usize]);
+            tree.charge(region.user, Metric::IdleBlame, cost.time.on_cpu * of_wait);
+        }
+    }
+}

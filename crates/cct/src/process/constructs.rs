@@ -1,0 +1,219 @@
+//! Gathers one process's figures for each construct.
+
+use std::collections::BTreeMap;
+
+use omprun_format::read::Profile;
+use omprun_format::vocabulary::{Ending, NodeKind};
+
+use super::layout::Layout;
+use super::modules::Modules;
+use super::sites::{Sites, site};
+use super::time::Times;
+use crate::construct::add_all;
+use crate::{
+    Activity, BarrierLosses, ConstructKind, ConstructStats, Durations, Measurement, MutexKind, TimeSplit, ratio,
+};
+
+/// A region in one context.
+#[derive(Default)]
+pub struct Team {
+    pub stats: ConstructStats,
+    /// The recorded node of the outermost region around it, or its own.
+    pub outermost: u32,
+    /// Each member's time, by thread.
+    members: BTreeMap<usize, TimeSplit>,
+}
+
+/// By recorded node.
+pub type Teams = BTreeMap<u32, Team>;
+
+pub fn add(into: &mut Measurement, profile: &Profile, modules: &Modules, layout: &Layout, times: &Times) -> Teams {
+    let sites = Sites { profile, modules, layout, tree: &into.tree };
+    let mut gathered = Gathered { profile, layout, times, teams: Teams::new(), others: BTreeMap::new() };
+    gathered.add_records(&sites);
+    gathered.add_times();
+    gathered.finish_teams();
+    let regions = gathered.teams.iter().map(|(&node, team)| (node, team.stats.clone()));
+    for (node, mut stats) in regions.chain(gathered.others) {
+        if let Some(construct) = sites.construct(node) {
+            let weight = stats.time.total() + stats.blame + stats.losses.imbalance;
+            stats.contexts.insert(layout.slots[node as usize].user, weight);
+            into.constructs.entry(construct).or_default().merge(stats, |node| node);
+        }
+    }
+    let taken = profile.lock_sites.iter().filter_map(|record| {
+        let kind = ConstructKind::Mutex(MutexKind::from_word(record.kind)?);
+        let place = sites.place_of_call(record.module.checked_sub(1).map(|it| it as u32), record.address)?;
+        Some((site(kind, place, record.address), record.acquisitions as f64))
+    });
+    add_all(&mut into.acquisitions, taken);
+    gathered.teams
+}
+
+struct Gathered<'a> {
+    profile: &'a Profile,
+    layout: &'a Layout,
+    times: &'a Times,
+    teams: Teams,
+    /// All constructs but regions, by recorded node.
+    others: BTreeMap<u32, ConstructStats>,
+}
+
+impl Gathered<'_> {
+    fn kind(&self, node: u32) -> NodeKind {
+        self.profile.nodes[node as usize].kind
+    }
+
+    fn team(&mut self, node: u32) -> Option<&mut Team> {
+        Some(self.teams.entry(self.layout.slots[node as usize].region?).or_default())
+    }
+
+    /// A record that names a node of another kind counts for nothing.
+    fn stats(&mut self, node: u64, kinds: &[NodeKind]) -> Option<&mut ConstructStats> {
+        kinds.contains(&self.kind(node as u32)).then(|| self.others.entry(node as u32).or_default())
+    }
+
+    fn add_records(&mut self, sites: &Sites) {
+        let profile = self.profile;
+        for it in &profile.regions {
+            if let Some(Team { stats, .. }) = self.team(it.node as u32) {
+                stats.durations += Durations::recorded(it.instances, it.time, it.squares, it.longest);
+                stats.team_time += it.team_time as f64;
+                stats.largest_team = stats.largest_team.max(it.largest_team);
+            }
+        }
+        for it in &profile.accounts {
+            if let Some(stats) = self.stats(it.node, &[NodeKind::Task, NodeKind::TaskWait, NodeKind::MutexWait]) {
+                stats.durations += Durations::recorded(it.count, it.time, it.squares, it.longest);
+            }
+        }
+        for it in &profile.loops {
+            if let Some(stats) = self.stats(it.node, &[NodeKind::Loop]) {
+                stats.durations += Durations::recorded(it.count, it.time, it.squares, 0);
+            }
+        }
+        let factor = super::blame::mutex_factor(profile, self.times);
+        for it in &profile.mutex_blame {
+            if let Some(stats) = self.stats(it.node, &[NodeKind::MutexWait]) {
+                stats.blame += (it.time as f64 * factor).round();
+            }
+        }
+        for it in &profile.barriers {
+            let losses = BarrierLosses {
+                intervals: it.intervals as f64,
+                imbalance: it.imbalance as f64,
+                scheduling: it.scheduling as f64,
+                caused_by_locks: it.caused_by_locks as f64,
+                uneven: it.uneven as f64,
+                starved: it.starved as f64,
+            };
+            let Some(stats) = self.stats(it.node, &[NodeKind::BarrierWait]) else { continue };
+            stats.durations += Durations::recorded(it.intervals, it.time, it.squares, 0);
+            stats.losses += losses;
+            if let Some(worksharing) = it.worksharing.checked_sub(1) {
+                add_all(&mut stats.loops, sites.site(worksharing as u32).map(|site| (site, losses.uneven)));
+                self.stats(worksharing, &[NodeKind::Loop]).into_iter().for_each(|stats| stats.losses += losses);
+            }
+            self.team(it.node as u32).into_iter().for_each(|team| team.stats.losses += losses);
+        }
+    }
+
+    fn add_times(&mut self) {
+        const TIMED: [NodeKind; 4] = [NodeKind::Task, NodeKind::TaskWait, NodeKind::MutexWait, NodeKind::BarrierWait];
+        let no_holders = super::blame::mutex_factor(self.profile, self.times) == 0.0;
+        let mut barrier_waits = BTreeMap::<u32, BTreeMap<usize, f64>>::new();
+        for spent in &self.times.spent {
+            if let Some(team) = self.team(spent.node) {
+                team.stats.time += spent.time;
+                *team.members.entry(spent.thread).or_default() += spent.time;
+            }
+            if let Some(stats) = self.stats(spent.node.into(), &TIMED) {
+                stats.time += spent.time;
+                stats.blame += if no_holders { spent.time[Activity::MutexWait] } else { 0.0 };
+            }
+            if self.kind(spent.node) == NodeKind::BarrierWait {
+                barrier_waits.entry(spent.node).or_default().insert(spent.thread, spent.time.total());
+            }
+        }
+        barrier_waits.iter().for_each(|(&node, waits)| self.add_steady_wait(node, waits));
+    }
+
+    fn add_steady_wait(&mut self, barrier: u32, waits: &BTreeMap<usize, f64>) {
+        let region = self.layout.slots[barrier as usize].region;
+        let (Some(team), Some(stats)) = (region.and_then(|it| self.teams.get_mut(&it)), self.others.get_mut(&barrier))
+        else {
+            return;
+        };
+        let wait = |thread: &usize| waits.get(thread).copied().unwrap_or(0.0);
+        let Some(slowest) = team.members.keys().min_by(|a, b| wait(a).total_cmp(&wait(b))) else { return };
+        let steady = stats.time.total() - wait(slowest) * team.members.len() as f64;
+        add_all(&mut stats.steady_wait, [(self.times.threads[*slowest].team_index, steady)]);
+        // A run that was cut short has no record of its last interval, but the accounts have its waits.
+        let unrecorded = steady - stats.losses.imbalance - stats.losses.scheduling;
+        if unrecorded > 0.0 && !self.profile.is_complete() {
+            let ran_tasks = |(&node, _): (&u32, _)| {
+                self.profile.nodes[node as usize].kind == NodeKind::Task
+                    && self.layout.slots[node as usize].region == region
+            };
+            let mut losses = BarrierLosses { imbalance: unrecorded, ..BarrierLosses::default() };
+            if self.others.iter().any(ran_tasks) {
+                losses.starved = unrecorded
+            } else {
+                losses.uneven = unrecorded
+            }
+            team.stats.losses += losses;
+            self.others.entry(barrier).or_default().losses += losses;
+        }
+    }
+
+    fn finish_teams(&mut self) {
+        let nodes: Vec<u32> = self.teams.keys().copied().collect();
+        for node in nodes {
+            let around = self.profile.nodes[node as usize].parent.and_then(|it| self.layout.slots[it as usize].region);
+            let outer = around.and_then(|it| self.teams.get(&it));
+            let outermost = outer.map_or(node, |team| team.outermost);
+            let outer_threads =
+                outer.map_or(1.0, |team| ratio(team.stats.nest_time, team.stats.durations.sum).max(1.0));
+            let team = self.teams.entry(node).or_default();
+            team.outermost = outermost;
+            // A region that calls `exit` never ends either.
+            if self.profile.ending == Ending::Unfinished || team.stats.durations.count == 0.0 {
+                team.add_open_instance();
+            }
+            let threads = outer_threads * team.stats.team_size();
+            team.stats.nest_time =
+                (team.stats.durations.sum * threads.min(super::peak_workers(self.profile) + 1.0)).round();
+            team.weigh_preemption(self.times);
+        }
+    }
+}
+
+impl Team {
+    fn add_open_instance(&mut self) {
+        let stats = &mut self.stats;
+        let unrecorded = stats.time.total() - stats.team_time;
+        if unrecorded > 0.001 * stats.team_time {
+            let size = if stats.largest_team > 0 { stats.largest_team } else { self.members.len() as u64 };
+            let elapsed = (unrecorded / size as f64).round();
+            stats.durations += Durations { count: 1.0, sum: elapsed, squares: elapsed * elapsed, longest: elapsed };
+            (stats.team_time, stats.largest_team) = (stats.team_time + unrecorded, size);
+        }
+    }
+
+    /// Gathers what tells a team that was given unequal work from one that was given unequal CPUs.
+    fn weigh_preemption(&mut self, times: &Times) {
+        let teammates = self.stats.team_size() - 1.0;
+        let (mut preempted, mut period) = (0.0, 0.0_f64);
+        for (&thread, time) in &self.members {
+            let thread = &times.threads[thread];
+            preempted += time[Activity::OffCpu] * ratio(thread.run_delay, thread.time[Activity::OffCpu]).min(1.0);
+            period = period.max(ratio(thread.cpu, thread.samples));
+        }
+        let ran = |time: &TimeSplit| time.useful() - time[Activity::OffCpu];
+        let most = self.members.values().map(ran).fold(0.0, f64::max);
+        let error = (most * period).sqrt();
+        let unequal: f64 = self.members.values().map(|time| most - ran(time)).filter(|gap| *gap > 2.0 * error).sum();
+        self.stats.preemption_wait = (preempted * teammates).round();
+        self.stats.unequal_work = unequal;
+    }
+}

@@ -1,0 +1,257 @@
+//! Places each recorded node in the displayed tree: the calling contexts that the user wrote.
+
+use omprun_format::read::{NodeInfo, Profile};
+use omprun_format::vocabulary::NodeKind;
+
+use super::marks::{self, MARKS};
+use super::modules::{Module, Modules, Owner};
+use crate::symbolizer::Symbol;
+use crate::{Activity, Frame, FrameKind, Location, Metric, NodeId, Place, Tree};
+
+/// What a recorded node became.
+#[derive(Clone, Copy)]
+pub struct Slot {
+    /// Takes the cost of a sample that ends here.
+    pub leaf: NodeId,
+    /// The parent of whatever is shown below.
+    cursor: NodeId,
+    /// The innermost function, construct or root of the user's.
+    pub user: NodeId,
+    /// What a thread is doing here.
+    pub activity: Activity,
+    /// The nearest recorded root, construct or wait, itself included.
+    pub account: u32,
+    /// The nearest recorded parallel or teams region, itself included.
+    pub region: Option<u32>,
+    zone: Zone,
+    in_mpi: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Zone {
+    /// Below a root, with this many of the frames that start a program or thread passed.
+    Startup(u8),
+    User,
+    Runtime,
+    /// In `omp_get_wtime`, which is the program's own work and no overhead.
+    Clock,
+    /// In a wait, or idle.
+    Waiting,
+}
+
+/// `_start` and two frames of `__libc_start_main`, or `clone` and `start_thread`.
+const STARTUP_FRAMES: u8 = 3;
+
+impl Slot {
+    pub fn is_waiting(&self) -> bool {
+        self.zone == Zone::Waiting
+    }
+
+    pub fn charge_off_cpu(&self, tree: &mut Tree, metric: Metric, cost: f64) {
+        if cost > 0.0 {
+            let leaf = tree.child(Some(self.cursor), MARKS.off_cpu.clone());
+            tree.charge(leaf, metric, cost);
+        }
+    }
+
+    fn at(self, node: NodeId) -> Self {
+        Self { leaf: node, cursor: node, ..self }
+    }
+
+    fn in_user_code(self) -> Self {
+        let activity = if self.in_mpi { Activity::Mpi } else { Activity::Work };
+        Self { leaf: self.cursor, zone: Zone::User, activity, ..self }
+    }
+}
+
+pub struct Layout {
+    /// By recorded node.
+    pub slots: Vec<Slot>,
+}
+
+impl Layout {
+    pub fn of(profile: &Profile, modules: &Modules, runtime_frames: bool, tree: &mut Tree) -> Self {
+        let mut placer = Placer { profile, modules, tree, hides_runtime: profile.is_stitched() && !runtime_frames };
+        let mut slots: Vec<Slot> = Vec::with_capacity(profile.nodes.len());
+        for (position, node) in (0..).zip(&profile.nodes) {
+            slots.push(match node.parent {
+                None => placer.root(position, node.kind),
+                Some(parent) => placer.below(slots[parent as usize], position, node),
+            });
+        }
+        Self { slots }
+    }
+}
+
+struct Placer<'a> {
+    profile: &'a Profile,
+    modules: &'a Modules,
+    tree: &'a mut Tree,
+    hides_runtime: bool,
+}
+
+impl Placer<'_> {
+    fn root(&mut self, position: u32, kind: NodeKind) -> Slot {
+        let (mark, activity, zone) = match kind {
+            NodeKind::Idle => (&MARKS.idle, Activity::Idle, Zone::Waiting),
+            NodeKind::ProgramRoot => (&MARKS.program_root, Activity::Work, Zone::Startup(0)),
+            _ => (&MARKS.thread_root, Activity::Work, Zone::Startup(0)),
+        };
+        let node = self.tree.child(None, mark.clone());
+        Slot { leaf: node, cursor: node, user: node, activity, account: position, region: None, zone, in_mpi: false }
+    }
+
+    fn below(&mut self, above: Slot, position: u32, node: &NodeInfo) -> Slot {
+        match node.kind {
+            NodeKind::Parallel => self.construct(above, position, node, FrameKind::Parallel, "parallel"),
+            NodeKind::Teams => self.construct(above, position, node, FrameKind::Teams, "teams"),
+            NodeKind::Task => self.construct(above, position, node, FrameKind::Task, "task"),
+            NodeKind::BarrierWait => self.wait(above, position, &MARKS.barrier_wait, Activity::BarrierWait),
+            NodeKind::TaskWait => self.wait(above, position, &MARKS.task_wait, Activity::TaskWait),
+            NodeKind::MutexWait => self.wait(above, position, &MARKS.mutex_wait, Activity::MutexWait),
+            NodeKind::ForkWait => self.wait(above, position, &MARKS.overhead, Activity::ForkWait),
+            _ if matches!(above.zone, Zone::Waiting | Zone::Clock) => self.collapsed(above, node),
+            NodeKind::Frame | NodeKind::HostFrame => self.frame(above, node),
+            NodeKind::Profiler => Slot { zone: Zone::Runtime, ..self.in_profiler(above) },
+            NodeKind::Broken => {
+                let partial = self.tree.child(None, MARKS.partial.clone());
+                let reason = self.tree.child(Some(partial), marks::broken(node.address));
+                Slot { user: reason, ..above.at(reason) }.in_user_code()
+            }
+            NodeKind::Loop | NodeKind::ProgramRoot | NodeKind::ThreadRoot | NodeKind::Idle => above,
+        }
+    }
+
+    fn wait(&mut self, above: Slot, position: u32, mark: &Location, activity: Activity) -> Slot {
+        let mut location = mark.clone();
+        if mark.frame.kind.is_wait() {
+            let caller = self.tree.location(above.user);
+            (location.file, location.line) = (caller.file.clone(), caller.line);
+        }
+        let node = self.tree.child(Some(above.cursor), location);
+        Slot { activity, account: position, zone: Zone::Waiting, ..above.at(node) }
+    }
+
+    fn collapsed(&mut self, mut slot: Slot, node: &NodeInfo) -> Slot {
+        let shown = !self.hides_runtime && node.kind == NodeKind::Frame;
+        if let Some(module) = self.modules.get(node.module).filter(|module| shown && module.owner != Owner::Profiler) {
+            module.code(node.address).iter().for_each(|symbol| slot = self.push(slot, &symbol.location));
+        }
+        slot
+    }
+
+    fn in_profiler(&mut self, above: Slot) -> Slot {
+        Slot {
+            leaf: self.tree.child(Some(above.cursor), MARKS.profiler.clone()),
+            activity: Activity::Profiler,
+            ..above
+        }
+    }
+
+    fn frame(&mut self, above: Slot, node: &NodeInfo) -> Slot {
+        let Some(module) = self.modules.get(node.module) else {
+            return self.push(above.in_user_code(), &MARKS.generated);
+        };
+        match (module.owner, above.zone) {
+            (Owner::Profiler, _) => self.in_profiler(above),
+            (Owner::System, Zone::Startup(passed @ ..STARTUP_FRAMES)) => {
+                Slot { zone: Zone::Startup(passed + 1), ..above }
+            }
+            (Owner::Runtime, _) | (Owner::System, Zone::Runtime) => self.runtime_frame(above, module, node.address),
+            _ => {
+                let chain = module.code(node.address);
+                let is_entry = !chain[0].is_named || chain[0].location.frame.name == "_start";
+                if above.zone == Zone::Startup(0) && is_entry {
+                    return Slot { zone: Zone::Startup(1), ..above };
+                } else if chain[0].is_runtime {
+                    return self.runtime_frame(above, module, node.address);
+                }
+                let first = match node.kind {
+                    NodeKind::HostFrame => chain.iter().rposition(|symbol| symbol.is_outlined).unwrap_or(chain.len()),
+                    _ => 0,
+                };
+                let slot = Slot { in_mpi: above.in_mpi || module.owner == Owner::Mpi, ..above }.in_user_code();
+                chain[first..].iter().fold(slot, |slot, symbol| self.user_frame(slot, symbol))
+            }
+        }
+    }
+
+    fn runtime_frame(&mut self, above: Slot, module: &Module, address: u64) -> Slot {
+        if above.zone == Zone::User {
+            let called = &module.binary.code(address)[0].location;
+            if called.frame.name.trim_end_matches('_') == "omp_get_wtime" {
+                return Slot { zone: Zone::Clock, ..self.push(above.in_user_code(), called) };
+            }
+        }
+        let slot = Slot { zone: Zone::Runtime, activity: Activity::Runtime, ..above };
+        if self.hides_runtime {
+            return Slot { leaf: self.tree.child(Some(slot.cursor), MARKS.overhead.clone()), ..slot };
+        }
+        module.code(address).iter().fold(slot, |slot, symbol| self.push(slot, &symbol.location))
+    }
+
+    fn user_frame(&mut self, above: Slot, symbol: &Symbol) -> Slot {
+        let slot = if symbol.is_outlined && self.hides_runtime {
+            // The construct stands in for its outlined body, and takes the body's line.
+            let shown = self.tree.location(above.cursor);
+            if !shown.frame.kind.is_construct() || symbol.location.line == 0 {
+                return above;
+            }
+            let location = Location { frame: shown.frame.clone(), inlined: false, ..symbol.location.clone() };
+            above.at(self.tree.child(self.tree.parent(above.cursor), location))
+        } else {
+            self.push(above, &symbol.location)
+        };
+        Slot { user: slot.cursor, ..slot }
+    }
+
+    fn push(&mut self, above: Slot, location: &Location) -> Slot {
+        above.at(self.tree.child(Some(above.cursor), location.clone()))
+    }
+
+    fn construct(&mut self, mut above: Slot, position: u32, node: &NodeInfo, kind: FrameKind, word: &str) -> Slot {
+        let caller = node.parent.map(|parent| &self.profile.nodes[parent as usize]);
+        let opener = self.tree.location(above.user).clone();
+        let (mut place, mut module_name) = (opener.place(), opener.frame.module.clone());
+        let mut address = caller.map_or(0, |caller| caller.address);
+        let mut is_nameless = opener.frame.kind == FrameKind::Root;
+        if let Some(module) = self.modules.get(node.module).filter(|_| node.address != 0) {
+            let body = &module.body(node.address)[0];
+            let Location { frame, file, line, .. } = &body.location;
+            (address, module_name, is_nameless) = (node.address, module.binary.name.clone(), !body.is_named);
+            if *line > 0 {
+                place = Place { file: file.clone(), line: *line, ..place };
+            }
+            if body.has_parent && frame.function != place.function {
+                place.function = frame.function.clone();
+                if caller.is_some_and(|caller| self.is_erased(caller, node)) {
+                    let function = Frame { name: frame.function.clone(), ..Frame::clone(frame) };
+                    above = self.push(above, &Location { file: file.clone(), line: *line, ..Location::of(function) });
+                }
+            }
+        }
+        let name = match place.has_line() || !is_nameless {
+            true => format!("<omp {word}> {place}"),
+            false => format!("<omp {word}> {module_name}+{address:#x}"),
+        };
+        let Place { function, file, line } = place;
+        let frame = Frame { name, kind, function, module: module_name, file, line, address };
+        let slot = self.push(above, &Location::of(frame)).in_user_code();
+        Slot {
+            user: slot.cursor,
+            account: position,
+            region: kind.is_region().then_some(position).or(slot.region),
+            ..slot
+        }
+    }
+
+    /// Whether a tail call into the runtime erased the function that holds the construct, which `caller` is not.
+    fn is_erased(&self, caller: &NodeInfo, construct: &NodeInfo) -> bool {
+        match self.modules.get(caller.module).filter(|_| caller.kind == NodeKind::Frame) {
+            Some(module) => {
+                caller.module != construct.module || module.binary.calls_runtime(caller.address) == Some(false)
+            }
+            None => caller.kind.is_construct(),
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! One thread's accounts, each divided into time on and off the CPU.
+
+use omprun_format::record::{Account, Samples};
+
+use super::layout::Layout;
+use crate::{ThreadSummary, TimeSplit, ratio};
+
+/// An amount that is handed out by weight in whole units, which add up to it exactly.
+#[derive(Clone, Copy, Default)]
+pub struct Portion {
+    amount: f64,
+    weights: f64,
+    weights_taken: f64,
+    given: f64,
+}
+
+impl Portion {
+    pub fn new(amount: f64, weights: f64) -> Self {
+        Self { amount: amount.round(), weights, weights_taken: 0.0, given: 0.0 }
+    }
+
+    pub fn take(&mut self, weight: f64) -> f64 {
+        if weight == 0.0 {
+            return 0.0;
+        }
+        self.weights_taken += weight;
+        let due = (self.amount * ratio(self.weights_taken, self.weights).min(1.0)).round();
+        due - std::mem::replace(&mut self.given, due)
+    }
+
+    pub fn rest(&self) -> f64 {
+        self.amount - self.given
+    }
+}
+
+/// An account. Its portions go to its samples, and what they leave goes to its own node.
+#[derive(Default)]
+pub struct Entry {
+    pub node: u32,
+    pub cpu: Portion,
+    pub on_cpu: Portion,
+    pub off_cpu: Portion,
+    pub split: TimeSplit,
+    is_work: bool,
+    /// `None` if the file lost the account.
+    wall: Option<f64>,
+    ran: f64,
+    slept: f64,
+}
+
+impl Entry {
+    /// The wall time that its samples do not explain.
+    fn deficit(&self) -> f64 {
+        self.wall.filter(|_| self.is_work).map_or(0.0, |wall| (wall - self.cpu.amount).max(0.0))
+    }
+
+    /// The deficit, shrunk where it may be chance: a short account is easily missed by every sample.
+    fn sure_deficit(&self, period: f64) -> f64 {
+        let (deficit, variance) = (self.deficit(), self.wall.unwrap_or(0.0) * period);
+        let shrunk = deficit * ratio(deficit * deficit, deficit * deficit + variance);
+        shrunk.max(self.slept.min(deficit))
+    }
+}
+
+pub struct Ledger<'a> {
+    pub layout: &'a Layout,
+    pub entries: Vec<Entry>,
+    /// From recorded nodes to entries.
+    pub positions: Vec<Option<u32>>,
+}
+
+impl Ledger<'_> {
+    pub fn open(&mut self, accounts: &[&Account], samples: &[&Samples], thread: &mut ThreadSummary) {
+        for account in accounts {
+            *self.entry(account.node).wall.get_or_insert(0.0) += account.time as f64;
+        }
+        for record in samples {
+            let entry = self.entry(record.node);
+            entry.ran += record.cpu_ns as f64;
+            entry.slept += record.asleep_ns as f64;
+            thread.samples += record.count as f64;
+        }
+        self.share_cpu(thread);
+        self.share_wall(thread);
+    }
+
+    fn entry(&mut self, node: u64) -> &mut Entry {
+        let slot = &self.layout.slots[node as usize];
+        let position = *self.positions[slot.account as usize].get_or_insert_with(|| {
+            self.entries.push(Entry { node: slot.account, is_work: !slot.is_waiting(), ..Entry::default() });
+            self.entries.len() as u32 - 1
+        });
+        &mut self.entries[position as usize]
+    }
+
+    fn sum(&self, of: impl Fn(&Entry) -> f64) -> f64 {
+        self.entries.iter().map(of).sum()
+    }
+
+    /// Scales the samples to the thread's own clock, which also covers the time since the last sample.
+    fn share_cpu(&mut self, thread: &mut ThreadSummary) {
+        let sampled = self.sum(|entry| entry.ran);
+        thread.cpu = thread.cpu.max(sampled);
+        let wall_if = |entry: &Entry, work: bool| entry.wall.filter(|_| entry.is_work == work).unwrap_or(0.0);
+        let (working, waiting) = (self.sum(|entry| wall_if(entry, true)), self.sum(|entry| wall_if(entry, false)));
+        // Without samples, work is taken to have used the CPU before waiting did.
+        let in_work = if waiting > 0.0 { thread.cpu.min(working) } else { thread.cpu };
+        let mut by_samples = Portion::new(thread.cpu, sampled);
+        let mut by_wall = [Portion::new(thread.cpu - in_work, waiting), Portion::new(in_work, working)];
+        for entry in &mut self.entries {
+            let cpu = match sampled > 0.0 {
+                true => by_samples.take(entry.ran),
+                false => by_wall[usize::from(entry.is_work)].take(entry.wall.unwrap_or(0.0)),
+            };
+            entry.cpu = Portion::new(cpu, entry.ran);
+        }
+    }
+
+    fn share_wall(&mut self, thread: &ThreadSummary) {
+        let life = self.sum(|entry| entry.wall.unwrap_or(entry.cpu.amount));
+        let unexplained =
+            self.sum(|entry| entry.wall.filter(|_| entry.is_work).map_or(0.0, |it| it - entry.cpu.amount));
+        let off_cpu = unexplained.min(life - thread.cpu).max(0.0);
+        let period = ratio(thread.cpu, thread.samples);
+        let (sure, all) = (self.sum(|entry| entry.sure_deficit(period)), self.sum(Entry::deficit));
+        let mut first = Portion::new(off_cpu.min(sure), sure);
+        let mut then = Portion::new(off_cpu - first.amount, all - sure);
+        for entry in &mut self.entries {
+            let (wall, sure) = (entry.wall.unwrap_or(entry.cpu.amount), entry.sure_deficit(period));
+            let off_cpu = (first.take(sure) + then.take(entry.deficit() - sure)).clamp(0.0, wall);
+            entry.on_cpu = Portion::new(wall - off_cpu, entry.ran);
+            // Sleep that no wall-clock sample saw is not put on the few that saw some.
+            entry.off_cpu = Portion::new(off_cpu, entry.slept.max(off_cpu / 2.0));
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! The frames that are no function.
+
+use std::sync::LazyLock;
+
+use omprun_format::limits::MAX_WALK_FRAMES;
+use omprun_format::vocabulary::Break;
+
+use crate::{Frame, FrameKind, Location};
+
+pub struct Marks {
+    pub program_root: Location,
+    pub thread_root: Location,
+    pub idle: Location,
+    pub partial: Location,
+    pub generated: Location,
+    pub barrier_wait: Location,
+    pub task_wait: Location,
+    pub mutex_wait: Location,
+    pub overhead: Location,
+    pub profiler: Location,
+    pub off_cpu: Location,
+}
+
+pub static MARKS: LazyLock<Marks> = LazyLock::new(|| Marks {
+    program_root: mark(FrameKind::Root, "<program root>"),
+    thread_root: mark(FrameKind::Root, "<thread root>"),
+    idle: mark(FrameKind::Idle, "<omp idle>"),
+    partial: mark(FrameKind::Root, "<partial call paths>"),
+    generated: mark(FrameKind::Unknown, "<generated code>"),
+    barrier_wait: mark(FrameKind::BarrierWait, "<omp barrier wait>"),
+    task_wait: mark(FrameKind::TaskWait, "<omp task wait>"),
+    mutex_wait: mark(FrameKind::MutexWait, "<omp mutex wait>"),
+    overhead: mark(FrameKind::Overhead, "<omp overhead>"),
+    profiler: mark(FrameKind::Overhead, "<omprun overhead>"),
+    off_cpu: mark(FrameKind::OffCpu, "<off cpu>"),
+});
+
+pub fn broken(reason: u64) -> Location {
+    let name = match Break::from_word(reason) {
+        Some(Break::NoUnwindInfo) => "<no unwind info>",
+        Some(Break::BadUnwindInfo) => "<bad unwind info>",
+        Some(Break::TooDeep) => &format!("<too deep: over {MAX_WALK_FRAMES} frames>"),
+        Some(Break::ContextLost) => "<context lost>",
+        Some(Break::OwnStack) => "<program's own stack>",
+        None => "<unknown callers>",
+    };
+    mark(FrameKind::Unknown, name)
+}
+
+fn mark(kind: FrameKind, name: &str) -> Location {
+    Location::of(Frame::named(kind, name))
+}

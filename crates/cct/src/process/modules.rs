@@ -1,0 +1,93 @@
+//! One process's modules, and what each is to the user.
+
+use std::cell::Cell;
+use std::os::unix::ffi::OsStrExt;
+use std::sync::Arc;
+
+use omprun_format::read::{ModuleInfo, Profile};
+use omprun_format::runtime::library_stem;
+use omprun_format::vocabulary::module_flag;
+
+use crate::symbolizer::{Binary, Chain, Symbolizer};
+use crate::{Measurement, ModuleUse};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Owner {
+    Program,
+    Library,
+    System,
+    Runtime,
+    Profiler,
+    Mpi,
+}
+
+impl Owner {
+    fn of(module: &ModuleInfo) -> Self {
+        const MPI: [&[u8]; 4] = [b"libmpi", b"libmpich", b"libmvapich", b"libmpifort"];
+        let has = |flag| module.flags & flag != 0;
+        let path = module.path.as_os_str().as_bytes();
+        let stem = library_stem(path);
+        let name = module.path.file_name().unwrap_or_default().as_bytes();
+        let is_mpi = MPI.contains(&stem)
+            || [&b"libmpi_"[..], b"libmpich", b"libmpicxx", b"libopen-pal", b"libopen-rte"]
+                .iter()
+                .any(|prefix| name.starts_with(prefix));
+        match () {
+            () if has(module_flag::PROFILER) => Self::Profiler,
+            () if has(module_flag::PROGRAM) => Self::Program,
+            () if has(module_flag::RUNTIME) || stem == b"libomptarget" => Self::Runtime,
+            () if has(module_flag::SYSTEM) => Self::System,
+            () if is_mpi => Self::Mpi,
+            () => Self::Library,
+        }
+    }
+}
+
+pub struct Module {
+    pub owner: Owner,
+    pub binary: Arc<Binary>,
+    named: Cell<bool>,
+    has_constructs: Cell<bool>,
+}
+
+impl Module {
+    pub fn code(&self, address: u64) -> Chain {
+        self.named.set(true);
+        self.binary.code(address)
+    }
+
+    pub fn body(&self, entry: u64) -> Chain {
+        self.named.set(true);
+        self.has_constructs.set(true);
+        self.binary.body(entry)
+    }
+}
+
+pub struct Modules(Vec<Module>);
+
+impl Modules {
+    pub fn of(profile: &Profile, symbolizer: &Symbolizer) -> Self {
+        let module = |info| Module {
+            owner: Owner::of(info),
+            binary: symbolizer.binary(info),
+            named: Cell::new(false),
+            has_constructs: Cell::new(false),
+        };
+        Self(profile.modules.iter().map(module).collect())
+    }
+
+    pub fn get(&self, position: Option<u32>) -> Option<&Module> {
+        self.0.get(position? as usize)
+    }
+
+    pub fn record_use(self, into: &mut Measurement) {
+        for module in self.0.into_iter().filter(|module| module.owner != Owner::Profiler) {
+            let used = ModuleUse {
+                status: module.named.get().then(|| module.binary.status()),
+                is_program: module.owner == Owner::Program,
+                has_constructs: module.has_constructs.get(),
+            };
+            into.use_module(module.binary.id.clone(), used);
+        }
+    }
+}

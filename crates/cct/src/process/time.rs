@@ -1,0 +1,175 @@
+//! Shares out each thread's life. Timestamps say how long each account was open; samples say what ran in it.
+
+use omprun_format::read::{Profile, ThreadInfo};
+use omprun_format::record::{Account, Samples};
+use omprun_format::vocabulary::NodeKind;
+
+use super::layout::Layout;
+use super::ledger::{Ledger, Portion};
+use crate::{Activity, CpuSet, Role, Selection, ThreadSummary, TimeSplit};
+
+/// Wall time at a recorded node, and in the `<off cpu>` leaf below it. A wait's time counts as the first.
+#[derive(Clone, Copy, Default)]
+pub struct WallTime {
+    pub on_cpu: f64,
+    pub off_cpu: f64,
+}
+
+impl WallTime {
+    pub fn total(self) -> f64 {
+        self.on_cpu + self.off_cpu
+    }
+}
+
+/// A recorded node's exclusive costs, summed over threads.
+#[derive(Clone, Copy, Default)]
+pub struct NodeCost {
+    pub time: WallTime,
+    /// The part of `time` that threads which open regions spent outside them.
+    pub serial: WallTime,
+    pub cpu: f64,
+    pub samples: f64,
+    /// Teammates' waiting that the samples saw.
+    pub idle_seen: f64,
+}
+
+/// One thread's time in one account.
+pub struct Spent {
+    pub thread: usize,
+    pub node: u32,
+    pub time: TimeSplit,
+}
+
+pub struct Times {
+    pub threads: Vec<ThreadSummary>,
+    pub is_chosen: Vec<bool>,
+    /// By recorded node.
+    pub all: Vec<NodeCost>,
+    chosen: Option<Vec<NodeCost>>,
+    /// By thread.
+    pub spent: Vec<Spent>,
+    /// The chosen workers' idle time while they did not exist.
+    pub unborn_idle: f64,
+}
+
+impl Times {
+    pub fn of(profile: &Profile, layout: &Layout, selection: &Selection) -> Self {
+        let is_chosen: Vec<_> = profile.threads.iter().map(|thread| selection.has_thread(thread.index)).collect();
+        let all = vec![NodeCost::default(); profile.nodes.len()];
+        let chosen = is_chosen.contains(&false).then(|| all.clone());
+        let mut times = Self { threads: Vec::new(), is_chosen, all, chosen, spent: Vec::new(), unborn_idle: 0.0 };
+        let accounts = by_thread(profile, &profile.accounts, |account| account.thread);
+        let samples = by_thread(profile, &profile.samples, |samples| samples.thread);
+        let mut ledger = Ledger { layout, entries: Vec::new(), positions: vec![None; profile.nodes.len()] };
+        for (position, info) in profile.threads.iter().enumerate() {
+            let in_region = |account: &&Account| profile.nodes[account.node as usize].kind == NodeKind::Parallel;
+            let is_openmp = info.role != Role::Other || accounts[position].iter().any(in_region);
+            let mut thread = summary(info, is_openmp);
+            ledger.open(&accounts[position], &samples[position], &mut thread);
+            times.charge_thread(position, &mut ledger, &samples[position], &mut thread);
+            times.threads.push(thread);
+        }
+        times.add_unborn_idle(profile);
+        times
+    }
+
+    /// The chosen threads' costs, by recorded node.
+    pub fn chosen(&self) -> &[NodeCost] {
+        self.chosen.as_deref().unwrap_or(&self.all)
+    }
+
+    fn charge_thread(
+        &mut self,
+        position: usize,
+        ledger: &mut Ledger,
+        samples: &[&Samples],
+        thread: &mut ThreadSummary,
+    ) {
+        let slots = &ledger.layout.slots;
+        let opens_regions = thread.is_openmp && thread.role != Role::Worker;
+        let mut chosen = self.chosen.as_mut().filter(|_| self.is_chosen[position]);
+        let mut charge = |node: usize, mut cost: NodeCost, split: &mut TimeSplit| {
+            split[slots[node].activity] += cost.time.on_cpu;
+            split[Activity::OffCpu] += cost.time.off_cpu;
+            if opens_regions && slots[node].region.is_none() {
+                cost.serial = cost.time;
+            }
+            for costs in [Some(&mut self.all), chosen.as_deref_mut()].into_iter().flatten() {
+                costs[node].add(cost);
+            }
+        };
+        for record in samples {
+            let node = record.node as usize;
+            let Some(position) = ledger.positions[slots[node].account as usize] else { continue };
+            let entry = &mut ledger.entries[position as usize];
+            let (ran, slept) = (record.cpu_ns as f64, record.asleep_ns as f64);
+            let time = match slots[node].is_waiting() {
+                true => WallTime::default(),
+                false => WallTime { on_cpu: entry.on_cpu.take(ran), off_cpu: entry.off_cpu.take(slept) },
+            };
+            let (samples, idle_seen) = (record.count as f64, record.idle_ns as f64);
+            let cost = NodeCost { time, cpu: entry.cpu.take(ran), samples, idle_seen, ..NodeCost::default() };
+            charge(node, cost, &mut entry.split);
+        }
+        for mut entry in ledger.entries.drain(..) {
+            let time = WallTime { on_cpu: entry.on_cpu.rest(), off_cpu: entry.off_cpu.rest() };
+            let cost = NodeCost { time, cpu: entry.cpu.rest(), ..NodeCost::default() };
+            charge(entry.node as usize, cost, &mut entry.split);
+            ledger.positions[entry.node as usize] = None;
+            thread.time += entry.split;
+            self.spent.push(Spent { thread: position, node: entry.node, time: entry.split });
+        }
+    }
+
+    /// A worker is idle before its birth too, but only as many as were ever at work together.
+    fn add_unborn_idle(&mut self, profile: &Profile) {
+        let end = profile.process.end as f64;
+        let absence = |thread: &ThreadSummary| (end - thread.time.total()).max(0.0);
+        let workers = || self.threads.iter().filter(|thread| thread.role == Role::Worker);
+        let lives: f64 = workers().map(|thread| thread.time.total()).sum();
+        let absent: f64 = workers().map(absence).sum();
+        let mut idle = Portion::new((super::peak_workers(profile) * end - lives).clamp(0.0, absent), absent);
+        for (thread, chosen) in self.threads.iter_mut().zip(&self.is_chosen).filter(|it| it.0.role == Role::Worker) {
+            let share = idle.take(absence(thread));
+            thread.time[Activity::Idle] += share;
+            self.unborn_idle += if *chosen { share } else { 0.0 };
+        }
+    }
+}
+
+impl NodeCost {
+    fn add(&mut self, other: Self) {
+        for (sum, more) in [(&mut self.time, other.time), (&mut self.serial, other.serial)] {
+            sum.on_cpu += more.on_cpu;
+            sum.off_cpu += more.off_cpu;
+        }
+        self.cpu += other.cpu;
+        self.samples += other.samples;
+        self.idle_seen += other.idle_seen;
+    }
+}
+
+fn by_thread<'a, T>(profile: &Profile, records: &'a [T], thread: impl Fn(&T) -> u64) -> Vec<Vec<&'a T>> {
+    let mut lists = vec![Vec::new(); profile.threads.len()];
+    records.iter().for_each(|record| lists[thread(record) as usize].push(record));
+    lists
+}
+
+fn summary(info: &ThreadInfo, is_openmp: bool) -> ThreadSummary {
+    ThreadSummary {
+        index: info.index,
+        tid: info.tid,
+        role: info.role,
+        is_openmp,
+        lives: info.lives,
+        team_index: info.team_index,
+        time: TimeSplit::default(),
+        cpu: info.cpu_ns as f64,
+        run_delay: info.run_delay_ns as f64,
+        preemptions: info.preemptions,
+        samples: 0.0,
+        allowed_cpus: CpuSet::from_sorted(&info.allowed_cpus),
+        seen_cpus: CpuSet::from_sorted(&info.seen_cpus),
+        seen_numa_nodes: CpuSet::from_sorted(&info.seen_numa_nodes),
+    }
+}

@@ -1,0 +1,133 @@
+//! What the reader must know before trusting the figures.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use omprun_format::read::{Damage, Profile};
+use omprun_format::vocabulary::Ending;
+use omprun_symbols::Status;
+
+use crate::Measurement;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Warning {
+    /// A heading on the troubleshooting page.
+    pub code: &'static str,
+    pub message: String,
+    /// Empty if the message holds it.
+    pub cure: String,
+}
+
+impl Warning {
+    pub fn new(code: &'static str, message: impl Into<String>, cure: impl Into<String>) -> Self {
+        Self { code, message: message.into(), cure: cure.into() }
+    }
+}
+
+/// The warnings of single files and processes. Those alike are said once, with a count.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Warnings(BTreeMap<(&'static str, String), (Warning, usize)>);
+
+impl Warnings {
+    pub fn add_for_file(&mut self, warning: Warning) {
+        self.add((warning.code, warning.message.clone()), (warning, 1));
+    }
+
+    pub fn add_for_process(&mut self, profile: &Profile, file: &Path) {
+        for problem in omprun_checkup::problems(profile) {
+            // Ranks have the same problem with different figures.
+            let wording = problem.message.replace(|letter: char| letter.is_ascii_digit(), "");
+            self.add((problem.code, wording), (Warning::new(problem.code, problem.message, problem.cure), 1));
+        }
+        if profile.damage != Damage::default() {
+            let state = if profile.damage.truncated { "is cut short" } else { "is damaged" };
+            let message = format!("{} {state}, and only its intact part is shown", file.display());
+            self.add_for_file(Warning::new("damaged-file", message, "Copy the file again, or measure again."));
+        }
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        other.0.into_iter().for_each(|(key, counted)| self.add(key, counted));
+    }
+
+    pub fn first(&self) -> Option<&Warning> {
+        self.0.values().next().map(|(warning, _)| warning)
+    }
+
+    fn add(&mut self, key: (&'static str, String), (warning, count): (Warning, usize)) {
+        let known = self.0.entry(key).or_insert((warning.clone(), 0));
+        *known = (warning.min(known.0.clone()), known.1 + count);
+    }
+}
+
+/// Below this, one sample is more than 1% of the profile.
+const FEW_SAMPLES: f64 = 100.0;
+
+pub(crate) fn of_measurement(measurement: &Measurement) -> Vec<Warning> {
+    let processes = &measurement.processes;
+    let mut warnings = Vec::new();
+    let unfinished = processes.iter().filter(|process| process.ending == Ending::Unfinished).count();
+    if unfinished > 0 {
+        let who = if processes.len() == 1 { "the program".into() } else { format!("{unfinished} of the processes") };
+        let message = format!("the run is incomplete: {who} crashed, got killed or had not ended yet");
+        warnings.push(Warning::new("incomplete-run", message, "The figures cover the time up to the last sample."));
+    }
+    let runs = processes.iter().map(|process| process.run).collect::<BTreeSet<_>>().len();
+    if runs > 1 {
+        let message = format!("the folder holds {runs} different runs, which are added together");
+        let cure = "The files of one run begin with the same 8 characters: give each run a folder of its own.";
+        warnings.push(Warning::new("mixed-runs", message, cure));
+    }
+    for (warning, count) in measurement.warnings.0.values() {
+        let mut warning = warning.clone();
+        if *count > 1 {
+            warning.message = format!("{} (in {count} processes)", warning.message.trim_end_matches('.'));
+        }
+        warnings.push(warning);
+    }
+    warnings.extend(of_modules(measurement));
+    let samples = measurement.samples();
+    if samples < FEW_SAMPLES {
+        let cure = "Run longer, or sample faster with `omprun -e task-clock@f5000`.";
+        warnings.push(if samples == 0.0 {
+            let message = "there are no samples: the program used less CPU time than one sampling period";
+            Warning::new("no-samples", message, cure)
+        } else {
+            let message = format!("too few samples ({samples}) to say reliably which functions take the time");
+            Warning::new("few-samples", message, cure)
+        });
+    }
+    warnings
+}
+
+fn of_modules(measurement: &Measurement) -> impl Iterator<Item = Warning> {
+    const FIND: &str = "Name the folder with the measured file in --search-path, or run `ompanalyze store-symbols` \
+                        on the machine that has it.";
+    let any_constructs = measurement.modules.values().any(|used| used.has_constructs);
+    measurement.modules.iter().filter_map(move |(id, used)| {
+        let is_users = if any_constructs { used.has_constructs } else { used.is_program };
+        let (code, state, cure) = match used.status.as_ref()? {
+            Status::Missing if id.path.is_absolute() => {
+                ("missing-binary", "is missing, so its code is shown by address".into(), FIND)
+            }
+            Status::Rebuilt => (
+                "rebuilt-binary",
+                "was rebuilt or changed since the run, so its code is shown by address".into(),
+                "Measure again, or name the folder with the old file in --search-path.",
+            ),
+            Status::Malformed(reason) => ("malformed-binary", format!("is malformed: {reason}"), FIND),
+            Status::SymbolsOnly if is_users => (
+                "no-debug-info",
+                "has no debug information, so there are no source lines or inlined functions".into(),
+                "Add -g to the compiler's flags, and keep the optimization as it is.",
+            ),
+            Status::Stripped if is_users => (
+                "stripped-binary",
+                "is stripped, so most of its code is shown by address".into(),
+                "Build it with -g and do not strip it, or name the folder with its debug file in --search-path.",
+            ),
+            _ => return None,
+        };
+        Some(Warning::new(code, format!("{} {state}", id.path.display()), cure))
+    })
+}

@@ -1,0 +1,137 @@
+//! The breakdown of thread time, and the efficiencies of the POP model.
+
+use std::collections::BTreeMap;
+
+use omprun_cct::{Activity, Measurement, ProcessSummary, TimeSplit, ratio};
+use serde::Serialize;
+
+use crate::units::seconds;
+
+/// Seconds of thread time. The parts add up to `total`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Breakdown {
+    pub total: f64,
+    pub work: f64,
+    pub serial_idle: f64,
+    /// All barrier wait.
+    pub imbalance: f64,
+    pub mutex_wait: f64,
+    pub task_wait: f64,
+    pub overhead: f64,
+    pub mpi: f64,
+    pub device_wait: f64,
+    pub off_cpu: f64,
+}
+
+impl Breakdown {
+    /// Each part's field name and its name for people.
+    pub const PARTS: [(&str, &str); 9] = [
+        ("work", "work"),
+        ("serial_idle", "serial idle"),
+        ("imbalance", "barrier wait"),
+        ("mutex_wait", "mutex wait"),
+        ("task_wait", "task wait"),
+        ("overhead", "overhead"),
+        ("mpi", "MPI"),
+        ("device_wait", "device wait"),
+        ("off_cpu", "off CPU"),
+    ];
+
+    pub fn of(time: TimeSplit) -> Self {
+        Self {
+            total: seconds(time.total()),
+            work: seconds(time[Activity::Work]),
+            serial_idle: seconds(time[Activity::Idle]),
+            imbalance: seconds(time[Activity::BarrierWait]),
+            mutex_wait: seconds(time[Activity::MutexWait]),
+            task_wait: seconds(time[Activity::TaskWait]),
+            overhead: seconds(time.overhead()),
+            mpi: seconds(time[Activity::Mpi]),
+            device_wait: 0.0,
+            off_cpu: seconds(time[Activity::OffCpu]),
+        }
+    }
+
+    /// In the order of [`Self::PARTS`].
+    pub fn parts(&self) -> [f64; 9] {
+        let Self { work, serial_idle, imbalance, mutex_wait, task_wait, overhead, mpi, device_wait, off_cpu, .. } =
+            *self;
+        [work, serial_idle, imbalance, mutex_wait, task_wait, overhead, mpi, device_wait, off_cpu]
+    }
+}
+
+/// `parallel` is the product of the other three. All are `None` where the threads' waits are unknown.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Efficiency {
+    pub parallel: Option<f64>,
+    pub serialization: Option<f64>,
+    pub load_balance: Option<f64>,
+    pub scheduling: Option<f64>,
+    /// Non-useful time beyond the least of any teammate, summed over barrier intervals.
+    pub imbalance_s: Option<f64>,
+    /// The rest of the non-useful time in regions.
+    pub scheduling_s: Option<f64>,
+}
+
+impl Efficiency {
+    /// Useful time comes from the threads' own accounts, so a nested team's losses are counted once.
+    pub fn of<'a>(processes: impl IntoIterator<Item = &'a ProcessSummary>) -> Self {
+        let (mut useful, mut serial, mut imbalance, mut scheduling) = (0.0, 0.0, 0.0, 0.0);
+        for process in processes {
+            if process.unfollowed || !process.has_all_threads {
+                return Self::default();
+            }
+            let time = process.time();
+            let lost = process.lost_in_regions.min(time.total() - time[Activity::Idle]);
+            useful += time.total() - time[Activity::Idle] - lost;
+            serial += time[Activity::Idle];
+            imbalance += process.imbalance.min(lost);
+            scheduling += lost - process.imbalance.min(lost);
+        }
+        let kept = |kept: f64, lost: f64| Some(1.0 - ratio(lost, kept + lost));
+        Self {
+            parallel: kept(useful, serial + imbalance + scheduling),
+            serialization: kept(useful, serial),
+            load_balance: kept(useful + serial, imbalance),
+            scheduling: kept(useful + serial + imbalance, scheduling),
+            imbalance_s: Some(seconds(imbalance)),
+            scheduling_s: Some(seconds(scheduling)),
+        }
+    }
+}
+
+/// How one quantity differs between the ranks.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct RankSpread {
+    /// `work_s`, `mpi_s` or `parallel_efficiency`.
+    pub quantity: &'static str,
+    pub least: f64,
+    pub least_rank: u32,
+    pub mean: f64,
+    pub most: f64,
+    pub most_rank: u32,
+}
+
+impl RankSpread {
+    /// Empty unless there are several ranks.
+    pub fn of(measurement: &Measurement) -> Vec<Self> {
+        let mut ranks = BTreeMap::<u32, Vec<&ProcessSummary>>::new();
+        for (rank, process) in measurement.processes.iter().filter_map(|process| Some((process.rank?, process))) {
+            ranks.entry(rank).or_default().push(process);
+        }
+        let spread = |quantity, value: &dyn Fn(&[&ProcessSummary]) -> Option<f64>| {
+            let values: Vec<_> = ranks.iter().map(|(rank, all)| Some((*rank, value(all)?))).collect::<Option<_>>()?;
+            let &(least_rank, least) = values.iter().min_by(|a, b| a.1.total_cmp(&b.1))?;
+            let &(most_rank, most) = values.iter().max_by(|a, b| a.1.total_cmp(&b.1))?;
+            let mean = values.iter().map(|(_, value)| value).sum::<f64>() / values.len() as f64;
+            (values.len() > 1).then_some(Self { quantity, least, least_rank, mean, most, most_rank })
+        };
+        let time = |all: &[&ProcessSummary], activity| Some(seconds(all.iter().map(|it| it.time()[activity]).sum()));
+        let spreads = [
+            spread("work_s", &|all| time(all, Activity::Work)),
+            spread("mpi_s", &|all| time(all, Activity::Mpi)),
+            spread("parallel_efficiency", &|all| Efficiency::of(all.iter().copied()).parallel),
+        ];
+        spreads.into_iter().flatten().collect()
+    }
+}

@@ -1,0 +1,64 @@
+//! Finds OpenMP threads that outnumber the CPUs that they may use, over all processes of a host.
+
+use std::collections::BTreeMap;
+
+use omprun_cct::{CpuSet, Measurement, ProcessSummary, ThreadSummary, ratio};
+
+/// More threads than CPUs.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Crowd<'a> {
+    pub host: &'a str,
+    pub cpus: &'a CpuSet,
+    /// Those that may run nowhere else.
+    pub threads: f64,
+    pub processes: usize,
+}
+
+pub struct Crowds<'a>(BTreeMap<&'a str, Vec<Crowd<'a>>>);
+
+impl<'a> Crowds<'a> {
+    pub fn of(measurement: &'a Measurement) -> Self {
+        let mut hosts = BTreeMap::<&str, Vec<&ProcessSummary>>::new();
+        measurement.processes.iter().for_each(|process| hosts.entry(&process.host).or_default().push(process));
+        Self(hosts.into_iter().map(|(host, processes)| (host, on_host(host, &processes))).collect())
+    }
+
+    /// The densest crowd that the thread is in.
+    pub fn around(&self, process: &ProcessSummary, thread: &ThreadSummary) -> Option<&Crowd<'a>> {
+        let crowds =
+            self.0.get(process.host.as_str()).filter(|_| thread.is_openmp && !thread.allowed_cpus.is_empty())?;
+        crowds.iter().find(|crowd| crowd.cpus.contains(&thread.allowed_cpus))
+    }
+}
+
+/// The densest first.
+fn on_host<'a>(host: &'a str, processes: &[&'a ProcessSummary]) -> Vec<Crowd<'a>> {
+    // Processes that follow one another do not compete, so take those that ran in the middle of the longest.
+    let start = |process: &ProcessSummary| process.start_unix_ns as f64;
+    let weight = |process: &ProcessSummary| process.elapsed * process.peak_threads;
+    let longest = processes.iter().max_by(|a, b| weight(a).total_cmp(&weight(b)));
+    let moment = longest.map_or(0.0, |process| start(process) + process.elapsed / 2.0);
+    let alive =
+        processes.iter().filter(|process| (start(process)..=start(process) + process.elapsed).contains(&moment));
+    let mut bindings = BTreeMap::<&CpuSet, (f64, Vec<u64>)>::new();
+    for process in alive {
+        // Nor do workers that were never in teams together.
+        let presence = ratio(process.peak_threads, process.openmp_threads().count() as f64);
+        let presence = if process.has_all_threads && !process.unfollowed { presence.min(1.0) } else { 1.0 };
+        for thread in process.openmp_threads().filter(|thread| !thread.allowed_cpus.is_empty()) {
+            let (threads, pids) = bindings.entry(&thread.allowed_cpus).or_default();
+            *threads += presence;
+            pids.push(process.pid);
+        }
+    }
+    let crowd = |cpus: &'a CpuSet| {
+        let within = || bindings.iter().filter(|(inner, _)| cpus.contains(inner)).map(|(_, bound)| bound);
+        let threads = within().map(|(threads, _)| threads).sum::<f64>().round();
+        let processes = within().flat_map(|(_, pids)| pids).collect::<std::collections::BTreeSet<_>>().len();
+        (threads > f64::from(cpus.len())).then_some(Crowd { host, cpus, threads, processes })
+    };
+    let mut crowds: Vec<_> = bindings.keys().copied().filter_map(crowd).collect();
+    let density = |crowd: &Crowd| crowd.threads / f64::from(crowd.cpus.len());
+    crowds.sort_by(|a, b| density(b).total_cmp(&density(a)));
+    crowds
+}

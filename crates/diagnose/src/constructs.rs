@@ -1,0 +1,138 @@
+//! The table of regions, each with the loops, barriers, tasks and locks in it.
+
+use std::collections::BTreeMap;
+
+use omprun_cct::{Activity, ConstructKind, ConstructStats, Measurement, Site, ratio};
+use serde::Serialize;
+
+use crate::gain::{Gains, lock_loss};
+use crate::units::seconds;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct ConstructRow {
+    #[serde(skip)]
+    pub site: Site,
+    pub kind: &'static str,
+    pub function: String,
+    pub file: String,
+    pub line: u32,
+    /// 1 for a construct in the region above it, else 0.
+    pub depth: usize,
+    /// A region's or loop's instances, a barrier's intervals, tasks, or the times that a lock was taken.
+    pub instances: u64,
+    pub team_size: Option<f64>,
+    /// Wall time, averaged over the team and over ranks.
+    pub elapsed_s: f64,
+    /// Of an instance. For a loop: one thread's share. For a task: its own time. For a lock or `taskwait`: a wait.
+    pub mean_s: f64,
+    pub deviation_s: Option<f64>,
+    pub longest_s: Option<f64>,
+    /// Thread time spent waiting.
+    pub wait_s: f64,
+    /// The share of the team's time that was lost to imbalance.
+    pub imbalance: Option<f64>,
+    pub tasks: u64,
+    /// A task's mean own time.
+    pub task_grain_s: Option<f64>,
+    /// The wall time saved if no thread waited here and the runtime cost nothing.
+    pub potential_gain_s: f64,
+}
+
+/// Regions come by elapsed time, each followed by what is in it. Constructs outside any region come last.
+pub fn constructs(measurement: &Measurement) -> Vec<ConstructRow> {
+    let gains = Gains::of(measurement);
+    let mut table = Table { gains: &gains, acquisitions: measurement.acquisitions.clone(), rows: Vec::new() };
+    let mut regions: Vec<_> = gains.regions().collect();
+    regions.sort_by(|a, b| b.1.durations.sum.total_cmp(&a.1.durations.sum));
+    regions.into_iter().for_each(|(site, stats)| table.add_region(site, stats));
+    gains.inside(None).into_iter().for_each(|(site, stats)| table.add_inner(site, stats, None));
+    for site in table.acquisitions.clone().keys() {
+        table.add_inner(site, &ConstructStats::default(), None);
+    }
+    table.rows
+}
+
+struct Table<'a> {
+    gains: &'a Gains<'a>,
+    /// Those that no row has taken yet. They are not recorded by region.
+    acquisitions: BTreeMap<Site, f64>,
+    rows: Vec<ConstructRow>,
+}
+
+impl Table<'_> {
+    fn add_region(&mut self, site: &Site, stats: &ConstructStats) {
+        let mut inside = self.gains.inside(Some(site));
+        let tasks = inside.iter().filter(|(site, _)| site.kind == ConstructKind::Task);
+        let (count, own_time) =
+            tasks.fold((0.0, 0.0), |sum, (_, it)| (sum.0 + it.durations.count, sum.1 + it.durations.sum));
+        let lost = stats.time.total() - stats.time.useful() - stats.time[Activity::Profiler];
+        self.rows.push(ConstructRow {
+            team_size: Some(stats.team_size()),
+            elapsed_s: self.gains.in_region(stats.nest_time.min(stats.team_time), Some(stats)),
+            imbalance: Some(ratio(stats.losses.imbalance, stats.team_time).min(1.0)),
+            tasks: count as u64,
+            task_grain_s: (count > 0.0).then(|| seconds(own_time / count)),
+            potential_gain_s: self.gains.in_region(lost, Some(stats)),
+            ..row(site, stats)
+        });
+        inside.sort_by_key(|(site, _)| (site.kind == ConstructKind::ClosingBarrier, &site.place.file, site.place.line));
+        inside.into_iter().for_each(|(site, inner)| self.add_inner(site, inner, Some(stats)));
+    }
+
+    fn add_inner(&mut self, site: &Site, stats: &ConstructStats, region: Option<&ConstructStats>) {
+        let team = region.map_or(1.0, ConstructStats::team_size);
+        let wall = |thread_time| self.gains.in_region(thread_time, region);
+        let mut row =
+            ConstructRow { depth: region.iter().count(), elapsed_s: wall(stats.durations.sum), ..row(site, stats) };
+        let at_barrier = stats.losses.imbalance + stats.losses.scheduling;
+        match site.kind {
+            ConstructKind::Loop => {
+                row.instances = (stats.durations.count / team).round() as u64;
+                row.team_size = Some(team);
+                row.wait_s = seconds(at_barrier);
+                let whole = stats.durations.sum + at_barrier;
+                row.imbalance = (stats.losses.intervals > 0.0).then(|| ratio(stats.losses.imbalance, whole));
+                row.potential_gain_s = wall(stats.losses.imbalance);
+            }
+            ConstructKind::Barrier | ConstructKind::ClosingBarrier => {
+                row.team_size = Some(team);
+                row.elapsed_s = wall(stats.durations.sum * team);
+                row.imbalance = Some(ratio(stats.losses.imbalance, stats.durations.sum * team).min(1.0));
+                row.potential_gain_s = wall(stats.time.total());
+            }
+            ConstructKind::Task => {
+                (row.tasks, row.task_grain_s) = (row.instances, Some(row.mean_s));
+                row.potential_gain_s = wall(stats.time[Activity::Runtime]);
+            }
+            ConstructKind::Mutex(_) => {
+                row.instances = row.instances.max(self.acquisitions.remove(site).unwrap_or(0.0) as u64);
+                row.potential_gain_s = wall(lock_loss(stats, region));
+            }
+            _ => row.potential_gain_s = wall(stats.time.total()),
+        }
+        self.rows.push(row);
+    }
+}
+
+fn row(site: &Site, stats: &ConstructStats) -> ConstructRow {
+    let durations = &stats.durations;
+    ConstructRow {
+        site: site.clone(),
+        kind: site.kind.name(),
+        function: site.place.function.clone(),
+        file: site.place.path().to_owned(),
+        line: site.place.line,
+        depth: 0,
+        instances: durations.count as u64,
+        team_size: None,
+        elapsed_s: 0.0,
+        mean_s: seconds(durations.mean()),
+        deviation_s: durations.deviation().map(seconds),
+        longest_s: (durations.longest > 0.0).then(|| seconds(durations.longest)),
+        wait_s: seconds(stats.time.team_wait() + stats.time[Activity::MutexWait]),
+        imbalance: None,
+        tasks: 0,
+        task_grain_s: None,
+        potential_gain_s: 0.0,
+    }
+}

@@ -1,0 +1,61 @@
+//! `contention`: a lock or critical section whose holder keeps others waiting.
+
+use std::collections::BTreeMap;
+
+use omprun_cct::{ConstructKind, ConstructStats, MutexKind, Site};
+
+use super::{Candidate, FindingKind, heaviest};
+use crate::gain::{Gains, lock_loss};
+use crate::units::{counted, duration, seconds};
+
+pub(super) fn candidates(gains: &Gains) -> Vec<Candidate> {
+    let mut locks = BTreeMap::<(&Site, MutexKind), Vec<(&ConstructStats, Option<&ConstructStats>)>>::new();
+    for (construct, stats) in &gains.measurement.constructs {
+        if let ConstructKind::Mutex(kind) = construct.site.kind {
+            locks.entry((&construct.site, kind)).or_default().push((stats, gains.region(construct.region.as_ref())));
+        }
+    }
+    let candidate = |((site, kind), uses): ((&Site, _), Vec<(&ConstructStats, _)>)| {
+        let (worst, _) = heaviest(uses.iter().map(|(lock, _)| (lock, lock.blame)))?;
+        let blame: f64 = uses.iter().map(|(lock, _)| lock.blame).sum();
+        let at_barriers = uses.iter().map(|&(lock, region)| lock_loss(lock, region)).sum::<f64>() - blame;
+        let (what, remedy) = words(kind);
+        let mut evidence = format!("threads wait {} while {what}", duration(seconds(blame)));
+        if let Some(&taken) = gains.measurement.acquisitions.get(site) {
+            evidence += &format!(" ({})", counted(taken, "time"));
+        }
+        if at_barriers > 0.05 * blame {
+            evidence += &format!(", and {} more at barriers as a result", duration(seconds(at_barriers)));
+        }
+        Some(Candidate {
+            kind: FindingKind::Contention,
+            place: site.place.clone(),
+            gain_s: uses.iter().map(|&(lock, region)| gains.in_region(lock_loss(lock, region), region)).sum(),
+            evidence,
+            remedy: remedy.into(),
+            context: worst.main_context(&gains.measurement.tree),
+        })
+    };
+    locks.into_iter().filter_map(candidate).collect()
+}
+
+fn words(kind: MutexKind) -> (&'static str, &'static str) {
+    match kind {
+        MutexKind::Critical => (
+            "another is in this critical section",
+            "move work out of it, or use a reduction, per-thread copies or an atomic in its place",
+        ),
+        MutexKind::Lock => (
+            "another holds the lock that is taken here",
+            "hold it for less time, or split it into one lock for each part of the data",
+        ),
+        MutexKind::Ordered => (
+            "another has its turn in this ordered section",
+            "move work out of it, and use schedule(static,1) so that turns come round quickly",
+        ),
+        MutexKind::Atomic => (
+            "the runtime holds its one global lock for this atomic or reduction",
+            "accumulate in a private variable and combine once, or use a type that the CPU updates atomically",
+        ),
+    }
+}

@@ -1,0 +1,188 @@
+//! Why a region's threads waited for each other: `imbalance`, `task_starvation`, `fine_tasks` or `fine_regions`.
+
+use omprun_cct::{Activity, ConstructKind, ConstructStats, Site, ratio};
+
+use super::{Candidate, FindingKind, heaviest};
+use crate::gain::Gains;
+use crate::units::{counted, duration, percent, seconds};
+
+/// In nanoseconds of work a thread. Below this, a barrier interval or a task may not repay its overhead.
+const SHORT: f64 = 100e3;
+/// Below this, even waits that look like imbalance or starvation are the runtime's latency.
+const TINY: f64 = 10e3;
+/// The most that a fork or a barrier costs a thread, with a sleeping one to wake. More is preemption.
+const MOST_LATENCY: f64 = 100e3;
+/// From this share of a region with long intervals, the runtime's own time is reported.
+const MUCH_OVERHEAD: f64 = 0.1;
+/// From this share of a barrier's uneven wait, one thread is taken to be always the slowest.
+const STEADY: f64 = 0.8;
+
+pub(super) fn candidates(gains: &Gains) -> Vec<Candidate> {
+    let mut candidates = Vec::new();
+    for (site, stats) in gains.regions() {
+        let region = Region { gains, site, stats, inside: gains.inside(Some(site)) };
+        let tasks = region.tasks();
+        let is_latency = tasks.is_empty() && region.work_per_interval() < TINY;
+        if tasks.is_empty() {
+            candidates.extend(region.fine_regions(is_latency));
+        }
+        if !is_latency {
+            let barriers = region.inside.iter().filter(|(site, _)| site.kind.is_barrier());
+            candidates.extend(barriers.map(|(site, stats)| region.imbalance(site, stats)));
+        }
+        candidates.extend(tasks);
+    }
+    candidates
+}
+
+struct Region<'a> {
+    gains: &'a Gains<'a>,
+    site: &'a Site,
+    stats: &'a ConstructStats,
+    inside: Vec<(&'a Site, &'a ConstructStats)>,
+}
+
+impl Region<'_> {
+    fn candidate(
+        &self,
+        kind: FindingKind,
+        at: (&Site, &ConstructStats),
+        lost: f64,
+        words: (String, &str),
+    ) -> Candidate {
+        Candidate {
+            kind,
+            place: at.0.place.clone(),
+            gain_s: self.gains.in_region(lost, Some(self.stats)),
+            evidence: words.0,
+            remedy: words.1.into(),
+            context: if lost > 0.0 { at.1.main_context(&self.gains.measurement.tree) } else { Vec::new() },
+        }
+    }
+
+    fn share(&self, lost: f64) -> String {
+        percent(ratio(lost, self.stats.time.total()).min(1.0))
+    }
+
+    fn intervals(&self) -> f64 {
+        self.stats.losses.intervals.max(self.stats.durations.count)
+    }
+
+    /// Sleep counts as work here, and preemption does not.
+    fn work_per_interval(&self) -> f64 {
+        let team = self.stats.team_size();
+        let preempted = ratio(self.stats.preemption_wait, team - 1.0);
+        ratio(self.stats.time.useful() - preempted, self.intervals() * team)
+    }
+
+    /// The share of the team's waits that preemption cannot explain, or that unequal CPU work does.
+    fn credible(&self) -> f64 {
+        let waits = self.stats.losses.uneven + self.stats.losses.starved;
+        ratio((waits - self.stats.preemption_wait).max(self.stats.unequal_work), waits).min(1.0)
+    }
+
+    fn imbalance(&self, site: &Site, barrier: &ConstructStats) -> Candidate {
+        let (uneven, team) = (barrier.losses.uneven, self.stats.team_size());
+        let worksharing =
+            heaviest(barrier.loops.iter().map(|(site, wait)| (site, *wait))).filter(|it| it.1 > uneven / 2.0);
+        let (site, what) = match worksharing {
+            Some((worksharing, _)) => (worksharing, "this loop"),
+            None if site.kind == ConstructKind::ClosingBarrier
+                && barrier.losses.intervals == self.stats.losses.intervals =>
+            {
+                (site, "this region")
+            }
+            None if site.kind == ConstructKind::ClosingBarrier => (site, "this region's last part"),
+            None => (site, "the work before this barrier"),
+        };
+        let whole = if barrier.durations.sum > 0.0 { barrier.durations.sum * team } else { self.stats.team_time };
+        let steady = heaviest(barrier.steady_wait.iter().map(|(thread, wait)| (thread, *wait)));
+        let slowest = match steady.filter(|(_, wait)| *wait >= STEADY * uneven) {
+            Some((thread, _)) if barrier.losses.intervals <= 1.0 => format!("the slowest is thread {thread}"),
+            Some((thread, _)) => format!("the slowest is always thread {thread}"),
+            None => "the slowest thread changes".into(),
+        };
+        let evidence = format!("threads wait {} of {what} and {slowest}", percent(ratio(uneven, whole).min(1.0)));
+        let remedy = match worksharing {
+            Some(_) => "try schedule(dynamic), or smaller chunks if it has that already",
+            None => "if it is a loop, try schedule(dynamic); otherwise share the work more evenly, or as tasks",
+        };
+        self.candidate(FindingKind::Imbalance, (site, barrier), uneven * self.credible(), (evidence, remedy))
+    }
+
+    fn fine_regions(&self, is_latency: bool) -> Option<Candidate> {
+        let ConstructStats { time, losses, durations, .. } = self.stats;
+        let (runtime, work) = (time[Activity::Runtime], self.work_per_interval());
+        let (lost, evidence, remedy);
+        if work < SHORT {
+            let at_barriers = losses.scheduling - time[Activity::MutexWait] - losses.caused_by_locks;
+            let latency = at_barriers.max(time[Activity::ForkWait]) + if is_latency { losses.uneven } else { 0.0 };
+            lost = runtime + latency.min(MOST_LATENCY * self.intervals() * self.stats.team_size());
+            let (work, share) = (duration(seconds(work)), self.share(lost));
+            (evidence, remedy) = if self.intervals() > 4.0 * durations.count {
+                let barriers = counted(self.intervals(), "barrier");
+                (
+                    format!(
+                        "this region has {barriers} with {work} of work a thread between them, and they take {share} of it"
+                    ),
+                    "fuse its loops, or add nowait where the next one does not need the result",
+                )
+            } else {
+                let times = counted(durations.count, "time");
+                (
+                    format!(
+                        "this region runs {times} with {work} of work a thread, and forking and joining take {share} of it"
+                    ),
+                    "open one region around the outer loop, merge it with its neighbours, or add an if clause",
+                )
+            };
+        } else if runtime >= MUCH_OVERHEAD * time.total() {
+            lost = runtime;
+            evidence = format!("calls into the OpenMP runtime take {} of this region", self.share(lost));
+            remedy = "give dynamic loops larger chunks, and take locks less often; `ompanalyze callers --focus \
+                      '<omp overhead>'` shows the calls";
+        } else {
+            return None;
+        }
+        Some(self.candidate(FindingKind::FineRegions, (self.site, self.stats), lost, (evidence, remedy)))
+    }
+
+    /// Empty if the region ran no tasks.
+    fn tasks(&self) -> Vec<Candidate> {
+        let tasks = || self.inside.iter().filter(|(site, _)| site.kind == ConstructKind::Task);
+        let Some((&commonest, _)) = heaviest(tasks().map(|task| (task, task.1.durations.count))) else {
+            return Vec::new();
+        };
+        let count: f64 = tasks().map(|(_, stats)| stats.durations.count).sum();
+        let work: f64 = tasks().map(|(_, stats)| stats.time.useful() - stats.time[Activity::OffCpu]).sum();
+        let own_time: f64 = tasks().map(|(_, stats)| stats.durations.sum).sum();
+        // Tasks that sleep have little work, but are not short.
+        let grain = if ratio(own_time, count) < SHORT { ratio(work, count) } else { ratio(own_time, count.max(1.0)) };
+        let starved = self.stats.losses.starved;
+        let latency = if grain < TINY { starved.min(count * TINY * self.stats.team_size()) } else { 0.0 };
+        let (number, each) = (counted(count, "task"), duration(seconds(grain)));
+
+        let overhead = if grain < SHORT { self.stats.time[Activity::Runtime] + latency } else { 0.0 };
+        let evidence = format!(
+            "{number} have {each} of work each, and managing them takes {} of the region",
+            self.share(overhead)
+        );
+        let remedy =
+            "make fewer, larger tasks: stop making them below a cutoff depth or size, or give taskloop a grainsize";
+        let fine = self.candidate(FindingKind::FineTasks, commonest, overhead, (evidence, remedy));
+
+        let waited = starved - latency;
+        let evidence = format!(
+            "threads find no task to run for {} of the region, which has {number} of {each}",
+            self.share(waited)
+        );
+        let remedy = match grain * self.stats.team_size() > self.stats.durations.mean() / 4.0 {
+            true => "split the large tasks, so that every thread has several",
+            false => {
+                "create tasks sooner or on several threads, move work from the creator into the tasks, and \
+                      loosen dependences and taskwaits"
+            }
+        };
+        vec![fine, self.candidate(FindingKind::TaskStarvation, commonest, waited * self.credible(), (evidence, remedy))]
+    }
+}

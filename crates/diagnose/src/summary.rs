@@ -1,0 +1,78 @@
+//! The whole diagnosis of one measurement.
+
+use omprun_cct::{Measurement, ProcessSummary, Warning, ratio};
+use serde::Serialize;
+
+use crate::units::{duration, percent, seconds};
+use crate::{Breakdown, ConstructRow, Crowds, Efficiency, Finding, RankSpread, SCHEMA, findings};
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Summary {
+    pub schema: u32,
+    pub complete: bool,
+    pub command: Vec<String>,
+    pub elapsed_s: f64,
+    pub processes: usize,
+    pub helper_processes: usize,
+    pub threads: u64,
+    pub openmp_threads: usize,
+    pub samples: u64,
+    pub thread_time_s: Breakdown,
+    pub efficiency: Efficiency,
+    pub rank_spread: Vec<RankSpread>,
+    /// Parallel regions only.
+    pub regions: Vec<ConstructRow>,
+    pub findings: Vec<Finding>,
+}
+
+impl Summary {
+    pub fn of(measurement: &Measurement) -> Self {
+        let processes = &measurement.processes;
+        let mut regions = crate::constructs(measurement);
+        regions.retain(|row| row.site.kind == omprun_cct::ConstructKind::Parallel);
+        Self {
+            schema: SCHEMA,
+            complete: measurement.is_complete(),
+            command: measurement.main_process().map(|process| process.command.clone()).unwrap_or_default(),
+            elapsed_s: seconds(measurement.elapsed()),
+            processes: processes.len(),
+            helper_processes: measurement.helper_processes,
+            threads: measurement.thread_count(),
+            openmp_threads: processes.iter().flat_map(ProcessSummary::openmp_threads).count(),
+            samples: measurement.samples() as u64,
+            thread_time_s: Breakdown::of(processes.iter().map(ProcessSummary::time).sum()),
+            efficiency: Efficiency::of(processes),
+            rank_spread: RankSpread::of(measurement),
+            regions,
+            findings: findings::of(measurement),
+        }
+    }
+}
+
+/// The measurement's own warnings, and those that take a diagnosis.
+pub fn warnings(measurement: &Measurement) -> Vec<Warning> {
+    let mut warnings = measurement.warnings();
+    warnings.extend(outside_load(measurement));
+    warnings
+}
+
+fn outside_load(measurement: &Measurement) -> Option<Warning> {
+    const LEAST_SHARE: f64 = 0.1;
+    const LEAST_SECONDS: f64 = 0.05;
+    let crowds = Crowds::of(measurement);
+    let (mut delay, mut runnable) = (0.0, 0.0);
+    for process in &measurement.processes {
+        for thread in process.openmp_threads().filter(|thread| crowds.around(process, thread).is_none()) {
+            delay += thread.run_delay;
+            runnable += thread.run_delay + thread.cpu;
+        }
+    }
+    let (share, delay) = (ratio(delay, runnable), seconds(delay));
+    let message = format!(
+        "the machine was busy: the OpenMP threads waited {} for a CPU, {} of the time that they were ready to run",
+        duration(delay),
+        percent(share)
+    );
+    let cure = "That lengthens barrier waits and can hide findings: measure on idle CPUs if you can.";
+    (share >= LEAST_SHARE && delay >= LEAST_SECONDS).then(|| Warning::new("busy-machine", message, cure))
+}
