@@ -34,12 +34,16 @@ impl Warnings {
     }
 
     pub fn add_for_process(&mut self, profile: &Profile, file: &Path) {
-        for problem in omprun_checkup::problems(profile) {
+        let is_damaged = profile.damage != Damage::default();
+        // Samples that the file lost are not the timer's fault.
+        for problem in
+            omprun_checkup::problems(profile).into_iter().filter(|it| !is_damaged || it.code != "undersampled")
+        {
             // Ranks have the same problem with different figures.
             let wording = problem.message.replace(|letter: char| letter.is_ascii_digit(), "");
             self.add((problem.code, wording), (Warning::new(problem.code, problem.message, problem.cure), 1));
         }
-        if profile.damage != Damage::default() {
+        if is_damaged {
             let state = if profile.damage.truncated { "is cut short" } else { "is damaged" };
             let message = format!("{} {state}, and only its intact part is shown", file.display());
             self.add_for_file(Warning::new("damaged-file", message, "Copy the file again, or measure again."));

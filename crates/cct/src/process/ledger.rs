@@ -54,11 +54,10 @@ impl Entry {
         self.wall.filter(|_| self.is_work).map_or(0.0, |wall| (wall - self.cpu.amount).max(0.0))
     }
 
-    /// The deficit, shrunk where it may be chance: a short account is easily missed by every sample.
+    /// The deficit, unless it may be chance: a short account is easily missed by every sample.
     fn sure_deficit(&self, period: f64) -> f64 {
-        let (deficit, variance) = (self.deficit(), self.wall.unwrap_or(0.0) * period);
-        let shrunk = deficit * ratio(deficit * deficit, deficit * deficit + variance);
-        shrunk.max(self.slept.min(deficit))
+        let (deficit, error) = (self.deficit(), (self.wall.unwrap_or(0.0) * period).sqrt());
+        if deficit > 2.0 * error { deficit } else { self.slept.min(deficit) }
     }
 }
 

@@ -22,13 +22,11 @@ pub(super) fn candidates(gains: &Gains) -> Vec<Candidate> {
     for (site, stats) in gains.regions() {
         let region = Region { gains, site, stats, inside: gains.inside(Some(site)) };
         let tasks = region.tasks();
-        let is_latency = tasks.is_empty() && region.work_per_interval() < TINY;
+        let barriers = region.inside.iter().filter(|(site, _)| site.kind.is_barrier());
+        let (tiny, others): (Vec<_>, Vec<_>) = barriers.partition(|(_, barrier)| region.is_tiny(barrier));
+        candidates.extend(others.into_iter().map(|&(site, barrier)| region.imbalance(site, barrier)));
         if tasks.is_empty() {
-            candidates.extend(region.fine_regions(is_latency));
-        }
-        if !is_latency {
-            let barriers = region.inside.iter().filter(|(site, _)| site.kind.is_barrier());
-            candidates.extend(barriers.map(|(site, stats)| region.imbalance(site, stats)));
+            candidates.extend(region.fine_regions(tiny.iter().map(|(_, barrier)| barrier.losses.uneven).sum()));
         }
         candidates.extend(tasks);
     }
@@ -68,11 +66,19 @@ impl Region<'_> {
         self.stats.losses.intervals.max(self.stats.durations.count)
     }
 
-    /// Sleep counts as work here, and preemption does not.
+    /// Of the useful time. Sleep counts as work here, and preemption does not.
+    fn unpreempted(&self) -> f64 {
+        let preempted = ratio(self.stats.preemption_wait, self.stats.team_size() - 1.0);
+        1.0 - ratio(preempted, self.stats.time.useful()).min(1.0)
+    }
+
     fn work_per_interval(&self) -> f64 {
-        let team = self.stats.team_size();
-        let preempted = ratio(self.stats.preemption_wait, team - 1.0);
-        ratio(self.stats.time.useful() - preempted, self.intervals() * team)
+        ratio(self.stats.time.useful() * self.unpreempted(), self.intervals() * self.stats.team_size())
+    }
+
+    fn is_tiny(&self, barrier: &ConstructStats) -> bool {
+        let lost = (barrier.losses.imbalance + barrier.losses.scheduling) / self.stats.team_size();
+        (barrier.durations.sum - lost) * self.unpreempted() < TINY * barrier.losses.intervals
     }
 
     /// The share of the team's waits that preemption cannot explain, or that unequal CPU work does.
@@ -110,13 +116,14 @@ impl Region<'_> {
         self.candidate(FindingKind::Imbalance, (site, barrier), uneven * self.credible(), (evidence, remedy))
     }
 
-    fn fine_regions(&self, is_latency: bool) -> Option<Candidate> {
+    /// `jitter` is the uneven wait at barriers with tiny intervals.
+    fn fine_regions(&self, jitter: f64) -> Option<Candidate> {
         let ConstructStats { time, losses, durations, .. } = self.stats;
         let (runtime, work) = (time[Activity::Runtime], self.work_per_interval());
         let (lost, evidence, remedy);
         if work < SHORT {
             let at_barriers = losses.scheduling - time[Activity::MutexWait] - losses.caused_by_locks;
-            let latency = at_barriers.max(time[Activity::ForkWait]) + if is_latency { losses.uneven } else { 0.0 };
+            let latency = at_barriers.max(time[Activity::ForkWait]) + jitter;
             lost = runtime + latency.min(MOST_LATENCY * self.intervals() * self.stats.team_size());
             let (work, share) = (duration(seconds(work)), self.share(lost));
             (evidence, remedy) = if self.intervals() > 4.0 * durations.count {

@@ -1,0 +1,50 @@
+/* Never run: it gives synthetic measurements real functions, lines and outlined bodies. */
+#include <omp.h>
+
+static double sum;
+static omp_lock_t lock;
+
+static inline __attribute__((always_inline)) void flux(int cell) {
+    sum += cell;
+}
+
+void kernel(int cell) {
+    flux(cell);
+}
+
+void read_mesh(void) {
+    sum = 1;
+}
+
+void solve(void) {
+#pragma omp parallel
+    {
+        kernel(1);
+#pragma omp for schedule(dynamic)
+        for (int cell = 0; cell < 8; cell++)
+            kernel(cell);
+        omp_set_lock(&lock);
+        kernel(2);
+        omp_unset_lock(&lock);
+    }
+}
+
+void spawn(int depth) {
+#pragma omp task
+    kernel(depth);
+    if (depth > 0)
+        spawn(depth - 1);
+}
+
+void walk(void) {
+#pragma omp parallel
+    spawn(3);
+}
+
+int main(void) {
+    read_mesh();
+    solve();
+    walk();
+    kernel(0);
+    return 0;
+}
