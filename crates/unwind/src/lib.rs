@@ -1,1 +1,39 @@
-//! Empty.
+//! A stack walk by call frame information (CFI) that is safe in a signal handler.
+//!
+//! It takes no lock, allocates nothing, and sees memory only through [`Code`] and a stack-reading closure. Each
+//! instruction's rule is worked out once and cached. Where there is no usable rule the walk ends and says so: it never
+//! falls back on frame pointers or scanning.
+
+#![no_std]
+#![forbid(unsafe_code)]
+
+pub mod arch;
+mod cache;
+mod cfi;
+mod expression;
+mod rule;
+mod walk;
+
+pub use cache::Cache;
+pub use cfi::Workspace;
+pub use walk::{End, Frame, Start, Unwinder};
+
+/// A loaded ELF object.
+#[derive(Clone, Copy, Debug)]
+pub struct Object {
+    /// The caller's number for it, above 0.
+    pub id: u32,
+    /// The caller's own bits, which come back in each [`Frame`].
+    pub traits: u8,
+    /// Run-time address less ELF virtual address.
+    pub bias: u64,
+    /// The run-time address of `.eh_frame_hdr`, or 0.
+    pub eh_frame_hdr: u64,
+}
+
+/// The process's code. It is consulted only on a cache miss.
+pub trait Code {
+    fn object_at(&mut self, address: u64) -> Option<Object>;
+    /// Copies from one of the object's segments, and says whether that was possible.
+    fn read(&mut self, object: &Object, address: u64, into: &mut [u8]) -> bool;
+}

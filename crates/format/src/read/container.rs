@@ -8,19 +8,14 @@ use crate::limits::{MAX_BYTES, MAX_RECORD_WORDS};
 use crate::packed::{self, FRAME_MAX_BYTES, FrameDecoder};
 use crate::record::END_KIND;
 
-pub struct Container {
-    pub is_journal: bool,
-    pub damage: Damage,
-}
-
-pub fn read(bytes: &[u8], add: impl FnMut(u16, &[u64]) -> Result<(), Error>) -> Result<Container, Error> {
+pub fn read(bytes: &[u8], add: impl FnMut(u16, &[u64]) -> Result<(), Error>) -> Result<Damage, Error> {
     let journal_magic = journal::MAGIC.to_le_bytes();
     if let Some((version, frames)) = bytes.strip_prefix(&packed::MAGIC).and_then(<[u8]>::split_first_chunk) {
         check_version(u32::from_le_bytes(*version).into())?;
-        Ok(Container { is_journal: false, damage: read_frames(frames, add)? })
+        read_frames(frames, add)
     } else if let Some(version) = bytes.strip_prefix(&journal_magic).and_then(<[u8]>::first_chunk) {
         check_version(u64::from_le_bytes(*version))?;
-        Ok(Container { is_journal: true, damage: read_journal(bytes, add)? })
+        read_journal(bytes, add)
     } else if [&packed::MAGIC[..], &journal_magic].iter().any(|magic| magic.iter().zip(bytes).all(|(a, b)| a == b)) {
         Err(Error::NothingIntact)
     } else {

@@ -51,6 +51,6 @@ pub fn from_file(path: &Path) -> Result<Profile, Error> {
 
 pub fn from_bytes(bytes: &[u8]) -> Result<Profile, Error> {
     let mut records = records::Records::default();
-    let container = container::read(bytes, |kind, words| records.add(kind, words))?;
-    settle::settle(records, container)
+    let damage = container::read(bytes, |kind, words| records.add(kind, words))?;
+    settle::settle(records, damage)
 }

@@ -4,9 +4,8 @@ use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
-use super::container::Container;
 use super::records::{CPU_MASK_WORDS, Records};
-use super::{Error, ModuleInfo, NodeInfo, Profile, ThreadInfo, within};
+use super::{Damage, Error, ModuleInfo, NodeInfo, Profile, ThreadInfo, within};
 use crate::event::Sampled;
 use crate::limits::{MAX_DEPTH, MAX_EVENTS};
 use crate::record::{Account, Node, Process};
@@ -15,7 +14,7 @@ use crate::vocabulary::{Ending, Loss, MutexKind, NodeKind, Role, Topic};
 /// Two years in nanoseconds. No real time or count comes near it.
 const MAX_VALUE: u64 = 1 << 56;
 
-pub fn settle(mut records: Records, container: Container) -> Result<Profile, Error> {
+pub fn settle(mut records: Records, damage: Damage) -> Result<Profile, Error> {
     let mut process = records.process.ok_or(Error::NothingIntact)?;
     let ending = Ending::from_word(process.ending).unwrap_or(Ending::Unfinished);
     let clock = Clock::of(&process, &records);
@@ -23,7 +22,7 @@ pub fn settle(mut records: Records, container: Container) -> Result<Profile, Err
     if ending == Ending::Unfinished {
         process.end = signs_of_life.fold(process.end, u64::max);
     }
-    close_accounts(&mut records, process.end);
+    close_accounts(&mut records, process.end, ending);
     (process.end, process.paused) = (clock.ns(process.end).min(MAX_VALUE), clock.ns(process.paused).min(MAX_VALUE));
 
     let mut bad_records = 0;
@@ -65,7 +64,7 @@ pub fn settle(mut records: Records, container: Container) -> Result<Profile, Err
         lock_sites: settled!(lock_sites, |it| module_at.resolve_optional(&mut it.module); times; plain acquisitions;),
         process,
         ending,
-        damage: container.damage,
+        damage,
         command: texts(Topic::Command).take(1).flat_map(|text| words_of(&text)).collect(),
         host: texts(Topic::Host).next().unwrap_or_default(),
         cpu_model: texts(Topic::CpuModel).next().unwrap_or_default(),
@@ -84,10 +83,6 @@ pub fn settle(mut records: Records, container: Container) -> Result<Profile, Err
         nodes,
     };
     profile.damage.bad_records = bad_records;
-    // A journal is updated in place, so its process record alone does not say that it was wound up.
-    if container.is_journal && !matches!(ending, Ending::Stopped | Ending::Exit | Ending::Control) {
-        profile.ending = Ending::Unfinished;
-    }
     Ok(profile)
 }
 
@@ -121,7 +116,7 @@ impl Clock {
 }
 
 /// Charges each thread's open account up to `end`, as the thread itself would have at its next event.
-fn close_accounts(records: &mut Records, end: u64) {
+fn close_accounts(records: &mut Records, end: u64, ending: Ending) {
     let released: HashMap<u64, u64> = records.mailboxes.iter().map(|it| (it.thread, it.released)).collect();
     let mut next_id = records.nodes.iter().map(|node| node.id).max().unwrap_or(0);
     let idle = records.nodes.iter().find(|node| node.kind == NodeKind::Idle as u64).map(|node| node.id);
@@ -130,7 +125,7 @@ fn close_accounts(records: &mut Records, end: u64) {
         let mut handover = None;
         if let (Some(idle), Some(&at @ 1..)) = (idle, released.get(&thread.index)) {
             handover = Some((idle, at));
-        } else if thread.mutex_since != 0 {
+        } else if thread.mutex_since != 0 && ending == Ending::Unfinished {
             next_id = next_id.saturating_add(1);
             let (kind, address) = (NodeKind::MutexWait as u64, MutexKind::Lock as u64);
             records.nodes.push(Node { id: next_id, parent: thread.open_node, kind, module: 0, address });

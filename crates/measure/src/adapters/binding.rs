@@ -1,0 +1,213 @@
+//! Finds the runtime that a call would have gone to without us.
+//!
+//! Usually the program starts with one, and that is the answer for every caller. Python is different: each wheel
+//! brings a renamed libgomp that only its own modules see. Then the answer depends on the calling module.
+
+use core::ffi::c_int;
+use core::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+
+use omprun_format::runtime::Runtime as Vendor;
+
+use super::entry_points::EntryPoint;
+use super::{survey, swap};
+use crate::arch::{self, Call, PAGE};
+use crate::containers::{Shared, Trie, hash_bytes, mix};
+use crate::loader::dynamic::Dynamic;
+use crate::loader::{self, Loaded, find_loaded, unload};
+use crate::os::Text;
+use crate::{process, settings};
+
+const MAX_RUNTIMES: usize = 4096;
+const MAX_ENTRY_POINTS: usize = 256;
+const CALLER_PAGES: usize = 512;
+/// In place of a runtime's number: none defines the entry point at the start, or the caller imports no OpenMP.
+const NONE: u16 = MAX_RUNTIMES as u16 - 1;
+
+type Query = Option<unsafe extern "C" fn() -> c_int>;
+
+/// A module that defines OpenMP entry points, at one address.
+pub struct Runtime {
+    pub number: u16,
+    /// Whether it is libgomp, whose calls we follow. One that also has LLVM's ABI reports through OMPT or not at all.
+    pub is_followed: bool,
+    pub parallel_reductions: usize,
+    dynamic: Dynamic,
+    thread_number: Query,
+    team_size: Query,
+    default_team_size: Query,
+    targets: [AtomicUsize; MAX_ENTRY_POINTS],
+}
+
+static RUNTIMES: [Shared<Runtime>; MAX_RUNTIMES] = [const { Shared::none() }; MAX_RUNTIMES];
+/// A page of code, the era of [`unload`] and a runtime's number, in one word each.
+static CALLERS: [AtomicU64; CALLER_PAGES] = [const { AtomicU64::new(0) }; CALLER_PAGES];
+
+#[inline(always)]
+pub fn runtime(number: u16) -> Option<&'static Runtime> {
+    RUNTIMES.get(usize::from(number))?.get()
+}
+
+fn ask(query: Query) -> usize {
+    // SAFETY: these routines take nothing and may be called at any time.
+    query.map_or(0, |query| unsafe { query() }.max(0) as usize)
+}
+
+impl Runtime {
+    fn of(module: &Loaded) -> Option<&'static Self> {
+        static KNOWN: Trie<Runtime> = Trie::new();
+        static LAST_NUMBER: AtomicUsize = AtomicUsize::new(0);
+        let dynamic = module.dynamic;
+        let address = |name: &[u8]| dynamic.definition(name).unwrap_or(0);
+        // SAFETY: the routines of these names have this type, and 0 is `None`.
+        let query = |name| unsafe { core::mem::transmute::<usize, Query>(address(name)) };
+        let runtime =
+            KNOWN.get_or_add([dynamic.bias, hash_bytes(address(b"omp_get_thread_num") as u64, module.name)], || {
+                let is_libgomp = address(b"GOMP_barrier") != 0
+                    && address(b"__kmpc_fork_call") == 0
+                    && address(b"omp_get_thread_num") != 0;
+                Some(Self {
+                    number: Some(LAST_NUMBER.fetch_add(1, Ordering::Relaxed) + 1).filter(|&it| it < NONE.into())?
+                        as u16,
+                    is_followed: is_libgomp
+                        && Vendor::of_path(module.name).is_none_or(|vendor| vendor == Vendor::Gnu)
+                        && settings::get().is_some_and(|settings| !settings.tool_disabled),
+                    parallel_reductions: address(b"GOMP_parallel_reductions"),
+                    dynamic,
+                    thread_number: query(b"omp_get_thread_num"),
+                    team_size: query(b"omp_get_num_threads"),
+                    default_team_size: query(b"omp_get_max_threads"),
+                    targets: [const { AtomicUsize::new(0) }; MAX_ENTRY_POINTS],
+                })
+            })?;
+        RUNTIMES.get(usize::from(runtime.number))?.set(Some(runtime));
+        Some(runtime)
+    }
+
+    pub fn thread_number(&self) -> usize {
+        ask(self.thread_number)
+    }
+
+    pub fn team_size(&self) -> usize {
+        ask(self.team_size)
+    }
+
+    pub fn default_team_size(&self) -> usize {
+        ask(self.default_team_size)
+    }
+
+    #[inline(always)]
+    fn target(&'static self, entry: &EntryPoint) -> Option<(&'static Self, usize)> {
+        match self.targets.get(entry.slot.load(Ordering::Relaxed))?.load(Ordering::Relaxed) {
+            0 => self.look_up(entry),
+            target => Some((self, target)),
+        }
+    }
+
+    #[cold]
+    fn look_up(&'static self, entry: &EntryPoint) -> Option<(&'static Self, usize)> {
+        static LAST_SLOT: AtomicUsize = AtomicUsize::new(0);
+        let target = self.dynamic.definition(entry.name.as_bytes())?;
+        // A slot is claimed for good even by a thread that loses the race, so no two entry points share one.
+        let _ = entry.slot.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |slot| {
+            (slot == 0).then(|| LAST_SLOT.fetch_add(1, Ordering::Relaxed) + 1).filter(|&slot| slot < MAX_ENTRY_POINTS)
+        });
+        if let Some(cell) =
+            Some(entry.slot.load(Ordering::Relaxed)).filter(|&slot| slot != 0).and_then(|slot| self.targets.get(slot))
+        {
+            cell.store(target, Ordering::Relaxed);
+        }
+        Some((self, target))
+    }
+}
+
+/// The runtime for this call, and the entry point's address in it.
+#[inline(always)]
+pub fn resolve(entry: &EntryPoint, call: &Call) -> (&'static Runtime, usize) {
+    let at_startup = runtime(entry.at_startup.load(Ordering::Acquire));
+    at_startup.and_then(|runtime| runtime.target(entry)).unwrap_or_else(|| resolve_by_caller(entry, call))
+}
+
+#[inline(never)]
+fn resolve_by_caller(entry: &EntryPoint, call: &Call) -> (&'static Runtime, usize) {
+    if entry.at_startup.load(Ordering::Relaxed) == 0 {
+        process::ensure_started();
+        let definer = loader::after_ours().find(|library| library.definition(entry.name.as_bytes()).is_some());
+        let found =
+            definer.and_then(|definer| find_loaded(|module| (module.dynamic == definer).then(|| Runtime::of(module)))?);
+        // Under a swapped runtime each new caller has to be checked, so none may take the short cut.
+        let found = found.filter(|_| !swap::is_on());
+        entry.at_startup.store(found.map_or(NONE, |runtime| runtime.number), Ordering::Release);
+        if let Some(found) = found.and_then(|runtime| runtime.target(entry)) {
+            return found;
+        }
+    }
+    // After a tail call the return address is in some other module, but the body is not.
+    let code = entry.meaning.body(call).unwrap_or(call.return_address);
+    let slots = arch::slots();
+    let own = runtime(runtime_of_code(code, entry)).or_else(|| runtime(slots.team_runtime.get()));
+    let found = own.and_then(|runtime| runtime.target(entry)).or_else(|| {
+        // The last runtime may have been unloaded since, so it is looked for among the modules again.
+        let definers = |wanted: Option<&Runtime>| {
+            find_loaded(|module| {
+                let is_candidate = !module.is_ours() && wanted.is_none_or(|wanted| wanted.dynamic == module.dynamic);
+                is_candidate.then(|| module.dynamic.definition(entry.name.as_bytes())).flatten()?;
+                Runtime::of(module)?.target(entry)
+            })
+        };
+        definers(runtime(slots.last_runtime.get())).or_else(|| definers(None))
+    });
+    let found = found.unwrap_or_else(|| loader::undefined(entry.name));
+    slots.last_runtime.set(found.0.number);
+    found
+}
+
+fn runtime_of_code(code: u64, entry: &EntryPoint) -> u16 {
+    const NUMBER_BITS: u32 = MAX_RUNTIMES.trailing_zeros();
+    let page = code / PAGE as u64;
+    let cell = &CALLERS[mix(page, 1) as usize % CALLER_PAGES];
+    let key = unload::era().map(|era| ((page << 17) | (era % (1 << 17))) << NUMBER_BITS);
+    let known = cell.load(Ordering::Acquire);
+    if key == Some(known >> NUMBER_BITS << NUMBER_BITS) {
+        return (known % MAX_RUNTIMES as u64) as u16;
+    }
+    let number = search(code, entry).map_or(NONE, |runtime| runtime.number);
+    if let Some(key) = key {
+        cell.store(key | u64::from(number), Ordering::Release);
+    }
+    number
+}
+
+/// The runtime that the module with this code is linked to.
+#[cold]
+fn search(code: u64, entry: &EntryPoint) -> Option<&'static Runtime> {
+    // The module is in use by the calling thread, so it stays loaded.
+    let caller = find_loaded(|module| (module.contains(code) && !module.is_ours()).then_some(module.dynamic))?;
+    if let Some(process) = process::get() {
+        survey::loaded_modules(process);
+    }
+    let defines = |module: &Loaded| !module.is_ours() && module.dynamic.definition(b"omp_get_thread_num").is_some();
+    let first_where = |test: &dyn Fn(&Loaded) -> bool| {
+        find_loaded(|module| (test(module) && defines(module)).then(|| Runtime::of(module)))?
+    };
+    if caller.openmp_imports().next().is_none() {
+        // A runtime that calls its own exports.
+        return first_where(&|module| module.dynamic == caller);
+    }
+    // The libraries that the program started with come before all others.
+    let at_startup = || first_where(&|module| loader::after_ours().any(|library| library == module.dynamic));
+    // Where the loader has bound the routines that we do not interpose is the surest sign.
+    let as_bound = || first_where(&|module| caller.openmp_imports().any(|import| module.contains(import.bound_to)));
+    // dlsym can wait for the loader's lock, so it is asked only where the answer makes a difference.
+    let made_global = || {
+        let mut runtimes = 0;
+        loader::for_each_loaded(|module| runtimes += usize::from(defines(module)));
+        let name = Text::<80>::from_bytes(entry.name.as_bytes());
+        // SAFETY: the name is a C string. A failure's message is not left for the program to find.
+        let address = (runtimes > 1)
+            .then(|| unsafe { (libc::dlsym(libc::RTLD_NEXT, name.as_c_str().as_ptr()), libc::dlerror()).0 })?;
+        first_where(&|module| module.contains(address.addr() as u64))
+    };
+    let as_needed =
+        || first_where(&|module| module.dynamic.soname().is_some_and(|name| caller.needed().any(|it| it == name)));
+    at_startup().or_else(as_bound).or_else(made_global).or_else(as_needed).or_else(|| first_where(&|_| true))
+}

@@ -1,0 +1,177 @@
+//! The runtime entry points that we interpose, and what each one means. All others go straight to the runtime.
+
+use core::sync::atomic::{AtomicU16, AtomicUsize};
+
+use omprun_format::vocabulary::{MutexKind, process_flag};
+
+use super::{binding, gomp, gomp_task};
+use crate::arch::{Call, Handler, Next, intercepted, keeping_vectors};
+use crate::openmp::context::Hint;
+use crate::{control, process, thread};
+
+#[derive(Clone, Copy)]
+pub enum Meaning {
+    /// A whole region: body, data, thread count and more, this many arguments in all.
+    Parallel(u8),
+    /// The older form, after which the program calls the body itself.
+    ParallelStart(u8),
+    ParallelEnd,
+    Teams,
+    Barrier,
+    /// A barrier for every thread but the one that gets null.
+    SingleCopyStart,
+    /// A barrier, unless the argument says that the construct was cancelled.
+    BarrierUnlessCancelled,
+    LoopStart,
+    LoopEndNowait,
+    Task,
+    Taskloop,
+    TaskWait,
+    /// The first argument is the lock.
+    Lock(MutexKind),
+    /// There is one such lock in the process, or for `Ordered` in the team.
+    SoleLock(MutexKind),
+    TestLock,
+    /// LLVM's ABI, with the body in this argument. OMPT reports the construct, but not its body.
+    Fork(u8),
+    TaskAlloc(u8),
+    /// A runtime that has not started yet would answer that there is no tool.
+    ControlTool,
+}
+
+impl Meaning {
+    /// The argument that holds an outlined body.
+    #[inline(always)]
+    pub fn body(self, call: &Call) -> Option<u64> {
+        let position = match self {
+            Self::Parallel(_) | Self::ParallelStart(_) | Self::Teams | Self::Task | Self::Taskloop => 0,
+            Self::Fork(position) | Self::TaskAlloc(position) => position,
+            _ => return None,
+        };
+        call.arguments.get(usize::from(position)).map(|&body| body as u64)
+    }
+}
+
+pub struct EntryPoint {
+    pub name: &'static str,
+    pub meaning: Meaning,
+    /// The place of its address in each runtime's table, from 1; 0 until it has one.
+    pub slot: AtomicUsize,
+    /// The runtime that defines it among those that the program started with, if that has been looked for.
+    pub at_startup: AtomicU16,
+}
+
+struct Dispatch;
+
+impl Handler for Dispatch {
+    type Data = EntryPoint;
+
+    unsafe extern "C" fn handle(call: &mut Call, entry: &'static EntryPoint) -> Next {
+        if matches!(entry.meaning, Meaning::ControlTool) {
+            call.result = control::omprun_control(call.arguments[0] as i32) as usize;
+            if call.result as i32 != control::NO_TOOL {
+                return Next::RETURN;
+            }
+        }
+        let (runtime, target) = binding::resolve(entry, call);
+        if !process::is_measuring() {
+            return Next::jump(target);
+        }
+        if !runtime.is_followed {
+            leave_hint(entry.meaning, call);
+            return Next::jump(target);
+        }
+        // SAFETY: the entry point's meaning says what its arguments are.
+        unsafe {
+            match entry.meaning {
+                Meaning::Task | Meaning::Taskloop => gomp_task::create(entry.meaning, call, target),
+                meaning => gomp::follow(meaning, call, runtime, target),
+            }
+        }
+    }
+}
+
+/// Notes what the OMPT callback that comes next will not be told.
+#[inline(always)]
+fn leave_hint(meaning: Meaning, call: &Call) {
+    let Some(body) = meaning.body(call) else { return };
+    thread::with(|local| match meaning {
+        Meaning::TaskAlloc(_) => local.scope.hint = Hint { body, origin: call.return_address },
+        Meaning::Task | Meaning::Taskloop => local.scope.hint = Hint { body, origin: 0 },
+        _ => {
+            local.process.flag(process_flag::REGION_SEEN);
+            local.region_hint = Hint { body, origin: 0 };
+        }
+    });
+}
+
+macro_rules! entry_points {
+    ($handler:path: $($meaning:expr => $($name:ident)+;)*) => {$($(
+        #[unsafe(no_mangle)]
+        #[unsafe(naked)]
+        pub unsafe extern "C" fn $name() {
+            static ENTRY: EntryPoint =
+                EntryPoint { name: stringify!($name), meaning: $meaning, slot: AtomicUsize::new(0), at_startup: AtomicU16::new(0) };
+            intercepted!($handler, ENTRY)
+        }
+    )+)*};
+}
+
+entry_points! {
+    keeping_vectors::<Dispatch>:
+    Meaning::Fork(2) => __kmpc_fork_call __kmpc_fork_teams;
+}
+
+entry_points! {
+    Dispatch::handle:
+    Meaning::TaskAlloc(5) => __kmpc_omp_task_alloc __kmpc_omp_target_task_alloc;
+    Meaning::ControlTool => omp_control_tool;
+
+    Meaning::Parallel(5) => GOMP_parallel GOMP_parallel_reductions GOMP_parallel_sections;
+    Meaning::Parallel(7) => GOMP_parallel_loop_runtime GOMP_parallel_loop_nonmonotonic_runtime
+        GOMP_parallel_loop_maybe_nonmonotonic_runtime;
+    Meaning::Parallel(8) => GOMP_parallel_loop_static GOMP_parallel_loop_dynamic GOMP_parallel_loop_guided
+        GOMP_parallel_loop_nonmonotonic_dynamic GOMP_parallel_loop_nonmonotonic_guided;
+    Meaning::ParallelStart(6) => GOMP_parallel_start GOMP_parallel_sections_start GOMP_parallel_loop_runtime_start;
+    Meaning::ParallelStart(7) => GOMP_parallel_loop_static_start GOMP_parallel_loop_dynamic_start
+        GOMP_parallel_loop_guided_start;
+    Meaning::ParallelEnd => GOMP_parallel_end;
+    Meaning::Teams => GOMP_teams_reg;
+
+    Meaning::Barrier => GOMP_barrier GOMP_barrier_cancel GOMP_loop_end GOMP_loop_end_cancel GOMP_sections_end
+        GOMP_sections_end_cancel GOMP_single_copy_end;
+    Meaning::SingleCopyStart => GOMP_single_copy_start;
+    Meaning::BarrierUnlessCancelled => GOMP_workshare_task_reduction_unregister;
+
+    Meaning::LoopStart => GOMP_sections_start GOMP_sections2_start
+        GOMP_loop_start GOMP_loop_static_start GOMP_loop_dynamic_start GOMP_loop_guided_start GOMP_loop_runtime_start
+        GOMP_loop_nonmonotonic_dynamic_start GOMP_loop_nonmonotonic_guided_start GOMP_loop_nonmonotonic_runtime_start
+        GOMP_loop_maybe_nonmonotonic_runtime_start
+        GOMP_loop_ordered_start GOMP_loop_ordered_static_start GOMP_loop_ordered_dynamic_start
+        GOMP_loop_ordered_guided_start GOMP_loop_ordered_runtime_start
+        GOMP_loop_doacross_start GOMP_loop_doacross_static_start GOMP_loop_doacross_dynamic_start
+        GOMP_loop_doacross_guided_start GOMP_loop_doacross_runtime_start
+        GOMP_loop_ull_start GOMP_loop_ull_static_start GOMP_loop_ull_dynamic_start GOMP_loop_ull_guided_start
+        GOMP_loop_ull_runtime_start GOMP_loop_ull_nonmonotonic_dynamic_start GOMP_loop_ull_nonmonotonic_guided_start
+        GOMP_loop_ull_nonmonotonic_runtime_start GOMP_loop_ull_maybe_nonmonotonic_runtime_start
+        GOMP_loop_ull_ordered_start GOMP_loop_ull_ordered_static_start GOMP_loop_ull_ordered_dynamic_start
+        GOMP_loop_ull_ordered_guided_start GOMP_loop_ull_ordered_runtime_start
+        GOMP_loop_ull_doacross_start GOMP_loop_ull_doacross_static_start GOMP_loop_ull_doacross_dynamic_start
+        GOMP_loop_ull_doacross_guided_start GOMP_loop_ull_doacross_runtime_start;
+    Meaning::LoopEndNowait => GOMP_loop_end_nowait GOMP_sections_end_nowait;
+
+    Meaning::Task => GOMP_task;
+    Meaning::Taskloop => GOMP_taskloop GOMP_taskloop_ull;
+    Meaning::TaskWait => GOMP_taskwait GOMP_taskwait_depend GOMP_taskgroup_end;
+
+    Meaning::Lock(MutexKind::Critical) => GOMP_critical_name_start;
+    Meaning::Lock(MutexKind::Lock) => omp_set_lock omp_set_lock_ omp_set_nest_lock omp_set_nest_lock_;
+    Meaning::TestLock => omp_test_lock omp_test_lock_ omp_test_nest_lock omp_test_nest_lock_;
+    Meaning::SoleLock(MutexKind::Critical) => GOMP_critical_start;
+    Meaning::SoleLock(MutexKind::Atomic) => GOMP_atomic_start;
+    // A thread of an ordered loop also waits for its turn before it takes the next chunk.
+    Meaning::SoleLock(MutexKind::Ordered) => GOMP_ordered_start
+        GOMP_loop_ordered_static_next GOMP_loop_ordered_dynamic_next GOMP_loop_ordered_guided_next
+        GOMP_loop_ordered_runtime_next GOMP_loop_ull_ordered_static_next GOMP_loop_ull_ordered_dynamic_next
+        GOMP_loop_ull_ordered_guided_next GOMP_loop_ull_ordered_runtime_next;
+}

@@ -1,0 +1,173 @@
+//! libgomp has no OMPT, so its events are read from the calls that GCC's code makes.
+
+use core::ptr;
+use core::sync::atomic::Ordering::Relaxed;
+
+use omprun_format::vocabulary::{MutexKind, NodeKind, process_flag};
+
+use super::binding::{self, Runtime};
+use super::entry_points::Meaning;
+use crate::arch::{self, Call, Next};
+use crate::openmp::context::Hint;
+use crate::openmp::region::Team;
+use crate::path::Boundary;
+use crate::thread;
+
+// What a team carries. libgomp reads the first word of a body's data for task reductions, so that word comes first.
+const FIRST_WORD: usize = 0;
+const BODY: usize = 1;
+const DATA: usize = 2;
+
+/// The call must be one with this meaning, and `target` must be its entry point in `runtime`.
+#[inline(always)]
+pub unsafe fn follow(meaning: Meaning, call: &mut Call, runtime: &'static Runtime, target: usize) -> Next {
+    let (caller, return_address) = (call.caller().into(), call.return_address);
+    // SAFETY: the caller vouches for the target, and each count below is at least that of its arguments.
+    let forward = |call: &mut Call, arguments: u8| unsafe { call.forward(target, arguments.into()) };
+    match meaning {
+        Meaning::Parallel(arguments) => {
+            // SAFETY: the call opens a region.
+            let Some(team) = (unsafe { fork(call, runtime, target, NodeKind::Parallel) }) else {
+                return Next::jump(target);
+            };
+            forward(call, arguments);
+            join(Some(team));
+        }
+        Meaning::ParallelStart(arguments) => {
+            // SAFETY: the call opens a region.
+            let team = unsafe { fork(call, runtime, target, NodeKind::Parallel) };
+            forward(call, arguments);
+            thread::with(|local| match team {
+                Some(_) => local.begin_primary(runtime.team_size(), None),
+                None => local.unfollowed_regions += 1,
+            });
+        }
+        Meaning::ParallelEnd => {
+            let team = thread::with(|local| {
+                if local.unfollowed_regions > 0 {
+                    local.unfollowed_regions -= 1;
+                    return None;
+                }
+                local.led_team().inspect(|_| local.begin_closing_barrier())
+            });
+            forward(call, 0);
+            join(team.flatten());
+        }
+        Meaning::Teams => {
+            // SAFETY: the call opens a region.
+            let Some(team) = (unsafe { fork(call, runtime, target, NodeKind::Teams) }) else {
+                return Next::jump(target);
+            };
+            call.arguments[0] = run_team as *const () as usize;
+            forward(call, 5);
+            thread::with(|local| local.join(team));
+        }
+        Meaning::BarrierUnlessCancelled if call.arguments[0] as u8 != 0 => return Next::jump(target),
+        Meaning::Barrier | Meaning::BarrierUnlessCancelled | Meaning::SingleCopyStart => {
+            thread::with(|local| local.begin_barrier(caller));
+            forward(call, 1);
+            let runs_the_single = matches!(meaning, Meaning::SingleCopyStart) && call.result == 0;
+            thread::with(|local| if runs_the_single { local.cancel_barrier() } else { local.end_barrier() });
+        }
+        Meaning::LoopStart | Meaning::LoopEndNowait => {
+            let starts = matches!(meaning, Meaning::LoopStart);
+            thread::with(|local| if starts { local.begin_loop(return_address) } else { local.end_loop() });
+            return Next::jump(target);
+        }
+        Meaning::TaskWait => {
+            thread::with(|local| local.begin_task_wait(caller));
+            forward(call, 1);
+            thread::with(|local| local.end_task_wait());
+        }
+        Meaning::Lock(kind) | Meaning::SoleLock(kind) => {
+            thread::with(|local| {
+                let lock = match meaning {
+                    Meaning::Lock(_) => call.arguments[0] as u64,
+                    _ if kind == MutexKind::Ordered => local.team_identity(),
+                    _ => target as u64,
+                };
+                local.begin_lock_wait(caller, return_address, kind, lock);
+            });
+            forward(call, 2);
+            thread::with(|local| local.end_lock_wait(caller));
+        }
+        Meaning::TestLock => {
+            forward(call, 1);
+            if call.result as u32 != 0 {
+                thread::with(|local| {
+                    local.begin_lock_wait(caller, return_address, MutexKind::Lock, call.arguments[0] as u64);
+                    local.end_lock_wait(caller);
+                });
+            }
+        }
+        _ => return Next::jump(target),
+    }
+    Next::RETURN
+}
+
+/// Opens the region in the model, and has the runtime call [`run_member`] with the team instead of the body. The call's
+/// first arguments must be a body, its data and a thread count.
+unsafe fn fork(call: &mut Call, runtime: &'static Runtime, target: usize, kind: NodeKind) -> Option<&'static Team> {
+    let [body, data, requested, ..] = call.arguments;
+    let most_threads = match requested as u32 {
+        _ if kind == NodeKind::Teams => 1,
+        0 => runtime.default_team_size(),
+        requested => requested as usize,
+    };
+    let team = thread::with(|local| {
+        local.process.flag(process_flag::GOMP_ACTIVE | process_flag::REGION_SEEN);
+        local.fork(call.caller().into(), kind, Hint { body: body as u64, origin: 0 }, most_threads)
+    })??;
+    if target == runtime.parallel_reductions {
+        // SAFETY: this entry point's data begins with a pointer.
+        team.carried[FIRST_WORD].store(unsafe { ptr::with_exposed_provenance::<usize>(data).read() }, Relaxed);
+    }
+    team.carried[BODY].store(body, Relaxed);
+    team.carried[DATA].store(data, Relaxed);
+    team.runtime.store(runtime.number.into(), Relaxed);
+    call.arguments[0] = run_member as *const () as usize;
+    call.arguments[1] = ptr::from_ref(team).expose_provenance();
+    Some(team)
+}
+
+fn join(team: Option<&'static Team>) {
+    if let Some(team) = team {
+        thread::with(|local| {
+            local.end_barrier();
+            local.join(team);
+        });
+    }
+}
+
+unsafe extern "C" fn run_member(team: &'static Team) {
+    let boundary = Boundary::called_at(arch::stack_pointer());
+    let runtime = binding::runtime(team.runtime.load(Relaxed) as u16);
+    if let Some(runtime) = runtime {
+        match runtime.thread_number() {
+            0 => thread::with(|local| local.begin_primary(runtime.team_size(), Some(boundary))),
+            index => thread::with(|local| local.begin_worker(team, index, boundary)),
+        };
+    }
+    // SAFETY: `fork` has filled the team in.
+    unsafe { run_body(team) };
+    thread::with(|local| local.begin_closing_barrier());
+}
+
+/// On the host, libgomp runs a league's teams one after another on the thread that meets the construct.
+unsafe extern "C" fn run_team(team: &'static Team) {
+    let boundary = Boundary::called_at(arch::stack_pointer());
+    thread::with(|local| local.begin_primary(1, Some(boundary)));
+    // SAFETY: `fork` has filled the team in.
+    unsafe { run_body(team) };
+}
+
+#[inline(always)]
+unsafe fn run_body(team: &Team) {
+    let outer_runtime = arch::slots().team_runtime.replace(team.runtime.load(Relaxed) as u16);
+    // SAFETY: these are the body and the data that the program passed.
+    unsafe {
+        let body = core::mem::transmute::<usize, unsafe extern "C" fn(usize)>(team.carried[BODY].load(Relaxed));
+        body(team.carried[DATA].load(Relaxed));
+    }
+    arch::slots().team_runtime.set(outer_runtime);
+}

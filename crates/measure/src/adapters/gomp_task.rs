@@ -1,0 +1,94 @@
+//! Tasks under libgomp.
+//!
+//! The runtime copies a task's data, and writes loop bounds, reductions and event handles into it, so the data is left
+//! exactly as it is. The context travels in the function pointer instead: each task context gets a thunk of its own.
+
+use core::sync::atomic::{AtomicUsize, Ordering};
+
+use omprun_format::vocabulary::{Loss, NodeKind, process_flag};
+
+use super::entry_points::Meaning;
+use crate::arch::{self, Call, Next, THUNKS};
+use crate::containers::Shared;
+use crate::openmp::Local;
+use crate::openmp::context::Hint;
+use crate::path::Boundary;
+use crate::store::tree::Node;
+use crate::thread;
+
+/// The last thunks are kept for bodies without their contexts.
+const THUNKS_FOR_CONTEXTS: usize = THUNKS - 1024;
+
+struct Thunk {
+    body: AtomicUsize,
+    context: Shared<Node>,
+}
+
+static TABLE: [Thunk; THUNKS] = [const { Thunk { body: AtomicUsize::new(0), context: Shared::none() } }; THUNKS];
+static LAST_THUNK: AtomicUsize = AtomicUsize::new(0);
+
+/// The call must be `GOMP_task` or a `GOMP_taskloop`, as its meaning says, and `target` its entry point.
+#[inline(always)]
+pub unsafe fn create(meaning: Meaning, call: &mut Call, target: usize) -> Next {
+    const HAS_DEPENDENCES: usize = 1 << 3;
+    const NO_GROUP: usize = 1 << 11;
+    const MOST_ARGUMENTS: usize = 11;
+    let (caller, body) = (call.caller().into(), call.arguments[0]);
+    let waits = match meaning {
+        Meaning::Taskloop => call.arguments[5] & NO_GROUP == 0,
+        // SAFETY: the flags follow the `if` clause. GCC before 4.9 passes them too.
+        _ => call.arguments[5] as u8 == 0 && unsafe { call.argument(6) } & HAS_DEPENDENCES != 0,
+    };
+    thread::with(|local| {
+        local.process.flag(process_flag::GOMP_ACTIVE);
+        let context = local.site(caller, NodeKind::Task, 0, Hint { body: body as u64, origin: 0 }).node;
+        let index =
+            thunk_for(context, body, THUNKS_FOR_CONTEXTS).or_else(|| thunk_without_context(local, context, body));
+        call.arguments[0] = index.map_or(body, arch::thunk);
+        if waits {
+            local.begin_task_wait(caller);
+        }
+    });
+    if !waits {
+        return Next::jump(target);
+    }
+    // SAFETY: an older compiler passes fewer arguments, and then the words past them are the caller's frame.
+    unsafe { call.forward(target, MOST_ARGUMENTS) };
+    thread::with(|local| local.end_task_wait());
+    Next::RETURN
+}
+
+#[inline(always)]
+fn thunk_for(context: &'static Node, body: usize, limit: usize) -> Option<usize> {
+    let index = context.thunk.load(Ordering::Acquire) as usize;
+    if TABLE.get(index)?.body.load(Ordering::Relaxed) == body {
+        return Some(index);
+    }
+    // A thunk never changes, since tasks may be waiting to run through it. So a library that is loaded again at
+    // another address gets new ones.
+    let next = |last: usize| Some(last + 1).filter(|&next| next < limit);
+    let index = LAST_THUNK.fetch_update(Ordering::Relaxed, Ordering::Relaxed, next).ok()? + 1;
+    let thunk = TABLE.get(index)?;
+    thunk.context.set(Some(context));
+    thunk.body.store(body, Ordering::Relaxed);
+    context.thunk.store(index as u32, Ordering::Release);
+    Some(index)
+}
+
+#[cold]
+fn thunk_without_context(local: &mut Local, context: &Node, body: usize) -> Option<usize> {
+    local.process.lose(Loss::TaskContextLost, 1);
+    thunk_for(local.process.tree.child(local.process.lost_context, context.label)?, body, THUNKS)
+}
+
+/// What a thunk jumps to.
+pub unsafe extern "C" fn run(data: usize, index: u32) {
+    let Some(thunk) = TABLE.get(index as usize) else { return };
+    let name = arch::stack_pointer();
+    if let Some(context) = thunk.context.get() {
+        thread::with(|local| local.begin_task(name as usize, context, Boundary::called_at(name)));
+    }
+    // SAFETY: this is the body that the program passed with this data.
+    unsafe { core::mem::transmute::<usize, unsafe extern "C" fn(usize)>(thunk.body.load(Ordering::Relaxed))(data) };
+    thread::with(|local| local.end_task(name as usize, true));
+}

@@ -1,0 +1,119 @@
+//! Registers as the runtime's OMPT tool.
+
+use core::ffi::{CStr, c_char, c_int, c_uint};
+use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use omprun_format::vocabulary::{Topic, process_flag};
+
+use super::{ompt_callbacks as callbacks, survey, swap};
+use crate::loader::modules::traits;
+use crate::store::Tally;
+use crate::store::journal::live;
+use crate::{process, thread};
+
+// ompt_callbacks_t
+const THREAD_BEGIN: usize = 1;
+const PARALLEL_BEGIN: usize = 3;
+const PARALLEL_END: usize = 4;
+const TASK_CREATE: usize = 5;
+const TASK_SCHEDULE: usize = 6;
+const IMPLICIT_TASK: usize = 7;
+const CONTROL_TOOL: usize = 11;
+const SYNC_REGION_WAIT: usize = 16;
+const WORK: usize = 20;
+const MUTEX_ACQUIRE: usize = 26;
+const MUTEX_ACQUIRED: usize = 27;
+const NEST_LOCK: usize = 28;
+const LAST_CALLBACK: usize = 37;
+/// The least `ompt_set_result_t` with which a callback comes at all.
+const SOMETIMES: c_int = 3;
+
+type Callback = unsafe extern "C" fn();
+type SetCallback = unsafe extern "C" fn(c_int, Option<Callback>) -> c_int;
+type Lookup = unsafe extern "C" fn(*const c_char) -> Option<SetCallback>;
+
+#[repr(C)]
+pub struct Tool {
+    initialize: unsafe extern "C" fn(Lookup, c_int, *mut u64) -> c_int,
+    finalize: extern "C" fn(*mut u64),
+    /// The runtime may write here.
+    data: core::sync::atomic::AtomicU64,
+}
+
+static STATIC_RUNTIME: AtomicBool = AtomicBool::new(false);
+static HAS_IMPLICIT_TASKS: AtomicBool = AtomicBool::new(true);
+
+/// Whether the runtime is linked into a module of the program, so that its frames look like the user's.
+#[inline(always)]
+pub fn runtime_is_static() -> bool {
+    STATIC_RUNTIME.load(Relaxed)
+}
+
+/// Without this callback workers are never heard from, and must not be taken for idle.
+pub fn has_implicit_tasks() -> bool {
+    HAS_IMPLICIT_TASKS.load(Relaxed)
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ompt_start_tool(version: c_uint, runtime: *const c_char) -> Option<&'static Tool> {
+    extern "C" fn finalize(_: *mut u64) {}
+    static TOOL: Tool = Tool { initialize, finalize, data: core::sync::atomic::AtomicU64::new(0) };
+    process::ensure_started();
+    swap::restore_affinity();
+    let process = process::get().filter(|process| !process.settings.tool_disabled)?;
+    process.flag(process_flag::OMPT_OFFERED);
+    process.record.ompt_version.set(version.into());
+    if !runtime.is_null() {
+        // SAFETY: the runtime passes a C string.
+        process.journal.add_text(Topic::RuntimeVersion, 0, &[unsafe { CStr::from_ptr(runtime) }.to_bytes()]);
+    }
+    survey::loaded_modules(process);
+    Some(&TOOL)
+}
+
+unsafe extern "C" fn initialize(lookup: Lookup, _device: c_int, _data: *mut u64) -> c_int {
+    // SAFETY: the specification gives the entry point of this name this type.
+    let (Some(process), Some(set_callback)) = (process::get(), unsafe { lookup(c"ompt_set_callback".as_ptr()) }) else {
+        return 0;
+    };
+    // SAFETY: each callback takes the arguments of its event, or ignores them.
+    let set = |event: usize, callback| unsafe { set_callback(event as c_int, callback) };
+    let code = thread::with(|local| local.walker.describe(lookup as usize as u64));
+    STATIC_RUNTIME
+        .store(code.is_some_and(|code| code.traits & traits::RUNTIME == 0) && !survey::has_shared_runtime(), Relaxed);
+
+    // Nothing is dispatched during initialisation, so every event can be asked about and switched off again.
+    extern "C" fn ignore() {}
+    let mut comes = [false; LAST_CALLBACK + 1];
+    for (event, comes) in comes.iter_mut().enumerate().skip(1) {
+        let answer = set(event, Some(ignore));
+        set(event, None);
+        *comes = answer >= SOMETIMES;
+        process.journal.add::<live::Callback>(&[event as u64, answer as u64]);
+    }
+    HAS_IMPLICIT_TASKS.store(comes[IMPLICIT_TASK] && comes[PARALLEL_BEGIN] && comes[PARALLEL_END], Relaxed);
+    let regions = [PARALLEL_BEGIN, PARALLEL_END];
+    let teams = [PARALLEL_BEGIN, PARALLEL_END, IMPLICIT_TASK];
+    let (tasks, locks) = ([TASK_CREATE, TASK_SCHEDULE], [MUTEX_ACQUIRE, MUTEX_ACQUIRED]);
+    let wanted: [(usize, Callback, &[usize]); 12] = [
+        (THREAD_BEGIN, callbacks::thread_begin, &teams),
+        (PARALLEL_BEGIN, callbacks::parallel_begin, &regions),
+        (PARALLEL_END, callbacks::parallel_end, &regions),
+        (IMPLICIT_TASK, callbacks::implicit_task, &teams),
+        (TASK_CREATE, callbacks::task_create, &tasks),
+        (TASK_SCHEDULE, callbacks::task_schedule, &tasks),
+        (SYNC_REGION_WAIT, callbacks::sync_region_wait, &[]),
+        (WORK, callbacks::work, &[]),
+        (MUTEX_ACQUIRE, callbacks::mutex_acquire, &locks),
+        (MUTEX_ACQUIRED, callbacks::mutex_acquired, &locks),
+        (NEST_LOCK, callbacks::nest_lock, &locks),
+        (CONTROL_TOOL, callbacks::control_tool, &[]),
+    ];
+    for (event, callback, needs) in wanted {
+        if needs.iter().chain([&event]).all(|&needed| comes[needed]) {
+            set(event, Some(callback));
+        }
+    }
+    process.flag(process_flag::OMPT_ACTIVE);
+    1
+}

@@ -1,0 +1,48 @@
+//! Records which runtimes and which other OMPT tools the process has, so that a profile can say why it is as it is.
+
+use omprun_format::runtime::Runtime;
+use omprun_format::vocabulary::Topic;
+
+use super::swap;
+use crate::containers::{Trie, hash_bytes};
+use crate::loader::{self, Loaded};
+use crate::process::Process;
+use crate::thread;
+
+pub fn startup_modules(process: &Process) {
+    for library in process.settings.tool_libraries.split(|&byte| byte == b':').filter(|path| !path.is_empty()) {
+        process.journal.add_text(Topic::OtherTool, 0, &[library]);
+    }
+    loaded_modules(process);
+}
+
+/// Looks at the modules that have not been looked at before.
+pub fn loaded_modules(process: &Process) {
+    static SEEN: Trie<()> = Trie::new();
+    loader::for_each_loaded(|module| {
+        let key = [crate::os::pid().into(), hash_bytes(1, module.name)];
+        SEEN.get_or_add(key, || {
+            examine(process, module);
+            Some(())
+        });
+    });
+}
+
+pub fn has_shared_runtime() -> bool {
+    loader::find_loaded(|module| Runtime::of_path(module.name).filter(|&it| it != Runtime::Gnu)).is_some()
+}
+
+fn examine(process: &Process, module: &Loaded) {
+    let is_program = module.name.is_empty();
+    if is_program || Runtime::of_path(module.name).is_some() {
+        // A module gets its record when an address in it is first looked up.
+        thread::with(|local| local.walker.describe(module.first_address()));
+    }
+    let defines = |name: &[u8]| module.dynamic.definition(name).is_some();
+    // A runtime has a weak `ompt_start_tool` of its own, which only looks for a tool.
+    if !module.is_ours() && module.dynamic.has_strong_definition(b"ompt_start_tool") && !defines(b"__kmpc_fork_call") {
+        let program = process.settings.command.split(|&byte| byte == 0).next().unwrap_or_default();
+        process.journal.add_text(Topic::OtherTool, 0, &[if is_program { program } else { module.name }]);
+    }
+    swap::check_imports(process, module);
+}

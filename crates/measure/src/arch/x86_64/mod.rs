@@ -1,0 +1,7 @@
+mod cpu;
+mod stubs;
+mod tls;
+
+pub use cpu::*;
+pub use stubs::*;
+pub use tls::*;

@@ -1,0 +1,175 @@
+//! Entry code that lets Rust see a call whole, change it, and pass it on without leaving a frame.
+
+use core::arch::{global_asm, naked_asm};
+
+use omprun_unwind::Start;
+
+const REGISTER_ARGUMENTS: usize = 6;
+
+/// A call with integer arguments, as [`intercept`] lays it out just below the caller's stack arguments.
+#[repr(C)]
+pub struct Call {
+    pub arguments: [usize; REGISTER_ARGUMENTS],
+    /// On entry, a variadic call's count of vector registers.
+    pub result: usize,
+    frame_pointer: u64,
+    _alignment: usize,
+    pub return_address: u64,
+}
+
+/// What a handler wants done with its [`Call`]: an address to jump to, or nothing more.
+#[repr(transparent)]
+pub struct Next(usize);
+
+impl Next {
+    pub const RETURN: Self = Self(0);
+
+    pub fn jump(target: usize) -> Self {
+        Self(target)
+    }
+}
+
+impl Call {
+    /// The caller's stack pointer, which is the CFA of the function that it called.
+    #[inline(always)]
+    pub fn cfa(&self) -> u64 {
+        (core::ptr::from_ref(self).expose_provenance() + size_of::<Self>()) as u64
+    }
+
+    #[inline(always)]
+    pub fn caller(&self) -> Start<'static> {
+        let Self { return_address, frame_pointer, .. } = *self;
+        Start::Caller { return_address, stack_pointer: self.cfa(), frame_pointer }
+    }
+
+    /// An argument from a register or the stack. The call must have that many.
+    pub unsafe fn argument(&self, position: usize) -> usize {
+        self.arguments.get(position).copied().unwrap_or_else(|| {
+            let stack = core::ptr::with_exposed_provenance::<usize>(self.cfa() as usize);
+            // SAFETY: the caller pushed it there.
+            unsafe { stack.add(position - REGISTER_ARGUMENTS).read_volatile() }
+        })
+    }
+
+    /// Makes the call to `target`, which must take at most `count` integer arguments, and no more than 12.
+    #[inline(always)]
+    pub unsafe fn forward(&mut self, target: usize, count: usize) {
+        type Word = usize;
+        type Function = unsafe extern "C" fn(Word, Word, Word, Word, Word, Word, ...) -> Word;
+        let [a, b, c, d, e, f] = self.arguments;
+        // SAFETY: a callee ignores arguments past its own, and the caller vouches for the rest.
+        self.result = unsafe {
+            let target = core::mem::transmute::<usize, Function>(target);
+            if count <= REGISTER_ARGUMENTS {
+                target(a, b, c, d, e, f)
+            } else {
+                let at = |position| if position < count { self.argument(position) } else { 0 };
+                target(a, b, c, d, e, f, at(6), at(7), at(8), at(9), at(10), at(11))
+            }
+        };
+    }
+}
+
+/// Calls the handler in r10 with the [`Call`] and the word in r11.
+#[unsafe(naked)]
+pub unsafe extern "C" fn intercept() {
+    naked_asm!(
+        ".cfi_startproc",
+        "sub rsp, 72",
+        ".cfi_adjust_cfa_offset 72",
+        "mov [rsp], rdi; mov [rsp + 8], rsi; mov [rsp + 16], rdx; mov [rsp + 24], rcx",
+        "mov [rsp + 32], r8; mov [rsp + 40], r9; mov [rsp + 48], rax; mov [rsp + 56], rbp",
+        "mov rdi, rsp",
+        "mov rsi, r11",
+        "call r10",
+        "mov r11, rax",
+        "mov rax, [rsp + 48]",
+        "mov rdi, [rsp]; mov rsi, [rsp + 8]; mov rdx, [rsp + 16]; mov rcx, [rsp + 24]",
+        "mov r8, [rsp + 32]; mov r9, [rsp + 40]",
+        "add rsp, 72",
+        ".cfi_adjust_cfa_offset -72",
+        "test r11, r11",
+        "jz 2f",
+        "jmp r11",
+        "2: ret",
+        ".cfi_endproc",
+    )
+}
+
+/// Stands between [`intercept`] and the handler of a variadic call, whose arguments may be in vector registers too.
+#[unsafe(naked)]
+pub unsafe extern "C" fn keeping_vectors<H: Handler>() {
+    naked_asm!(
+        ".cfi_startproc",
+        "sub rsp, 136",
+        ".cfi_adjust_cfa_offset 136",
+        ".irp n, 0, 1, 2, 3, 4, 5, 6, 7",
+        "movaps [rsp + 16 * \\n], xmm\\n",
+        ".endr",
+        "call {handler}",
+        ".irp n, 0, 1, 2, 3, 4, 5, 6, 7",
+        "movaps xmm\\n, [rsp + 16 * \\n]",
+        ".endr",
+        "add rsp, 136",
+        ".cfi_adjust_cfa_offset -136",
+        "ret",
+        ".cfi_endproc",
+        handler = sym H::handle,
+    )
+}
+
+pub trait Handler {
+    type Data;
+    unsafe extern "C" fn handle(call: &mut Call, data: &'static Self::Data) -> Next;
+}
+
+/// The body of a naked function that hands its call to `unsafe extern "C" fn(&mut Call, &Data) -> Next`.
+macro_rules! intercepted {
+    ($handler:path $(, $data:path)?) => {
+        core::arch::naked_asm!(
+            ".cfi_startproc",
+            "lea r10, [rip + {}]",
+            $(concat!("lea r11, [rip + {2}] # ", stringify!($data)),)?
+            "jmp {1}",
+            ".cfi_endproc",
+            sym $handler,
+            sym $crate::arch::intercept,
+            $(sym $data,)?
+        )
+    };
+}
+pub(crate) use intercepted;
+
+pub const THUNKS: usize = 16384;
+const THUNK_BYTES: usize = 10;
+
+global_asm!(
+    ".text",
+    ".globl omprun_thunks",
+    ".hidden omprun_thunks",
+    ".type omprun_thunks, @function",
+    "omprun_thunks:",
+    ".cfi_startproc",
+    ".set .Lthunk, 0",
+    ".rept {count}",
+    // Spelled as bytes, so that the assembler cannot shorten them: mov esi, index; jmp target.
+    ".byte 0xbe",
+    ".long .Lthunk",
+    ".byte 0xe9",
+    ".long 2f - . - 4",
+    ".set .Lthunk, .Lthunk + 1",
+    ".endr",
+    "2: jmp {target}",
+    ".cfi_endproc",
+    ".size omprun_thunks, . - omprun_thunks",
+    count = const THUNKS,
+    target = sym crate::adapters::gomp_task::run,
+);
+
+/// A function of one argument that calls [`crate::adapters::gomp_task::run`] with `index` as a second.
+pub fn thunk(index: usize) -> usize {
+    unsafe extern "C" {
+        fn omprun_thunks();
+    }
+    omprun_thunks as *const () as usize + index * THUNK_BYTES
+}

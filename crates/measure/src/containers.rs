@@ -1,0 +1,169 @@
+//! Containers that need no allocator and no lock. Nothing in them is ever freed, so references are `'static`.
+
+use core::mem::MaybeUninit;
+use core::ptr;
+use core::sync::atomic::{AtomicPtr, Ordering};
+
+use crate::os::memory::{keep, room_for};
+
+#[inline(always)]
+pub fn mix(hash: u64, word: u64) -> u64 {
+    let product = u128::from(hash ^ word) * 0x9e37_79b9_7f4a_7c15;
+    product as u64 ^ (product >> 64) as u64
+}
+
+pub fn hash_bytes(hash: u64, bytes: &[u8]) -> u64 {
+    bytes.iter().fold(mix(hash, bytes.len() as u64), |hash, &byte| mix(hash, byte.into()))
+}
+
+/// A map that only grows, which any thread or signal handler may use: a binary trie on the key's hash.
+pub struct Trie<V: 'static>(Shared<Branch<V>>);
+
+struct Branch<V: 'static> {
+    key: [u64; 2],
+    sides: [Shared<Branch<V>>; 2],
+    value: V,
+}
+
+impl<V: Sync> Trie<V> {
+    pub const fn new() -> Self {
+        Self(Shared::none())
+    }
+
+    /// If two threads add a key at once, both `make` a value and both get the one that went in.
+    pub fn get_or_add(&self, key: [u64; 2], make: impl FnOnce() -> Option<V>) -> Option<&'static V> {
+        let (mut slot, mut path) = (&self.0, mix(mix(1, key[0]), key[1]));
+        let (mut make, mut made) = (Some(make), None::<&'static Branch<V>>);
+        loop {
+            match slot.get() {
+                Some(branch) if branch.key == key => return Some(&branch.value),
+                Some(branch) => (slot, path) = (&branch.sides[path as usize & 1], path.rotate_right(1)),
+                None => {
+                    if let Some(make) = make.take() {
+                        made = Some(keep(Branch { key, sides: [Shared::none(), Shared::none()], value: make()? })?);
+                    }
+                    if slot.replace_if(None, made?) {
+                        return Some(&made?.value);
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// A list that only grows, which any thread or signal handler may add to or go through. The newest comes first.
+pub struct List<T: 'static>(Shared<Link<T>>);
+
+struct Link<T: 'static> {
+    value: T,
+    next: Shared<Link<T>>,
+}
+
+impl<T: Sync> List<T> {
+    pub const fn new() -> Self {
+        Self(Shared::none())
+    }
+
+    pub fn push(&self, value: T) -> Option<&'static T> {
+        let link: &'static Link<T> = keep(Link { value, next: Shared::none() })?;
+        loop {
+            let first = self.0.get();
+            link.next.set(first);
+            if self.0.replace_if(first, link) {
+                return Some(&link.value);
+            }
+        }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &'static T> + Clone + use<T> {
+        core::iter::successors(self.0.get(), |link| link.next.get()).map(|link| &link.value)
+    }
+}
+
+/// An atomic `Option<&'static T>`. All zero bytes are `None`.
+pub struct Shared<T: 'static>(AtomicPtr<T>);
+
+impl<T: Sync> Shared<T> {
+    pub const fn none() -> Self {
+        Self(AtomicPtr::new(ptr::null_mut()))
+    }
+
+    fn pointer(value: Option<&'static T>) -> *mut T {
+        value.map_or(ptr::null_mut(), |value| ptr::from_ref(value).cast_mut())
+    }
+
+    #[inline(always)]
+    pub fn get(&self) -> Option<&'static T> {
+        // SAFETY: only static references and null are ever stored.
+        unsafe { self.0.load(Ordering::Acquire).as_ref() }
+    }
+
+    #[inline(always)]
+    pub fn set(&self, value: Option<&'static T>) {
+        self.0.store(Self::pointer(value), Ordering::Release);
+    }
+
+    pub fn holds(&self, value: &'static T) -> bool {
+        self.get().is_some_and(|held| ptr::eq(held, value))
+    }
+
+    pub fn replace_if(&self, old: Option<&'static T>, new: &'static T) -> bool {
+        let (old, new) = (Self::pointer(old), Self::pointer(Some(new)));
+        self.0.compare_exchange(old, new, Ordering::AcqRel, Ordering::Acquire).is_ok()
+    }
+}
+
+/// A stack of fixed capacity whose unused part is never touched.
+pub struct Stack<T: 'static> {
+    room: &'static mut [MaybeUninit<T>],
+    height: usize,
+}
+
+impl<T: Copy> Stack<T> {
+    pub fn new(capacity: usize) -> Option<Self> {
+        Some(Self { room: room_for(capacity)?, height: 0 })
+    }
+
+    #[inline(always)]
+    pub fn is_full(&self) -> bool {
+        self.height >= self.room.len()
+    }
+
+    /// Does nothing if the stack is full.
+    #[inline(always)]
+    pub fn push(&mut self, value: T) {
+        if let Some(slot) = self.room.get_mut(self.height) {
+            slot.write(value);
+            self.height += 1;
+        }
+    }
+
+    #[inline(always)]
+    pub fn pop(&mut self) -> Option<T> {
+        let top = *self.last()?;
+        self.height -= 1;
+        Some(top)
+    }
+
+    pub fn truncate(&mut self, height: usize) {
+        self.height = self.height.min(height);
+    }
+}
+
+impl<T> core::ops::Deref for Stack<T> {
+    type Target = [T];
+
+    #[inline(always)]
+    fn deref(&self) -> &[T] {
+        // SAFETY: the first `height` values are written.
+        unsafe { core::slice::from_raw_parts(self.room.as_ptr().cast(), self.height) }
+    }
+}
+
+impl<T> core::ops::DerefMut for Stack<T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [T] {
+        // SAFETY: the first `height` values are written.
+        unsafe { core::slice::from_raw_parts_mut(self.room.as_mut_ptr().cast(), self.height) }
+    }
+}

@@ -1,0 +1,156 @@
+//! A loaded object's dynamic symbols.
+
+use core::ffi::CStr;
+
+use libc::Elf64_Sym;
+
+const DT_NEEDED: u64 = 1;
+const DT_PLTRELSZ: u64 = 2;
+const DT_HASH: u64 = 4;
+const DT_STRTAB: u64 = 5;
+const DT_SYMTAB: u64 = 6;
+const DT_RELA: u64 = 7;
+const DT_RELASZ: u64 = 8;
+const DT_SONAME: u64 = 14;
+const DT_JMPREL: u64 = 23;
+const DT_GNU_HASH: u64 = 0x6fff_fef5;
+const DT_VERSYM: u64 = 0x6fff_fff0;
+const DT_VERDEF: u64 = 0x6fff_fffc;
+const DT_VERNEED: u64 = 0x6fff_fffe;
+const HIDDEN_VERSION: u16 = 0x8000;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Dynamic {
+    pub bias: u64,
+    section: u64,
+}
+
+pub struct Import<'object> {
+    pub name: &'object [u8],
+    /// What the loader has put in its GOT entry so far.
+    pub bound_to: u64,
+    symbol: u64,
+}
+
+impl Dynamic {
+    /// The object must stay loaded while this is used. `section` may be 0.
+    pub unsafe fn new(bias: u64, section: u64) -> Self {
+        Self { bias, section }
+    }
+
+    fn read<T: Copy>(&self, address: u64) -> T {
+        // SAFETY: addresses come from tables that the loader has used, and every `T` here is plain numbers.
+        unsafe { core::ptr::with_exposed_provenance::<T>(address as usize).read_unaligned() }
+    }
+
+    fn values(&self, tag: u64) -> impl Iterator<Item = u64> {
+        let entries =
+            (0..).take_while(|_| self.section != 0).map(|position| self.read::<[u64; 2]>(self.section + position * 16));
+        entries.take_while(|entry| entry[0] != 0).filter(move |entry| entry[0] == tag).map(|entry| entry[1])
+    }
+
+    /// The loader adds the bias to some entries and not to others.
+    fn table(&self, tag: u64) -> Option<u64> {
+        self.values(tag).next().map(|address| if address < self.bias { address + self.bias } else { address })
+    }
+
+    fn string_in(&self, strings: u64, offset: u64) -> &[u8] {
+        // SAFETY: a string table holds C strings.
+        unsafe { CStr::from_ptr(core::ptr::with_exposed_provenance((strings + offset) as usize)) }.to_bytes()
+    }
+
+    fn string(&self, offset: impl Into<u64>) -> &[u8] {
+        self.table(DT_STRTAB).map_or(&[], |strings| self.string_in(strings, offset.into()))
+    }
+
+    fn version_number(&self, symbol: u64) -> u16 {
+        self.table(DT_VERSYM).map_or(1, |versions| self.read(versions + symbol * 2))
+    }
+
+    pub fn soname(&self) -> Option<&[u8]> {
+        self.values(DT_SONAME).next().map(|offset| self.string(offset))
+    }
+
+    pub fn needed(&self) -> impl Iterator<Item = &[u8]> {
+        self.values(DT_NEEDED).map(|offset| self.string(offset))
+    }
+
+    /// The address of the symbol's default version.
+    pub fn definition(&self, name: &[u8]) -> Option<usize> {
+        self.find(name, |symbol| self.version_number(symbol) & HIDDEN_VERSION == 0)
+    }
+
+    pub fn has_strong_definition(&self, name: &[u8]) -> bool {
+        const STB_GLOBAL: u8 = 1;
+        self.find(name, |symbol| self.symbol(symbol).is_some_and(|it| it.st_info >> 4 == STB_GLOBAL)).is_some()
+    }
+
+    fn symbol(&self, index: u64) -> Option<Elf64_Sym> {
+        self.table(DT_SYMTAB).map(|symbols| self.read(symbols + index * size_of::<Elf64_Sym>() as u64))
+    }
+
+    /// Whether the loader would take this object's symbol for an import that asks for `version`.
+    pub fn provides(&self, name: &[u8], version: Option<&[u8]>) -> bool {
+        let fits = |symbol| version.is_none() || self.defined_version(symbol).is_none_or(|it| Some(it) == version);
+        self.find(name, fits).is_some()
+    }
+
+    fn find(&self, name: &[u8], accept: impl Fn(u64) -> bool) -> Option<usize> {
+        let (symbols, strings) = (self.table(DT_SYMTAB)?, self.table(DT_STRTAB)?);
+        let check = |index: u64| {
+            let symbol: Elf64_Sym = self.read(symbols + index * size_of::<Elf64_Sym>() as u64);
+            (symbol.st_shndx != 0 && self.string_in(strings, symbol.st_name.into()) == name && accept(index))
+                .then_some(self.bias.wrapping_add(symbol.st_value) as usize)
+        };
+        let word = |address| u64::from(self.read::<u32>(address));
+        let Some(table) = self.table(DT_GNU_HASH) else { return (1..word(self.table(DT_HASH)? + 4)).find_map(check) };
+        let hash = name.iter().fold(5381u32, |hash, &byte| hash.wrapping_mul(33).wrapping_add(byte.into()));
+        let (bucket_count, first_hashed, buckets) = (word(table), word(table + 4), table + 16 + word(table + 8) * 8);
+        let first = word(buckets + u64::from(hash).checked_rem(bucket_count)? * 4);
+        let is_last = |index| word(buckets + (bucket_count + index - first_hashed) * 4) & 1 != 0;
+        let chain =
+            core::iter::successors((first != 0).then_some(first), |&index| (!is_last(index)).then_some(index + 1));
+        chain.filter_map(check).next()
+    }
+
+    /// The entries of a version table, each of which says at `link` how far off the next one is.
+    fn chain(&self, first: Option<u64>, link: u64) -> impl Iterator<Item = u64> {
+        core::iter::successors(first, move |entry| match self.read::<u32>(entry + link) {
+            0 => None,
+            distance => Some(entry + u64::from(distance)),
+        })
+    }
+
+    fn defined_version(&self, symbol: u64) -> Option<&[u8]> {
+        let number = Some(self.version_number(symbol) & !HIDDEN_VERSION).filter(|&number| number > 1)?;
+        let entry = self.chain(self.table(DT_VERDEF), 16).find(|entry| self.read::<u16>(entry + 4) == number)?;
+        Some(self.string(self.read::<u32>(entry + u64::from(self.read::<u32>(entry + 12)))))
+    }
+
+    pub fn wanted_version(&self, import: &Import) -> Option<&[u8]> {
+        let number = self.version_number(import.symbol) & !HIDDEN_VERSION;
+        let versions_of = |file: u64| self.chain(Some(file + u64::from(self.read::<u32>(file + 8))), 12);
+        let mut versions = self.chain(self.table(DT_VERNEED), 12).flat_map(versions_of);
+        versions
+            .find(|entry| self.read::<u16>(entry + 6) == number)
+            .map(|entry| self.string(self.read::<u32>(entry + 8)))
+    }
+
+    /// The OpenMP routines that the object calls in other objects.
+    pub fn openmp_imports(&self) -> impl Iterator<Item = Import<'_>> {
+        let relocations = |table, size| {
+            let span = self.table(table).zip(self.values(size).next());
+            span.into_iter().flat_map(|(start, bytes)| (start..start + bytes).step_by(24))
+        };
+        let tables = self.table(DT_SYMTAB).zip(self.table(DT_STRTAB));
+        relocations(DT_JMPREL, DT_PLTRELSZ).chain(relocations(DT_RELA, DT_RELASZ)).filter_map(move |relocation| {
+            let (symbols, strings) = tables?;
+            let [place, info] = self.read::<[u64; 2]>(relocation);
+            let index = Some(info >> 32).filter(|&index| index != 0)?;
+            let symbol: Elf64_Sym = self.read(symbols + index * size_of::<Elf64_Sym>() as u64);
+            let name = (symbol.st_shndx == 0).then(|| self.string_in(strings, symbol.st_name.into()))?;
+            let is_openmp = [&b"omp_"[..], b"GOMP_", b"__kmpc_"].iter().any(|prefix| name.starts_with(prefix));
+            is_openmp.then(|| Import { name, bound_to: self.read(self.bias.wrapping_add(place)), symbol: index })
+        })
+    }
+}

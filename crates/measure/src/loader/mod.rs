@@ -1,0 +1,146 @@
+//! What the dynamic loader has loaded, found by reading its lists rather than by calling it. `dlsym` takes a lock
+//! that a constructor may hold while it waits for our thread, calls `malloc`, and changes what `dlerror` says.
+
+pub mod dynamic;
+mod layout;
+pub mod modules;
+pub mod unload;
+
+use core::ffi::{CStr, c_int, c_void};
+use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use dynamic::Dynamic;
+
+/// The public part of `struct link_map`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Link {
+    pub bias: u64,
+    pub name: u64,
+    pub dynamic: u64,
+    pub next: usize,
+    previous: usize,
+}
+
+static OWN_LINK: AtomicUsize = AtomicUsize::new(0);
+static LAST_STARTUP_LINK: AtomicUsize = AtomicUsize::new(0);
+
+/// The entries from `first` on, with their addresses, up to the last one that was loaded when we started.
+fn startup_links_from(first: usize) -> impl Iterator<Item = (usize, Link)> {
+    let read = |address: usize| {
+        // SAFETY: the entries of the libraries that a program starts with are never freed.
+        (address != 0)
+            .then(|| (address, unsafe { core::ptr::with_exposed_provenance::<Link>(address).read_volatile() }))
+    };
+    let last = LAST_STARTUP_LINK.load(Relaxed);
+    core::iter::successors(read(first), move |(address, link)| if *address == last { None } else { read(link.next) })
+}
+
+fn own_link() -> usize {
+    const RTLD_DL_LINKMAP: c_int = 2;
+    if OWN_LINK.load(Relaxed) == 0 {
+        let mut link = core::ptr::null_mut();
+        // SAFETY: dladdr1 writes the two outputs, and a zeroed Dl_info is valid.
+        unsafe { libc::dladdr1(own_link as *const c_void, &mut core::mem::zeroed(), &mut link, RTLD_DL_LINKMAP) };
+        let link = link.expose_provenance();
+        LAST_STARTUP_LINK.store(startup_links_from(link).last().map_or(0, |(address, _)| address), Relaxed);
+        OWN_LINK.store(link, Relaxed);
+    }
+    OWN_LINK.load(Relaxed)
+}
+
+/// The address of the program's entry, which heads the list.
+pub fn first_link() -> usize {
+    let previous = |&address: &usize| startup_links_from(address).next().map(|it| it.1.previous).filter(|&it| it != 0);
+    core::iter::successors(Some(own_link()), previous).last().unwrap_or(0)
+}
+
+pub fn startup_links() -> impl Iterator<Item = (usize, Link)> {
+    startup_links_from(first_link())
+}
+
+/// The libraries that the program started with and that the loader searches after ours.
+pub fn after_ours() -> impl Iterator<Item = Dynamic> {
+    // SAFETY: these libraries are never unloaded.
+    startup_links_from(own_link()).skip(1).map(|(_, link)| unsafe { Dynamic::new(link.bias, link.dynamic) })
+}
+
+/// A loaded object, valid for the visit.
+pub struct Loaded<'visit> {
+    pub name: &'visit [u8],
+    pub dynamic: Dynamic,
+    segments: &'visit [libc::Elf64_Phdr],
+}
+
+impl Loaded<'_> {
+    pub fn contains(&self, address: u64) -> bool {
+        let inside = address.wrapping_sub(self.dynamic.bias);
+        self.segments.iter().any(|it| it.p_type == libc::PT_LOAD && inside.wrapping_sub(it.p_vaddr) < it.p_memsz)
+    }
+
+    pub fn first_address(&self) -> u64 {
+        self.dynamic
+            .bias
+            .wrapping_add(self.segments.iter().find(|it| it.p_type == libc::PT_LOAD).map_or(0, |it| it.p_vaddr))
+    }
+
+    pub fn is_ours(&self) -> bool {
+        self.contains(own_link as *const () as u64)
+    }
+}
+
+/// The first answer that `visit` gives for a loaded object. Not for signal handlers.
+pub fn find_loaded<T>(mut visit: impl FnMut(&Loaded) -> Option<T>) -> Option<T> {
+    type Visit<'a> = &'a mut dyn FnMut(&Loaded) -> bool;
+    unsafe extern "C" fn each(info: *mut libc::dl_phdr_info, _size: usize, visit: *mut c_void) -> c_int {
+        // SAFETY: the loader describes an object that it keeps loaded during the call, and `visit` is ours.
+        unsafe {
+            let info = &*info;
+            let segments = core::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into());
+            let section = segments.iter().find(|segment| segment.p_type == libc::PT_DYNAMIC);
+            let dynamic = Dynamic::new(info.dlpi_addr, section.map_or(0, |it| info.dlpi_addr.wrapping_add(it.p_vaddr)));
+            (*visit.cast::<Visit>())(&Loaded { name: CStr::from_ptr(info.dlpi_name).to_bytes(), dynamic, segments })
+                .into()
+        }
+    }
+    let mut answer = None;
+    let mut visit: Visit = &mut |loaded| {
+        answer = visit(loaded);
+        answer.is_some()
+    };
+    // SAFETY: `each` gets the type that it expects.
+    unsafe { libc::dl_iterate_phdr(Some(each), (&raw mut visit).cast()) };
+    answer
+}
+
+pub fn for_each_loaded(mut visit: impl FnMut(&Loaded)) {
+    find_loaded(|loaded| {
+        visit(loaded);
+        None::<()>
+    });
+}
+
+/// The definition that one of our exports hides.
+pub fn next_definition(name: &str, cache: &AtomicUsize) -> usize {
+    if cache.load(Relaxed) == 0 {
+        let found = after_ours().find_map(|library| library.definition(name.as_bytes()));
+        cache.store(found.unwrap_or_else(|| undefined(name)), Relaxed);
+    }
+    cache.load(Relaxed)
+}
+
+/// Ends the process as the loader would, had we not offered the symbol.
+pub fn undefined(name: &str) -> ! {
+    crate::os::say(format_args!("symbol lookup error: the program calls {name}, which none of its libraries defines"));
+    crate::interpose::exit::exit_now(127)
+}
+
+/// The function of this name and type that one of our exports hides. Unsafe: the type must be right.
+macro_rules! real {
+    ($name:ident: fn($($argument:ty),*) $(-> $result:ty)?) => {{
+        static ADDRESS: core::sync::atomic::AtomicUsize = core::sync::atomic::AtomicUsize::new(0);
+        let address = $crate::loader::next_definition(stringify!($name), &ADDRESS);
+        core::mem::transmute::<usize, unsafe extern "C" fn($($argument),*) $(-> $result)?>(address)
+    }};
+}
+pub(crate) use real;

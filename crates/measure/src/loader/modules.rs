@@ -1,0 +1,208 @@
+//! From a code address to its module, in a signal handler.
+//!
+//! A module is looked for the first time that an address in it turns up, by going down the loader's list with checked
+//! reads. One that can be unloaded is checked again each time it is consulted, since another may have its addresses.
+
+use core::ops::Range;
+use core::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
+
+use omprun_format::limits::MAX_MODULES;
+use omprun_format::runtime::{Runtime, library_stem};
+use omprun_format::vocabulary::{Topic, module_flag};
+use omprun_unwind::{Code, Object};
+
+use super::Link;
+use super::layout::{Layout, MAX_BUILD_ID};
+use crate::clock;
+use crate::containers::{List, Trie, hash_bytes, mix};
+use crate::os::file::{self, Path};
+use crate::os::{self, Text, checked};
+use crate::store::journal::{Journal, live};
+
+/// The bits of [`Object::traits`]. The low ones are the module's flags.
+pub mod traits {
+    use omprun_format::vocabulary::module_flag;
+
+    pub const RUNTIME: u8 = module_flag::RUNTIME as u8;
+    pub const SYSTEM: u8 = module_flag::SYSTEM as u8;
+    pub const PROFILER: u8 = module_flag::PROFILER as u8;
+    pub const LOADER: u8 = 1 << 6;
+    /// It is never unloaded.
+    pub const PERMANENT: u8 = 1 << 7;
+}
+
+/// A file at an address.
+struct Placed {
+    object: Object,
+    layout: Layout,
+    /// The loader's entry that it was last seen in, or 0 once it is known to be gone.
+    link: AtomicUsize,
+    fingerprint: u64,
+}
+
+pub struct Modules {
+    journal: &'static Journal,
+    /// Whether we started before anything could call `dlopen`.
+    startup_list_is_exact: bool,
+    placed: List<Placed>,
+    ids: Trie<u32>,
+    last_id: AtomicU32,
+}
+
+impl Modules {
+    pub fn new(journal: &'static Journal, startup_list_is_exact: bool) -> Self {
+        Self { journal, startup_list_is_exact, placed: List::new(), ids: Trie::new(), last_id: AtomicU32::new(0) }
+    }
+
+    fn known_at(&self, address: u64, name: &mut Path) -> Option<&'static Placed> {
+        self.placed.iter().filter(|placed| placed.layout.range.contains(&address)).find(|placed| {
+            let link = placed.link.load(Relaxed);
+            let is_there = placed.object.traits & traits::PERMANENT != 0
+                || link != 0 && fingerprint(link, &placed.layout.build_id, name) == Some(placed.fingerprint);
+            if !is_there {
+                let _ = placed.link.compare_exchange(link, 0, Relaxed, Relaxed);
+            }
+            is_there
+        })
+    }
+
+    fn discover(&self, address: u64, name: &mut Path) -> Option<&'static Placed> {
+        let first = super::first_link();
+        let links = core::iter::successors(link_at(first), |(_, link)| link_at(link.next)).take(MAX_MODULES);
+        let (link_address, link) = links.filter(|(_, link)| link.bias <= address).max_by_key(|(_, link)| link.bias)?;
+        let is_program = link_address == first;
+        let layout = Layout::read(link.bias, is_program).filter(|layout| layout.range.contains(&address))?;
+        let fingerprint = fingerprint(link_address, &layout.build_id, name)?;
+        if let Some(placed) = self.placed.iter().find(|placed| placed.fingerprint == fingerprint) {
+            placed.link.store(link_address, Relaxed);
+            return Some(placed);
+        }
+
+        let mut kind = traits_of(name.bytes(), &layout.range);
+        if is_program {
+            kind |= module_flag::PROGRAM as u8 | traits::PERMANENT;
+        } else if self.startup_list_is_exact && super::startup_links().any(|(address, _)| address == link_address) {
+            kind |= traits::PERMANENT;
+        }
+        if !name.bytes().starts_with(b"/") && link.bias != os::auxiliary(libc::AT_SYSINFO_EHDR) {
+            make_absolute(name, &layout);
+        }
+        let id = self.record(name, &layout.build_id, kind)?;
+        let object = Object { id, traits: kind, bias: link.bias, eh_frame_hdr: layout.eh_frame_hdr };
+        self.placed.push(Placed { object, layout, link: link_address.into(), fingerprint })
+    }
+
+    /// A file has one record, however often and wherever it is loaded.
+    fn record(&self, path: &Path, build_id: &Range<u64>, kind: u8) -> Option<u32> {
+        let mut room = [0; MAX_BUILD_ID];
+        let build_id = read_build_id(build_id, &mut room)?;
+        let status = build_id.is_empty().then(|| file::status(path.as_c_str()).ok()).flatten();
+        let (size, modified) = status.map_or((0, 0), |it| {
+            (it.st_size as u64, (it.st_mtime as u64).wrapping_mul(1_000_000_000).wrapping_add(it.st_mtime_nsec as u64))
+        });
+        let key = [hash_bytes(size, path.bytes()), hash_bytes(modified, build_id)];
+        let id = self.ids.get_or_add(key, || {
+            let id = Some(self.last_id.fetch_add(1, Relaxed) + 1).filter(|&id| id as usize <= MAX_MODULES)?;
+            self.journal.add_text(Topic::ModulePath, id.into(), &[path.bytes()])?;
+            self.journal.add_text(Topic::BuildId, id.into(), &[build_id])?;
+            let flags = kind & !(traits::LOADER | traits::PERMANENT);
+            self.journal.add::<live::Module>(&[id.into(), flags.into(), size, modified]).map(|_| id)
+        });
+        id.copied()
+    }
+}
+
+/// One thread's way into [`Modules`].
+pub struct Finder {
+    modules: &'static Modules,
+    name: &'static mut Path,
+    /// The megabyte of generated code that was last looked for in vain, and when.
+    nothing_at: (u64, u64),
+    /// [`Layout::tables`] of the object found last, which is the one that is read.
+    tables: Range<u64>,
+}
+
+impl Finder {
+    pub fn new(modules: &'static Modules) -> Option<Self> {
+        // SAFETY: zeros are an empty text.
+        let name = unsafe { os::memory::zeroed::<Path>(1) }?.first_mut()?;
+        Some(Self { modules, name, nothing_at: (0, 0), tables: 0..0 })
+    }
+}
+
+impl Code for Finder {
+    fn object_at(&mut self, address: u64) -> Option<Object> {
+        // The search takes a system call for each library, which is too much for every sample.
+        const RETRY_AFTER_TICKS: u64 = 20_000_000;
+        let placed = self.modules.known_at(address, self.name).or_else(|| {
+            if self.nothing_at.0 == address >> 20 && clock::raw().wrapping_sub(self.nothing_at.1) < RETRY_AFTER_TICKS {
+                return None;
+            }
+            self.modules.discover(address, self.name).or_else(|| {
+                self.nothing_at = (address >> 20, clock::raw());
+                None
+            })
+        });
+        self.tables = placed?.layout.tables.clone();
+        placed.map(|placed| placed.object)
+    }
+
+    fn read(&mut self, object: &Object, address: u64, into: &mut [u8]) -> bool {
+        let inside = |tables: &Range<u64>| tables.contains(&address) && into.len() as u64 <= tables.end - address;
+        if object.traits & traits::PERMANENT != 0 && inside(&self.tables) {
+            // SAFETY: the bytes are in a readable segment of a module that stays loaded.
+            unsafe { checked::copy(address, into) };
+            return true;
+        }
+        checked::read(address, into)
+    }
+}
+
+fn link_at(address: usize) -> Option<(usize, Link)> {
+    // SAFETY: a link is plain numbers.
+    (address != 0).then(|| unsafe { checked::value(address as u64) }).flatten().map(|link| (address, link))
+}
+
+/// Tells one loaded file from another at the same address. Leaves the file's name in `name`.
+fn fingerprint(link: usize, build_id: &Range<u64>, name: &mut Path) -> Option<u64> {
+    let (_, link) = link_at(link)?;
+    checked::c_string(link.name, name)?;
+    Some(hash_bytes(
+        hash_bytes(mix(mix(1, link.bias), link.dynamic), name.bytes()),
+        read_build_id(build_id, &mut [0; MAX_BUILD_ID])?,
+    ))
+}
+
+fn read_build_id<'room>(place: &Range<u64>, room: &'room mut [u8; MAX_BUILD_ID]) -> Option<&'room [u8]> {
+    let bytes = room.get_mut(..(place.end - place.start) as usize)?;
+    (bytes.is_empty() || checked::read(place.start, bytes)).then_some(bytes)
+}
+
+fn traits_of(path: &[u8], range: &Range<u64>) -> u8 {
+    match library_stem(path) {
+        _ if range.contains(&(traits_of as *const () as u64)) => traits::PROFILER | traits::PERMANENT,
+        _ if Runtime::of_path(path).is_some() => traits::RUNTIME,
+        b"libomptarget" => traits::RUNTIME,
+        b"ld" => traits::SYSTEM | traits::LOADER | traits::PERMANENT,
+        b"libc" | b"libpthread" | b"libdl" | b"librt" | b"linux" => traits::SYSTEM,
+        _ => 0,
+    }
+}
+
+/// The working directory may have changed since a library was opened by a relative path, so ask the kernel first.
+fn make_absolute(name: &mut Path, layout: &Layout) {
+    let Range { start, end } = layout.first_mapping;
+    let relative = Text::<512>::from_bytes(name.bytes());
+    if file::read_link(Text::<80>::format(format_args!("/proc/self/map_files/{start:x}-{end:x}")).as_c_str(), name)
+        .is_some()
+    {
+        return;
+    }
+    if relative.bytes().is_empty() {
+        file::read_link(c"/proc/self/exe", name);
+    } else {
+        file::read_link(c"/proc/self/cwd", name);
+        name.push(b"/");
+        name.push(relative.bytes());
+    }
+}

@@ -1,0 +1,94 @@
+//! Files. A descriptor lives only for a moment: the program may close or reuse any number at any time.
+
+use core::ffi::CStr;
+use core::mem::MaybeUninit;
+
+use super::{Errno, Result, Text, syscall};
+
+pub type Path = Text<4096>;
+
+pub struct Descriptor(pub usize);
+
+impl Descriptor {
+    pub fn open(path: &CStr, flags: i32) -> Result<Self> {
+        // SAFETY: the path is a C string.
+        unsafe { syscall!(SYS_openat, libc::AT_FDCWD, path.as_ptr(), flags | libc::O_CLOEXEC, 0o666) }.map(Self)
+    }
+
+    pub fn read(&self, into: &mut [u8]) -> Result<usize> {
+        // SAFETY: the kernel writes within the slice.
+        unsafe { syscall!(SYS_read, self.0, into.as_mut_ptr(), into.len()) }
+    }
+}
+
+impl Drop for Descriptor {
+    fn drop(&mut self) {
+        // SAFETY: the descriptor is ours.
+        let _ = unsafe { syscall!(SYS_close, self.0) };
+    }
+}
+
+pub fn write_all(descriptor: usize, mut bytes: &[u8]) -> Result<()> {
+    while !bytes.is_empty() {
+        // SAFETY: the kernel only reads the slice.
+        match unsafe { syscall!(SYS_write, descriptor, bytes.as_ptr(), bytes.len()) } {
+            Ok(written) => bytes = bytes.get(written..).unwrap_or_default(),
+            Err(Errno(libc::EINTR)) => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(())
+}
+
+/// The start of a small file, such as one in /proc.
+pub fn read_small<const N: usize>(path: &CStr) -> Option<Text<N>> {
+    let file = Descriptor::open(path, libc::O_RDONLY).ok()?;
+    let mut text = Text::new();
+    text.fill(|into| file.read(into).ok())?;
+    Some(text)
+}
+
+pub fn read_link(link: &CStr, target: &mut Path) -> Option<()> {
+    target.fill(|into| {
+        // SAFETY: the path is a C string, and the kernel writes within the slice.
+        unsafe { syscall!(SYS_readlinkat, libc::AT_FDCWD, link.as_ptr(), into.as_mut_ptr(), into.len()) }.ok()
+    })
+}
+
+fn status_at(descriptor: i32, path: &CStr, flags: i32) -> Result<libc::stat> {
+    let mut status = MaybeUninit::<libc::stat>::zeroed();
+    // SAFETY: the kernel writes one stat, for which zeros are valid too.
+    unsafe {
+        syscall!(SYS_newfstatat, descriptor, path.as_ptr(), status.as_mut_ptr(), flags).map(|_| status.assume_init())
+    }
+}
+
+pub fn status(path: &CStr) -> Result<libc::stat> {
+    status_at(libc::AT_FDCWD, path, 0)
+}
+
+/// Tells open files apart.
+pub fn identity(descriptor: i32) -> Option<u64> {
+    status_at(descriptor, c"", libc::AT_EMPTY_PATH).ok().map(|status| status.st_dev.rotate_left(40) ^ status.st_ino)
+}
+
+/// Refuses a size at which the kernel would end the program with SIGXFSZ.
+pub fn check_size(bytes: usize) -> Result<()> {
+    if bytes as u64 <= super::limit(libc::RLIMIT_FSIZE) { Ok(()) } else { Err(Errno(libc::EFBIG)) }
+}
+
+pub fn resize(path: &CStr, bytes: usize) -> Result<()> {
+    check_size(bytes)?;
+    // SAFETY: the path is a C string.
+    unsafe { syscall!(SYS_truncate, path.as_ptr(), bytes) }.map(drop)
+}
+
+pub fn rename(from: &CStr, to: &CStr) -> Result<()> {
+    // SAFETY: the paths are C strings.
+    unsafe { syscall!(SYS_renameat, libc::AT_FDCWD, from.as_ptr(), libc::AT_FDCWD, to.as_ptr()) }.map(drop)
+}
+
+pub fn remove(path: &CStr) {
+    // SAFETY: the path is a C string.
+    let _ = unsafe { syscall!(SYS_unlinkat, libc::AT_FDCWD, path.as_ptr(), 0) };
+}

@@ -1,0 +1,203 @@
+//! Taking samples: each thread's timers and perf events raise one signal, whose handler records where the thread is.
+
+mod attribute;
+mod perf;
+mod timer;
+
+use omprun_format::event::{Sampled, Source};
+use omprun_format::limits::MAX_EVENTS;
+use omprun_format::vocabulary::{Loss, NodeKind};
+use omprun_unwind::Start;
+
+use crate::process::{self, Process};
+use crate::store::Tally;
+use crate::store::cells::Cells;
+use crate::store::journal::live;
+use crate::store::tree::Label;
+use crate::thread::Thread;
+use crate::{arch, clock, os};
+use perf::{Overflows, Ring};
+use timer::Timer;
+
+/// Ignored by default, so a stray one cannot end the program: not after an `exec`, nor if the handler is removed
+/// behind our back. Unlike a real-time signal it cannot fill a queue either.
+pub const SIGNAL: i32 = libc::SIGURG;
+
+/// What raised a signal of ours.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Cause {
+    CpuTimer,
+    WallTimer,
+    Perf,
+}
+
+impl Cause {
+    /// `None` for a signal that is meant for the program.
+    pub fn of(info: &libc::siginfo_t) -> Option<Self> {
+        const POLL_IN: i32 = 1;
+        const POLL_HUP: i32 = 6;
+        match info.si_code {
+            libc::SI_TIMER => timer::cause(info),
+            POLL_IN | POLL_HUP => Some(Self::Perf),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Default)]
+enum Running {
+    #[default]
+    Nothing,
+    Timer(#[expect(dead_code, reason = "it runs until it is dropped")] Timer),
+    Perf(Ring),
+}
+
+pub struct Sampler {
+    sources: [Running; MAX_EVENTS],
+    cells: Cells,
+    taken: u64,
+    /// No sample is taken before this raw time, so the program gets at least half of the thread whatever the rate.
+    rest_until: u64,
+    /// The wall and CPU time at the last `realtime` sample, and the period.
+    wall: (u64, u64, u64),
+}
+
+/// What one signal adds to the context that it finds.
+#[derive(Default)]
+struct Weights {
+    is_clock: bool,
+    cpu_ns: u64,
+    asleep_ns: u64,
+    events: [Overflows; MAX_EVENTS],
+}
+
+impl Sampler {
+    pub fn new(process: &Process, thread: u64) -> Option<Self> {
+        let cells = Cells::new(process.journal, thread, 16)?;
+        Some(Self { sources: Default::default(), cells, taken: 0, rest_until: 0, wall: (0, 0, 0) })
+    }
+
+    /// Starts the sources for the calling thread.
+    pub fn start(&mut self, process: &Process, is_new_thread: bool) {
+        self.taken = 0;
+        // A thread may live for less than a period. A process that does need not leave a file.
+        let timer = |cause, event: &Sampled| Timer::start(cause, event.period_ns(), is_new_thread).map(Running::Timer);
+        let events = process.settings.events.iter().flatten();
+        for (position, (source, event)) in self.sources.iter_mut().zip(events).enumerate() {
+            let running = match event.event.source {
+                Source::CpuTimer => timer(Cause::CpuTimer, event),
+                Source::WallTimer => {
+                    self.wall = (
+                        os::clock_ns(libc::CLOCK_MONOTONIC),
+                        os::thread_cpu_ns(os::tid()).unwrap_or(0),
+                        event.period_ns(),
+                    );
+                    timer(Cause::WallTimer, event)
+                }
+                Source::Perf(..) => Ring::open(process, event).map(Running::Perf).or_else(|| {
+                    process.lose(Loss::ThreadWithoutPerfEvent, 1);
+                    if position == process.settings.main_clock {
+                        timer(Cause::CpuTimer, event)
+                    } else {
+                        Some(Running::Nothing)
+                    }
+                }),
+            };
+            *source = running.unwrap_or_else(|| {
+                process.lose(Loss::ThreadWithoutTimer, 1);
+                Running::Nothing
+            });
+        }
+    }
+
+    pub fn stop(&mut self) {
+        self.sources = Default::default();
+    }
+
+    /// The signal handler's work.
+    pub fn sample(&mut self, thread: &Thread, cause: Cause, context: &libc::ucontext_t) {
+        let began = clock::raw();
+        if began < self.rest_until {
+            return;
+        }
+        if !process::is_measuring() {
+            return self.stop();
+        }
+        let weights = self.weigh(thread, cause, context);
+        let has_weight = weights.is_clock || weights.events.iter().any(|event| event.count > 0);
+        if !has_weight || clock::is_paused() || process::persist().is_none() {
+            return;
+        }
+        if self.record(thread, &weights, context).is_none() && process::is_measuring() {
+            thread.process.lose(Loss::NoRoom, 1);
+        }
+        thread.record.last_seen.set(clock::now());
+        thread.note_location();
+        self.taken += 1;
+        if self.taken.is_power_of_two() || self.taken.is_multiple_of(128) {
+            let (ticks, ns) = clock::span();
+            thread.record.span_ticks.set(ticks);
+            thread.record.span_ns.set(ns);
+            thread.note_scheduling();
+        }
+        // Capped, since the thread may have been descheduled meanwhile.
+        const LONGEST_REST_TICKS: u64 = 2_000_000;
+        let ended = clock::raw();
+        self.rest_until = ended + ended.saturating_sub(began).min(LONGEST_REST_TICKS);
+    }
+
+    fn weigh(&mut self, thread: &Thread, cause: Cause, context: &libc::ucontext_t) -> Weights {
+        let settings = thread.process.settings;
+        let mut weights = Weights::default();
+        // Two signals can become one, so every ring is looked at each time.
+        for (source, overflows) in self.sources.iter_mut().zip(&mut weights.events) {
+            if let Running::Perf(ring) = source {
+                *overflows = ring.drain(thread.process);
+            }
+        }
+        let mut carries_cpu =
+            cause == Cause::CpuTimer || weights.events.get(settings.main_clock).is_some_and(|it| it.count > 0);
+        if cause == Cause::WallTimer {
+            let (last_wall, last_cpu, period) = self.wall;
+            self.wall = (os::clock_ns(libc::CLOCK_MONOTONIC), os::thread_cpu_ns(os::tid()).unwrap_or(0), period);
+            let (wall, cpu) = (self.wall.0.saturating_sub(last_wall), self.wall.1.saturating_sub(last_cpu));
+            let is_asleep = arch::interrupted_system_call(context) && cpu < wall - wall / 10;
+            // The CPU time before a sleep was not used where the thread sleeps. A late signal means preemption.
+            weights.asleep_ns = if is_asleep {
+                wall
+            } else if wall > 2 * period {
+                wall.saturating_sub(cpu)
+            } else {
+                0
+            };
+            let main_source = settings.events.get(settings.main_clock).copied().flatten().map(|it| it.event.source);
+            carries_cpu |= !is_asleep && main_source == Some(Source::WallTimer);
+            weights.is_clock = true;
+        }
+        if carries_cpu {
+            (weights.is_clock, weights.cpu_ns) = (true, thread.settle_cpu());
+        }
+        weights
+    }
+
+    fn record(&mut self, thread: &Thread, weights: &Weights, context: &libc::ucontext_t) -> Option<()> {
+        let registers = arch::registers(context);
+        let found = thread.with_local(|local| attribute::context_and_idleness(local, Start::Interrupted(&registers)));
+        let (node, idle_per_worker) = found.unwrap_or_else(|| {
+            Some((thread.process.tree.child(thread.live.open_node.get()?, Label::plain(NodeKind::Profiler, 0))?, 0.0))
+        })?;
+        if weights.is_clock {
+            let samples = self.cells.at::<live::Samples>(node)?;
+            samples.count.add(1);
+            samples.cpu_ns.add(weights.cpu_ns);
+            samples.asleep_ns.add(weights.asleep_ns);
+            samples.idle_ns.add(((weights.cpu_ns + weights.asleep_ns) as f64 * idle_per_worker) as u64);
+        }
+        for (event, overflows) in (0..).zip(&weights.events).filter(|(_, overflows)| overflows.count > 0) {
+            let counts = self.cells.with_detail::<live::Counts>(node, event)?;
+            counts.overflows.add(overflows.count);
+            counts.total.add(overflows.total);
+        }
+        Some(())
+    }
+}

@@ -1,0 +1,103 @@
+//! A perf event that signals the thread that opened it.
+//!
+//! Its descriptor is closed at once: the mapping of its ring keeps the event alive. The program can then close or
+//! reuse every descriptor, and has its whole limit to itself.
+
+use core::sync::atomic::{AtomicU64, Ordering};
+
+use omprun_format::event::Sampled;
+use omprun_format::vocabulary::Loss;
+
+use super::SIGNAL;
+use crate::arch::PAGE;
+use crate::os::file::Descriptor;
+use crate::os::memory::{READ_WRITE, map_at, unmap};
+use crate::os::{self, syscall};
+use crate::process::Process;
+use crate::store::Tally;
+
+/// The control page and one page of records.
+const MAPPING_BYTES: usize = 2 * PAGE;
+const HEAD_WORD: usize = 128;
+const TAIL_WORD: usize = 129;
+
+#[derive(Clone, Copy, Default)]
+pub struct Overflows {
+    pub count: u64,
+    pub total: u64,
+}
+
+pub struct Ring {
+    address: usize,
+    /// The period of an overflow whose record has none.
+    period: u64,
+}
+
+impl Ring {
+    pub fn open(process: &Process, event: &Sampled) -> Option<Self> {
+        while process.opening_event.swap(true, Ordering::Acquire) {
+            os::yield_cpu();
+        }
+        let ring = Self::open_alone(event);
+        process.opening_event.store(false, Ordering::Release);
+        ring
+    }
+
+    fn open_alone(event: &Sampled) -> Option<Self> {
+        const CLOSE_ON_EXEC: usize = 8;
+        const F_SETSIG: i32 = 10;
+        const F_SETOWN_EX: i32 = 15;
+        const F_OWNER_TID: u32 = 0;
+        let attributes = event.perf_attributes()?;
+        let owner = [F_OWNER_TID, os::tid()];
+        // SAFETY: the kernel only reads the attributes and the owner, and picks the mapping's address.
+        unsafe {
+            let file = Descriptor(
+                syscall!(SYS_perf_event_open, &raw const attributes, 0, -1isize, -1isize, CLOSE_ON_EXEC).ok()?,
+            );
+            let address = map_at(0, MAPPING_BYTES, READ_WRITE, libc::MAP_SHARED, file.0).ok()?;
+            let ring = Self { address, period: attributes.period_or_frequency };
+            syscall!(SYS_fcntl, file.0, F_SETSIG, SIGNAL).ok()?;
+            syscall!(SYS_fcntl, file.0, F_SETOWN_EX, &raw const owner).ok()?;
+            syscall!(SYS_fcntl, file.0, libc::F_SETFL, libc::O_ASYNC).ok()?;
+            Some(ring)
+        }
+    }
+
+    fn word(&self, position: usize) -> &AtomicU64 {
+        // SAFETY: the position is brought inside the mapping, which lasts as long as `self`.
+        unsafe { &*core::ptr::with_exposed_provenance(self.address + position * 8 % MAPPING_BYTES) }
+    }
+
+    /// The overflows since the last call.
+    pub fn drain(&mut self, process: &Process) -> Overflows {
+        const LOST: u32 = 2;
+        const THROTTLE: u32 = 5;
+        const SAMPLE: u32 = 9;
+        let (head, mut tail) = (self.word(HEAD_WORD).load(Ordering::Acquire), self.word(TAIL_WORD).get());
+        let mut overflows = Overflows::default();
+        while tail < head {
+            let field = |position: usize| self.word((PAGE + (tail as usize + position * 8) % PAGE) / 8).get();
+            let (kind, bytes) = (field(0) as u32, field(0) >> 48);
+            match kind {
+                SAMPLE => {
+                    self.period = if bytes > 8 { field(1) } else { self.period };
+                    overflows = Overflows { count: overflows.count + 1, total: overflows.total + self.period };
+                }
+                LOST => process.lose(Loss::PerfRecordLost, field(2)),
+                THROTTLE => process.lose(Loss::PerfRecordLost, 1),
+                _ => {}
+            }
+            tail += bytes.max(8);
+        }
+        self.word(TAIL_WORD).store(head, Ordering::Release);
+        overflows
+    }
+}
+
+impl Drop for Ring {
+    fn drop(&mut self) {
+        // SAFETY: the mapping is ours alone. Removing it ends the event.
+        unsafe { unmap(self.address, MAPPING_BYTES) };
+    }
+}

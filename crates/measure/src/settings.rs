@@ -1,0 +1,120 @@
+//! What `omprun` asked for, taken out of the environment so that the program sees its own.
+
+use core::ffi::{CStr, c_char};
+
+use omprun_format::event::{Sampled, Source};
+use omprun_format::limits::{MAX_EVENTS, MAX_TEXT_BYTES};
+use omprun_format::rank;
+use omprun_format::settings::{self as names, option};
+
+use crate::containers::{List, Shared};
+use crate::os::Text;
+use crate::os::memory::{keep, keep_bytes, zeroed};
+
+pub struct Settings {
+    pub folder: &'static [u8],
+    pub events: [Option<Sampled>; MAX_EVENTS],
+    /// The position of the event whose samples carry CPU time.
+    pub main_clock: usize,
+    pub run: u64,
+    pub launch: u64,
+    pub launched_pid: u32,
+    pub rank: Option<u32>,
+    pub start_paused: bool,
+    pub follows_children: bool,
+    pub swapped_runtime: bool,
+    pub tool_disabled: bool,
+    /// Our entries in `LD_PRELOAD`.
+    pub preload: &'static [u8],
+    /// Our variables as `NAME=value`, each followed by a NUL, for the programs that this one starts.
+    pub variables: List<&'static [u8]>,
+    pub openmp_variables: List<&'static [u8]>,
+    pub tool_libraries: &'static [u8],
+    pub command: &'static [u8],
+}
+
+static SETTINGS: Shared<Settings> = Shared::none();
+
+pub fn get() -> Option<&'static Settings> {
+    SETTINGS.get()
+}
+
+/// The strings of a null-terminated array, which may itself be null. They must outlive their use.
+pub unsafe fn strings<'a>(array: *const *const c_char) -> impl Iterator<Item = &'a [u8]> + Clone {
+    (0..).map_while(move |position| {
+        // SAFETY: the array is read no further than its null, and its entries are C strings.
+        unsafe { Some(CStr::from_ptr(array.as_ref().and_then(|_| (*array.add(position)).as_ref())?).to_bytes()) }
+    })
+}
+
+pub fn value_of<'entry>(entry: &'entry [u8], name: &str) -> Option<&'entry [u8]> {
+    entry.strip_prefix(name.as_bytes())?.strip_prefix(b"=")
+}
+
+/// Reads the settings and removes them from `environment`, which no other thread may be using.
+pub unsafe fn take(environment: *mut *const c_char) -> Option<&'static Settings> {
+    // SAFETY: the caller gives the process's environment. What is kept is copied first.
+    let entries = unsafe { strings(environment) };
+    let bytes = |name: &str| entries.clone().find_map(|entry| value_of(entry, name));
+    let text = |name: &str| core::str::from_utf8(bytes(name)?).ok();
+    let id = |name| u64::from_str_radix(text(name)?, 16).ok();
+    let has = |wanted| text(names::OPTIONS).unwrap_or("").split(',').any(|option| option == wanted);
+
+    let mut given = text(names::EVENTS)?.split(',').map_while(|event| Sampled::parse(event).ok());
+    let events: [_; MAX_EVENTS] = core::array::from_fn(|_| given.next());
+    let first = |test: fn(&Sampled) -> bool| events.iter().position(|event| event.as_ref().is_some_and(test));
+    let settings = keep(Settings {
+        folder: keep_bytes(&[bytes(names::FOLDER)?])?,
+        main_clock: first(|it| it.event.is_clock() && it.event.source != Source::WallTimer)
+            .or_else(|| first(|it| it.event.is_clock()))?,
+        events,
+        run: id(names::RUN)?,
+        launch: id(names::LAUNCH)?,
+        launched_pid: text(names::PID)?.parse().ok()?,
+        rank: rank::from_environment(text).or_else(|| text(names::RANK)?.parse().ok()),
+        start_paused: has(option::START_PAUSED),
+        follows_children: !has(option::NO_CHILDREN),
+        swapped_runtime: has(option::SWAPPED_RUNTIME),
+        tool_disabled: text("OMP_TOOL").is_some_and(|value| value.trim().eq_ignore_ascii_case("disabled")),
+        preload: keep_bytes(&[bytes(names::PRELOAD)?])?,
+        variables: List::new(),
+        openmp_variables: List::new(),
+        tool_libraries: keep_bytes(&[bytes("OMP_TOOL_LIBRARIES").unwrap_or_default()])?,
+        command: command_line()?,
+    })?;
+    if let Some(rank) = settings.rank {
+        settings.variables.push(keep_bytes(&[Text::<32>::format(format_args!("{}={rank}", names::RANK)).bytes()])?)?;
+    }
+
+    let mut kept = 0;
+    for (position, entry) in entries.enumerate() {
+        let mut replacement = Some(entry);
+        if let Some(name) = names::ALL.iter().find(|name| value_of(entry, name).is_some()) {
+            replacement = None;
+            if *name != names::RANK {
+                settings.variables.push(keep_bytes(&[entry])?)?;
+            }
+        } else if let Some(rest) = value_of(entry, "LD_PRELOAD").and_then(|it| it.strip_prefix(settings.preload)) {
+            replacement = rest.strip_prefix(b":").and_then(|theirs| keep_bytes(&[b"LD_PRELOAD=", theirs]));
+        } else if ["OMP_", "GOMP_", "KMP_"].iter().any(|prefix| entry.starts_with(prefix.as_bytes())) {
+            settings.openmp_variables.push(keep_bytes(&[entry])?)?;
+        }
+        // SAFETY: both positions are in the array and already read, and a replacement is followed by a NUL.
+        unsafe {
+            environment.add(position).write(core::ptr::null());
+            if let Some(replacement) = replacement {
+                environment.add(kept).write(replacement.as_ptr().cast());
+                kept += 1;
+            }
+        }
+    }
+    SETTINGS.set(Some(settings));
+    get()
+}
+
+fn command_line() -> Option<&'static [u8]> {
+    // SAFETY: zero is a byte.
+    let room = unsafe { zeroed::<u8>(MAX_TEXT_BYTES) }?;
+    let length = crate::os::file::Descriptor::open(c"/proc/self/cmdline", libc::O_RDONLY).and_then(|it| it.read(room));
+    room.get(..length.unwrap_or(0))
+}

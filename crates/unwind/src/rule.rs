@@ -1,0 +1,110 @@
+//! How to get a caller's registers from a frame's.
+
+use crate::arch::{FRAME_POINTER, INSTRUCTION_POINTER, REGISTERS, RETURN_ADDRESS_OFFSET, STACK_POINTER};
+
+/// `register + offset`, or `[register + offset] + after`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Formula {
+    pub register: u8,
+    pub load: bool,
+    pub offset: i32,
+    pub after: i32,
+}
+
+/// Where the caller's value of a register is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Place {
+    #[default]
+    Unchanged = 0,
+    /// For the return address, this marks the outermost frame.
+    Undefined,
+    /// Described in a way that this unwinder does not follow.
+    Unknown,
+    AtCfa(i16),
+    CfaPlus(i16),
+    AtRegister(u8, i16),
+    RegisterPlus(u8, i16),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Rule {
+    pub cfa: Formula,
+    pub places: [Place; REGISTERS],
+    /// The caller was interrupted, so its address is not a return address.
+    pub is_signal_frame: bool,
+}
+
+/// The shapes that nearly every frame has, which need only the stack and frame pointers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Shape {
+    #[default]
+    NoRule = 0,
+    FromStackPointer,
+    FromFramePointer,
+    Outermost,
+    /// The whole [`Rule`] is needed.
+    General,
+}
+
+impl Rule {
+    /// The shape, and for the two simple ones where the frame pointer is saved from the CFA (0 if it is not).
+    pub fn shape(&self) -> (Shape, i16) {
+        if self.places[INSTRUCTION_POINTER] == Place::Undefined {
+            return (Shape::Outermost, 0);
+        }
+        let plain = !self.is_signal_frame
+            && !self.cfa.load
+            && self.places[INSTRUCTION_POINTER] == Place::AtCfa(RETURN_ADDRESS_OFFSET)
+            && self.places[STACK_POINTER] == Place::Unchanged;
+        let saved_at = match self.places[FRAME_POINTER] {
+            Place::Unchanged if plain => 0,
+            Place::AtCfa(offset) if plain && offset != 0 => offset,
+            _ => return (Shape::General, 0),
+        };
+        match usize::from(self.cfa.register) {
+            STACK_POINTER => (Shape::FromStackPointer, saved_at),
+            FRAME_POINTER => (Shape::FromFramePointer, saved_at),
+            _ => (Shape::General, 0),
+        }
+    }
+}
+
+/// A frame's registers, of which only some may be known.
+#[derive(Clone, Copy)]
+pub struct Registers {
+    pub values: [u64; REGISTERS],
+    pub known: u32,
+}
+
+impl Registers {
+    pub fn get(&self, register: usize) -> Option<u64> {
+        self.values.get(register).copied().filter(|_| self.known >> register & 1 != 0)
+    }
+
+    /// The CFA and the caller's registers.
+    pub fn step(&self, rule: &Rule, read: &mut impl FnMut(u64) -> Option<u64>) -> Option<(u64, Self)> {
+        let plus = |register: u8, offset: i64| Some(self.get(register.into())?.wrapping_add_signed(offset));
+        let mut cfa = plus(rule.cfa.register, rule.cfa.offset.into())?;
+        if rule.cfa.load {
+            cfa = read(cfa)?.wrapping_add_signed(rule.cfa.after.into());
+        }
+        let mut caller = Self { values: [0; REGISTERS], known: 0 };
+        for (register, (place, slot)) in rule.places.iter().zip(&mut caller.values).enumerate() {
+            let value = match *place {
+                Place::Unchanged if register == STACK_POINTER => Some(cfa),
+                Place::Unchanged if register == INSTRUCTION_POINTER => None,
+                Place::Unchanged => self.get(register),
+                Place::Undefined | Place::Unknown => None,
+                Place::AtCfa(offset) => read(cfa.wrapping_add_signed(offset.into())),
+                Place::CfaPlus(offset) => Some(cfa.wrapping_add_signed(offset.into())),
+                Place::AtRegister(base, offset) => plus(base, offset.into()).and_then(&mut *read),
+                Place::RegisterPlus(base, offset) => plus(base, offset.into()),
+            };
+            *slot = value.unwrap_or(0);
+            caller.known |= u32::from(value.is_some()) << register;
+        }
+        caller.get(STACK_POINTER).and(caller.get(INSTRUCTION_POINTER)).map(|_| (cfa, caller))
+    }
+}

@@ -1,0 +1,217 @@
+//! The walk itself.
+//!
+//! It normally follows only the instruction, stack and frame pointers. On meeting a frame that needs another
+//! register, as in lazy binding, it goes over the frames so far again with their whole rules.
+
+use core::ops::ControlFlow;
+
+use crate::arch::{FRAME_POINTER, INSTRUCTION_POINTER, REGISTERS, RETURN_ADDRESS_OFFSET, STACK_POINTER};
+use crate::cache::Entry;
+use crate::rule::{Registers, Rule, Shape};
+use crate::{Cache, Code, Workspace};
+
+/// Where a walk begins.
+#[derive(Clone, Copy)]
+pub enum Start<'registers> {
+    /// At an interrupted instruction, with every register by its DWARF number.
+    Interrupted(&'registers [u64; REGISTERS]),
+    /// In the caller of a function, as that will be once the call has returned.
+    Caller { return_address: u64, stack_pointer: u64, frame_pointer: u64 },
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Frame {
+    /// The interrupted instruction, or the return address less one.
+    pub pc: u64,
+    /// The caller's stack pointer; 0 where it is not known, which makes this the last frame.
+    pub cfa: u64,
+    /// `pc` as an ELF virtual address.
+    pub address: u64,
+    /// [`crate::Object::id`], or 0 for code outside every object.
+    pub object: u32,
+    pub traits: u8,
+    into_function: u32,
+}
+
+impl Frame {
+    /// The function's start as an ELF virtual address, or `address` where no unwind entry covers it.
+    pub fn function(&self) -> u64 {
+        self.address.wrapping_sub(self.into_function.into())
+    }
+
+    fn new(entry: &Entry, cfa: u64) -> Self {
+        let Entry { pc, address, object, traits, into_function, .. } = *entry;
+        Self { pc, cfa, address, object, traits, into_function }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum End {
+    /// The visitor had seen enough.
+    Stopped,
+    /// The last frame says that it has no caller.
+    Outermost,
+    /// The last frame, which had this stack pointer, has no rule.
+    NoRule(u64),
+    /// The rule of the last frame, which had this stack pointer, leads to unreadable memory or to no older frame.
+    BadRule(u64),
+}
+
+pub struct Unwinder<'memory, C> {
+    pub cache: &'memory mut Cache,
+    pub workspace: Workspace<'memory>,
+    pub code: C,
+}
+
+/// The little that the common step needs. A frame pointer of 0 is unknown.
+#[derive(Clone, Copy)]
+struct Position {
+    pc: u64,
+    stack_pointer: u64,
+    frame_pointer: u64,
+}
+
+impl Position {
+    fn of(registers: &Registers, interrupted: bool) -> Self {
+        Self {
+            pc: registers.values[INSTRUCTION_POINTER].wrapping_sub(u64::from(!interrupted)),
+            stack_pointer: registers.values[STACK_POINTER],
+            frame_pointer: registers.get(FRAME_POINTER).unwrap_or(0),
+        }
+    }
+
+    fn registers(&self) -> Registers {
+        let mut values = [0; REGISTERS];
+        (values[STACK_POINTER], values[FRAME_POINTER]) = (self.stack_pointer, self.frame_pointer);
+        Registers { values, known: 1 << STACK_POINTER | u32::from(self.frame_pointer != 0) << FRAME_POINTER }
+    }
+}
+
+impl Start<'_> {
+    #[inline(always)]
+    fn position(self) -> Position {
+        match self {
+            Self::Interrupted(values) => Position::of(&Registers { values: *values, known: !0 }, true),
+            Self::Caller { return_address, stack_pointer, frame_pointer } => {
+                Position { pc: return_address.wrapping_sub(1), stack_pointer, frame_pointer }
+            }
+        }
+    }
+}
+
+impl<C: Code> Unwinder<'_, C> {
+    /// Shows `visit` the frames from the innermost outwards. `read` gives a word of the stack if it is readable.
+    /// Wrong tables can describe a cycle, so `visit` must stop after some number of frames.
+    #[inline(always)]
+    pub fn walk(
+        &mut self,
+        start: Start,
+        mut read: impl FnMut(u64) -> Option<u64>,
+        mut visit: impl FnMut(&Frame) -> ControlFlow<()>,
+    ) -> End {
+        let mut at = start.position();
+        let mut depth = 0;
+        loop {
+            let entry = self.entry(at.pc);
+            let step = match entry.shape {
+                Shape::FromStackPointer | Shape::FromFramePointer => simple_step(&entry, at, &mut read),
+                Shape::General => self.general_step(start, depth, at, &mut read),
+                Shape::NoRule | Shape::Outermost => None,
+            };
+            if visit(&Frame::new(&entry, step.map_or(0, |(cfa, _)| cfa))).is_break() {
+                return End::Stopped;
+            }
+            match (step, entry.shape) {
+                (Some((_, caller)), _) => at = caller,
+                (None, Shape::Outermost) => return End::Outermost,
+                (None, Shape::NoRule) => return End::NoRule(at.stack_pointer),
+                (None, _) => return End::BadRule(at.stack_pointer),
+            }
+            depth += 1;
+        }
+    }
+
+    /// What is known of the instruction at `pc`, as a frame without a CFA.
+    pub fn describe(&mut self, pc: u64) -> Frame {
+        Frame::new(&self.entry(pc), 0)
+    }
+
+    #[inline(always)]
+    fn entry(&mut self, pc: u64) -> Entry {
+        let entry = *self.cache.entry(pc);
+        if entry.pc == pc { entry } else { self.learn(pc).0 }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn learn(&mut self, pc: u64) -> (Entry, Option<Rule>) {
+        let mut entry = Entry { pc, ..Entry::default() };
+        // Not cached: an object may be loaded here later.
+        let Some(object) = self.code.object_at(pc) else { return (entry, None) };
+        (entry.object, entry.traits, entry.address) = (object.id, object.traits, pc.wrapping_sub(object.bias));
+        let (function, rule) = self.workspace.look_up(&mut self.code, &object, pc).unwrap_or((pc, None));
+        entry.into_function = pc.wrapping_sub(function) as u32;
+        if let Some(rule) = rule {
+            (entry.shape, entry.frame_pointer_at) = rule.shape();
+            entry.cfa_offset = rule.cfa.offset;
+        }
+        *self.cache.entry(pc) = entry;
+        (entry, rule)
+    }
+
+    fn rule(&mut self, pc: u64) -> Option<Rule> {
+        if pc == 0 || self.cache.rule(pc).0 != pc {
+            *self.cache.rule(pc) = (pc, self.learn(pc).1?);
+        }
+        Some(self.cache.rule(pc).1)
+    }
+
+    #[inline(never)]
+    fn general_step(
+        &mut self,
+        start: Start,
+        depth: usize,
+        at: Position,
+        read: &mut impl FnMut(u64) -> Option<u64>,
+    ) -> Option<(u64, Position)> {
+        let rule = self.rule(at.pc)?;
+        let (cfa, caller) =
+            (at.registers().step(&rule, read)).or_else(|| self.all_registers(start, depth, read)?.step(&rule, read))?;
+        Some((cfa, Position::of(&caller, rule.is_signal_frame)))
+    }
+
+    /// Every register that can be recovered for the frame at `depth`.
+    fn all_registers(
+        &mut self,
+        start: Start,
+        depth: usize,
+        read: &mut impl FnMut(u64) -> Option<u64>,
+    ) -> Option<Registers> {
+        let mut at = start.position();
+        let mut registers = match start {
+            Start::Interrupted(values) => Registers { values: *values, known: !0 },
+            Start::Caller { .. } => at.registers(),
+        };
+        for _ in 0..depth {
+            let rule = self.rule(at.pc)?;
+            registers = registers.step(&rule, read)?.1;
+            at = Position::of(&registers, rule.is_signal_frame);
+        }
+        Some(registers)
+    }
+}
+
+#[inline(always)]
+fn simple_step(entry: &Entry, at: Position, read: &mut impl FnMut(u64) -> Option<u64>) -> Option<(u64, Position)> {
+    let base = if entry.shape == Shape::FromStackPointer { at.stack_pointer } else { at.frame_pointer };
+    let cfa = base.wrapping_add_signed(entry.cfa_offset.into());
+    if cfa <= at.stack_pointer {
+        return None;
+    }
+    let pc = read(cfa.wrapping_add_signed(RETURN_ADDRESS_OFFSET.into()))?.wrapping_sub(1);
+    let frame_pointer = match entry.frame_pointer_at {
+        0 => at.frame_pointer,
+        offset => read(cfa.wrapping_add_signed(offset.into())).unwrap_or(0),
+    };
+    Some((cfa, Position { pc, stack_pointer: cfa, frame_pointer }))
+}
