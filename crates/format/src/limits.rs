@@ -17,3 +17,5 @@ pub const MAX_MODULES: usize = 10_000;
 pub const MAX_EVENTS: usize = 8;
 /// CPUs with higher numbers are left out of a thread's placement.
 pub const MAX_CPUS: usize = 1024;
+/// The spans, and also the moments, of one thread's timeline.
+pub const MAX_TIMELINE_ENTRIES: usize = 4096;

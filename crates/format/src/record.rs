@@ -270,4 +270,31 @@ records! {
         kind,
         acquisitions,
     }
+
+    /// With `omprun -t`: a stretch of one thread's time. A thread's spans do not overlap. One that lasts long enough
+    /// is a single account's; shorter ones are summed with their neighbours, so that a thread never has more than
+    /// [`crate::limits::MAX_TIMELINE_ENTRIES`]. A record whose `end` is 0 is not in use.
+    Span = 20 {
+        thread,
+        /// The account's node; of several, one that had much of the time.
+        node,
+        start,
+        end,
+        /// The span's time by what the thread did. The rest of it was idle.
+        working,
+        forking,
+        at_barrier,
+        awaiting_tasks,
+        awaiting_lock,
+    }
+
+    /// With `omprun -t`: a clock sample and when it was taken. When a thread has
+    /// [`crate::limits::MAX_TIMELINE_ENTRIES`], every other one is dropped and its neighbour takes its weight.
+    /// A record whose `time` is 0 is not in use.
+    Moment = 21 {
+        thread,
+        node,
+        time,
+        cpu_ns,
+    }
 }

@@ -28,6 +28,7 @@ pub mod option {
     pub const START_PAUSED: &str = "start-paused";
     /// Measure only the launched process, through any `exec`.
     pub const NO_CHILDREN: &str = "no-children";
+    pub const TIMELINE: &str = "timeline";
     pub const SWAPPED_RUNTIME: &str = "swapped-runtime";
 }
 

@@ -183,6 +183,8 @@ pub mod process_flag {
     pub const STARTED_PAUSED: u64 = 1 << 7;
     /// The program started or paused the measurement at least once.
     pub const CONTROLLED: u64 = 1 << 8;
+    /// `omprun -t`.
+    pub const TIMELINE: u64 = 1 << 9;
 }
 
 /// The bits of a module record's `flags`.

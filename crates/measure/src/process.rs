@@ -182,6 +182,7 @@ impl Process {
         for (applies, flag) in [
             (settings.tool_disabled, process_flag::TOOL_DISABLED),
             (settings.swapped_runtime, process_flag::RUNTIME_SWAPPED),
+            (settings.timeline, process_flag::TIMELINE),
             (paused, process_flag::STARTED_PAUSED),
         ] {
             record.flags.add(if applies { flag } else { 0 });

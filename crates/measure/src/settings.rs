@@ -23,6 +23,7 @@ pub struct Settings {
     pub start_paused: bool,
     pub follows_children: bool,
     pub swapped_runtime: bool,
+    pub timeline: bool,
     pub tool_disabled: bool,
     /// Our entries in `LD_PRELOAD`.
     pub preload: &'static [u8],
@@ -75,6 +76,7 @@ pub unsafe fn take(environment: *mut *const c_char) -> Option<&'static Settings>
         start_paused: has(option::START_PAUSED),
         follows_children: !has(option::NO_CHILDREN),
         swapped_runtime: has(option::SWAPPED_RUNTIME),
+        timeline: has(option::TIMELINE),
         tool_disabled: text("OMP_TOOL").is_some_and(|value| value.trim().eq_ignore_ascii_case("disabled")),
         preload: keep_bytes(&[bytes(names::PRELOAD)?])?,
         variables: List::new(),

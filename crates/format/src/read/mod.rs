@@ -1,6 +1,7 @@
 //! Reads a journal or a packed file into a [`Profile`], trusting nothing in it.
 
 mod container;
+mod open_accounts;
 mod profile;
 mod records;
 mod settle;

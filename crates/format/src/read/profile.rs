@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 
 use crate::event::Sampled;
-use crate::record::{Account, Barrier, Callback, Counts, LockSite, Loop, MutexBlame, Process, Region, Samples};
+use crate::record::{
+    Account, Barrier, Callback, Counts, LockSite, Loop, Moment, MutexBlame, Process, Region, Samples, Span,
+};
 use crate::vocabulary::{Ending, Loss, NodeKind, Role, process_flag};
 
 /// Unlike in the file, all times are nanoseconds, no account is open, and references are positions: a `thread` in
@@ -44,6 +46,10 @@ pub struct Profile {
     pub loops: Vec<Loop>,
     pub mutex_blame: Vec<MutexBlame>,
     pub lock_sites: Vec<LockSite>,
+    /// Those in use, by thread and then by time.
+    pub spans: Vec<Span>,
+    /// Those in use, by thread and then by time.
+    pub moments: Vec<Moment>,
 }
 
 impl Profile {

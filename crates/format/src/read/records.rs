@@ -3,8 +3,8 @@
 use super::{Error, within};
 use crate::limits::{MAX_BYTES, MAX_CPUS, MAX_MODULES, MAX_NODES, MAX_THREADS};
 use crate::record::{
-    Account, Barrier, Callback, Counts, LockSite, Loop, Lost, Mailbox, Module, MutexBlame, Node, Placement, Process,
-    Record, Region, Samples, Text, Thread,
+    Account, Barrier, Callback, Counts, LockSite, Loop, Lost, Mailbox, Module, Moment, MutexBlame, Node, Placement,
+    Process, Record, Region, Samples, Span, Text, Thread,
 };
 use crate::vocabulary::Topic;
 
@@ -31,6 +31,8 @@ pub struct Records {
     pub loops: Vec<Loop>,
     pub mutex_blame: Vec<MutexBlame>,
     pub lock_sites: Vec<LockSite>,
+    pub spans: Vec<Span>,
+    pub moments: Vec<Moment>,
     /// Counts short records at their full size, which is what they take here.
     kept_bytes: usize,
 }
@@ -64,6 +66,8 @@ impl Records {
             <Loop>::KIND => keep!(loops, Loop),
             <MutexBlame>::KIND => keep!(mutex_blame, MutexBlame),
             <LockSite>::KIND => keep!(lock_sites, LockSite),
+            <Span>::KIND if Span::from_words(words).end != 0 => keep!(spans, Span),
+            <Moment>::KIND if Moment::from_words(words).time != 0 => keep!(moments, Moment),
             _ => {}
         }
         within(self.kept_bytes, MAX_BYTES as usize, "bytes of records")?;

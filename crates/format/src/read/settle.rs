@@ -4,12 +4,13 @@ use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
+use super::open_accounts::close_accounts;
 use super::records::{CPU_MASK_WORDS, Records};
 use super::{Damage, Error, ModuleInfo, NodeInfo, Profile, ThreadInfo, within};
 use crate::event::Sampled;
 use crate::limits::{MAX_DEPTH, MAX_EVENTS};
-use crate::record::{Account, Node, Process};
-use crate::vocabulary::{Ending, Loss, MutexKind, NodeKind, Role, Topic};
+use crate::record::{Node, Process};
+use crate::vocabulary::{Ending, Loss, NodeKind, Role, Topic};
 
 /// Two years in nanoseconds. No real time or count comes near it.
 const MAX_VALUE: u64 = 1 << 56;
@@ -22,7 +23,7 @@ pub fn settle(mut records: Records, damage: Damage) -> Result<Profile, Error> {
     if ending == Ending::Unfinished {
         process.end = signs_of_life.fold(process.end, u64::max);
     }
-    close_accounts(&mut records, process.end, ending);
+    close_accounts(&mut records, &process);
     (process.end, process.paused) = (clock.ns(process.end).min(MAX_VALUE), clock.ns(process.paused).min(MAX_VALUE));
 
     let mut bad_records = 0;
@@ -62,6 +63,9 @@ pub fn settle(mut records: Records, damage: Damage) -> Result<Profile, Error> {
         loops: settled!(loops, |it| node_at.resolve(&mut it.node); times time; plain count; squares),
         mutex_blame: settled!(mutex_blame, |it| node_at.resolve(&mut it.node); times time; plain;),
         lock_sites: settled!(lock_sites, |it| module_at.resolve_optional(&mut it.module); times; plain acquisitions;),
+        spans: settled!(spans, |it| node_at.resolve(&mut it.node) && it.start <= it.end;
+            times start end working forking at_barrier awaiting_tasks awaiting_lock; plain;),
+        moments: settled!(moments, |it| node_at.resolve(&mut it.node); times time; plain cpu_ns;),
         process,
         ending,
         damage,
@@ -83,6 +87,8 @@ pub fn settle(mut records: Records, damage: Damage) -> Result<Profile, Error> {
         nodes,
     };
     profile.damage.bad_records = bad_records;
+    profile.spans.sort_by_key(|span| (span.thread, span.start));
+    profile.moments.sort_by_key(|moment| (moment.thread, moment.time));
     Ok(profile)
 }
 
@@ -112,31 +118,6 @@ impl Clock {
     fn squares(&self, bits: u64) -> u64 {
         let squares = f64::from_bits(bits) * self.ns_per_tick * self.ns_per_tick;
         if squares.is_finite() && squares > 0.0 { squares.to_bits() } else { 0 }
-    }
-}
-
-/// Charges each thread's open account up to `end`, as the thread itself would have at its next event.
-fn close_accounts(records: &mut Records, end: u64, ending: Ending) {
-    let released: HashMap<u64, u64> = records.mailboxes.iter().map(|it| (it.thread, it.released)).collect();
-    let mut next_id = records.nodes.iter().map(|node| node.id).max().unwrap_or(0);
-    let idle = records.nodes.iter().find(|node| node.kind == NodeKind::Idle as u64).map(|node| node.id);
-    for thread in records.threads.iter().filter(|thread| thread.open_node != 0) {
-        let end = end.max(thread.since);
-        let mut handover = None;
-        if let (Some(idle), Some(&at @ 1..)) = (idle, released.get(&thread.index)) {
-            handover = Some((idle, at));
-        } else if thread.mutex_since != 0 && ending == Ending::Unfinished {
-            next_id = next_id.saturating_add(1);
-            let (kind, address) = (NodeKind::MutexWait as u64, MutexKind::Lock as u64);
-            records.nodes.push(Node { id: next_id, parent: thread.open_node, kind, module: 0, address });
-            handover = Some((next_id, thread.mutex_since));
-        }
-        let (next_node, at) = handover.map_or((0, end), |(node, at)| (node, at.clamp(thread.since, end)));
-        for (node, time) in [(thread.open_node, at - thread.since), (next_node, end - at)] {
-            if time > 0 {
-                records.accounts.push(Account { thread: thread.index, node, time, ..Account::default() });
-            }
-        }
     }
 }
 

@@ -14,6 +14,7 @@ mod worksharing;
 
 use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use omprun_format::record::Span;
 use omprun_format::vocabulary::{Loss, NodeKind, Role};
 
 use crate::clock;
@@ -24,6 +25,7 @@ use crate::seat::StackBounds;
 use crate::store::Tally;
 use crate::store::cells::Cells;
 use crate::store::journal::{Live, live};
+use crate::store::timeline::Spans;
 use crate::store::tree::Node;
 use crate::thread::Thread;
 use barrier::Interval;
@@ -95,6 +97,7 @@ pub struct Local {
     pub in_place: (usize, Boundary),
     locks: Locks,
     cells: Cells,
+    spans: Option<Spans>,
     sites: KnownSites,
     random: u64,
     pub steps: Steps,
@@ -129,6 +132,7 @@ impl Local {
             in_place: (0, Boundary::NONE),
             locks: Locks::new(),
             cells: Cells::new(process.journal, index, 256)?,
+            spans: if process.settings.timeline { Some(Spans::new(process.journal)?) } else { None },
             sites: KnownSites::new()?,
             random: index + 1,
             steps: path::new_steps()?,
@@ -207,6 +211,9 @@ impl Local {
     #[inline(always)]
     fn switch(&mut self, now: u64, account: Account, state: State) {
         let elapsed = now.saturating_sub(self.since);
+        if self.spans.is_some() && elapsed > 0 {
+            self.add_span(now);
+        }
         self.since += elapsed;
         self.open.record.time.add(elapsed);
         match self.state {
@@ -222,6 +229,15 @@ impl Local {
         self.thread.record.open_node.set(account.node.id.into());
         self.thread.live.open_node.set(Some(account.node));
         self.thread.live.state.store(state as u8, Relaxed);
+    }
+
+    #[inline(never)]
+    fn add_span(&mut self, end: u64) {
+        let (thread, node) = (self.thread.record.index.get(), self.open.node.id.into());
+        let span = Span { thread, node, start: self.since, end, ..Span::default() };
+        if self.spans.as_mut().and_then(|spans| spans.add(span, self.state)).is_none() {
+            self.process.lose(Loss::NoRoom, 1);
+        }
     }
 
     #[inline(always)]

@@ -6,6 +6,7 @@ mod timer;
 
 use omprun_format::event::{Sampled, Source};
 use omprun_format::limits::MAX_EVENTS;
+use omprun_format::record::Moment;
 use omprun_format::vocabulary::{Loss, NodeKind};
 use omprun_unwind::Start;
 
@@ -13,6 +14,7 @@ use crate::process::{self, Process};
 use crate::store::Tally;
 use crate::store::cells::Cells;
 use crate::store::journal::live;
+use crate::store::timeline::Moments;
 use crate::store::tree::Label;
 use crate::thread::Thread;
 use crate::{arch, clock, os};
@@ -55,6 +57,7 @@ enum Running {
 pub struct Sampler {
     sources: [Running; MAX_EVENTS],
     cells: Cells,
+    moments: Option<Moments>,
     taken: u64,
     /// No sample is taken before this raw time, so the program gets at least half of the thread whatever the rate.
     rest_until: u64,
@@ -74,7 +77,8 @@ struct Weights {
 impl Sampler {
     pub fn new(process: &Process, thread: u64) -> Option<Self> {
         let cells = Cells::new(process.journal, thread, 16)?;
-        Some(Self { sources: Default::default(), cells, taken: 0, rest_until: 0, wall: (0, 0, 0) })
+        let moments = if process.settings.timeline { Some(Moments::new(process.journal)?) } else { None };
+        Some(Self { sources: Default::default(), cells, moments, taken: 0, rest_until: 0, wall: (0, 0, 0) })
     }
 
     /// Starts the sources for the calling thread.
@@ -192,6 +196,10 @@ impl Sampler {
             samples.cpu_ns.add(weights.cpu_ns);
             samples.asleep_ns.add(weights.asleep_ns);
             samples.idle_ns.add(((weights.cpu_ns + weights.asleep_ns) as f64 * idle_per_worker) as u64);
+            if let Some(moments) = &mut self.moments {
+                let (thread, node) = (thread.record.index.get(), node.id.into());
+                moments.add(Moment { thread, node, time: clock::now(), cpu_ns: weights.cpu_ns })?;
+            }
         }
         for (event, overflows) in (0..).zip(&weights.events).filter(|(_, overflows)| overflows.count > 0) {
             let counts = self.cells.with_detail::<live::Counts>(node, event)?;

@@ -5,6 +5,7 @@ pub mod cells;
 pub mod files;
 pub mod journal;
 pub mod pack;
+pub mod timeline;
 pub mod tree;
 
 use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
