@@ -100,7 +100,7 @@ pub fn cut(text: &str, width: usize) -> String {
 }
 
 /// Keeps the end, which says more of a path.
-pub fn cut_start(text: &str, width: usize) -> String {
+fn cut_start(text: &str, width: usize) -> String {
     if text.width() <= width {
         return text.to_owned();
     }

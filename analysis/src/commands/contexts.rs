@@ -132,6 +132,9 @@ pub fn write_rows(
             place if direction == Direction::Flat && frame.kind.is_construct() && place.has_line() => {
                 format!("{place} in {}", frame.function)
             }
+            place if frame.kind.is_construct() && (&place.file, place.line) == (&frame.file, frame.line) => {
+                String::new()
+            }
             place if place.has_line() => place.to_string(),
             _ => frame.module.clone(),
         };

@@ -43,12 +43,18 @@ pub fn run(args: &Regions, out: &mut dyn Write, terminal: &Terminal) -> Result<(
     Ok(())
 }
 
-/// A region's only barrier says the same as the region.
+/// A region's only barrier says the same as the region, and so does the loop of a `parallel for`.
 fn without_repeats(rows: &[ConstructRow]) -> Vec<&ConstructRow> {
     let mut kept = Vec::new();
     for group in rows.chunk_by(|_, next| next.depth > 0) {
         let several = group.iter().any(|row| row.site.kind == ConstructKind::Barrier);
-        kept.extend(group.iter().filter(|row| several || row.site.kind != ConstructKind::ClosingBarrier));
+        let repeats = |row: &ConstructRow| match row.site.kind {
+            ConstructKind::ClosingBarrier | ConstructKind::Loop => {
+                row.depth > 0 && row.site.place == group[0].site.place
+            }
+            _ => false,
+        };
+        kept.extend(group.iter().filter(|row| several || !repeats(row)));
     }
     kept
 }

@@ -3,10 +3,9 @@
 use std::io::{self, Write};
 
 use anyhow::Result;
-use omprun_cct::views::Row;
 use omprun_cct::{Metric, ratio};
 use omprun_diagnose::units::{counted, duration, percent};
-use omprun_diagnose::{Breakdown, Efficiency, Summary, units};
+use omprun_diagnose::{Breakdown, Efficiency, Finding, Summary, units};
 use serde::Serialize;
 use serde_json::{Value, json};
 use unicode_width::UnicodeWidthStr;
@@ -16,7 +15,7 @@ use super::{Costed, time};
 use crate::args::{Format, Report};
 use crate::input::Loaded;
 use crate::table::{Column, Table, share, write_csv, write_json};
-use crate::terminal::{Style, Terminal, clean, cut_start, sentence};
+use crate::terminal::{Style, Terminal};
 
 const SHOWN_FINDINGS: usize = 5;
 const SHOWN_REGIONS: usize = 4;
@@ -50,10 +49,12 @@ pub fn run(args: &Report, out: &mut dyn Write, terminal: &Terminal) -> Result<()
     let loaded = args.listing.input.load(args.costs.runtime_frames)?;
     let (metric, view) = contexts::view(args, &loaded.measurement)?;
     let summary = Summary::of(&loaded.measurement);
-    let (total, least) = (view.total(), args.threshold.share(format) * view.total());
+    let (total, mut hot) = (view.total(), view.flat());
     // The breakdown has the waits already.
-    let is_hot = |row: &Row| row.exclusive > least && (metric != Metric::Time || row.location.frame.kind.is_work());
-    let hot: Vec<_> = view.flat().into_iter().filter(is_hot).take(SHOWN_HOT_SPOTS).collect();
+    hot.retain(|row| metric != Metric::Time || row.location.frame.kind.is_work());
+    let least = args.threshold.share(format) * hot.iter().map(|row| row.exclusive).sum::<f64>();
+    hot.retain(|row| row.exclusive > least);
+    hot.truncate(SHOWN_HOT_SPOTS);
     match format {
         Format::Json => {
             let hot_spots = Costed::new(metric, total, hot.iter().map(|row| Record::of(row, metric)).collect());
@@ -101,6 +102,31 @@ fn csv_records(summary: &Summary) -> Vec<Value> {
         }
     }
     records
+}
+
+fn subject(finding: &Finding) -> String {
+    let mut subject = finding.kind.name().to_owned();
+    if finding.place.has_line() {
+        subject += &format!(" at {}", finding.place);
+    }
+    if !finding.function.is_empty() && !finding.function.starts_with('<') {
+        subject += &format!(" in {}", finding.function);
+    }
+    if finding.similar > 0 {
+        subject += &format!(", and {}", counted(finding.similar as f64, "smaller place"));
+    }
+    subject
+}
+
+/// As many of a path's last frames as fit, and at least one.
+fn innermost(path: &[String], room: usize) -> String {
+    let mut used = 0;
+    let fits = |name: &&String| {
+        used += name.width() + " > ".len();
+        used <= room + " > ".len()
+    };
+    let first = path.len() - path.iter().rev().take_while(fits).count().max(1);
+    format!("{}{}", if first > 0 { "… > " } else { "" }, path[first..].join(" > "))
 }
 
 struct Screen<'a> {
@@ -202,28 +228,21 @@ impl Screen<'_> {
             return self.say("", &format!("No findings: {why}"));
         }
         self.heading("Findings, by the wall time that a fix could save")?;
-        for (number, finding) in (1..).zip(findings.iter().take(SHOWN_FINDINGS)) {
-            let mut title = format!(
-                "{} ({}) {}",
-                duration(finding.gain_s),
-                percent(ratio(finding.gain_s, *elapsed_s)),
-                finding.kind.name()
-            );
-            if finding.place.has_line() {
-                title += &format!(" at {}", finding.place);
-            }
-            if !finding.function.is_empty() {
-                title += &format!(" in {}", finding.function);
-            }
-            self.terminal.paragraph(self.out, &format!("{number}. "), Style::Bold, &title)?;
+        for (position, finding) in findings.iter().enumerate().take(SHOWN_FINDINGS) {
+            let share = percent(ratio(finding.gain_s, *elapsed_s));
+            let title = format!("{} ({share}) {}", duration(finding.gain_s), subject(finding));
+            self.terminal.paragraph(self.out, &format!("{}. ", position + 1), Style::Bold, &title)?;
             // The evidence may begin with a function's name, whose case must stay.
-            self.say("   ", &format!("{}.", finding.evidence))?;
-            self.say("   ", &format!("Fix: {}", sentence(&finding.remedy)))?;
-            if let [_, context @ ..] = &finding.context[..]
-                && !context.is_empty()
-            {
-                let context = cut_start(&clean(&context.join(" > ")), self.terminal.prose_width() - "   in ".width());
-                self.terminal.line(self.out, Style::Dim, &format!("   in {context}"))?;
+            let evidence = &finding.evidence;
+            if let Some(earlier) = findings[..position].iter().position(|other| other.remedy == finding.remedy) {
+                self.say("   ", &format!("{evidence}. Fix: as in {}.", earlier + 1))?;
+                continue;
+            }
+            self.say("   ", &format!("{evidence}."))?;
+            self.say("   ", &format!("Fix: {}.", finding.remedy))?;
+            if finding.context.len() > 2 {
+                let path = innermost(&finding.context[1..], self.terminal.prose_width() - "   in … > ".width());
+                self.terminal.line(self.out, Style::Dim, &format!("   in {path}"))?;
             }
         }
         if findings.len() > SHOWN_FINDINGS {

@@ -129,7 +129,7 @@ fn row(site: &Site, stats: &ConstructStats) -> ConstructRow {
         mean_s: seconds(durations.mean()),
         deviation_s: durations.deviation().map(seconds),
         longest_s: (durations.longest > 0.0).then(|| seconds(durations.longest)),
-        wait_s: seconds(stats.time.team_wait() + stats.time[Activity::MutexWait]),
+        wait_s: seconds(stats.time.team_wait() + stats.time[Activity::MutexWait] + stats.time[Activity::ForkWait]),
         imbalance: None,
         tasks: 0,
         task_grain_s: None,

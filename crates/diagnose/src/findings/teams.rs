@@ -125,7 +125,7 @@ impl Region<'_> {
             let at_barriers = losses.scheduling - time[Activity::MutexWait] - losses.caused_by_locks;
             let latency = at_barriers.max(time[Activity::ForkWait]) + jitter;
             lost = runtime + latency.min(MOST_LATENCY * self.intervals() * self.stats.team_size());
-            let (work, share) = (duration(seconds(work)), self.share(lost));
+            let (work, share) = (duration(seconds(work)), self.share(runtime + latency));
             (evidence, remedy) = if self.intervals() > 4.0 * durations.count {
                 let barriers = counted(self.intervals(), "barrier");
                 (
