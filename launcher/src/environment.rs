@@ -26,6 +26,7 @@ impl Setup {
     pub fn new(options: &Options, events: &[Sampled], libomp: Option<&Libomp>) -> Result<Self> {
         let library = library::unpack()?;
         let words = [
+            options.timeline.then_some(option::TIMELINE),
             options.start_paused.then_some(option::START_PAUSED),
             options.no_children.then_some(option::NO_CHILDREN),
             libomp.map(|_| option::SWAPPED_RUNTIME),

@@ -36,6 +36,10 @@ pub struct Options {
     #[arg(short, long = "event", value_name = "EVENT", value_delimiter = ',', conflicts_with = "list_events")]
     pub events: Vec<String>,
 
+    /// Also record when each thread did what
+    #[arg(short, long, conflicts_with = "inquiry")]
+    pub timeline: bool,
+
     /// Run the program on its own OpenMP runtime, or on LLVM's [default: native]
     #[arg(long, value_enum, conflicts_with = "list_events")]
     pub runtime: Option<RuntimeChoice>,

@@ -170,6 +170,15 @@ fn events_reach_the_measurement_in_any_case() {
 }
 
 #[test]
+fn switches_reach_the_measurement() {
+    use omprun_format::vocabulary::process_flag::{STARTED_PAUSED, TIMELINE};
+    let flags = |options| Job::new("true").options(options).profile().profiles()[0].process.flags;
+    for (options, expected) in [(&[][..], 0), (&["-t"], TIMELINE), (&["--start-paused"], STARTED_PAUSED)] {
+        assert_eq!(flags(options) & (TIMELINE | STARTED_PAUSED), expected, "{options:?}");
+    }
+}
+
+#[test]
 fn a_misspelt_event_is_refused_before_a_folder_is_made() {
     let measurement = Job::new("echo").options(&["-e", "cputime,page-fualts"]).measure();
     assert_refused(&measurement.outcome, 125, &["unknown event 'page-fualts'", "did you mean page-faults?"]);

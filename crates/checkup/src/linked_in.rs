@@ -1,6 +1,6 @@
 //! Finds an OpenMP runtime that was linked statically, by a text that survives stripping.
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 
 use object::{Object, ObjectSection, ReadCache};
 use omprun_format::read::{ModuleInfo, Profile};
@@ -18,7 +18,8 @@ pub fn runtime(profile: &Profile) -> Option<(&ModuleInfo, Runtime)> {
 }
 
 fn runtime_in(module: &ModuleInfo) -> Option<Runtime> {
-    module.path.metadata().ok().filter(|file| file.is_file() && file.len() == module.file_size)?;
+    let is_same_size = |file: &Metadata| !module.build_id.is_empty() || file.len() == module.file_size;
+    module.path.metadata().ok().filter(Metadata::is_file).filter(is_same_size)?;
     let cache = ReadCache::new(File::open(&module.path).ok()?);
     let file = object::File::parse(&cache).ok()?;
     if file.build_id().ok()?.unwrap_or_default() != module.build_id {

@@ -64,6 +64,13 @@ pub fn uses_openmp(profile: &Profile) -> bool {
         || static_runtime(profile).is_some()
 }
 
+/// A runtime turns to `OMP_TOOL_LIBRARIES` only after our library, so those tools never run in its place.
+fn tools_before_ours(profile: &Profile) -> Vec<String> {
+    let lists = profile.settings.iter().filter(|(name, _)| name == "OMP_TOOL_LIBRARIES");
+    let listed: Vec<_> = lists.flat_map(|(_, list)| list.split(':')).collect();
+    profile.other_tools.iter().filter(|tool| !listed.contains(&tool.as_str())).cloned().collect()
+}
+
 /// Why no runtime initialised our OMPT tool, or `None` if one did.
 pub fn why_no_ompt(profile: &Profile) -> Option<&'static str> {
     let lacks_ompt = |runtime| matches!(runtime, Some(Runtime::Gnu | Runtime::Nvidia));
@@ -77,7 +84,7 @@ pub fn why_no_ompt(profile: &Profile) -> Option<&'static str> {
         "there is no OpenMP runtime to do so"
     } else if runtimes(profile).all(|(_, runtime)| lacks_ompt(runtime)) {
         "this runtime has no OMPT"
-    } else if !profile.other_tools.is_empty() {
+    } else if !tools_before_ours(profile).is_empty() {
         "another tool ran instead"
     } else if profile.has(OMPT_OFFERED) {
         "the runtime found the tool but did not start it"
@@ -110,10 +117,11 @@ pub(crate) fn unstitched(profile: &Profile) -> Option<Problem> {
     let shared = runtimes_with_loose_threads(profile).next().or_else(|| runtimes(profile).next());
     let can_have_ompt =
         !matches!(linked_in.map(|it| it.1).or(shared.and_then(|it| it.1)), Some(Runtime::Gnu | Runtime::Nvidia));
-    if can_have_ompt && !profile.other_tools.is_empty() {
+    let rivals = some_of(&tools_before_ours(profile));
+    if can_have_ompt && !rivals.is_empty() {
         return Some(Problem::new(
             "other-tool-ran",
-            format!("the OMPT tool in {} ran instead of omprun's, {EFFECT}", some_of(&profile.other_tools)),
+            format!("the OMPT tool in {rivals} ran instead of omprun's, {EFFECT}"),
             "a runtime takes one tool; build or run the program without the other one",
         ));
     }
@@ -171,6 +179,7 @@ pub(crate) fn displaced_tools(profile: &Profile) -> Option<Problem> {
             "a runtime takes one tool; use the other in a run without omprun",
         ))
     } else if profile.has(GOMP_ACTIVE) && why_no_ompt(profile) == Some("another tool ran instead") {
+        let tools = some_of(&tools_before_ours(profile));
         let message =
             format!("the OMPT tool in {tools} ran instead of omprun's, so only code built by GCC was followed");
         Some(Problem::new(

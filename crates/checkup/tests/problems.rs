@@ -107,6 +107,7 @@ fn says_which_of_two_tools_ran() {
     let with_tool = |flags, runtime| Run::new(flags).unfollowed(runtime).text(Topic::OtherTool, "/lib/tool.so");
     with_tool(0, "/lib/libomp.so").has(&[("other-tool-ran", "/lib/tool.so ran instead")]);
     with_tool(OMPT_ACTIVE, "/lib/libomp.so").has(&[("other-tool-displaced", "/lib/tool.so did not")]);
+    with_tool(0, "/lib/libomp.so").text(Topic::Setting, "OMP_TOOL_LIBRARIES=/lib/tool.so").has(&[("no-ompt", "LLVM")]);
     with_tool(GOMP_ACTIVE, "/lib/libgomp.so.1").has(&[]);
 }
 
