@@ -14,12 +14,13 @@ mod options;
 mod perf;
 mod program;
 mod ranks;
+mod repeat;
 mod signals;
 mod terminal;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
-use failure::{OWN_FAILURE, Result};
+use failure::{Failure, OWN_FAILURE, Result};
 use options::Options;
 use signals::Inherited;
 
@@ -42,6 +43,12 @@ fn dispatch(options: &Options, signals: &Inherited) -> Result<()> {
         events::list(options.format())
     } else if options.doctor {
         doctor::run(options)
+    } else if let Some(prefix) = &options.write_manuals {
+        omprun_manuals::write(Options::command(), prefix).map_err(|error| {
+            Failure::new("output", format!("cannot write below {}: {error}", prefix.display()), "name another folder")
+        })
+    } else if let Some(runs) = options.repeat {
+        repeat::run(options, runs, signals)
     } else {
         launch::launch(options, signals).map(|never| match never {})
     }

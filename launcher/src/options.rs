@@ -23,7 +23,7 @@ Exit status: the program's own, or 125 if omprun fails, 126 if the program
 cannot be executed, 127 if it is not found.";
 
 /// Measure where the threads of an unchanged OpenMP program spend their time
-#[derive(Debug, Parser)]
+#[derive(Clone, Debug, Parser)]
 #[command(version, override_usage = USAGE, after_help = EXAMPLES, arg_required_else_help = true, max_term_width = 100)]
 #[command(group = ArgGroup::new("inquiry").args(["doctor", "list_events"]))]
 pub struct Options {
@@ -59,6 +59,14 @@ pub struct Options {
     /// Record nothing until the program calls omp_control_tool or omprun_control
     #[arg(long, conflicts_with = "inquiry")]
     pub start_paused: bool,
+
+    /// Run the program N times, into DIR/run-1 and so on, for ompanalyze baseline, check and diff
+    #[arg(long, value_name = "N", conflicts_with = "inquiry", value_parser = clap::value_parser!(u32).range(1..=1000))]
+    pub repeat: Option<u32>,
+
+    /// Write the man page and the shell completions below PREFIX/share
+    #[arg(long, value_name = "PREFIX", exclusive = true)]
+    pub write_manuals: Option<PathBuf>,
 
     /// Do not print the line that names the folder
     #[arg(short, long)]
