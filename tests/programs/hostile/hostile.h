@@ -21,10 +21,7 @@ static __attribute__((constructor(101))) void set_up(int argc, char **argv) {
 
 static FRAME void compute(void) { SPIN(5000); }
 
-static FRAME void stress(void (*step)(void)) {
-    for (double end = cpu_ms() + size; cpu_ms() < end;)
-        for (int i = 0; i < 8; i++) step();
-}
+static FRAME void stress(void (*step)(void)) { FOR_CPU_TIME(size) step(); }
 
 static FRAME void stress_all_threads(void (*step)(void)) {
 #pragma omp parallel

@@ -2,10 +2,11 @@
 program control_module
   use omprun
   implicit none
+  integer :: status
   call set_up()
-  call omprun_control(OMPRUN_START)
+  status = omprun_control(omprun_start)
   call solve()
-  call omprun_control(OMPRUN_PAUSE)
+  status = omprun_control(omprun_pause)
   call set_up()
   print *, "done"
 contains
@@ -15,7 +16,7 @@ contains
     call cpu_time(start)
     now = start
     do while (now < start + 0.1)
-      do turn = 1, 50000
+      do turn = 1, 5000000
       end do
       call cpu_time(now)
     end do

@@ -10,20 +10,25 @@ module solver
     end subroutine
   end interface
 contains
-  real(8) function cpu_ms()
-    integer(c_int), parameter :: thread_cpu_clock = 3
+  real(8) function clock_ms(clock)
+    integer(c_int), value :: clock
     integer(c_long) :: now(2)
-    call clock_gettime(thread_cpu_clock, now)
-    cpu_ms = now(1) * 1d3 + now(2) / 1d6
+    call clock_gettime(clock, now)
+    clock_ms = now(1) * 1d3 + now(2) / 1d6
   end function
 
+  ! As burn in work.h.
   subroutine burn(milliseconds)
     integer, value :: milliseconds
+    integer(c_int), parameter :: wall = 1, cpu = 3
     integer, volatile :: turn
-    real(8) :: finish
-    finish = cpu_ms() + milliseconds
-    do while (cpu_ms() < finish)
-      do turn = 1, 50000
+    real(8) :: finish, until
+    finish = clock_ms(cpu) + milliseconds
+    do while (clock_ms(cpu) < finish)
+      until = clock_ms(wall) + finish - clock_ms(cpu)
+      do while (clock_ms(wall) < until)
+        do turn = 1, 50000
+        end do
       end do
     end do
   end subroutine

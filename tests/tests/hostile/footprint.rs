@@ -5,15 +5,18 @@ use std::fs;
 use object::elf::{DT_NEEDED, FileHeader64};
 use object::read::elf::{Dyn, FileHeader};
 use object::{Endianness, Object, ObjectSymbol};
-use omprun_format::vocabulary::module_flag;
 use omprun_tests::hostile::{self, EVENTS};
-use omprun_tests::{Toolchain, for_toolchains};
+use omprun_tests::{Job, Toolchain, for_toolchains};
 
+/// The one file that a process maps as code under `omprun`, and not without it.
 fn library() -> Vec<u8> {
-    let measurement = hostile::job("changed_directory", Toolchain::Gcc, 1).profile();
-    let modules = &measurement.profiles()[0].modules;
-    let ours = modules.iter().find(|module| module.flags & module_flag::PROFILER != 0).expect("omprun's library");
-    fs::read(&ours.path).unwrap()
+    let job = Job::new("cat").arg("/proc/self/maps");
+    let (bare, measured) = (job.bare().stdout, job.profile().outcome.stdout);
+    let code =
+        measured.lines().filter(|line| line.contains(" r-xp ")).filter_map(|line| Some(&line[line.find('/')?..]));
+    let added: Vec<_> = code.filter(|path| !bare.contains(path)).collect();
+    assert_eq!(added.len(), 1, "{added:?}");
+    fs::read(added[0]).unwrap()
 }
 
 /// Each exported name replaces the program's own, so adding one is a decision.

@@ -56,7 +56,7 @@ fn refused_wait_and_lock_callbacks_leave_the_tree() {
     // sync_region_wait, mutex_released, work, sync_region, mutex_acquire, mutex_acquired and dispatch.
     let (program, measurement) = refusing("tasks.c", "16 17 20 23 26 27 32");
     assert_tree(&program, &measurement.folded("cpu"), CREATORS);
-    assert!(measurement.warnings().contains("callback"), "{}", measurement.warnings());
+    assert!(measurement.warnings().contains("sync_region_wait"), "{}", measurement.warnings());
 }
 
 #[test]
@@ -73,7 +73,7 @@ fn refused_region_callbacks_leave_the_samples() {
     // parallel_begin, parallel_end and implicit_task.
     let (_, measurement) = refusing("callers.c", "3 4 7");
     measurement.folded("cpu").assert_time("*;kernel;burn", 370.0, Tolerance::STRETCHES);
-    assert!(measurement.warnings().contains("callback"), "{}", measurement.warnings());
+    assert!(measurement.warnings().contains("parallel_begin"), "{}", measurement.warnings());
 }
 
 #[test]
