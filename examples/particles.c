@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { STARS = 4000, STEPS = 10, SHELLS = 8 };
+enum { STARS = 5000, STEPS = 10, SHELLS = 8 };
 static const double TIME_STEP = 0.01, SOFTENING = 1e-3, STAR_MASS = 1.0 / STARS;
 
 static double position[STARS][3], velocity[STARS][3], acceleration[STARS][3];
@@ -23,7 +23,7 @@ static void scatter_stars(void) {
 
 // The halo's mass within a radius: the integral of a cored density profile.
 static double halo_mass(double radius) {
-    const int slices = 6000;
+    const int slices = 4000;
     double mass = 0, width = radius / slices;
     for (int slice = 0; slice < slices; slice++) {
         double r = (slice + 0.5) * width, core = 1 + r * r;
@@ -67,7 +67,7 @@ static void advance(void) {
 static int farthest_shell(int star) {
     double x[3], v[3], farthest = 0;
     for (int axis = 0; axis < 3; axis++) x[axis] = position[star][axis], v[axis] = velocity[star][axis];
-    for (int step = 0; step < 300; step++) {
+    for (int step = 0; step < 450; step++) {
         double squared = dot(x, x), pull = 1 / ((squared + 0.5) * sqrt(squared + 0.5));
         for (int axis = 0; axis < 3; axis++) x[axis] += 0.02 * (v[axis] -= 0.02 * pull * x[axis]);
         if (squared > farthest) farthest = squared;

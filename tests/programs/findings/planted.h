@@ -5,7 +5,6 @@
 #include "work.h"
 #include <glob.h>
 #include <omp.h>
-#include <sys/resource.h>
 
 static double unit;
 
@@ -16,8 +15,6 @@ static double unit;
 
 static __attribute__((constructor)) void set_up(int argc, char **argv) {
     CHECK(argc > 1 && (unit = atof(argv[1])) > 0);
-    // Where this is allowed, other processes disturb the run less.
-    setpriority(PRIO_PROCESS, 0, -10);
 }
 
 // Prints the seconds for which the scheduler kept the threads waiting for a CPU: the kernel's word on how disturbed
