@@ -15,6 +15,7 @@ mod measurement;
 mod metric;
 mod process;
 mod symbolizer;
+pub mod timeline;
 mod tree;
 pub mod views;
 mod warning;

@@ -37,6 +37,8 @@ pub struct Options {
     /// Shows the OpenMP runtime's frames and the compiler's outlined functions.
     pub runtime_frames: bool,
     pub selection: Selection,
+    /// Fills in [`crate::ThreadSummary::details`], which takes memory for each thread's contexts.
+    pub thread_details: bool,
 }
 
 /// An empty list chooses all. A process outside a parallel job is rank 0.

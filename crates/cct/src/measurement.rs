@@ -7,6 +7,7 @@ use omprun_format::vocabulary::Ending;
 use omprun_symbols::{ModuleId, Status};
 
 use crate::construct::add_all;
+use crate::timeline::ThreadDetails;
 use crate::warning::Warnings;
 use crate::{Construct, ConstructStats, CpuSet, Metric, Role, Site, TimeSplit, Tree, Warning};
 
@@ -96,6 +97,7 @@ pub struct ThreadSummary {
     pub allowed_cpus: CpuSet,
     pub seen_cpus: CpuSet,
     pub seen_numa_nodes: CpuSet,
+    pub details: ThreadDetails,
 }
 
 impl Measurement {
@@ -137,8 +139,9 @@ impl Measurement {
     }
 
     /// Associative and commutative, but for the order of nodes and processes.
-    pub(crate) fn merge(&mut self, other: Self) {
+    pub(crate) fn merge(&mut self, mut other: Self) {
         let moved = self.tree.merge(other.tree);
+        other.processes.iter_mut().flat_map(|it| &mut it.threads).for_each(|it| it.details.move_nodes(&moved));
         for (construct, stats) in other.constructs {
             self.constructs.entry(construct).or_default().merge(stats, |node| moved[node.index()]);
         }

@@ -4,21 +4,23 @@ use omprun_format::read::Profile;
 use rustc_hash::FxHashMap;
 
 use super::constructs::Teams;
+use super::details::Charges;
 use super::layout::{Layout, Slot};
 use super::time::{NodeCost, Times, WallTime};
-use crate::{Activity, Metric, Tree, ratio};
+use crate::{Activity, Metric, ratio};
 
-pub fn charge(tree: &mut Tree, profile: &Profile, layout: &Layout, times: &Times, teams: &Teams) {
-    charge_idle_workers(tree, profile, layout, times, teams);
-    charge_team_waits(tree, layout, times, teams);
+pub fn charge(charges: &mut Charges, profile: &Profile, layout: &Layout, times: &Times, teams: &Teams) {
+    charge_idle_workers(charges, profile, layout, times, teams);
+    charge_team_waits(charges, layout, times, teams);
     let factor = mutex_factor(profile, times);
     for record in profile.mutex_blame.iter().filter(|record| times.is_chosen[record.thread as usize]) {
-        tree.charge(layout.slots[record.node as usize].user, Metric::MutexBlame, record.time as f64 * factor);
+        let thread = Some(record.thread as usize);
+        charges.add(thread, layout.slots[record.node as usize].user, Metric::MutexBlame, record.time as f64 * factor);
     }
     if factor == 0.0 {
         // No holder was seen, so the waiters' own lock calls stand in.
-        for (slot, cost) in layout.slots.iter().zip(times.chosen()).filter(|it| it.0.activity == Activity::MutexWait) {
-            tree.charge(slot.user, Metric::MutexBlame, cost.time.on_cpu);
+        for (thread, slot, cost) in times.chosen(layout).filter(|it| it.1.activity == Activity::MutexWait) {
+            charges.add(thread, slot.user, Metric::MutexBlame, cost.time.on_cpu);
         }
     }
 }
@@ -30,7 +32,7 @@ pub fn mutex_factor(profile: &Profile, times: &Times) -> f64 {
 }
 
 /// Workers are idle while no region is open, and while a region's team leaves them out.
-fn charge_idle_workers(tree: &mut Tree, profile: &Profile, layout: &Layout, times: &Times, teams: &Teams) {
+fn charge_idle_workers(charges: &mut Charges, profile: &Profile, layout: &Layout, times: &Times, teams: &Teams) {
     let workers = super::peak_workers(profile);
     let mut unused = FxHashMap::<u32, f64>::default();
     let mut outside = profile.process.end as f64;
@@ -55,27 +57,34 @@ fn charge_idle_workers(tree: &mut Tree, profile: &Profile, layout: &Layout, time
     let by_serial_code = if by_small_teams > 0.0 { outside.clamp(0.0, serial) * workers } else { serial };
     let idle = times.threads.iter().map(|thread| thread.time[Activity::Idle]).sum();
     let scale = ratio(idle, by_serial_code + by_small_teams);
-    for (slot, cost) in layout.slots.iter().zip(times.chosen()) {
+    for (thread, slot, cost) in times.chosen(layout) {
         let (time, factor) = match outermost(slot).filter(|region| unused.contains_key(region)) {
             Some(region) => (cost.time, unused[&region] / busy[&region]),
             None => (cost.serial, ratio(by_serial_code, serial)),
         };
         for metric in [Metric::IdleBlame, Metric::SerialBlame] {
-            charge_scaled(tree, slot, metric, time, factor * scale);
+            charge_scaled(charges, thread, slot, metric, time, factor * scale);
         }
     }
 }
 
-fn charge_scaled(tree: &mut Tree, slot: &Slot, metric: Metric, time: WallTime, factor: f64) {
-    tree.charge(slot.leaf, metric, time.on_cpu * factor);
-    slot.charge_off_cpu(tree, metric, time.off_cpu * factor);
+fn charge_scaled(
+    charges: &mut Charges,
+    thread: Option<usize>,
+    slot: &Slot,
+    metric: Metric,
+    time: WallTime,
+    factor: f64,
+) {
+    charges.add(thread, slot.leaf, metric, time.on_cpu * factor);
+    charges.add_off_cpu(thread, slot, metric, time.off_cpu * factor);
 }
 
 /// How far a few samples are stretched to explain a wait.
 const MOST_SCALING: f64 = 2.0;
 
 /// A team's barrier and task waits go to the samples that saw them, then to teammates that were off the CPU.
-fn charge_team_waits(tree: &mut Tree, layout: &Layout, times: &Times, teams: &Teams) {
+fn charge_team_waits(charges: &mut Charges, layout: &Layout, times: &Times, teams: &Teams) {
     let is_team_wait = |slot: &Slot| matches!(slot.activity, Activity::BarrierWait | Activity::TaskWait);
     let idle_seen = |slot: &Slot, cost: &NodeCost| if is_team_wait(slot) { 0.0 } else { cost.idle_seen };
     let mut seen = FxHashMap::<u32, f64>::default();
@@ -93,14 +102,14 @@ fn charge_team_waits(tree: &mut Tree, layout: &Layout, times: &Times, teams: &Te
         let unexplained = wait - to_sleepers - to_samples;
         factors.insert(region, [ratio(to_samples, seen), ratio(to_sleepers, off_cpu), ratio(unexplained, wait)]);
     }
-    for (slot, cost) in layout.slots.iter().zip(times.chosen()) {
+    for (thread, slot, cost) in times.chosen(layout) {
         let factors = slot.region.and_then(|region| factors.get(&region));
         let [of_samples, of_sleep, of_wait] = factors.copied().unwrap_or([0.0, 0.0, 1.0]);
-        tree.charge(slot.leaf, Metric::IdleBlame, idle_seen(slot, cost) * of_samples);
-        slot.charge_off_cpu(tree, Metric::IdleBlame, cost.time.off_cpu * of_sleep);
+        charges.add(thread, slot.leaf, Metric::IdleBlame, idle_seen(slot, cost) * of_samples);
+        charges.add_off_cpu(thread, slot, Metric::IdleBlame, cost.time.off_cpu * of_sleep);
         if is_team_wait(slot) {
             let region = slot.region.map_or(slot, |region| &layout.slots[region as usize]);
-            tree.charge(region.user, Metric::IdleBlame, cost.time.on_cpu * of_wait);
+            charges.add(thread, region.user, Metric::IdleBlame, cost.time.on_cpu * of_wait);
         }
     }
 }

@@ -6,7 +6,7 @@ use omprun_format::vocabulary::NodeKind;
 use super::marks::{self, MARKS};
 use super::modules::{Module, Modules, Owner};
 use crate::symbolizer::Symbol;
-use crate::{Activity, Frame, FrameKind, Location, Metric, NodeId, Place, Tree};
+use crate::{Activity, Frame, FrameKind, Location, NodeId, Place, Tree};
 
 /// What a recorded node became.
 #[derive(Clone, Copy)]
@@ -47,11 +47,8 @@ impl Slot {
         self.zone == Zone::Waiting
     }
 
-    pub fn charge_off_cpu(&self, tree: &mut Tree, metric: Metric, cost: f64) {
-        if cost > 0.0 {
-            let leaf = tree.child(Some(self.cursor), MARKS.off_cpu.clone());
-            tree.charge(leaf, metric, cost);
-        }
+    pub fn off_cpu_leaf(&self, tree: &mut Tree) -> NodeId {
+        tree.child(Some(self.cursor), MARKS.off_cpu.clone())
     }
 
     fn at(self, node: NodeId) -> Self {

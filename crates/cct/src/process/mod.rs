@@ -2,6 +2,7 @@
 
 mod blame;
 mod constructs;
+mod details;
 mod layout;
 mod ledger;
 mod marks;
@@ -15,21 +16,25 @@ use omprun_format::event::Source;
 use omprun_format::read::Profile;
 use omprun_format::vocabulary::{module_flag, process_flag};
 
+use self::details::Charges;
 use self::layout::Layout;
 use self::marks::MARKS;
 use self::modules::Modules;
 use self::time::Times;
 use crate::symbolizer::Symbolizer;
-use crate::{Activity, Measurement, Metric, Options, ProcessSummary, Tree};
+use crate::{Activity, Measurement, Metric, Options, ProcessSummary};
 
 pub fn add(into: &mut Measurement, profile: &Profile, file: &Path, symbolizer: &Symbolizer, options: &Options) {
     let modules = Modules::of(profile, symbolizer);
     let layout = Layout::of(profile, &modules, options.runtime_frames, &mut into.tree);
-    let mut times = Times::of(profile, &layout, &options.selection);
+    let mut times = Times::of(profile, &layout, options);
     let teams = constructs::add(into, profile, &modules, &layout, &times);
-    charge_times(&mut into.tree, &layout, &times);
-    charge_events(&mut into.tree, profile, &layout, &times);
-    blame::charge(&mut into.tree, profile, &layout, &times, &teams);
+    let detailed = if options.thread_details { profile.threads.len() } else { 0 };
+    let mut charges = Charges { tree: &mut into.tree, details: vec![Default::default(); detailed] };
+    charge_times(&mut charges, &layout, &times);
+    charge_events(&mut charges, profile, &layout, &times);
+    blame::charge(&mut charges, profile, &layout, &times, &teams);
+    charges.hand_over(profile, &layout, &mut times);
     into.warnings.add_for_process(profile, file);
 
     let sampled_runtime = times.threads.iter().any(|thread| thread.time[Activity::Runtime] > 0.0);
@@ -65,28 +70,28 @@ fn peak_workers(profile: &Profile) -> f64 {
     profile.process.peak_workers.min(profile.threads.len() as u64) as f64
 }
 
-fn charge_times(tree: &mut Tree, layout: &Layout, times: &Times) {
+fn charge_times(charges: &mut Charges, layout: &Layout, times: &Times) {
     for metric in Metric::STANDARD {
-        tree.declare(metric);
+        charges.tree.declare(metric);
     }
-    for (slot, cost) in layout.slots.iter().zip(times.chosen()) {
-        tree.charge(slot.leaf, Metric::Time, cost.time.on_cpu);
-        tree.charge(slot.leaf, Metric::Cpu, cost.cpu);
-        tree.charge(slot.leaf, Metric::Samples, cost.samples);
-        slot.charge_off_cpu(tree, Metric::Time, cost.time.off_cpu);
+    for (thread, slot, cost) in times.chosen(layout) {
+        charges.add(thread, slot.leaf, Metric::Time, cost.time.on_cpu);
+        charges.add(thread, slot.leaf, Metric::Cpu, cost.cpu);
+        charges.add(thread, slot.leaf, Metric::Samples, cost.samples);
+        charges.add_off_cpu(thread, slot, Metric::Time, cost.time.off_cpu);
     }
-    if times.unborn_idle > 0.0 {
-        let idle = tree.child(None, MARKS.idle.clone());
-        tree.charge(idle, Metric::Time, times.unborn_idle);
+    for &(thread, time) in &times.unborn_idle {
+        let idle = charges.tree.child(None, MARKS.idle.clone());
+        charges.add(Some(thread), idle, Metric::Time, time);
     }
 }
 
-fn charge_events(tree: &mut Tree, profile: &Profile, layout: &Layout, times: &Times) {
+fn charge_events(charges: &mut Charges, profile: &Profile, layout: &Layout, times: &Times) {
     for sampled in profile.events.iter().filter(|sampled| matches!(sampled.event.source, Source::Perf(..))) {
-        tree.declare(Metric::Event(sampled.event.name));
+        charges.tree.declare(Metric::Event(sampled.event.name));
     }
     for counts in profile.counts.iter().filter(|counts| times.is_chosen[counts.thread as usize]) {
         let metric = Metric::Event(profile.events[counts.event as usize].event.name);
-        tree.charge(layout.slots[counts.node as usize].leaf, metric, counts.total as f64);
+        charges.add(Some(counts.thread as usize), layout.slots[counts.node as usize].leaf, metric, counts.total as f64);
     }
 }

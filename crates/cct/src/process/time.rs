@@ -4,9 +4,9 @@ use omprun_format::read::{Profile, ThreadInfo};
 use omprun_format::record::{Account, Samples};
 use omprun_format::vocabulary::NodeKind;
 
-use super::layout::Layout;
+use super::layout::{Layout, Slot};
 use super::ledger::{Ledger, Portion};
-use crate::{Activity, CpuSet, Role, Selection, ThreadSummary, TimeSplit};
+use crate::{Activity, CpuSet, Options, Role, ThreadSummary, TimeSplit};
 
 /// Wall time at a recorded node, and in the `<off cpu>` leaf below it. A wait's time counts as the first.
 #[derive(Clone, Copy, Default)]
@@ -45,19 +45,21 @@ pub struct Times {
     pub is_chosen: Vec<bool>,
     /// By recorded node.
     pub all: Vec<NodeCost>,
-    chosen: Option<Vec<NodeCost>>,
+    /// The chosen threads' costs by thread and recorded node, where `all` does not tell enough.
+    apart: Option<Vec<(usize, usize, NodeCost)>>,
     /// By thread.
     pub spent: Vec<Spent>,
-    /// The chosen workers' idle time while they did not exist.
-    pub unborn_idle: f64,
+    /// By thread: the chosen workers' idle time while they did not exist.
+    pub unborn_idle: Vec<(usize, f64)>,
 }
 
 impl Times {
-    pub fn of(profile: &Profile, layout: &Layout, selection: &Selection) -> Self {
+    pub fn of(profile: &Profile, layout: &Layout, options: &Options) -> Self {
+        let selection = &options.selection;
         let is_chosen: Vec<_> = profile.threads.iter().map(|thread| selection.has_thread(thread.index)).collect();
         let all = vec![NodeCost::default(); profile.nodes.len()];
-        let chosen = is_chosen.contains(&false).then(|| all.clone());
-        let mut times = Self { threads: Vec::new(), is_chosen, all, chosen, spent: Vec::new(), unborn_idle: 0.0 };
+        let apart = (options.thread_details || is_chosen.contains(&false)).then(Vec::new);
+        let mut times = Self { threads: Vec::new(), is_chosen, all, apart, spent: Vec::new(), unborn_idle: Vec::new() };
         let accounts = by_thread(profile, &profile.accounts, |account| account.thread);
         let samples = by_thread(profile, &profile.samples, |samples| samples.thread);
         let mut ledger = Ledger { layout, entries: Vec::new(), positions: vec![None; profile.nodes.len()] };
@@ -73,9 +75,11 @@ impl Times {
         times
     }
 
-    /// The chosen threads' costs, by recorded node.
-    pub fn chosen(&self) -> &[NodeCost] {
-        self.chosen.as_deref().unwrap_or(&self.all)
+    /// The chosen threads' costs, each with its thread unless they are summed.
+    pub fn chosen<'a>(&'a self, layout: &'a Layout) -> impl Iterator<Item = (Option<usize>, &'a Slot, &'a NodeCost)> {
+        let summed = layout.slots.iter().zip(if self.apart.is_none() { &self.all[..] } else { &[] });
+        let apart = self.apart.iter().flatten().map(|(thread, node, cost)| (Some(*thread), &layout.slots[*node], cost));
+        summed.map(|(slot, cost)| (None, slot, cost)).chain(apart)
     }
 
     fn charge_thread(
@@ -87,16 +91,15 @@ impl Times {
     ) {
         let slots = &ledger.layout.slots;
         let opens_regions = thread.is_openmp && thread.role != Role::Worker;
-        let mut chosen = self.chosen.as_mut().filter(|_| self.is_chosen[position]);
+        let mut apart = self.apart.as_mut().filter(|_| self.is_chosen[position]);
         let mut charge = |node: usize, mut cost: NodeCost, split: &mut TimeSplit| {
             split[slots[node].activity] += cost.time.on_cpu;
             split[Activity::OffCpu] += cost.time.off_cpu;
             if opens_regions && slots[node].region.is_none() {
                 cost.serial = cost.time;
             }
-            for costs in [Some(&mut self.all), chosen.as_deref_mut()].into_iter().flatten() {
-                costs[node].add(cost);
-            }
+            self.all[node].add(cost);
+            apart.iter_mut().for_each(|apart| apart.push((position, node, cost)));
         };
         for record in samples {
             let node = record.node as usize;
@@ -129,10 +132,10 @@ impl Times {
         let lives: f64 = workers().map(|thread| thread.time.total()).sum();
         let absent: f64 = workers().map(absence).sum();
         let mut idle = Portion::new((super::peak_workers(profile) * end - lives).clamp(0.0, absent), absent);
-        for (thread, chosen) in self.threads.iter_mut().zip(&self.is_chosen).filter(|it| it.0.role == Role::Worker) {
+        for (position, thread) in self.threads.iter_mut().enumerate().filter(|it| it.1.role == Role::Worker) {
             let share = idle.take(absence(thread));
             thread.time[Activity::Idle] += share;
-            self.unborn_idle += if *chosen { share } else { 0.0 };
+            self.unborn_idle.extend((self.is_chosen[position] && share > 0.0).then_some((position, share)));
         }
     }
 }
@@ -171,5 +174,6 @@ fn summary(info: &ThreadInfo, is_openmp: bool) -> ThreadSummary {
         allowed_cpus: CpuSet::from_sorted(&info.allowed_cpus),
         seen_cpus: CpuSet::from_sorted(&info.seen_cpus),
         seen_numa_nodes: CpuSet::from_sorted(&info.seen_numa_nodes),
+        details: Default::default(),
     }
 }

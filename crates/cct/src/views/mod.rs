@@ -71,9 +71,9 @@ impl<'tree> View<'tree> {
 }
 
 /// What makes nodes one row: the frame, and for a wait also its line.
-type RowKey<'tree> = (&'tree Shared<Frame>, Option<&'tree Shared<String>>, u32);
+pub type RowKey<'tree> = (&'tree Shared<Frame>, Option<&'tree Shared<String>>, u32);
 
-fn row_key(location: &Location) -> RowKey<'_> {
+pub fn row_key(location: &Location) -> RowKey<'_> {
     match location.frame.kind.is_wait() {
         true => (&location.frame, location.file.as_ref(), location.line),
         false => (&location.frame, None, 0),

@@ -1,0 +1,102 @@
+//! What each single thread did, and when. It is kept only with [`crate::Options::thread_details`].
+
+use crate::{Metric, NodeId, TimeSplit};
+
+/// Times are nanoseconds. Those of spans and moments count from the start of the thread's process.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ThreadDetails {
+    /// The thread's part of the tree's exclusive costs. Entries for the same metric and node add up.
+    pub costs: Vec<(Metric, NodeId, f64)>,
+    /// Its time in each region, under one of the region's [`crate::ConstructStats::contexts`]. Entries add up.
+    pub regions: Vec<(NodeId, TimeSplit)>,
+    /// In order, and empty without `omprun -t`.
+    pub spans: Vec<Span>,
+    /// In order, and empty without `omprun -t`.
+    pub moments: Vec<Moment>,
+}
+
+/// What a thread did, as far as timestamps tell. [`State::Working`] covers all that only samples tell apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum State {
+    Working,
+    Forking,
+    AtBarrier,
+    AwaitingTasks,
+    AwaitingLock,
+    Idle,
+}
+
+impl State {
+    pub const ALL: [Self; 6] =
+        [Self::Working, Self::Forking, Self::AtBarrier, Self::AwaitingTasks, Self::AwaitingLock, Self::Idle];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Working => "work",
+            Self::Forking => "fork",
+            Self::AtBarrier => "barrier wait",
+            Self::AwaitingTasks => "task wait",
+            Self::AwaitingLock => "mutex wait",
+            Self::Idle => "idle",
+        }
+    }
+}
+
+/// A stretch of one thread's time. Stretches that were too short to keep are summed into one.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Span {
+    pub start: u64,
+    pub end: u64,
+    /// In the order of [`State::ALL`]. They add up to the span's length.
+    pub times: [u64; State::ALL.len()],
+    /// The innermost root, construct or wait. Of several, one that was drawn by its share of the time.
+    pub node: NodeId,
+    /// The state at `node`.
+    pub state: State,
+}
+
+impl Span {
+    pub(crate) fn recorded(record: &omprun_format::record::Span, node: NodeId, state: State) -> Self {
+        let mut left = record.end.saturating_sub(record.start);
+        let end = record.start + left;
+        // Each time was converted from clock ticks alone, so a few nanoseconds may be over or missing.
+        let parts = [record.working, record.forking, record.at_barrier, record.awaiting_tasks, record.awaiting_lock];
+        let mut times = [0; State::ALL.len()];
+        for (time, part) in times.iter_mut().zip(parts) {
+            *time = part.min(left);
+            left -= *time;
+        }
+        times[if left <= parts.len() as u64 { state } else { State::Idle } as usize] += left;
+        Self { start: record.start, end, times, node, state }
+    }
+
+    pub fn length(&self) -> u64 {
+        self.end - self.start
+    }
+
+    /// Whether it sums stretches of different states.
+    pub fn is_mixed(&self) -> bool {
+        self.times[self.state as usize] < self.length()
+    }
+}
+
+/// A clock sample, which may stand for its neighbours too.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Moment {
+    pub time: u64,
+    pub node: NodeId,
+    pub cpu: u64,
+    /// The thread was in [`State::Working`].
+    pub is_working: bool,
+}
+
+impl ThreadDetails {
+    /// Follows the nodes into the tree that theirs was merged with.
+    pub(crate) fn move_nodes(&mut self, moved: &[NodeId]) {
+        let costs = self.costs.iter_mut().map(|cost| &mut cost.1);
+        let regions = self.regions.iter_mut().map(|region| &mut region.0);
+        let spans = self.spans.iter_mut().map(|span| &mut span.node);
+        let moments = self.moments.iter_mut().map(|moment| &mut moment.node);
+        costs.chain(regions).chain(spans).chain(moments).for_each(|node| *node = moved[node.index()]);
+    }
+}
