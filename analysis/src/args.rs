@@ -40,8 +40,10 @@ pub enum Command {
     Source(Source),
     /// Compares runs at different thread counts
     Scaling(Scaling),
-    /// Writes the profile for another tool
-    Export(Export),
+    #[command(flatten)]
+    Viewer(crate::viewer::Command),
+    #[command(flatten)]
+    Gate(crate::gate::Command),
     /// Copies the measured binaries and their debug files into the measurement, for use on another machine
     StoreSymbols(Folder),
 }
@@ -81,7 +83,7 @@ pub struct Listing {
     pub format: Format,
 }
 
-const FORMAT: &str = "How to write the result";
+pub const FORMAT: &str = "How to write the result";
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
 pub enum Format {
@@ -177,25 +179,6 @@ pub struct Scaling {
     pub format: Format,
 }
 
-#[derive(Args)]
-pub struct Export {
-    #[command(flatten)]
-    pub input: Input,
-    #[arg(long, value_enum, help = FORMAT)]
-    pub format: ExportFormat,
-    #[command(flatten)]
-    pub costs: Costs,
-    /// Write to this file [default: standard output]
-    #[arg(long, short, value_name = "FILE")]
-    pub output: Option<PathBuf>,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum ExportFormat {
-    /// One line for each calling context, as flame graph tools read it; times in microseconds
-    Folded,
-}
-
 fn range(text: &str) -> Result<RangeInclusive<u32>, &'static str> {
     let (first, last) = text.split_once('-').unwrap_or((text, text));
     match (first.trim().parse(), last.trim().parse()) {
@@ -204,7 +187,7 @@ fn range(text: &str) -> Result<RangeInclusive<u32>, &'static str> {
     }
 }
 
-fn percent(text: &str) -> Result<f64, &'static str> {
+pub fn percent(text: &str) -> Result<f64, &'static str> {
     let number = text.trim_end_matches('%').trim().parse().ok();
     number.filter(|number| (0.0..=100.0).contains(number)).ok_or("give a percentage from 0 to 100, as in 0.5")
 }

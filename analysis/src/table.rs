@@ -114,12 +114,8 @@ pub fn write_csv<T: Serialize>(
     fields: &[&str],
     records: impl IntoIterator<Item = T>,
 ) -> io::Result<()> {
-    let as_io = |error: csv::Error| match error.into_kind() {
-        csv::ErrorKind::Io(error) => error,
-        other => io::Error::other(format!("{other:?}")),
-    };
     let mut writer = csv::Writer::from_writer(out);
-    writer.write_record(fields.iter().map(|field| field.replace('.', "_"))).map_err(as_io)?;
+    writer.write_record(fields.iter().map(|field| field.replace('.', "_")))?;
     for record in records {
         let record = serde_json::to_value(record)?;
         let cell = |field: &&str| match field.split('.').fold(&record, |value, name| &value[name]) {
@@ -127,7 +123,7 @@ pub fn write_csv<T: Serialize>(
             Value::String(text) => no_formula(text),
             other => other.to_string(),
         };
-        writer.write_record(fields.iter().map(cell)).map_err(as_io)?;
+        writer.write_record(fields.iter().map(cell))?;
     }
     writer.flush()
 }

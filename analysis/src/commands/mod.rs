@@ -1,7 +1,6 @@
 //! One module for each command.
 
 mod contexts;
-mod export;
 mod regions;
 mod report;
 mod scaling;
@@ -10,6 +9,7 @@ mod store_symbols;
 mod threads;
 
 use std::io::{self, Write};
+use std::process::ExitCode;
 
 use anyhow::Result;
 use omprun_cct::Metric;
@@ -21,8 +21,8 @@ use crate::args::Command;
 use crate::input::Loaded;
 use crate::terminal::Terminal;
 
-pub fn run(command: Command, out: &mut dyn Write, terminal: &Terminal) -> Result<()> {
-    match command {
+pub fn run(command: Command, out: &mut dyn Write, terminal: &Terminal) -> Result<ExitCode> {
+    let done = match command {
         Command::Report(args) => report::run(&args, out, terminal),
         Command::Tree(args) => contexts::run(Direction::TopDown, &args.flat, args.depth, out, terminal),
         Command::Callers(args) => contexts::run(Direction::BottomUp, &args.flat, args.depth, out, terminal),
@@ -31,9 +31,11 @@ pub fn run(command: Command, out: &mut dyn Write, terminal: &Terminal) -> Result
         Command::Threads(args) => threads::run(&args, out, terminal),
         Command::Source(args) => source::run(&args, out, terminal),
         Command::Scaling(args) => scaling::run(&args, out, terminal),
-        Command::Export(args) => export::run(&args, out),
         Command::StoreSymbols(args) => store_symbols::run(&args, out),
-    }
+        Command::Viewer(command) => crate::viewer::run(command, out, terminal),
+        Command::Gate(command) => return crate::gate::run(command, out, terminal),
+    };
+    done.map(|()| ExitCode::SUCCESS)
 }
 
 /// Writes a view's JSON fields after those that all views have.

@@ -3,22 +3,21 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
 
 use anyhow::{Result, bail};
 use omprun_cct::views::{LineCost, Sum, View};
-use omprun_cct::{Location, Metric, Tree, ratio};
+use omprun_cct::{Location, Measurement, Metric, Tree, ratio};
 use serde::Serialize;
 
 use super::{Costed, amount, value, write_view};
 use crate::args::{Format, Source};
+use crate::source_text;
 use crate::table::{Column, Table, share, write_csv};
 use crate::terminal::{Style, Terminal, note};
 
 /// Lines shown before and after one that has a cost.
 const AROUND: u32 = 2;
 const DEFAULT_FUNCTIONS: usize = 3;
-const MAX_SOURCE_BYTES: u64 = 64 << 20;
 
 #[derive(Serialize)]
 struct Record<'a> {
@@ -35,10 +34,9 @@ pub fn run(args: &Source, out: &mut dyn Write, terminal: &Terminal) -> Result<()
     loaded.note_warnings();
     let view = View::new(&loaded.measurement.tree, metric);
     let lines = chosen_lines(args, &loaded.measurement.tree, &view)?;
-    let start = loaded.measurement.processes.iter().map(|process| process.start_unix_ns).min().unwrap_or(0);
-    let files: Vec<_> = (lines.chunk_by(|a, b| a.file == b.file))
-        .map(|lines| (lines, read(Path::new(&*lines[0].file), &args.listing.input.folder.search.search_path, start)))
-        .collect();
+    let folders = &args.listing.input.folder.search.search_path;
+    let by_file = lines.chunk_by(|a, b| a.file == b.file);
+    let files: Vec<_> = by_file.map(|lines| (lines, read(&lines[0].file, folders, &loaded.measurement))).collect();
     let records = files.iter().flat_map(|(lines, text)| {
         lines.iter().map(|LineCost { file, line, cost }| Record {
             file,
@@ -91,24 +89,16 @@ fn chosen_lines(args: &Source, tree: &Tree, view: &View) -> Result<Vec<LineCost>
     Ok(lines)
 }
 
-/// The file's lines, from its own path or from any ending of that path below a search folder. Empty if it is missing.
-fn read(path: &Path, folders: &[PathBuf], run_start_unix_ns: u64) -> Vec<String> {
-    let parts: Vec<_> = path.iter().collect();
-    let endings = || (0..parts.len()).map(|skipped| parts[skipped..].iter().collect::<PathBuf>());
-    let elsewhere = folders.iter().flat_map(|folder| endings().filter(|it| it.is_relative()).map(|it| folder.join(it)));
-    let found = elsewhere.chain([path.to_owned()]).find_map(|path| {
-        let metadata = path.metadata().ok().filter(|it| it.is_file() && it.len() <= MAX_SOURCE_BYTES)?;
-        Some((std::fs::read(&path).ok()?, metadata.modified().ok()?, path))
-    });
-    let Some((bytes, modified, found_at)) = found else {
-        note(&format!("warning: cannot read {}. Name its folder in --search-path.", path.display()));
+/// Empty if the file is missing.
+fn read(file: &str, folders: &[PathBuf], measurement: &Measurement) -> Vec<String> {
+    let Some(text) = source_text::read(Path::new(file), folders, measurement) else {
+        note(&format!("warning: cannot read {file}. Name its folder in --search-path."));
         return Vec::new();
     };
-    // A copy's time says nothing about its content.
-    if found_at == path && modified > SystemTime::UNIX_EPOCH + Duration::from_nanos(run_start_unix_ns) {
-        note(&format!("warning: {} was changed after the run, so its lines may have moved.", path.display()));
+    if text.changed {
+        note(&format!("warning: {file} was changed after the run, so its lines may have moved."));
     }
-    String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').lines().map(str::to_owned).collect()
+    text.lines
 }
 
 fn write_file(

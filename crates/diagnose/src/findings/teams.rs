@@ -78,7 +78,7 @@ impl Region<'_> {
 
     fn is_tiny(&self, barrier: &ConstructStats) -> bool {
         let lost = (barrier.losses.imbalance + barrier.losses.scheduling) / self.stats.team_size();
-        (barrier.durations.sum - lost) * self.unpreempted() < TINY * barrier.losses.intervals
+        (barrier.durations.sum - lost).max(0.0) * self.unpreempted() < TINY * barrier.losses.intervals
     }
 
     /// The share of the team's waits that preemption cannot explain, or that unequal CPU work does.

@@ -2,13 +2,34 @@
 
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
+use std::path::PathBuf;
 
 use anyhow::{Result, anyhow};
+use clap::{Args, ValueEnum};
 use omprun_cct::views::Paths;
 use omprun_cct::{Metric, Tree};
 
-use crate::args::{Export, ExportFormat};
+use crate::args::{Costs, FORMAT, Input};
 use crate::terminal::clean;
+
+#[derive(Args)]
+pub struct Export {
+    #[command(flatten)]
+    pub input: Input,
+    #[arg(long, value_enum, help = FORMAT)]
+    pub format: ExportFormat,
+    #[command(flatten)]
+    pub costs: Costs,
+    /// Write to this file [default: standard output]
+    #[arg(long, short, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum ExportFormat {
+    /// One line for each calling context, as flame graph tools read it; times in microseconds
+    Folded,
+}
 
 pub fn run(args: &Export, out: &mut dyn Write) -> Result<()> {
     let loaded = args.input.load(args.costs.runtime_frames)?;
