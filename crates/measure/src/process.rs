@@ -35,6 +35,8 @@ pub struct Process {
     pub engaged_workers: AtomicU64,
     /// Held around the moment for which a perf event has a descriptor, so that we never take more than one.
     pub opening_event: AtomicBool,
+    /// Threads have to share CPUs, which makes CPU timers late.
+    pub is_crowded: AtomicBool,
     losses: [&'static live::Lost; Loss::ALL.len()],
     /// Set aside, since the reason may be that there is no more room.
     stop_reason: Words,
@@ -213,6 +215,7 @@ impl Process {
             watches: Watches::new()?,
             engaged_workers: AtomicU64::new(0),
             opening_event: AtomicBool::new(false),
+            is_crowded: AtomicBool::new(false),
             losses,
             stop_reason: journal.take(text_words(STOP_REASON_BYTES), 1)?,
             finisher: AtomicU32::new(0),

@@ -142,6 +142,12 @@ impl Thread {
         self.usage.cpu_ns.set(past(os::thread_cpu_ns));
         self.usage.run_delay_ns.set(past(os::run_delay_ns));
         self.usage.preemptions.set(past(|_| Some(os::preemptions())));
+        // Having waited for a CPU on the way here, or having more threads than CPUs, foretells late timers.
+        let threads = self.process.thread_count.load(Ordering::Relaxed);
+        let has_waited = self.usage.run_delay_ns.get() > 1_000_000 && self.process.journal.names().is_some();
+        if has_waited || self.role() == Role::Worker && u64::from(threads) > self.process.record.allowed_cpus.get() {
+            self.process.is_crowded.store(true, Ordering::Relaxed);
+        }
         self.record.tid.set(tid.into());
         self.tid.store(tid, Ordering::Relaxed);
     }
@@ -151,6 +157,11 @@ impl Thread {
         let growth = now.map_or(0, |now| now.saturating_sub(last.fetch_max(now, Ordering::Relaxed)));
         total.fetch_add(growth * clock::one_unless_paused(), Ordering::Relaxed);
         growth
+    }
+
+    /// What [`Self::settle_cpu`] would return. For the thread itself.
+    pub fn unsettled_cpu(&self) -> u64 {
+        os::thread_cpu_ns(self.tid.load(Ordering::Relaxed)).unwrap_or(0).saturating_sub(self.usage.cpu_ns.get())
     }
 
     /// The CPU time since the last call.

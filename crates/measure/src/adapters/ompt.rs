@@ -102,7 +102,8 @@ unsafe extern "C" fn initialize(lookup: Lookup, _device: c_int, _data: *mut u64)
         (IMPLICIT_TASK, callbacks::implicit_task, &teams),
         (TASK_CREATE, callbacks::task_create, &tasks),
         (TASK_SCHEDULE, callbacks::task_schedule, &tasks),
-        (SYNC_REGION_WAIT, callbacks::sync_region_wait, &[]),
+        // Tasks that run unseen inside a wait would be taken for waiting.
+        (SYNC_REGION_WAIT, callbacks::sync_region_wait, &tasks),
         (WORK, callbacks::work, &[]),
         (MUTEX_ACQUIRE, callbacks::mutex_acquire, &locks),
         (MUTEX_ACQUIRED, callbacks::mutex_acquired, &locks),

@@ -1,6 +1,7 @@
 //! Taking samples: each thread's timers and perf events raise one signal, whose handler records where the thread is.
 
 mod attribute;
+mod backstop;
 mod perf;
 mod timer;
 
@@ -18,6 +19,7 @@ use crate::store::timeline::Moments;
 use crate::store::tree::Label;
 use crate::thread::Thread;
 use crate::{arch, clock, os};
+use backstop::Backstop;
 use perf::{Overflows, Ring};
 use timer::Timer;
 
@@ -56,6 +58,7 @@ enum Running {
 
 pub struct Sampler {
     sources: [Running; MAX_EVENTS],
+    backstop: Backstop,
     cells: Cells,
     moments: Option<Moments>,
     taken: u64,
@@ -78,7 +81,15 @@ impl Sampler {
     pub fn new(process: &Process, thread: u64) -> Option<Self> {
         let cells = Cells::new(process.journal, thread, 16)?;
         let moments = if process.settings.timeline { Some(Moments::new(process.journal)?) } else { None };
-        Some(Self { sources: Default::default(), cells, moments, taken: 0, rest_until: 0, wall: (0, 0, 0) })
+        Some(Self {
+            sources: Default::default(),
+            backstop: Backstop::default(),
+            cells,
+            moments,
+            taken: 0,
+            rest_until: 0,
+            wall: (0, 0, 0),
+        })
     }
 
     /// Starts the sources for the calling thread.
@@ -89,7 +100,11 @@ impl Sampler {
         let events = process.settings.events.iter().flatten();
         for (position, (source, event)) in self.sources.iter_mut().zip(events).enumerate() {
             let running = match event.event.source {
-                Source::CpuTimer => timer(Cause::CpuTimer, event),
+                Source::CpuTimer => {
+                    self.backstop = Backstop::for_timer(event.period_ns());
+                    self.backstop.start_if_needed(process);
+                    timer(Cause::CpuTimer, event)
+                }
                 Source::WallTimer => {
                     self.wall = (
                         os::clock_ns(libc::CLOCK_MONOTONIC),
@@ -115,7 +130,7 @@ impl Sampler {
     }
 
     pub fn stop(&mut self) {
-        self.sources = Default::default();
+        (self.sources, self.backstop) = Default::default();
     }
 
     /// The signal handler's work.
@@ -156,11 +171,15 @@ impl Sampler {
         // Two signals can become one, so every ring is looked at each time.
         for (source, overflows) in self.sources.iter_mut().zip(&mut weights.events) {
             if let Running::Perf(ring) = source {
-                *overflows = ring.drain(thread.process);
+                *overflows = ring.drain();
+                if overflows.lost > 0 {
+                    thread.process.lose(Loss::PerfRecordLost, overflows.lost);
+                }
             }
         }
         let mut carries_cpu =
             cause == Cause::CpuTimer || weights.events.get(settings.main_clock).is_some_and(|it| it.count > 0);
+        carries_cpu |= self.backstop.is_due(|| thread.unsettled_cpu());
         if cause == Cause::WallTimer {
             let (last_wall, last_cpu, period) = self.wall;
             self.wall = (os::clock_ns(libc::CLOCK_MONOTONIC), os::thread_cpu_ns(os::tid()).unwrap_or(0), period);
@@ -180,6 +199,7 @@ impl Sampler {
         }
         if carries_cpu {
             (weights.is_clock, weights.cpu_ns) = (true, thread.settle_cpu());
+            self.backstop.note_gap(thread.process, weights.cpu_ns);
         }
         weights
     }

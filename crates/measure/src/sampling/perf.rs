@@ -6,7 +6,6 @@
 use core::sync::atomic::{AtomicU64, Ordering};
 
 use omprun_format::event::Sampled;
-use omprun_format::vocabulary::Loss;
 
 use super::SIGNAL;
 use crate::arch::PAGE;
@@ -25,6 +24,7 @@ const TAIL_WORD: usize = 129;
 pub struct Overflows {
     pub count: u64,
     pub total: u64,
+    pub lost: u64,
 }
 
 pub struct Ring {
@@ -35,12 +35,21 @@ pub struct Ring {
 
 impl Ring {
     pub fn open(process: &Process, event: &Sampled) -> Option<Self> {
-        while process.opening_event.swap(true, Ordering::Acquire) {
-            os::yield_cpu();
+        loop {
+            match Self::try_open(process, event) {
+                Some(ring) => return ring,
+                None => os::yield_cpu(),
+            }
         }
-        let ring = Self::open_alone(event);
-        process.opening_event.store(false, Ordering::Release);
-        ring
+    }
+
+    /// The outcome of [`Self::open`], unless that would have to wait for another thread.
+    pub fn try_open(process: &Process, event: &Sampled) -> Option<Option<Self>> {
+        (!process.opening_event.swap(true, Ordering::Acquire)).then(|| {
+            let ring = Self::open_alone(event);
+            process.opening_event.store(false, Ordering::Release);
+            ring
+        })
     }
 
     fn open_alone(event: &Sampled) -> Option<Self> {
@@ -70,7 +79,7 @@ impl Ring {
     }
 
     /// The overflows since the last call.
-    pub fn drain(&mut self, process: &Process) -> Overflows {
+    pub fn drain(&mut self) -> Overflows {
         const LOST: u32 = 2;
         const THROTTLE: u32 = 5;
         const SAMPLE: u32 = 9;
@@ -82,10 +91,11 @@ impl Ring {
             match kind {
                 SAMPLE => {
                     self.period = if bytes > 8 { field(1) } else { self.period };
-                    overflows = Overflows { count: overflows.count + 1, total: overflows.total + self.period };
+                    overflows.count += 1;
+                    overflows.total += self.period;
                 }
-                LOST => process.lose(Loss::PerfRecordLost, field(2)),
-                THROTTLE => process.lose(Loss::PerfRecordLost, 1),
+                LOST => overflows.lost += field(2),
+                THROTTLE => overflows.lost += 1,
                 _ => {}
             }
             tail += bytes.max(8);

@@ -1,0 +1,183 @@
+//! Single-steps real code, and at every instruction compares our walk with libgcc's.
+
+use std::cell::RefCell;
+use std::ffi::{CStr, CString, c_int, c_void};
+use std::ops::{ControlFlow, Range};
+use std::process::Command;
+
+use omprun_unwind::{Cache, Code, End, Object, Start, Unwinder, Workspace};
+
+/// A frame's address, and its callee's CFA.
+type Path = Vec<(u64, u64)>;
+
+unsafe extern "C" {
+    fn _Unwind_Backtrace(visit: extern "C" fn(*mut c_void, &mut Path) -> c_int, path: &mut Path) -> c_int;
+    safe fn _Unwind_GetIPInfo(context: *mut c_void, is_exact: &mut c_int) -> u64;
+    safe fn _Unwind_GetCFA(context: *mut c_void) -> u64;
+}
+
+struct Loaded(Vec<(Range<u64>, Object)>);
+
+impl Loaded {
+    fn now() -> Self {
+        unsafe extern "C" fn add(info: *mut libc::dl_phdr_info, _: usize, loaded: *mut c_void) -> c_int {
+            // SAFETY: the loader passes a valid description, and our own pointer.
+            let (info, loaded) = unsafe { (&*info, &mut *loaded.cast::<Loaded>()) };
+            // SAFETY: the description has that many headers.
+            let segments = unsafe { std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()) };
+            let of_type = |wanted| segments.iter().filter(move |segment| segment.p_type == wanted);
+            let bias = info.dlpi_addr;
+            let eh_frame_hdr = of_type(libc::PT_GNU_EH_FRAME).next().map_or(0, |it| bias + it.p_vaddr);
+            let object = Object { id: loaded.0.len() as u32 + 1, traits: 0, bias, eh_frame_hdr };
+            let ranges = of_type(libc::PT_LOAD).map(|it| bias + it.p_vaddr..bias + it.p_vaddr + it.p_memsz);
+            loaded.0.extend(ranges.map(|range| (range, object)));
+            0
+        }
+        let mut loaded = Self(Vec::new());
+        // SAFETY: `add` gets the type that it expects.
+        unsafe { libc::dl_iterate_phdr(Some(add), (&raw mut loaded).cast()) };
+        loaded
+    }
+}
+
+impl Code for Loaded {
+    fn object_at(&mut self, address: u64) -> Option<Object> {
+        self.0.iter().find(|(range, _)| range.contains(&address)).map(|(_, object)| *object)
+    }
+
+    fn read(&mut self, _: &Object, address: u64, into: &mut [u8]) -> bool {
+        let is_mapped = self.object_at(address).is_some() && self.object_at(address + into.len() as u64 - 1).is_some();
+        if is_mapped {
+            // SAFETY: the bytes are in a loaded segment.
+            unsafe { (address as *const u8).copy_to(into.as_mut_ptr(), into.len()) };
+        }
+        is_mapped
+    }
+}
+
+/// Preallocated, since the stepped code may be inside `malloc`.
+struct Comparison {
+    unwinder: Unwinder<'static, Loaded>,
+    stack_top: u64,
+    ours: Path,
+    theirs: Path,
+    stepped: Vec<u64>,
+    disagreements: Vec<u64>,
+}
+
+thread_local! {
+    static COMPARISON: RefCell<Option<Comparison>> = const { RefCell::new(None) };
+}
+
+extern "C" fn on_step(_: c_int, _: *mut libc::siginfo_t, context: &libc::ucontext_t) {
+    extern "C" fn note(context: *mut c_void, path: &mut Path) -> c_int {
+        let mut is_exact = 0;
+        if let address @ 1.. = _Unwind_GetIPInfo(context, &mut is_exact) {
+            path.push((address - u64::from(is_exact == 0), _Unwind_GetCFA(context)));
+        }
+        0
+    }
+    // The kernel's registers in DWARF's order.
+    let registers =
+        [13, 12, 14, 11, 9, 8, 10, 15, 0, 1, 2, 3, 4, 5, 6, 7, 16].map(|at| context.uc_mcontext.gregs[at] as u64);
+    let (stack_pointer, pc) = (registers[7], registers[16]);
+    COMPARISON.with_borrow_mut(|comparison| {
+        let Comparison { unwinder, stack_top, ours, theirs, stepped, disagreements } = comparison.as_mut().unwrap();
+        ours.clear();
+        theirs.clear();
+        // SAFETY: `note` gets the type that it expects.
+        unsafe { _Unwind_Backtrace(note, theirs) };
+        let read = |address: u64| {
+            // SAFETY: the word is on this thread's stack.
+            (stack_pointer - 128..*stack_top).contains(&address).then(|| unsafe { *(address as *const u64) })
+        };
+        let mut callee_cfa = stack_pointer;
+        let end = unwinder.walk(Start::Interrupted(&registers), read, |frame| {
+            ours.push((frame.pc, std::mem::replace(&mut callee_cfa, frame.cfa)));
+            if ours.len() < 200 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        });
+        let from_interrupted = theirs.iter().skip_while(|frame| **frame != (pc, stack_pointer));
+        if end != End::Outermost || !from_interrupted.eq(ours.iter()) {
+            disagreements.push(pc);
+        }
+        stepped.push(pc);
+    });
+}
+
+fn module_of(address: u64) -> String {
+    // SAFETY: dladdr fills in the zeroed structure, whose name is then a C string.
+    unsafe {
+        let mut info: libc::Dl_info = std::mem::zeroed();
+        assert_ne!(libc::dladdr(address as *const c_void, &mut info), 0);
+        format!("{}+{:#x}", CStr::from_ptr(info.dli_fname).to_string_lossy(), address - info.dli_fbase as u64)
+    }
+}
+
+/// Steps through one function of stepped.c, and returns the modules and offsets of its instructions.
+fn step_through(case: &CStr, optimisation: &str) -> Vec<String> {
+    let folder = tempfile::tempdir().unwrap();
+    let library = folder.path().join("stepped.so");
+    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stepped.c");
+    let mut gcc = Command::new("gcc");
+    gcc.args([optimisation, "-shared", "-fPIC", "-Wl,-z,lazy", source, "-lm", "-o"]).arg(&library);
+    assert!(gcc.status().expect("gcc is needed").success());
+    let path = CString::new(library.to_str().unwrap()).unwrap();
+    // SAFETY: the library's cases take and return nothing, and the handler has the type that SA_SIGINFO asks for.
+    unsafe {
+        let run = libc::dlsym(libc::dlopen(path.as_ptr(), libc::RTLD_LAZY), case.as_ptr());
+        let run = std::mem::transmute::<*mut c_void, Option<extern "C" fn()>>(run).unwrap();
+        let workspace = Workspace::new(vec![0; 1 << 16].leak());
+        COMPARISON.set(Some(Comparison {
+            unwinder: Unwinder { cache: Box::leak(Box::<Cache>::default()), workspace, code: Loaded::now() },
+            stack_top: libc::pthread_self(),
+            ours: Vec::with_capacity(1000),
+            theirs: Vec::with_capacity(1000),
+            stepped: Vec::with_capacity(1 << 20),
+            disagreements: Vec::with_capacity(1 << 20),
+        }));
+        let mut action: libc::sigaction = std::mem::zeroed();
+        (action.sa_sigaction, action.sa_flags) = (on_step as *const () as usize, libc::SA_SIGINFO);
+        libc::sigaction(libc::SIGTRAP, &action, std::ptr::null_mut());
+        run();
+    }
+    let comparison = COMPARISON.take().unwrap();
+    let wrong: Vec<_> = comparison.disagreements.into_iter().map(module_of).collect();
+    assert!(wrong.is_empty(), "{optimisation}: differs at {} of {}: {wrong:?}", wrong.len(), comparison.stepped.len());
+    println!("{case:?} {optimisation}: {} instructions", comparison.stepped.len());
+    comparison.stepped.into_iter().map(module_of).collect()
+}
+
+/// Also checks that the steps went through the modules that the case is about.
+fn agrees(case: &'static CStr, modules: &'static [&str]) {
+    let check = move || {
+        for optimisation in ["-O0", "-O3"] {
+            let stepped = step_through(case, optimisation);
+            assert!(stepped.len() > 100, "only {} instructions", stepped.len());
+            for module in modules {
+                assert!(stepped.iter().any(|place| place.contains(module)), "never stepped in {module}");
+            }
+        }
+    };
+    // On a thread of its own, the stack ends at the thread's control block.
+    std::thread::spawn(check).join().unwrap();
+}
+
+#[test]
+fn plain_code_the_c_library_and_the_vdso() {
+    agrees(c"plain", &["stepped.so", "libc.so", "vdso"]);
+}
+
+#[test]
+fn realigned_stack() {
+    agrees(c"realigned", &["stepped.so"]);
+}
+
+#[test]
+fn lazy_binding() {
+    agrees(c"lazily_bound", &["ld-linux", "libm.so"]);
+}
+
+#[test]
+fn signal_handler_and_its_return() {
+    agrees(c"signal_handler", &["stepped.so", "libc.so"]);
+}

@@ -1,0 +1,80 @@
+/* Code for against_libgcc.rs to single-step. Each case sets the trap flag, runs, and clears it. */
+#include <math.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <time.h>
+
+#define KEEP __attribute__((noipa))
+
+static volatile double sink;
+
+__asm__(".text\n"
+        "step_on: .cfi_startproc\n pushf\n .cfi_adjust_cfa_offset 8\n orl $0x100, (%rsp)\n"
+        " popf\n .cfi_adjust_cfa_offset -8\n ret\n .cfi_endproc\n"
+        "step_off: .cfi_startproc\n pushf\n .cfi_adjust_cfa_offset 8\n andl $~0x100, (%rsp)\n"
+        " popf\n .cfi_adjust_cfa_offset -8\n ret\n .cfi_endproc\n");
+__attribute__((visibility("hidden"))) void step_on(void), step_off(void);
+
+KEEP static void use(double *values, int count) {
+    for (int i = 0; i < count; i++)
+        sink += values[i];
+}
+
+KEEP static long recurse(int depth) { return depth < 2 ? depth : recurse(depth - 1) * recurse(depth - 2) + depth; }
+
+KEEP static void variable_length(int count) {
+    double values[count];
+    for (int i = 0; i < count; i++)
+        values[i] = i;
+    use(values, count);
+}
+
+static int compare(const void *left, const void *right) { return *(const int *)left - *(const int *)right; }
+
+void plain(void) {
+    int numbers[] = {5, 3, 8, 1};
+    struct timespec now;
+    /* Bound before stepping begins. */
+    qsort(numbers, 1, sizeof *numbers, compare);
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    step_on();
+    sink = recurse(7);
+    variable_length(9);
+    qsort(numbers, 4, sizeof *numbers, compare);
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    step_off();
+}
+
+/* Over-alignment beside a variable-length array makes GCC keep the CFA in memory. */
+KEEP static void realigned_frame(int count) {
+    _Alignas(64) double aligned[8] = {1, 2, 3};
+    double values[count];
+    for (int i = 0; i < count; i++)
+        values[i] = aligned[i % 8] * i;
+    use(aligned, 8);
+    use(values, count);
+}
+
+void realigned(void) {
+    step_on();
+    realigned_frame(24);
+    step_off();
+}
+
+void lazily_bound(void) {
+    step_on();
+    sink = cbrt(sink + 2);
+    step_off();
+}
+
+/* The flag stays set through the return trampoline; sigreturn then restores the interrupted flags. */
+static void handler(int signal) {
+    step_on();
+    sink = recurse(4) + signal;
+    realigned_frame(3);
+}
+
+void signal_handler(void) {
+    signal(SIGUSR1, handler);
+    raise(SIGUSR1);
+}
