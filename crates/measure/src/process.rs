@@ -152,6 +152,7 @@ fn begin(settings: &'static Settings, paused: bool, bounds: StackBounds, parent:
     if let Some(parent) = parent {
         // The runtime is not started again in a child, and goes on calling the tool that it has.
         process.flag(parent.record.flags.get() & (process_flag::OMPT_OFFERED | process_flag::OMPT_ACTIVE));
+        process.is_crowded.store(parent.is_crowded.load(Ordering::Relaxed), Ordering::Relaxed);
     }
     PROCESS.set(Some(process));
     MEASURING.store(true, Ordering::Release);

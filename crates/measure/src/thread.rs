@@ -29,6 +29,8 @@ pub struct Slots {
     pub signal_blocked: Cell<bool>,
     /// Our signal is really blocked, because the program sent it too and is not ready for it.
     pub signal_held: Cell<bool>,
+    /// A `vfork` child of this thread that has changed its mask. It has these slots too, but not their meaning.
+    pub child_with_real_mask: Cell<u32>,
     pub alt_stacks: AltStacks,
     /// The OpenMP runtimes, as numbered by [`crate::adapters::binding`], of the innermost region and the last call.
     pub team_runtime: Cell<u16>,

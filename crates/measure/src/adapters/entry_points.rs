@@ -6,6 +6,7 @@ use omprun_format::vocabulary::{MutexKind, process_flag};
 
 use super::{binding, gomp, gomp_task};
 use crate::arch::{Call, Handler, Next, intercepted, keeping_vectors};
+use crate::loader::modules::traits;
 use crate::openmp::context::Hint;
 use crate::{control, process, thread};
 
@@ -98,6 +99,8 @@ fn leave_hint(meaning: Meaning, call: &Call) {
     thread::with(|local| match meaning {
         Meaning::TaskAlloc(_) => local.scope.hint = Hint { body, origin: call.return_address },
         Meaning::Task | Meaning::Taskloop => local.scope.hint = Hint { body, origin: 0 },
+        // LLVM's runtime forks through its own exports, with bodies of its own.
+        _ if local.walker.describe(body).traits & traits::RUNTIME != 0 => {}
         _ => {
             local.process.flag(process_flag::REGION_SEEN);
             local.region_hint = Hint { body, origin: 0 };

@@ -38,18 +38,12 @@ pub unsafe fn follow(meaning: Meaning, call: &mut Call, runtime: &'static Runtim
             let team = unsafe { fork(call, runtime, target, NodeKind::Parallel) };
             forward(call, arguments);
             thread::with(|local| match team {
-                Some(_) => local.begin_primary(runtime.team_size(), None),
-                None => local.unfollowed_regions += 1,
+                Some(_) => _ = local.begin_primary(runtime.team_size(), None),
+                None => local.pass_over_region(),
             });
         }
         Meaning::ParallelEnd => {
-            let team = thread::with(|local| {
-                if local.unfollowed_regions > 0 {
-                    local.unfollowed_regions -= 1;
-                    return None;
-                }
-                local.led_team().inspect(|_| local.begin_closing_barrier())
-            });
+            let team = thread::with(|local| local.ending_team().inspect(|_| local.begin_closing_barrier()));
             forward(call, 0);
             join(team.flatten());
         }
@@ -144,7 +138,7 @@ unsafe extern "C" fn run_member(team: &'static Team) {
     let runtime = binding::runtime(team.runtime.load(Relaxed) as u16);
     if let Some(runtime) = runtime {
         match runtime.thread_number() {
-            0 => thread::with(|local| local.begin_primary(runtime.team_size(), Some(boundary))),
+            0 => thread::with(|local| _ = local.begin_primary(runtime.team_size(), Some(boundary))),
             index => thread::with(|local| local.begin_worker(team, index, boundary)),
         };
     }

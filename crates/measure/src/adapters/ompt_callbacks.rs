@@ -86,35 +86,34 @@ callbacks! {
         let team = thread::with(|local| {
             local.process.flag(process_flag::REGION_SEEN);
             let hint = core::mem::take(&mut local.region_hint);
-            let team = local.fork(caller(call, code_pointer), kind, hint, requested as u32 as usize)?;
-            if !ompt::has_implicit_tasks() {
-                local.begin_primary(1, None);
+            let team = local.fork(caller(call, code_pointer), kind, hint, requested as u32 as usize);
+            match team {
+                None => local.pass_over_region(),
+                Some(_) if !ompt::has_implicit_tasks() => _ = local.begin_primary(1, None),
+                Some(_) => {}
             }
-            Some(team)
+            team
         });
         write(parallel, team.flatten().map_or(0, |team| ptr::from_ref(team).expose_provenance()));
     }
 
-    fn parallel_end(call, [parallel, ..]) {
-        if let Some(team) = stored::<Team>(parallel) {
-            thread::with(|local| local.join(team));
-        }
+    // A primary goes by its own stack of regions. For GCC's code in a serialized region inside `teams`, LLVM's runtime
+    // passes the enclosing region's data.
+    fn parallel_end(call, _) {
+        thread::with(|local| local.ending_team().map(|team| local.join(team)));
     }
 
     fn implicit_task(call, [endpoint, parallel, task, size, index, _]) {
         let (size, index) = (size as u32 as usize, index as u32 as usize);
         if endpoint as u32 == BEGIN {
-            let part = stored::<Team>(parallel).and_then(|team| thread::with(|local| {
-                if local.leads(team) {
-                    local.begin_primary(size, None);
-                    PRIMARY
-                } else if index > 0 {
+            let part = thread::with(|local| match stored::<Team>(parallel) {
+                _ if index == 0 => if local.begin_primary(size, None) { PRIMARY } else { 0 },
+                Some(team) => {
                     local.begin_worker(team, index, Boundary::called_at(call.cfa()));
                     WORKER
-                } else {
-                    0
                 }
-            }));
+                None => 0,
+            });
             write(task, part.unwrap_or(0));
         } else {
             match read(task) {

@@ -34,7 +34,7 @@ pub fn has_shared_runtime() -> bool {
 
 fn examine(process: &Process, module: &Loaded) {
     let is_program = module.name.is_empty();
-    if is_program || Runtime::of_path(module.name).is_some() {
+    if is_program || module.is_ours() || Runtime::of_path(module.name).is_some() {
         // A module gets its record when an address in it is first looked up.
         thread::with(|local| local.walker.describe(module.first_address()));
     }

@@ -53,12 +53,13 @@ pub fn withdraw() -> bool {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn sigaltstack(new: *const stack_t, old: *mut stack_t) -> c_int {
     /// For the handler's frame, before it moves to a stack of its own.
-    const MARGIN: usize = 512;
+    const MARGIN: usize = 256;
     let stacks = &arch::slots().alt_stacks;
     let address = stacks.ours.get();
     // SAFETY: the program passes valid pointers or null.
     let (new, old) = unsafe { (new.as_ref().copied(), old.as_mut()) };
-    let least = (os::auxiliary(libc::AT_MINSIGSTKSZ) as usize).max(arch::SIGNAL_FRAME_BYTES) + MARGIN;
+    let frame = Some(os::auxiliary(libc::AT_MINSIGSTKSZ) as usize).filter(|&bytes| bytes != 0);
+    let least = frame.unwrap_or(arch::SIGNAL_FRAME_BYTES) + MARGIN;
     let keeps_ours = new
         .filter(|new| address != 0 && (new.ss_flags & SS_DISABLE != 0 || new.ss_size < least) && signals::is_owner());
     // The kernel gets to see the program's request in any case, and to refuse it.

@@ -33,7 +33,15 @@ pub fn begin_thread(inherited_blocked: bool) {
 
 /// Really blocks the signal for a while, if the program believes that it is blocked.
 pub fn as_the_program_set_it() -> Option<Blocked> {
-    arch::slots().signal_blocked.get().then(|| Blocked::these(OURS))
+    (arch::slots().signal_blocked.get() && !has_real_mask()).then(|| Blocked::these(OURS))
+}
+
+fn has_real_mask() -> bool {
+    let child = &arch::slots().child_with_real_mask;
+    if child.get() != 0 && child.get() != os::pid() {
+        child.set(0);
+    }
+    child.get() != 0
 }
 
 /// Leaves the program's own signal pending, as it expects. This thread takes no samples until it is delivered.
@@ -74,7 +82,12 @@ unsafe fn change(real: ChangeMask, how: c_int, new: *const sigset_t, old: *mut s
             Some((SIG_SETMASK, named)) => named,
             _ => was_blocked,
         };
-        if slots.thread.get().is_none() && !was_blocked || blocked != was_blocked && !signals::is_owner() {
+        if slots.thread.get().is_none() && !was_blocked || has_real_mask() {
+            return real(how, new, old);
+        }
+        if blocked != was_blocked && !signals::is_owner() {
+            core::mem::forget(as_the_program_set_it());
+            slots.child_with_real_mask.set(os::pid());
             return real(how, new, old);
         }
         if let Some(set) = given.as_mut().filter(|_| how != SIG_UNBLOCK) {

@@ -46,8 +46,11 @@ fn action(handler: usize, flags: c_int, mask: u64) -> libc::sigaction {
 fn install(restart: c_int) -> usize {
     let (ours, mut old) =
         (action(handle as *const () as usize, SA_SIGINFO | SA_ONSTACK | restart, !0), action(0, 0, 0));
-    // SAFETY: both pointers are valid.
-    unsafe { real_sigaction(SIGNAL, &ours, &mut old) };
+    // By glibc's inner name: a sanitizer intercepts the usual one, and is not ready when we start.
+    // SAFETY: the function is `sigaction`, and both pointers are valid.
+    unsafe {
+        real!(__sigaction: fn(c_int, *const libc::sigaction, *mut libc::sigaction) -> c_int)(SIGNAL, &ours, &mut old)
+    };
     old.sa_sigaction
 }
 

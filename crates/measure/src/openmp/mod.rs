@@ -89,8 +89,8 @@ pub struct Local {
     /// The teams that this thread leads, by nesting level.
     teams: Stack<&'static Team>,
     regions_opened: u64,
-    /// The innermost regions that are open but too deep to follow, for an adapter that cannot mark them itself.
-    pub unfollowed_regions: usize,
+    /// The regions that are open inside the innermost team, but are not followed.
+    regions_passed_over: usize,
     /// What the adapter has heard of the region that this thread is about to open.
     pub region_hint: Hint,
     /// An undeferred task that has been created and is about to run in place.
@@ -127,7 +127,7 @@ impl Local {
             memberships: Stack::new(MAX_REGION_LEVELS)?,
             teams: Stack::new(MAX_REGION_LEVELS)?,
             regions_opened: 0,
-            unfollowed_regions: 0,
+            regions_passed_over: 0,
             region_hint: Hint::default(),
             in_place: (0, Boundary::NONE),
             locks: Locks::new(),
@@ -144,6 +144,7 @@ impl Local {
         self.walker.bounds = bounds;
         self.outer_scopes.truncate(0);
         self.memberships.truncate(0);
+        self.regions_passed_over = 0;
         self.thread.mailbox.released.set(0);
         // The main thread's time counts from the start, with our own setting up.
         self.since = if self.thread.role() == Role::Main { 1 } else { clock::now() };

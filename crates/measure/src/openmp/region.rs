@@ -64,6 +64,7 @@ pub struct Membership {
     pub(super) loops: Loops,
     /// The enclosing team's interval, put aside.
     outer_interval: Interval,
+    outer_passed_over: usize,
     /// For the primary: the workers that it has counted as engaged and has yet to release.
     engaged: usize,
 }
@@ -117,6 +118,7 @@ impl Local {
             interval_start: now,
             loops,
             outer_interval,
+            outer_passed_over: core::mem::take(&mut self.regions_passed_over),
             engaged: 0,
         });
         if let Some(seat) =
@@ -133,7 +135,7 @@ impl Local {
         self.remembered(hash, |local| local.process.tree.child(region, Label::plain(kind, 0)))
     }
 
-    pub fn leads(&self, team: &Team) -> bool {
+    fn leads(&self, team: &Team) -> bool {
         self.memberships.last().is_some_and(|it| core::ptr::eq(it.team, team) && !it.is_worker())
     }
 
@@ -142,13 +144,25 @@ impl Local {
         self.memberships.last().map_or(0, |it| core::ptr::from_ref(it.team).addr() as u64)
     }
 
-    pub fn led_team(&self) -> Option<&'static Team> {
+    /// For a region that [`Self::fork`] did not take, if its end will come to [`Self::ending_team`].
+    pub fn pass_over_region(&mut self) {
+        self.regions_passed_over += 1;
+    }
+
+    /// The team of the innermost region that this thread opened and that is now ending, unless it was passed over.
+    pub fn ending_team(&mut self) -> Option<&'static Team> {
+        if self.regions_passed_over > 0 {
+            self.regions_passed_over -= 1;
+            return None;
+        }
         self.memberships.last().filter(|it| !it.is_worker()).map(|it| it.team)
     }
 
-    /// The primary begins its share. `boundary` replaces the creator's, if the adapter knows better.
-    pub fn begin_primary(&mut self, size: usize, boundary: Option<Boundary>) {
-        let Some(membership) = self.memberships.last_mut().filter(|_| self.state == State::Forking) else { return };
+    /// The primary begins its share, if this thread has just forked. `boundary` replaces the creator's, if the adapter knows better.
+    pub fn begin_primary(&mut self, size: usize, boundary: Option<Boundary>) -> bool {
+        let Some(membership) = self.memberships.last_mut().filter(|_| self.state == State::Forking) else {
+            return false;
+        };
         membership.engaged = size.clamp(1, MAX_TEAM) - 1;
         membership.team.size.store(membership.engaged + 1, Relaxed);
         if let workers @ 1.. = membership.engaged as u64 {
@@ -159,6 +173,7 @@ impl Local {
         }
         self.scope.boundary = boundary.unwrap_or(self.scope.boundary);
         self.end_wait(clock::now());
+        true
     }
 
     pub fn begin_worker(&mut self, team: &'static Team, index: usize, boundary: Boundary) {
@@ -197,13 +212,17 @@ impl Local {
         self.thread.mailbox.released.set(0);
         if let Some(&Membership { height, index: 1.., .. }) = self.memberships.first() {
             self.memberships.truncate(0);
+            self.regions_passed_over = 0;
             self.pop_scopes(when, height);
         }
     }
 
     /// The primary has passed the closing barrier. This must come before the runtime can give its workers to others.
     pub fn release_workers(&mut self) {
-        let Some(membership) = self.memberships.last_mut().filter(|it| it.engaged > 0) else { return };
+        let Some(membership) = self.memberships.last_mut().filter(|it| it.engaged > 0 && self.regions_passed_over == 0)
+        else {
+            return;
+        };
         self.process.engaged_workers.fetch_sub(core::mem::take(&mut membership.engaged) as u64, Relaxed);
         let now = clock::now();
         let workers = membership.team.members().iter().skip(1).filter_map(Shared::get);
@@ -218,6 +237,7 @@ impl Local {
         }
         self.release_workers();
         let Some(membership) = self.memberships.pop() else { return };
+        self.regions_passed_over = membership.outer_passed_over;
         let now = clock::now();
         self.pop_scopes(now, membership.height);
         let (elapsed, size) = (now.saturating_sub(team.start.get()), team.size.load(Relaxed) as u64);
