@@ -158,9 +158,11 @@ fn contention_includes_the_barrier_wait_that_it_causes() {
 }
 
 #[test]
-fn short_regions_are_too_fine_and_long_ones_with_the_same_loss_are_not() {
-    for (instances, expected) in [(500_000, &["fine_regions solve:20 600"][..]), (10, &[])] {
+fn short_regions_are_too_fine_but_not_long_or_preempted_ones_with_the_same_loss() {
+    let too_fine = &["fine_regions solve:20 600"][..];
+    for (instances, run_delay, expected) in [(10_000, 0, too_fine), (10, 0, &[]), (10_000, 300, &[])] {
         let mut process = Synthetic::new(2, 1000);
+        process.threads.iter_mut().for_each(|thread| thread.run_delay_ns = run_delay * MS);
         let region = process.solve();
         let (kernel, barrier) = (process.calls(region, &[22, 11]), process.wait(region, NodeKind::BarrierWait));
         let fork = process.wait(region, NodeKind::ForkWait);

@@ -1,4 +1,4 @@
-/* Never run: it gives synthetic measurements real functions, lines and outlined bodies. */
+// clang-format off: tests name these lines. It is never run, but gives synthetic measurements real code.
 #include <omp.h>
 
 static double sum;
@@ -10,8 +10,8 @@ static inline __attribute__((always_inline)) void flux(int cell) {
 
 void kernel(int cell) {
     flux(cell);
+    _Pragma("omp parallel") sum++;
 }
-
 void read_mesh(void) {
     sum = 1;
 }

@@ -115,6 +115,17 @@ fn a_function_that_a_tail_call_erased_is_put_back() {
 }
 
 #[test]
+fn an_opener_is_at_its_pragma_even_if_its_call_lies_in_inlined_code() {
+    let process = one_thread(|it| {
+        let in_flux = it.main(&[48, 8]);
+        vec![it.construct(in_flux, NodeKind::Parallel, "kernel")]
+    });
+    let desk = Desk::with(&[process]);
+    assert_eq!(desk.folded(""), costs([("kernel;<omp parallel> solver.c:13", 100)]));
+    assert_eq!(desk.json("tree --focus kernel")["rows"][0]["line"], 13);
+}
+
+#[test]
 fn a_host_frame_without_an_inlined_body_shows_nothing() {
     let process = one_thread(|it| {
         let region = it.solve();

@@ -141,6 +141,8 @@ pub struct ConstructStats {
     pub largest_team: u64,
     /// For a region: the most wait that its threads can have caused their teammates by being preempted.
     pub preemption_wait: f64,
+    /// For a region: the most wait that they can have caused, their own too, by being preempted while they waited.
+    pub delayed_wait: f64,
     /// For a region: the wait that unequal CPU work explains, beyond sampling error.
     pub unequal_work: f64,
     /// For a barrier: the wait that differences between the threads' *totals* explain, by the slowest's team index.
@@ -175,6 +177,7 @@ impl ConstructStats {
         self.nest_time += other.nest_time;
         self.largest_team = self.largest_team.max(other.largest_team);
         self.preemption_wait += other.preemption_wait;
+        self.delayed_wait += other.delayed_wait;
         self.unequal_work += other.unequal_work;
         self.blame += other.blame;
         add_all(&mut self.steady_wait, other.steady_wait);

@@ -203,10 +203,13 @@ impl Team {
     /// Gathers what tells a team that was given unequal work from one that was given unequal CPUs.
     fn weigh_preemption(&mut self, times: &Times) {
         let teammates = self.stats.team_size() - 1.0;
-        let (mut preempted, mut period) = (0.0, 0.0_f64);
+        let (mut preempted, mut delayed, mut period) = (0.0, 0.0, 0.0_f64);
         for (&thread, time) in &self.members {
             let thread = &times.threads[thread];
             preempted += time[Activity::OffCpu] * ratio(thread.run_delay, thread.time[Activity::OffCpu]).min(1.0);
+            let waiting = |time: &TimeSplit| time.total() - time.useful();
+            let in_waits = (thread.run_delay - thread.time[Activity::OffCpu]).max(0.0);
+            delayed += waiting(time) * ratio(in_waits, waiting(&thread.time)).min(1.0);
             period = period.max(ratio(thread.cpu, thread.samples));
         }
         let ran = |time: &TimeSplit| time.useful() - time[Activity::OffCpu];
@@ -214,6 +217,7 @@ impl Team {
         let error = (most * period).sqrt();
         let unequal: f64 = self.members.values().map(|time| most - ran(time)).filter(|gap| *gap > 2.0 * error).sum();
         self.stats.preemption_wait = (preempted * teammates).round();
+        self.stats.delayed_wait = (delayed * (teammates + 1.0)).round();
         self.stats.unequal_work = unequal;
     }
 }

@@ -6,7 +6,7 @@ use omprun_format::vocabulary::NodeKind;
 use super::marks::{self, MARKS};
 use super::modules::{Module, Modules, Owner};
 use crate::symbolizer::Symbol;
-use crate::{Activity, Frame, FrameKind, Location, NodeId, Place, Tree};
+use crate::{Activity, Frame, FrameKind, Location, NodeId, Place, Shared, Tree};
 
 /// What a recorded node became.
 #[derive(Clone, Copy)]
@@ -219,12 +219,19 @@ impl Placer<'_> {
             if *line > 0 {
                 place = Place { file: file.clone(), line: *line, ..place };
             }
-            if body.has_parent && frame.function != place.function {
+            let pragma = |frame, inlined| Location { frame, file: file.clone(), line: *line, inlined };
+            if body.has_parent {
                 place.function = frame.function.clone();
-                if caller.is_some_and(|caller| self.is_erased(caller, node)) {
-                    let function = Frame { name: frame.function.clone(), ..Frame::clone(frame) };
-                    above = self.push(above, &Location { file: file.clone(), line: *line, ..Location::of(function) });
+            }
+            if let Some(holder) = self.holder(above, &place.function) {
+                // GCC gives the call into the runtime the line, and the inline chain, of whatever came before it.
+                if *line > 0 && body.has_parent {
+                    let Location { frame, inlined, .. } = self.tree.location(holder).clone();
+                    above = above.at(self.tree.child(self.tree.parent(holder), pragma(frame, inlined)));
                 }
+            } else if place.function != opener.frame.function && caller.is_some_and(|it| self.is_erased(it, node)) {
+                let function = Frame { name: frame.function.clone(), ..Frame::clone(frame) };
+                above = self.push(above, &pragma(Shared::new(function), false));
             }
         }
         let name = match place.has_line() || !is_nameless {
@@ -240,6 +247,16 @@ impl Placer<'_> {
             region: kind.is_region().then_some(position).or(slot.region),
             ..slot
         }
+    }
+
+    /// The innermost node of the calling frame's inline chain that is this function.
+    fn holder(&self, above: Slot, function: &str) -> Option<NodeId> {
+        let outward = |&node: &NodeId| self.tree.parent(node).filter(|_| self.tree.location(node).inlined);
+        let is_it = |node: &NodeId| {
+            let frame = &self.tree.location(*node).frame;
+            frame.function == function && (frame.kind == FrameKind::Function || frame.kind.is_construct())
+        };
+        std::iter::successors(Some(above.user).filter(|user| *user == above.cursor), outward).find(is_it)
     }
 
     /// Whether a tail call into the runtime erased the function that holds the construct, which `caller` is not.

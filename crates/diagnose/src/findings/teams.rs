@@ -10,8 +10,10 @@ use crate::units::{counted, duration, percent, seconds};
 const SHORT: f64 = 100e3;
 /// Below this, even waits that look like imbalance or starvation are the runtime's latency.
 const TINY: f64 = 10e3;
-/// The most that a fork or a barrier costs a thread, with a sleeping one to wake. More is preemption.
-const MOST_LATENCY: f64 = 100e3;
+/// What a fork or a barrier costs a thread: the least to expect, and the most, with a sleeping one to wake.
+const LATENCY: (f64, f64) = (1e3, 100e3);
+/// An interval with less work than this is all overhead, however busy the machine is.
+const EMPTY: f64 = 500.0;
 /// From this share of a region with long intervals, the runtime's own time is reported.
 const MUCH_OVERHEAD: f64 = 0.1;
 /// From this share of a barrier's uneven wait, one thread is taken to be always the slowest.
@@ -124,7 +126,9 @@ impl Region<'_> {
         if work < SHORT {
             let at_barriers = losses.scheduling - time[Activity::MutexWait] - losses.caused_by_locks;
             let latency = at_barriers.max(time[Activity::ForkWait]) + jitter;
-            lost = runtime + latency.min(MOST_LATENCY * self.intervals() * self.stats.team_size());
+            let passes = self.intervals() * self.stats.team_size();
+            let preemption = if work < EMPTY { 0.0 } else { self.stats.delayed_wait };
+            lost = runtime + (latency - preemption).clamp(LATENCY.0 * passes, LATENCY.1 * passes).min(latency);
             let (work, share) = (duration(seconds(work)), self.share(runtime + latency));
             (evidence, remedy) = if self.intervals() > 4.0 * durations.count {
                 let barriers = counted(self.intervals(), "barrier");
