@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use anyhow::Result;
 use omprun_cct::{Metric, ratio};
 use omprun_diagnose::units::{counted, duration, percent};
-use omprun_diagnose::{Breakdown, Efficiency, Finding, Summary, units};
+use omprun_diagnose::{BUSY_MACHINE, Breakdown, Efficiency, Finding, Summary, units};
 use serde::Serialize;
 use serde_json::{Value, json};
 use unicode_width::UnicodeWidthStr;
@@ -72,7 +72,7 @@ pub fn run(args: &Report, out: &mut dyn Write, terminal: &Terminal) -> Result<()
             let mut screen = Screen { out, terminal, summary: &summary };
             screen.run_facts(&loaded)?;
             screen.breakdown()?;
-            screen.findings()?;
+            screen.findings(loaded.warnings.iter().any(|warning| warning.code == BUSY_MACHINE))?;
             screen.regions()?;
             if !hot.is_empty() {
                 screen.heading(&format!("Hot spots by {metric}"))?;
@@ -215,7 +215,7 @@ impl Screen<'_> {
         Ok(())
     }
 
-    fn findings(&mut self) -> io::Result<()> {
+    fn findings(&mut self, was_busy: bool) -> io::Result<()> {
         let Summary { findings, elapsed_s, efficiency, regions, samples, .. } = self.summary;
         if findings.is_empty() {
             writeln!(self.out)?;
@@ -223,6 +223,7 @@ impl Screen<'_> {
                 None => "they need the OpenMP events of all threads.",
                 Some(_) if regions.is_empty() => "no parallel region was measured.",
                 Some(_) if *samples < 10 => "the run is too short to judge.",
+                Some(_) if was_busy => "the busy machine could explain the waits. Measure on idle CPUs to be sure.",
                 Some(_) => "no OpenMP loss is large enough to be worth fixing.",
             };
             return self.say("", &format!("No findings: {why}"));

@@ -109,6 +109,7 @@ fn preempted(allowed_cpus: u64) -> Synthetic {
 #[test]
 fn outside_load_is_a_warning_and_no_imbalance() {
     assert!(assert_findings(&[preempted(0b11)], &[]).contains("the machine was busy"));
+    assert!(Desk::with(&[preempted(0b11)]).text("report").contains("No findings: the busy machine"));
 }
 
 #[test]
@@ -202,4 +203,12 @@ pub fn producer(tasks: u64, overhead: u64) -> Synthetic {
 fn a_slow_creator_starves_the_team_unless_its_tasks_are_merely_too_fine() {
     assert_findings(&[producer(100, 0)], &["task_starvation spawn:33 400"]);
     assert_findings(&[producer(2_000_000, 800)], &["fine_tasks spawn:33 800"]);
+}
+
+#[test]
+fn waiting_for_tasks_while_nobody_works_is_no_starvation() {
+    let mut process = producer(100, 0);
+    let barrier = Barrier { scheduling: 5000 * MS, starved: 5000 * MS, ..Barrier::default() };
+    process.add(Barrier { node: process.last_of(NodeKind::BarrierWait), ..barrier }, Barrier::to_words);
+    assert_findings(&[process], &["task_starvation spawn:33 600"]);
 }

@@ -76,6 +76,10 @@ impl Synthetic {
         id
     }
 
+    pub fn last_of(&self, kind: NodeKind) -> u64 {
+        self.nodes.iter().rfind(|node| node.kind == kind as u64).unwrap().id
+    }
+
     pub fn frame(&mut self, parent: u64, module: u64, address: u64) -> u64 {
         self.node(parent, NodeKind::Frame, module, address)
     }

@@ -16,7 +16,7 @@ pub use binding::{Crowd, Crowds};
 pub use constructs::{ConstructRow, constructs};
 pub use findings::{Finding, FindingKind};
 pub use scaling::{Growth, Scaling, ScalingRun};
-pub use summary::{Summary, warnings};
+pub use summary::{BUSY_MACHINE, Summary, warnings};
 
 /// The version of the JSON documents. Fields may be added without raising it.
 pub const SCHEMA: u32 = 1;

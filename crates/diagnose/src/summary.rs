@@ -6,6 +6,9 @@ use serde::Serialize;
 use crate::units::{duration, percent, seconds};
 use crate::{Breakdown, ConstructRow, Crowds, Efficiency, Finding, RankSpread, SCHEMA, findings};
 
+/// The code of the warning that other processes took the CPUs.
+pub const BUSY_MACHINE: &str = "busy-machine";
+
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Summary {
     pub schema: u32,
@@ -74,5 +77,5 @@ fn outside_load(measurement: &Measurement) -> Option<Warning> {
         percent(share)
     );
     let cure = "That lengthens barrier waits and can hide findings: measure on idle CPUs if you can.";
-    (share >= LEAST_SHARE && delay >= LEAST_SECONDS).then(|| Warning::new("busy-machine", message, cure))
+    (share >= LEAST_SHARE && delay >= LEAST_SECONDS).then(|| Warning::new(BUSY_MACHINE, message, cure))
 }

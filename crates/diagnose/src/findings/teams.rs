@@ -10,9 +10,9 @@ use crate::units::{counted, duration, percent, seconds};
 const SHORT: f64 = 100e3;
 /// Below this, even waits that look like imbalance or starvation are the runtime's latency.
 const TINY: f64 = 10e3;
-/// What a fork or a barrier costs a thread: the least to expect, and the most, with a sleeping one to wake.
+/// What a fork, a barrier or a task costs a thread: the least to expect, and the most, with a sleeping one to wake.
 const LATENCY: (f64, f64) = (1e3, 100e3);
-/// An interval with less work than this is all overhead, however busy the machine is.
+/// An interval or a task with less work than this is all overhead, however busy the machine is.
 const EMPTY: f64 = 500.0;
 /// From this share of a region with long intervals, the runtime's own time is reported.
 const MUCH_OVERHEAD: f64 = 0.1;
@@ -83,10 +83,16 @@ impl Region<'_> {
         (barrier.durations.sum - lost).max(0.0) * self.unpreempted() < TINY * barrier.losses.intervals
     }
 
-    /// The share of the team's waits that preemption cannot explain, or that unequal CPU work does.
-    fn credible(&self) -> f64 {
+    /// The share of the team's waits that this much preemption cannot explain, or that unequal CPU work does.
+    fn credible(&self, preemption: f64) -> f64 {
         let waits = self.stats.losses.uneven + self.stats.losses.starved;
-        ratio((waits - self.stats.preemption_wait).max(self.stats.unequal_work), waits).min(1.0)
+        ratio((waits - preemption).max(self.stats.unequal_work), waits).min(1.0)
+    }
+
+    /// Of waits at `passes` forks, barriers or tasks with `work` each, what is the runtime's and not preemption.
+    fn latency(&self, waits: f64, passes: f64, work: f64) -> f64 {
+        let preemption = if work < EMPTY { 0.0 } else { self.stats.delayed_wait };
+        (waits - preemption).clamp(LATENCY.0 * passes, LATENCY.1 * passes).min(waits)
     }
 
     fn imbalance(&self, site: &Site, barrier: &ConstructStats) -> Candidate {
@@ -115,7 +121,8 @@ impl Region<'_> {
             Some(_) => "try schedule(dynamic), or smaller chunks if it has that already",
             None => "if it is a loop, try schedule(dynamic); otherwise share the work more evenly, or as tasks",
         };
-        self.candidate(FindingKind::Imbalance, (site, barrier), uneven * self.credible(), (evidence, remedy))
+        let lost = uneven * self.credible(self.stats.preemption_wait);
+        self.candidate(FindingKind::Imbalance, (site, barrier), lost, (evidence, remedy))
     }
 
     /// `jitter` is the uneven wait at barriers with tiny intervals.
@@ -126,9 +133,7 @@ impl Region<'_> {
         if work < SHORT {
             let at_barriers = losses.scheduling - time[Activity::MutexWait] - losses.caused_by_locks;
             let latency = at_barriers.max(time[Activity::ForkWait]) + jitter;
-            let passes = self.intervals() * self.stats.team_size();
-            let preemption = if work < EMPTY { 0.0 } else { self.stats.delayed_wait };
-            lost = runtime + (latency - preemption).clamp(LATENCY.0 * passes, LATENCY.1 * passes).min(latency);
+            lost = runtime + self.latency(latency, self.intervals() * self.stats.team_size(), work);
             let (work, share) = (duration(seconds(work)), self.share(runtime + latency));
             (evidence, remedy) = if self.intervals() > 4.0 * durations.count {
                 let barriers = counted(self.intervals(), "barrier");
@@ -170,7 +175,10 @@ impl Region<'_> {
         // Tasks that sleep have little work, but are not short.
         let grain = if ratio(own_time, count) < SHORT { ratio(work, count) } else { ratio(own_time, count.max(1.0)) };
         let starved = self.stats.losses.starved;
-        let latency = if grain < TINY { starved.min(count * TINY * self.stats.team_size()) } else { 0.0 };
+        // A thread starves only while another one works. The rest of the wait is the search for tasks.
+        let most_starved = self.stats.time.useful() * (self.stats.team_size() - 1.0);
+        let searching = if grain < TINY { starved.min(count * TINY).max(starved - most_starved) } else { 0.0 };
+        let latency = self.latency(searching, count, grain);
         let (number, each) = (counted(count, "task"), duration(seconds(grain)));
 
         let overhead = if grain < SHORT { self.stats.time[Activity::Runtime] + latency } else { 0.0 };
@@ -182,7 +190,8 @@ impl Region<'_> {
             "make fewer, larger tasks: stop making them below a cutoff depth or size, or give taskloop a grainsize";
         let fine = self.candidate(FindingKind::FineTasks, commonest, overhead, (evidence, remedy));
 
-        let waited = starved - latency;
+        let waited = (starved - searching).min(most_starved);
+        let lost = waited * self.credible(self.stats.preemption_wait + self.stats.delayed_wait);
         let evidence = format!(
             "threads find no task to run for {} of the region, which has {number} of {each}",
             self.share(waited)
@@ -194,6 +203,6 @@ impl Region<'_> {
                       loosen dependences and taskwaits"
             }
         };
-        vec![fine, self.candidate(FindingKind::TaskStarvation, commonest, waited * self.credible(), (evidence, remedy))]
+        vec![fine, self.candidate(FindingKind::TaskStarvation, commonest, lost, (evidence, remedy))]
     }
 }
