@@ -90,6 +90,11 @@ impl Registers {
         if rule.cfa.load {
             cfa = read(cfa)?.wrapping_add_signed(rule.cfa.after.into());
         }
+        // GCC's rules for a realigned frame still go by the frame pointer after the epilogue has popped it.
+        let frame = self.values[STACK_POINTER]..cfa;
+        let is_popped = |base: u8| {
+            usize::from(base) == FRAME_POINTER && self.get(FRAME_POINTER).is_some_and(|it| !frame.contains(&it))
+        };
         let mut caller = Self { values: [0; REGISTERS], known: 0 };
         for (register, (place, slot)) in rule.places.iter().zip(&mut caller.values).enumerate() {
             let value = match *place {
@@ -99,6 +104,7 @@ impl Registers {
                 Place::Undefined | Place::Unknown => None,
                 Place::AtCfa(offset) => read(cfa.wrapping_add_signed(offset.into())),
                 Place::CfaPlus(offset) => Some(cfa.wrapping_add_signed(offset.into())),
+                Place::AtRegister(base, _) if is_popped(base) && !rule.cfa.load => self.get(register),
                 Place::AtRegister(base, offset) => plus(base, offset.into()).and_then(&mut *read),
                 Place::RegisterPlus(base, offset) => plus(base, offset.into()),
             };

@@ -10,6 +10,7 @@ use omprun_unwind::{Cache, Code, End, Object, Start, Unwinder, Workspace};
 /// A frame's address, and its callee's CFA.
 type Path = Vec<(u64, u64)>;
 
+#[expect(improper_ctypes, reason = "libgcc only hands the path back")]
 unsafe extern "C" {
     fn _Unwind_Backtrace(visit: extern "C" fn(*mut c_void, &mut Path) -> c_int, path: &mut Path) -> c_int;
     safe fn _Unwind_GetIPInfo(context: *mut c_void, is_exact: &mut c_int) -> u64;

@@ -16,16 +16,14 @@ __asm__(".text\n"
 __attribute__((visibility("hidden"))) void step_on(void), step_off(void);
 
 KEEP static void use(double *values, int count) {
-    for (int i = 0; i < count; i++)
-        sink += values[i];
+    for (int i = 0; i < count; i++) sink += values[i];
 }
 
 KEEP static long recurse(int depth) { return depth < 2 ? depth : recurse(depth - 1) * recurse(depth - 2) + depth; }
 
 KEEP static void variable_length(int count) {
     double values[count];
-    for (int i = 0; i < count; i++)
-        values[i] = i;
+    for (int i = 0; i < count; i++) values[i] = i;
     use(values, count);
 }
 
@@ -49,15 +47,21 @@ void plain(void) {
 KEEP static void realigned_frame(int count) {
     _Alignas(64) double aligned[8] = {1, 2, 3};
     double values[count];
-    for (int i = 0; i < count; i++)
-        values[i] = aligned[i % 8] * i;
+    for (int i = 0; i < count; i++) values[i] = aligned[i % 8] * i;
     use(aligned, 8);
     use(values, count);
 }
 
+/* At the last two instructions of such a frame, GCC's rules make libgcc read through the caller's rbp. This caller
+ * keeps a readable address there. */
+__asm__(".text\n"
+        "call_safely: .cfi_startproc\n push %rbp\n .cfi_def_cfa_offset 16\n .cfi_offset %rbp, -16\n mov %rsp, %rbp\n"
+        " call *%rsi\n pop %rbp\n .cfi_def_cfa_offset 8\n ret\n .cfi_endproc\n");
+__attribute__((visibility("hidden"))) void call_safely(int argument, void (*function)(int));
+
 void realigned(void) {
     step_on();
-    realigned_frame(24);
+    call_safely(24, realigned_frame);
     step_off();
 }
 
@@ -71,7 +75,7 @@ void lazily_bound(void) {
 static void handler(int signal) {
     step_on();
     sink = recurse(4) + signal;
-    realigned_frame(3);
+    call_safely(3, realigned_frame);
 }
 
 void signal_handler(void) {

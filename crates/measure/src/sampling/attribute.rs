@@ -20,15 +20,18 @@ pub fn context_and_idleness(local: &mut Local, start: Start) -> Option<(&'static
 
     if local.state != State::Working {
         // The frames that led to the wait are in its node already.
-        return Some((path::hang(tree, local.open.node, steps.get(..not_the_users)?)?, 0.0));
+        return Some((path::hang(tree, local.open.node, coarsened(steps.get_mut(..not_the_users)?))?, 0.0));
     }
     let in_runtime = steps.iter().take(not_the_users).any(|step| step.frame.traits & GLUE != 0);
     if let Some(node) = local.lock_wait_context(start, in_runtime) {
         return Some((node, 0.0));
     }
     let base = local.scope.home.node;
-    let steps =
-        if base.label.kind.is_root() || broken.is_some() { &local.steps } else { without_invoker(&local.steps) };
+    if !base.label.kind.is_root() && broken.is_none() {
+        let body = without_invoker(&local.steps).len();
+        local.steps.truncate(body);
+    }
+    let steps = coarsened(&mut local.steps);
     let node = path::hang(tree, path::anchor(tree, base, broken)?, steps)?;
     Some((node, if base.label.kind == NodeKind::ProgramRoot { 0.0 } else { local.waiting_per_worker() }))
 }
@@ -42,4 +45,15 @@ fn without_invoker(steps: &[Step]) -> &[Step] {
         step.frame.traits & traits::SYSTEM == 0 || invoker.first().is_none_or(Step::calls_indirectly)
     });
     if is_body { body } else { steps }
+}
+
+/// Of the C library's frames below a runtime's, keeps only the function that the runtime called.
+fn coarsened(steps: &mut [Step]) -> &[Step] {
+    let in_library = steps.iter().take_while(|step| step.frame.traits & traits::SYSTEM != 0).count();
+    if in_library == 0 || steps.get(in_library).is_none_or(|caller| caller.frame.traits & traits::RUNTIME == 0) {
+        return steps;
+    }
+    let kept = &mut steps[in_library - 1..];
+    kept[0].frame.traits |= traits::RUNTIME;
+    kept
 }
