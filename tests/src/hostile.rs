@@ -42,6 +42,7 @@ macro_rules! hostile_cases {
             own_sigurg: 0, TWO_REGIONS;
             blocked_signals: 0, ONE_REGION;
             signal_waits: 0, ONE_REGION;
+            old_signal_calls: 0, TWO_REGIONS;
             small_signal_stack: 0, ONE_REGION;
             small_thread_stacks: 0, &[(IN_MAIN, 2.0), ("<thread root>;run;stress", 2.0)];
             closed_descriptors: 0, TWO_REGIONS;
