@@ -82,13 +82,15 @@ fn the_text_has_the_same_facts_and_not_the_programs_output() {
 fn an_endless_program_behind_a_wrapper_is_ended_and_leaves_nothing() {
     let (files, temporary) = (scratch(), scratch());
     let pid_file = files.path().join("pid");
-    let job = doctor("sh".as_ref()).args(&["-c", r#"trap '' TERM; "$@"; true"#, "sh"]).arg(team(Toolchain::Gcc).path);
+    let job = doctor("sh".as_ref()).args(&["-c", r#"trap '' TERM; "$@"; true"#, "sh"]).arg(team(Toolchain::Clang).path);
     let report = report(job.arg(&pid_file).env("TMPDIR", temporary.path()));
     assert_eq!(report["processes"].as_array().unwrap().len(), 1);
     assert_eq!(report["program"]["trial"], "openmp-seen");
     assert!(entries(&temporary).iter().all(|path| text(path).contains("/.omprun-")));
 
-    let stat = format!("/proc/{}/stat", fs::read_to_string(pid_file).unwrap());
+    let pid = fs::read_to_string(pid_file).unwrap();
+    assert!(!entries("/dev/shm").iter().any(|path| text(path).contains(&format!("REGISTERED_LIB_{pid}_"))));
+    let stat = format!("/proc/{pid}/stat");
     let is_alive = || fs::read_to_string(&stat).is_ok_and(|stat| !stat.contains(") Z "));
     let is_gone = (0..3000).any(|_| {
         std::thread::sleep(std::time::Duration::from_millis(10));

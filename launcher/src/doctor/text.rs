@@ -40,7 +40,7 @@ fn machine(Machine { library, libomp, timer, perf, job }: &Machine) -> Vec<Strin
     rows.extend(timer.iter().map(|timer| {
         row(
             "cputime timer",
-            format!("at most {} Hz, measured; the default asks for {}", timer.measured_max_hz, timer.default_hz),
+            format!("up to about {} Hz, measured; the default asks for {}", timer.measured_max_hz, timer.default_hz),
         )
     }));
     rows.push(row("perf_event_paranoid", perf.paranoid.map_or("unknown".into(), |level| level.to_string())));

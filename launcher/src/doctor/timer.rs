@@ -1,7 +1,7 @@
 //! Measures how often a CPU-time timer really fires, which the kernel's tick decides.
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use nix::sys::signal::{SigEvent, SigHandler, SigSet, SigevNotify, SigmaskHow, Signal, signal};
 use nix::sys::timer::{Expiration, Timer, TimerSetTimeFlags};
@@ -12,7 +12,8 @@ use serde::Serialize;
 
 /// Faster than any kernel ticks.
 const ASKED_PERIOD: Duration = Duration::from_micros(100);
-const CPU_TIME: Duration = Duration::from_millis(200);
+const ENOUGH_EXPIRIES: u32 = 50;
+const PATIENCE: Duration = Duration::from_secs(3);
 
 static EXPIRIES: AtomicU32 = AtomicU32::new(0);
 
@@ -28,16 +29,17 @@ pub fn measure() -> Result<TimerRate, Problem> {
         Problem::new("no-cpu-timer", format!("CPU-time timers do not work here: {reason}"), cure)
     };
     match count_expiries() {
-        Ok(0) => Err(failed("none fired")),
-        Ok(count) => {
-            let measured_max_hz = (f64::from(count) / CPU_TIME.as_secs_f64()) as u64;
+        Ok((0, _)) => Err(failed("none fired")),
+        Ok((count, cpu_time)) => {
+            let measured_max_hz = (f64::from(count) / cpu_time.as_secs_f64()).round() as u64;
             Ok(TimerRate { default_hz: DEFAULT_HERTZ, measured_max_hz })
         }
         Err(error) => Err(failed(error.desc())),
     }
 }
 
-fn count_expiries() -> nix::Result<u32> {
+/// Also returns the CPU time that they took.
+fn count_expiries() -> nix::Result<(u32, Duration)> {
     extern "C" fn count(_: libc::c_int) {
         EXPIRIES.fetch_add(1, Relaxed);
     }
@@ -47,13 +49,12 @@ fn count_expiries() -> nix::Result<u32> {
     let clock = ClockId::CLOCK_THREAD_CPUTIME_ID;
     let mut timer =
         Timer::new(clock, SigEvent::new(SigevNotify::SigevSignal { signal: Signal::SIGVTALRM, si_value: 0 }))?;
-    let end = Duration::from(clock.now()?) + CPU_TIME;
+    let (start, cpu_start) = (Instant::now(), Duration::from(clock.now()?));
     timer.set(Expiration::Interval(ASKED_PERIOD.into()), TimerSetTimeFlags::empty())?;
-    while Duration::from(clock.now()?) < end {
-        // Reading the clock lets the scheduler switch between ticks, so on a busy machine the ticks would miss us.
-        (0..20_000).for_each(|_| std::hint::spin_loop());
-    }
+    // Reading the CPU clock here would let the scheduler switch between ticks, and on a busy machine they would miss us.
+    while EXPIRIES.load(Relaxed) < ENOUGH_EXPIRIES && start.elapsed() < PATIENCE {}
+    let counted = (EXPIRIES.load(Relaxed), Duration::from(clock.now()?) - cpu_start);
     drop(timer);
     mask.thread_set_mask()?;
-    Ok(EXPIRIES.load(Relaxed))
+    Ok(counted)
 }

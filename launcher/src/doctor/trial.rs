@@ -12,7 +12,7 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use nix::sys::signal::{SigHandler, Signal, killpg, signal};
-use nix::unistd::Pid;
+use nix::unistd::{Pid, getuid};
 use omprun_format::read::{self, Profile};
 use omprun_format::vocabulary::{NodeKind, module_flag};
 
@@ -66,6 +66,8 @@ impl Trial {
         let mut running = Running(command.spawn().map_err(failed)?);
 
         let (end, profiles) = watch(&mut running.0, folder.path(), timeout)?;
+        drop(running);
+        profiles.iter().for_each(remove_registration);
         Ok(Self { end, profiles, last_error_line: last_line(&errors) })
     }
 
@@ -108,6 +110,11 @@ fn read_all(folder: &Path) -> Vec<Profile> {
     profiles.sort_by_key(|profile| (profile.process.start_unix_ns, profile.process.pid));
     profiles.dedup_by_key(|profile| (profile.process.start_unix_ns, profile.process.pid));
     profiles
+}
+
+/// libomp removes this file at exit, which a program that we ended has not reached.
+fn remove_registration(profile: &Profile) {
+    let _ = fs::remove_file(format!("/dev/shm/__KMP_REGISTERED_LIB_{}_{}", profile.process.pid, getuid()));
 }
 
 fn last_line(errors: &File) -> Option<String> {
