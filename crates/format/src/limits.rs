@@ -19,3 +19,7 @@ pub const MAX_EVENTS: usize = 8;
 pub const MAX_CPUS: usize = 1024;
 /// The spans, and also the moments, of one thread's timeline.
 pub const MAX_TIMELINE_ENTRIES: usize = 4096;
+/// The slices of time over which a device's load is kept.
+pub const DEVICE_SLICES: usize = 2048;
+/// The streams whose load is kept apart.
+pub const MAX_STREAMS: usize = 32;

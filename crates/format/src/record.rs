@@ -288,7 +288,7 @@ records! {
         awaiting_lock,
     }
 
-    /// With `omprun -t`: a clock sample and when it was taken. When a thread has
+    /// With `omprun -t`, and once a device is in use: a clock sample and when it was taken. When a thread has
     /// [`crate::limits::MAX_TIMELINE_ENTRIES`], every other one is dropped and its neighbour takes its weight.
     /// A record whose `time` is 0 is not in use.
     Moment = 21 {
@@ -296,5 +296,38 @@ records! {
         node,
         time,
         cpu_ns,
+    }
+
+    /// What one thread asked of one device and stream at one `DeviceOperation` node. Where OMPT and a vendor's library
+    /// both see an operation, only one of their records has its count and bytes, so all records add up.
+    DeviceWork = 22 {
+        thread,
+        node,
+        /// A [`crate::vocabulary::GpuSource`] in the low byte, the device in the next three, then the stream.
+        place,
+        count,
+        bytes,
+        /// Time on the device. Only a vendor's library knows it.
+        device_ns,
+        /// The time that the thread spent in the operation, as OMPT reports it. This is not device time.
+        host_time,
+        /// Transfers or allocations of a host range that this context did at least three times, less the first of
+        /// each range; then their bytes and their `host_time`.
+        repeats,
+        repeat_bytes,
+        repeat_time,
+        /// A kernel's latest blocks or teams, and threads in each; 0 if unknown.
+        grid,
+        block,
+        /// How many of `count` were parts of a graph.
+        in_graphs,
+    }
+
+    /// When one stream was busy. Followed by [`crate::limits::DEVICE_SLICES`] words: the busy nanoseconds in each
+    /// slice of the measured time. The slices double in length as the run goes on.
+    DeviceLoad = 23 {
+        /// As in [`DeviceWork`]. Past [`crate::limits::MAX_STREAMS`], a device's further streams are all `u32::MAX`.
+        place,
+        slice_ns,
     }
 }

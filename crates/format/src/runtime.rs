@@ -33,3 +33,22 @@ pub fn library_stem(path: &[u8]) -> &[u8] {
     let name = path.rsplit(|&byte| byte == b'/').next().unwrap_or(path);
     name.split(|&byte| byte == b'.' || byte == b'-').next().unwrap_or(name)
 }
+
+/// Whether this is an offload runtime, one of its plugins, or a GPU vendor's driver or runtime.
+pub fn is_offload_library(path: &[u8]) -> bool {
+    const STEMS: [&str; 12] = [
+        "libomptarget",
+        "libcuda",
+        "libcudart",
+        "libcupti",
+        "libnvidia",
+        "libaccdevice",
+        "libacccuda",
+        "libamdhip64",
+        "libhsa",
+        "libhsakmt",
+        "librocprofiler",
+        "libze_loader",
+    ];
+    STEMS.iter().any(|stem| stem.as_bytes() == library_stem(path))
+}

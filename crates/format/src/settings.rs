@@ -29,6 +29,10 @@ pub mod option {
     /// Measure only the launched process, through any `exec`.
     pub const NO_CHILDREN: &str = "no-children";
     pub const TIMELINE: &str = "timeline";
+    /// Without one of these three, every GPU source is used.
+    pub const GPU_OFF: &str = "gpu-off";
+    pub const GPU_CUDA: &str = "gpu-cuda";
+    pub const GPU_ROCM: &str = "gpu-rocm";
     pub const SWAPPED_RUNTIME: &str = "swapped-runtime";
 }
 

@@ -54,6 +54,15 @@ numbered! {
         /// A worksharing loop or `sections`, directly under its region. The address is that of the call that starts
         /// it. It has no samples; only `Loop` and `Barrier` records name it.
         Loop = 15,
+        /// A `target` construct, under the frame that met it. The address is a [`TargetKind`]. It is a construct with
+        /// an account like any other: host time inside it is spent in the offload runtime, waiting for the device, or
+        /// running the body if the device is the host.
+        Target = 16,
+        /// A leaf with `DeviceWork` records, under the context that asked for the work. The address's low byte is an
+        /// [`Operation`]; the rest is the index of a [`Topic::KernelName`], or 0.
+        DeviceOperation = 17,
+        /// A thread waits in a vendor's synchronizing call.
+        DeviceWait = 18,
     }
 }
 
@@ -63,7 +72,7 @@ impl NodeKind {
     }
 
     pub fn is_construct(self) -> bool {
-        matches!(self, Self::Parallel | Self::Teams | Self::Task)
+        matches!(self, Self::Parallel | Self::Teams | Self::Task | Self::Target)
     }
 }
 
@@ -89,6 +98,40 @@ numbered! {
         Critical = 2,
         Ordered = 3,
         Atomic = 4,
+    }
+}
+
+numbered! {
+    TargetKind {
+        Region = 1,
+        /// Also the start of a `target data` region.
+        EnterData = 2,
+        /// Also the end of a `target data` region.
+        ExitData = 3,
+        Update = 4,
+    }
+}
+
+numbered! {
+    Operation {
+        Kernel = 1,
+        CopyIn = 2,
+        CopyOut = 3,
+        /// Within a device, between devices, or from host to host.
+        CopyOther = 4,
+        Memset = 5,
+        Allocate = 6,
+        Free = 7,
+        Synchronize = 8,
+    }
+}
+
+numbered! {
+    /// Where knowledge of a device comes from. Each numbers the devices in its own way.
+    GpuSource {
+        Ompt = 1,
+        Cupti = 2,
+        Rocprofiler = 3,
     }
 }
 
@@ -136,6 +179,12 @@ numbered! {
         HolderUnknown = 8,
         /// Threads that could not be measured at all.
         ThreadUnmeasured = 9,
+        /// Activity records that the vendor's library dropped.
+        GpuRecordDropped = 10,
+        /// Activity records with impossible times. Their operations are counted, without time.
+        GpuRecordInvalid = 11,
+        /// Activity whose launch was not seen. It is under `<partial call paths>`.
+        GpuLaunchUnknown = 12,
     }
 }
 
@@ -161,6 +210,12 @@ numbered! {
         /// Under `--runtime libomp`: a module's path, a NUL, and an OpenMP symbol that it imports and libomp lacks.
         MissingSymbol = 10,
         StopReason = 11,
+        /// As the vendor's library gives it, perhaps mangled. The index is from 1.
+        KernelName = 12,
+        /// Why a vendor's activity is not measured, and the cure. The index is a [`GpuSource`].
+        GpuProblem = 13,
+        /// What the OpenMP runtime calls a device that it has initialised. The index is the OpenMP device number.
+        DeviceType = 14,
     }
 }
 
@@ -185,15 +240,27 @@ pub mod process_flag {
     pub const CONTROLLED: u64 = 1 << 8;
     /// `omprun -t`.
     pub const TIMELINE: u64 = 1 << 9;
+    pub const CUPTI_ACTIVE: u64 = 1 << 10;
+    pub const ROCPROFILER_ACTIVE: u64 = 1 << 11;
+    /// The OpenMP runtime reported a device or a target construct.
+    pub const OFFLOAD_REPORTED: u64 = 1 << 12;
+    /// A target region's body ran on the host, because no device took it.
+    pub const HOST_FALLBACK: u64 = 1 << 13;
+    /// The runtime loaded the program's code onto a device.
+    pub const IMAGE_LOADED: u64 = 1 << 14;
+    /// `--gpu off`.
+    pub const GPU_OFF: u64 = 1 << 15;
 }
 
 /// The bits of a module record's `flags`.
 pub mod module_flag {
     pub const PROGRAM: u64 = 1 << 0;
-    /// A shared OpenMP runtime.
+    /// A shared OpenMP runtime, or an [`OFFLOAD`] module.
     pub const RUNTIME: u64 = 1 << 1;
     /// The C library, the loader or the vDSO.
     pub const SYSTEM: u64 = 1 << 2;
     /// omprun's library.
     pub const PROFILER: u64 = 1 << 3;
+    /// An offload runtime or its plugin, or a GPU vendor's driver or runtime.
+    pub const OFFLOAD: u64 = 1 << 4;
 }

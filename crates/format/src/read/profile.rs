@@ -1,10 +1,12 @@
 //! One process's measurement, checked and ready for analysis.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use crate::event::Sampled;
 use crate::record::{
-    Account, Barrier, Callback, Counts, LockSite, Loop, Moment, MutexBlame, Process, Region, Samples, Span,
+    Account, Barrier, Callback, Counts, DeviceLoad, DeviceWork, LockSite, Loop, Moment, MutexBlame, Process, Region,
+    Samples, Span,
 };
 use crate::vocabulary::{Ending, Loss, NodeKind, Role, process_flag};
 
@@ -50,6 +52,14 @@ pub struct Profile {
     pub spans: Vec<Span>,
     /// Those in use, by thread and then by time.
     pub moments: Vec<Moment>,
+    pub device_work: Vec<DeviceWork>,
+    /// Each with its slices.
+    pub device_loads: Vec<(DeviceLoad, Vec<u64>)>,
+    /// By the index in a `DeviceOperation` node's address.
+    pub kernel_names: BTreeMap<u64, String>,
+    /// By OpenMP device number.
+    pub device_types: BTreeMap<u64, String>,
+    pub gpu_problems: Vec<String>,
 }
 
 impl Profile {

@@ -1,10 +1,10 @@
 //! A file's records, sorted by kind but not yet checked against each other.
 
 use super::{Error, within};
-use crate::limits::{MAX_BYTES, MAX_CPUS, MAX_MODULES, MAX_NODES, MAX_THREADS};
+use crate::limits::{DEVICE_SLICES, MAX_BYTES, MAX_CPUS, MAX_MODULES, MAX_NODES, MAX_THREADS};
 use crate::record::{
-    Account, Barrier, Callback, Counts, LockSite, Loop, Lost, Mailbox, Module, Moment, MutexBlame, Node, Placement,
-    Process, Record, Region, Samples, Span, Text, Thread,
+    Account, Barrier, Callback, Counts, DeviceLoad, DeviceWork, LockSite, Loop, Lost, Mailbox, Module, Moment,
+    MutexBlame, Node, Placement, Process, Record, Region, Samples, Span, Text, Thread,
 };
 use crate::vocabulary::Topic;
 
@@ -33,6 +33,8 @@ pub struct Records {
     pub lock_sites: Vec<LockSite>,
     pub spans: Vec<Span>,
     pub moments: Vec<Moment>,
+    pub device_work: Vec<DeviceWork>,
+    pub device_loads: Vec<(DeviceLoad, Vec<u64>)>,
     /// Counts short records at their full size, which is what they take here.
     kept_bytes: usize,
 }
@@ -68,6 +70,13 @@ impl Records {
             <LockSite>::KIND => keep!(lock_sites, LockSite),
             <Span>::KIND if Span::from_words(words).end != 0 => keep!(spans, Span),
             <Moment>::KIND if Moment::from_words(words).time != 0 => keep!(moments, Moment),
+            <DeviceWork>::KIND => keep!(device_work, DeviceWork),
+            <DeviceLoad>::KIND => {
+                let mut slices: Vec<_> = words.iter().skip(<DeviceLoad>::WORDS).copied().collect();
+                slices.resize(DEVICE_SLICES, 0);
+                self.kept_bytes += DEVICE_SLICES * 8;
+                self.device_loads.push((DeviceLoad::from_words(words), slices));
+            }
             _ => {}
         }
         within(self.kept_bytes, MAX_BYTES as usize, "bytes of records")?;

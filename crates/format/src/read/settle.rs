@@ -30,7 +30,8 @@ pub fn settle(mut records: Records, damage: Damage) -> Result<Profile, Error> {
     let (modules, module_at) = modules(&records);
     let (threads, thread_at) = threads(&records);
     let (nodes, node_at) = nodes(&mut records.nodes, &module_at, &mut bad_records)?;
-    let texts = |topic| records.texts.iter().filter(move |text| text.0 == topic).map(|text| lossy(&text.2));
+    let indexed = |topic| records.texts.iter().filter(move |text| text.0 == topic).map(|text| (text.1, lossy(&text.2)));
+    let texts = |topic| indexed(topic).map(|(_, text)| text);
     let split = |text: String, at| text.split_once(at).map(|(left, right)| (left.to_owned(), right.to_owned()));
     let events: Vec<_> = texts(Topic::Event).map_while(|text| Sampled::parse(&text).ok()).take(MAX_EVENTS).collect();
 
@@ -66,6 +67,12 @@ pub fn settle(mut records: Records, damage: Damage) -> Result<Profile, Error> {
         spans: settled!(spans, |it| node_at.resolve(&mut it.node) && it.start <= it.end;
             times start end working forking at_barrier awaiting_tasks awaiting_lock; plain;),
         moments: settled!(moments, |it| node_at.resolve(&mut it.node); times time; plain cpu_ns;),
+        device_work: settled!(device_work, |it| node_at.resolve(&mut it.node);
+            times host_time repeat_time; plain count bytes device_ns repeats repeat_bytes grid block in_graphs;),
+        device_loads: records.device_loads,
+        kernel_names: indexed(Topic::KernelName).collect(),
+        device_types: indexed(Topic::DeviceType).collect(),
+        gpu_problems: texts(Topic::GpuProblem).collect(),
         process,
         ending,
         damage,

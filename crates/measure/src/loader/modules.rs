@@ -7,7 +7,7 @@ use core::ops::Range;
 use core::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 
 use omprun_format::limits::MAX_MODULES;
-use omprun_format::runtime::{Runtime, library_stem};
+use omprun_format::runtime::{Runtime, is_offload_library, library_stem};
 use omprun_format::vocabulary::{Topic, module_flag};
 use omprun_unwind::{Code, Object};
 
@@ -182,7 +182,7 @@ fn traits_of(path: &[u8], range: &Range<u64>) -> u8 {
     match library_stem(path) {
         _ if range.contains(&(traits_of as *const () as u64)) => traits::PROFILER | traits::PERMANENT,
         _ if Runtime::of_path(path).is_some() => traits::RUNTIME,
-        b"libomptarget" => traits::RUNTIME,
+        _ if is_offload_library(path) => traits::RUNTIME | module_flag::OFFLOAD as u8,
         b"ld" => traits::SYSTEM | traits::LOADER | traits::PERMANENT,
         b"libc" | b"libpthread" | b"libdl" | b"librt" | b"linux" => traits::SYSTEM,
         _ => 0,
