@@ -58,7 +58,10 @@ const NEEDS: [(&[&str], &str); 7] = [
         &["parallel_begin", "parallel_end", "implicit_task"],
         "workers' time is not placed under the code that opened their region",
     ),
-    (&["task_create", "task_schedule"], "a task's time is shown where it ran, not where it was created"),
+    (
+        &["task_create", "task_schedule"],
+        "a task's time is shown where it ran, not where it was created, and waits are not timed",
+    ),
     (&["sync_region_wait"], "waiting at barriers and for tasks is not told apart from the runtime's overhead"),
     (&["mutex_acquire", "mutex_acquired"], "waiting for locks is not timed or blamed on their holders"),
     (&["work"], "imbalance is not traced to single loops"),
@@ -71,6 +74,10 @@ pub fn name(callback: u64) -> &'static str {
 
 pub fn answer(answer: u64) -> &'static str {
     usize::try_from(answer).ok().and_then(|at| ANSWERS.get(at)).unwrap_or(&"unknown")
+}
+
+pub(crate) fn is_refused(profile: &Profile, callback: &str) -> bool {
+    profile.callbacks.iter().any(|it| name(it.callback) == callback && it.answer < SOMETIMES)
 }
 
 pub(crate) fn refused(profile: &Profile) -> impl Iterator<Item = Problem> {

@@ -4,13 +4,14 @@
 
 pub mod callbacks;
 mod linked_in;
+mod offload;
 mod recording;
 mod stitching;
 
 use omprun_format::read::Profile;
 use serde::Serialize;
 
-pub use stitching::{tool_disabled, uses_openmp, vendor, why_no_ompt};
+pub use stitching::{is_host_runtime, tool_disabled, uses_openmp, vendor, why_no_ompt};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct Problem {
@@ -37,6 +38,8 @@ pub fn problems(profile: &Profile) -> Vec<Problem> {
     problems.extend(stitching::unstitched(profile));
     problems.extend(stitching::displaced_tools(profile));
     problems.extend(callbacks::refused(profile));
+    problems.extend(offload::target_problem(profile));
+    problems.extend(offload::vendor_problems(profile));
     problems.extend(recording::losses(profile));
     problems.extend(recording::slow_timer(profile));
     problems.extend(recording::undersampled(profile));

@@ -2,7 +2,7 @@
 
 use omprun_format::event::{DEFAULT_HERTZ, Sampled, Source};
 use omprun_format::read::Profile;
-use omprun_format::vocabulary::{Loss, process_flag};
+use omprun_format::vocabulary::{Loss, NodeKind, process_flag};
 
 use crate::Problem;
 
@@ -31,55 +31,78 @@ pub fn never_resumed(profile: &Profile) -> Option<Problem> {
     })
 }
 
+/// A few holders are always missed, in the instant between taking a lock and saying so.
+fn shifts_blame(profile: &Profile, unknown_holders: u64) -> bool {
+    let waits = profile.accounts.iter().filter(|it| profile.nodes[it.node as usize].kind == NodeKind::MutexWait);
+    unknown_holders as f64 > 0.01 * waits.map(|it| it.count as f64).sum::<f64>()
+}
+
 pub fn losses(profile: &Profile) -> impl Iterator<Item = Problem> {
-    profile.losses.iter().map(|&(cause, count)| {
-        let (code, what, cure) = match cause {
-            Loss::NoRoom => (
-                "lost-no-room",
-                "samples, contexts or counters dropped for lack of room",
-                "free space in the measurement folder, raise 'ulimit -v' and 'ulimit -f', or sample less often",
-            ),
-            Loss::ThreadWithoutTimer => (
-                "lost-timer",
-                "threads that got no timer, so no samples",
-                "raise 'ulimit -i', which also limits timers",
-            ),
-            Loss::ThreadWithoutPerfEvent => (
-                "lost-perf-event",
-                "threads on which a perf event could not be opened (a CPU timer stood in for a clock)",
-                "raise 'ulimit -n' and 'ulimit -l', or ask for fewer events",
-            ),
-            Loss::PerfRecordLost => {
-                ("lost-perf-records", "perf samples that the kernel lost or throttled", "sample less often")
-            }
-            Loss::NestingTooDeep => (
-                "lost-nesting",
-                "tasks or regions nested too deep for a context of their own",
-                "read their time in the enclosing construct, or give the recursion a cutoff",
-            ),
-            Loss::ContextFolded => (
-                "contexts-folded",
-                "calling contexts whose recursive frames were folded to keep the tree small",
-                "none is needed for totals; only the depth of recursion is lost",
-            ),
-            Loss::TaskContextLost => (
-                "lost-task-context",
-                "tasks whose creating context could not be kept",
-                "read their time in the flat view, which does not depend on it",
-            ),
-            Loss::HolderUnknown => (
-                "lost-lock-holder",
-                "lock waits whose holder was not seen, blamed on the waiter's own call",
-                "look at the other places that take the same lock",
-            ),
-            Loss::ThreadUnmeasured => (
-                "lost-threads",
-                "threads that could not be measured at all",
-                "raise 'ulimit -v', or run fewer threads at once",
-            ),
-        };
-        Problem::new(code, format!("{what}: {count}"), cure)
-    })
+    profile.losses.iter().filter(|&&(cause, count)| cause != Loss::HolderUnknown || shifts_blame(profile, count)).map(
+        |&(cause, count)| {
+            let (code, what, cure) = match cause {
+                Loss::NoRoom => (
+                    "lost-no-room",
+                    "samples, contexts or counters dropped for lack of room",
+                    "free space in the measurement folder, raise 'ulimit -v' and 'ulimit -f', or sample less often",
+                ),
+                Loss::ThreadWithoutTimer => (
+                    "lost-timer",
+                    "threads that got no timer, so no samples",
+                    "raise 'ulimit -i', which also limits timers",
+                ),
+                Loss::ThreadWithoutPerfEvent => (
+                    "lost-perf-event",
+                    "threads on which a perf event could not be opened (a CPU timer stood in for a clock)",
+                    "raise 'ulimit -n' and 'ulimit -l', or ask for fewer events",
+                ),
+                Loss::PerfRecordLost => {
+                    ("lost-perf-records", "perf samples that the kernel lost or throttled", "sample less often")
+                }
+                Loss::NestingTooDeep => (
+                    "lost-nesting",
+                    "tasks or regions nested too deep for a context of their own",
+                    "read their time in the enclosing construct, or give the recursion a cutoff",
+                ),
+                Loss::ContextFolded => (
+                    "contexts-folded",
+                    "calling contexts whose recursive frames were folded to keep the tree small",
+                    "none is needed for totals; only the depth of recursion is lost",
+                ),
+                Loss::TaskContextLost => (
+                    "lost-task-context",
+                    "tasks whose creating context could not be kept",
+                    "read their time in the flat view, which does not depend on it",
+                ),
+                Loss::HolderUnknown => (
+                    "lost-lock-holder",
+                    "lock waits whose holder was not seen, blamed on the waiter's own call",
+                    "look at the other places that take the same lock",
+                ),
+                Loss::GpuRecordDropped => (
+                    "lost-gpu-records",
+                    "GPU activity records that the vendor's library dropped, so device times and counts are too low",
+                    "measure a shorter part of the run, with --start-paused",
+                ),
+                Loss::GpuRecordInvalid => (
+                    "invalid-gpu-records",
+                    "GPU operations with impossible times, counted without time",
+                    "synchronize with the device before the program ends",
+                ),
+                Loss::GpuLaunchUnknown => (
+                    "lost-gpu-launch",
+                    "GPU operations whose launch was not seen, shown under <partial call paths>",
+                    "read them by kernel name in 'ompanalyze gpu'",
+                ),
+                Loss::ThreadUnmeasured => (
+                    "lost-threads",
+                    "threads that could not be measured at all",
+                    "raise 'ulimit -v', or run fewer threads at once",
+                ),
+            };
+            Problem::new(code, format!("{what}: {count}"), cure)
+        },
+    )
 }
 
 /// The clock that weighs the time metrics, unless that is wall time.

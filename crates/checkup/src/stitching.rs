@@ -24,12 +24,16 @@ pub fn vendor(runtime: Runtime) -> &'static str {
     }
 }
 
-fn is_runtime(module: &ModuleInfo) -> bool {
-    module.flags & module_flag::RUNTIME != 0
+pub fn is_host_runtime(module: &ModuleInfo) -> bool {
+    module.flags & (module_flag::RUNTIME | module_flag::OFFLOAD) == module_flag::RUNTIME
 }
 
 fn runtimes(profile: &Profile) -> impl Iterator<Item = (&ModuleInfo, Option<Runtime>)> {
-    profile.modules.iter().filter(|it| is_runtime(it)).map(|it| (it, Runtime::of_path(it.path.as_os_str().as_bytes())))
+    profile
+        .modules
+        .iter()
+        .filter(|it| is_host_runtime(it))
+        .map(|it| (it, Runtime::of_path(it.path.as_os_str().as_bytes())))
 }
 
 /// The runtimes in whose code a thread was seen that no adapter claimed.

@@ -1,6 +1,6 @@
 use omprun_checkup::{callbacks, problems, why_no_ompt};
 use omprun_format::read::{self, Builder, Profile};
-use omprun_format::record::{Callback, Lost, Module, Node, Process, Record, Samples, Thread};
+use omprun_format::record::{Account, Callback, Lost, Module, Node, Process, Record, Samples, Thread};
 use omprun_format::vocabulary::process_flag::*;
 use omprun_format::vocabulary::{Ending, Loss, NodeKind, Role, Topic, module_flag};
 
@@ -185,4 +185,39 @@ fn a_rate_above_the_tick_is_explained() {
     run("cputime@f2000", 250).has(&[("slow-timer", "about 250 times a second, not 2000")]);
     run("cputime@f1000", 990).has(&[]);
     run("cputime", 100).has(&[]);
+}
+
+#[test]
+fn a_few_unseen_lock_holders_among_many_are_no_problem() {
+    let with_unknown = |count| {
+        let mut run = Run::new(0).thread(0, 1, 0, 0).node(2, 1, NodeKind::MutexWait, 0);
+        run.0.record(<Account>::KIND, Account { node: 2, count: 5000, ..Account::default() }.to_words());
+        run.0.record(<Lost>::KIND, Lost { cause: Loss::HolderUnknown as u64, count }.to_words());
+        run
+    };
+    with_unknown(50).has(&[]);
+    with_unknown(51).has(&[("lost-lock-holder", "51")]);
+}
+
+#[test]
+fn offload_that_is_refused_unreported_or_on_the_host_is_told_apart() {
+    let run = |flags, refused: &'static [&str]| {
+        let mut run = Run::new(OMPT_ACTIVE | flags).answers(|name| if refused.contains(&name) { 1 } else { 5 });
+        let flags = module_flag::RUNTIME | module_flag::OFFLOAD;
+        run.0.record(<Module>::KIND, Module { id: 1, flags, ..Module::default() }.to_words());
+        run.0.text(Topic::ModulePath, 1, b"/lib/libomptarget.so.19.1");
+        run
+    };
+    run(OFFLOAD_REPORTED | IMAGE_LOADED, &["target_emi", "target_map"]).has(&[]);
+    run(GPU_OFF, &[]).has(&[]);
+    run(0, &["target", "target_emi"]).has(&[("callback-refused", "does not report target, so")]);
+    run(0, &[]).has(&[("offload-unreported", "libomp.so")]);
+    run(OFFLOAD_REPORTED, &[]).has(&[("host-fallback", "loaded onto a device")]);
+    run(HOST_FALLBACK, &[]).has(&[("host-fallback", "ran on the host")]);
+}
+
+#[test]
+fn a_vendors_problem_keeps_its_cause_and_cure() {
+    let found = problems(&Run::new(0).text(Topic::GpuProblem, "CUPTI is taken; end the other profiler").profile());
+    assert_eq!(found, [omprun_checkup::Problem::new("gpu-not-measured", "CUPTI is taken", "end the other profiler")]);
 }

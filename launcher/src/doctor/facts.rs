@@ -91,7 +91,7 @@ pub struct DebugInfo {
 
 impl ProcessFacts {
     pub fn of(profile: &Profile) -> Self {
-        let runtimes = profile.modules.iter().filter(|module| module.flags & module_flag::RUNTIME != 0);
+        let runtimes = profile.modules.iter().filter(|module| omprun_checkup::is_host_runtime(module));
         let mut answers: Vec<_> = profile.callbacks.iter().collect();
         answers.sort_by_key(|it| it.callback);
         let answers = answers.into_iter().map(|it| CallbackAnswer {

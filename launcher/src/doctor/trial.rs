@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 use nix::sys::signal::{SigHandler, Signal, killpg, signal};
 use nix::unistd::{Pid, getuid};
 use omprun_format::read::{self, Profile};
-use omprun_format::vocabulary::{NodeKind, module_flag};
+use omprun_format::vocabulary::NodeKind;
 
 use crate::failure::{Failure, Result};
 
@@ -74,8 +74,7 @@ impl Trial {
     /// The processes that have an OpenMP runtime, or else the latest one. The others are wrappers and their helpers.
     pub fn profiles_of_interest(&self) -> Vec<&Profile> {
         let has_runtime = |profile: &&Profile| {
-            omprun_checkup::uses_openmp(profile)
-                || profile.modules.iter().any(|it| it.flags & module_flag::RUNTIME != 0)
+            omprun_checkup::uses_openmp(profile) || profile.modules.iter().any(omprun_checkup::is_host_runtime)
         };
         let with_runtime: Vec<_> = self.profiles.iter().filter(has_runtime).collect();
         if with_runtime.is_empty() { self.profiles.last().into_iter().collect() } else { with_runtime }
