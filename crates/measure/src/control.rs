@@ -22,6 +22,9 @@ pub extern "C" fn omprun_control(command: c_int) -> c_int {
     static CONTROLLER: AtomicU32 = AtomicU32::new(0);
     process::ensure_started();
     let Some(process) = process::get() else { return NO_TOOL };
+    if command == FLUSH || command == END {
+        crate::gpu::flush();
+    }
     let _blocked = os::signal::Blocked::all();
     while CONTROLLER.swap(os::pid(), Ordering::Acquire) == os::pid() {
         os::yield_cpu();

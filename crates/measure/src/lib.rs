@@ -14,6 +14,7 @@ mod arch;
 mod clock;
 mod containers;
 mod control;
+mod gpu;
 mod interpose;
 mod loader;
 mod openmp;

@@ -7,6 +7,7 @@ use core::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
 use omprun_format::vocabulary::{Break, Ending, Loss, NodeKind, Role, Topic, process_flag};
 
 use crate::containers::{List, Shared};
+use crate::gpu::Devices;
 use crate::loader::modules::Modules;
 use crate::loader::unload;
 use crate::openmp::mutex::Watches;
@@ -31,6 +32,7 @@ pub struct Process {
     /// Stands in for a context that there was no room for.
     pub lost_context: &'static Node,
     pub watches: Watches,
+    pub devices: Devices,
     /// The workers that are in a team now.
     pub engaged_workers: AtomicU64,
     /// Held around the moment for which a perf event has a descriptor, so that we never take more than one.
@@ -118,14 +120,19 @@ unsafe fn start_once(environment: *mut *const c_char) {
     seat::prepare();
     interpose::signals::take_over();
     adapters::swap::remember_affinity(settings);
-    // SAFETY: the handlers are functions of a library that is never unloaded. Registered first and for no library,
-    // the exit handler runs after every destructor.
+    // Registered first, it runs after every destructor.
+    call_at_exit(at_exit);
+    // SAFETY: the handlers are functions of a library that is never unloaded.
     unsafe {
         libc::pthread_atfork(None, None, Some(after_fork));
-        __cxa_atexit(at_exit, core::ptr::null_mut(), core::ptr::null_mut());
         __cxa_at_quick_exit(at_exit, core::ptr::null_mut());
     }
     begin(settings, settings.start_paused, StackBounds::of_main_thread(), None);
+}
+
+pub fn call_at_exit(handler: extern "C" fn(*mut c_void)) {
+    // SAFETY: the handler is a function of a library that is never unloaded.
+    unsafe { __cxa_atexit(handler, core::ptr::null_mut(), core::ptr::null_mut()) };
 }
 
 extern "C" fn after_fork() {
@@ -186,6 +193,7 @@ impl Process {
             (settings.tool_disabled, process_flag::TOOL_DISABLED),
             (settings.swapped_runtime, process_flag::RUNTIME_SWAPPED),
             (settings.timeline, process_flag::TIMELINE),
+            (settings.gpu_sources.is_empty(), process_flag::GPU_OFF),
             (paused, process_flag::STARTED_PAUSED),
         ] {
             record.flags.add(if applies { flag } else { 0 });
@@ -214,6 +222,7 @@ impl Process {
             threads: List::new(),
             thread_count: AtomicU32::new(0),
             watches: Watches::new()?,
+            devices: Devices::new(),
             engaged_workers: AtomicU64::new(0),
             opening_event: AtomicBool::new(false),
             is_crowded: AtomicBool::new(false),
@@ -254,6 +263,13 @@ impl Process {
         } else {
             0
         });
+    }
+
+    /// Sample times are kept for a timeline, and to tell what the host did while a device was idle.
+    pub fn wants_sample_times(&self) -> bool {
+        let uses_device =
+            process_flag::CUPTI_ACTIVE | process_flag::ROCPROFILER_ACTIVE | process_flag::OFFLOAD_REPORTED;
+        self.record.flags.get() & (process_flag::TIMELINE | uses_device) != 0
     }
 
     fn was_ever_paused(&self) -> bool {

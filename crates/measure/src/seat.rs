@@ -27,6 +27,8 @@ pub struct Seat {
     pub argument: AtomicUsize,
     pub stack_bytes: AtomicUsize,
     pub signal_blocked: AtomicBool,
+    /// One of the threads on which LLVM's runtime runs `target nowait`.
+    pub is_helper: AtomicBool,
 }
 
 impl Seat {
@@ -38,6 +40,7 @@ impl Seat {
             argument: 0.into(),
             stack_bytes: 0.into(),
             signal_blocked: false.into(),
+            is_helper: false.into(),
         }
     }
 
@@ -145,6 +148,7 @@ pub fn adopt() -> Option<&'static Thread> {
     if !slots.is_known.replace(true) {
         process::persist()?;
         let thread = take(process::get()?, Role::Other)?;
+        thread.seat.is_helper.store(false, Ordering::Relaxed);
         interpose::masks::begin_thread(false);
         begin(thread, StackBounds::default());
     }

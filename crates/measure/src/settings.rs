@@ -6,6 +6,7 @@ use omprun_format::event::{Sampled, Source};
 use omprun_format::limits::{MAX_EVENTS, MAX_TEXT_BYTES};
 use omprun_format::rank;
 use omprun_format::settings::{self as names, option};
+use omprun_format::vocabulary::GpuSource;
 
 use crate::containers::{List, Shared};
 use crate::os::Text;
@@ -24,6 +25,7 @@ pub struct Settings {
     pub follows_children: bool,
     pub swapped_runtime: bool,
     pub timeline: bool,
+    pub gpu_sources: &'static [GpuSource],
     pub tool_disabled: bool,
     /// Our entries in `LD_PRELOAD`.
     pub preload: &'static [u8],
@@ -77,6 +79,12 @@ pub unsafe fn take(environment: *mut *const c_char) -> Option<&'static Settings>
         follows_children: !has(option::NO_CHILDREN),
         swapped_runtime: has(option::SWAPPED_RUNTIME),
         timeline: has(option::TIMELINE),
+        gpu_sources: match [option::GPU_OFF, option::GPU_CUDA, option::GPU_ROCM].map(has) {
+            [true, ..] => &[],
+            [_, true, _] => &[GpuSource::Ompt, GpuSource::Cupti],
+            [.., true] => &[GpuSource::Ompt, GpuSource::Rocprofiler],
+            _ => GpuSource::ALL,
+        },
         tool_disabled: text("OMP_TOOL").is_some_and(|value| value.trim().eq_ignore_ascii_case("disabled")),
         preload: keep_bytes(&[bytes(names::PRELOAD)?])?,
         variables: List::new(),

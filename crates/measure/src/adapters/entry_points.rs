@@ -36,6 +36,8 @@ pub enum Meaning {
     /// LLVM's ABI, with the body in this argument. OMPT reports the construct, but not its body.
     Fork(u8),
     TaskAlloc(u8),
+    /// For `target nowait`. The first such call starts the runtime's helper threads.
+    TargetTaskAlloc(u8),
     /// A runtime that has not started yet would answer that there is no tool.
     ControlTool,
 }
@@ -46,7 +48,7 @@ impl Meaning {
     pub fn body(self, call: &Call) -> Option<u64> {
         let position = match self {
             Self::Parallel(_) | Self::ParallelStart(_) | Self::Teams | Self::Task | Self::Taskloop => 0,
-            Self::Fork(position) | Self::TaskAlloc(position) => position,
+            Self::Fork(position) | Self::TaskAlloc(position) | Self::TargetTaskAlloc(position) => position,
             _ => return None,
         };
         call.arguments.get(usize::from(position)).map(|&body| body as u64)
@@ -97,7 +99,10 @@ impl Handler for Dispatch {
 fn leave_hint(meaning: Meaning, call: &Call) {
     let Some(body) = meaning.body(call) else { return };
     thread::with(|local| match meaning {
-        Meaning::TaskAlloc(_) => local.scope.hint = Hint { body, origin: call.return_address },
+        Meaning::TaskAlloc(_) | Meaning::TargetTaskAlloc(_) => {
+            local.scope.hint = Hint { body, origin: call.return_address };
+            local.starts_helpers |= matches!(meaning, Meaning::TargetTaskAlloc(_));
+        }
         Meaning::Task | Meaning::Taskloop => local.scope.hint = Hint { body, origin: 0 },
         // LLVM's runtime forks through its own exports, with bodies of its own.
         _ if local.walker.describe(body).traits & traits::RUNTIME != 0 => {}
@@ -127,7 +132,8 @@ entry_points! {
 
 entry_points! {
     Dispatch::handle:
-    Meaning::TaskAlloc(5) => __kmpc_omp_task_alloc __kmpc_omp_target_task_alloc;
+    Meaning::TaskAlloc(5) => __kmpc_omp_task_alloc;
+    Meaning::TargetTaskAlloc(5) => __kmpc_omp_target_task_alloc;
     Meaning::ControlTool => omp_control_tool;
 
     Meaning::Parallel(5) => GOMP_parallel GOMP_parallel_reductions GOMP_parallel_sections;

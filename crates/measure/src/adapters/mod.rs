@@ -6,5 +6,6 @@ mod gomp;
 pub mod gomp_task;
 pub mod ompt;
 mod ompt_callbacks;
+mod ompt_target;
 pub mod survey;
 pub mod swap;

@@ -3,9 +3,9 @@
 use core::ffi::{CStr, c_char, c_int, c_uint};
 use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use omprun_format::vocabulary::{Topic, process_flag};
+use omprun_format::vocabulary::{GpuSource, Topic, process_flag};
 
-use super::{ompt_callbacks as callbacks, survey, swap};
+use super::{ompt_callbacks as callbacks, ompt_target as device, survey, swap};
 use crate::loader::modules::traits;
 use crate::store::Tally;
 use crate::store::journal::live;
@@ -18,12 +18,21 @@ const PARALLEL_END: usize = 4;
 const TASK_CREATE: usize = 5;
 const TASK_SCHEDULE: usize = 6;
 const IMPLICIT_TASK: usize = 7;
+const TARGET: usize = 8;
+const TARGET_DATA_OP: usize = 9;
+const TARGET_SUBMIT: usize = 10;
 const CONTROL_TOOL: usize = 11;
+const DEVICE_INITIALIZE: usize = 12;
+const DEVICE_FINALIZE: usize = 13;
+const DEVICE_LOAD: usize = 14;
 const SYNC_REGION_WAIT: usize = 16;
 const WORK: usize = 20;
 const MUTEX_ACQUIRE: usize = 26;
 const MUTEX_ACQUIRED: usize = 27;
 const NEST_LOCK: usize = 28;
+const TARGET_EMI: usize = 33;
+const TARGET_DATA_OP_EMI: usize = 34;
+const TARGET_SUBMIT_EMI: usize = 35;
 const LAST_CALLBACK: usize = 37;
 /// The least `ompt_set_result_t` with which a callback comes at all.
 const SOMETIMES: c_int = 3;
@@ -114,6 +123,24 @@ unsafe extern "C" fn initialize(lookup: Lookup, _device: c_int, _data: *mut u64)
         if needs.iter().chain([&event]).all(|&needed| comes[needed]) {
             set(event, Some(callback));
         }
+    }
+    // A runtime wants either the EMI forms or the plain ones.
+    let offload: [(usize, Callback); 3] = if comes[TARGET_EMI] {
+        [
+            (TARGET_EMI, device::target_emi),
+            (TARGET_DATA_OP_EMI, device::data_op_emi),
+            (TARGET_SUBMIT_EMI, device::submit_emi),
+        ]
+    } else {
+        [(TARGET, device::target), (TARGET_DATA_OP, device::data_op), (TARGET_SUBMIT, device::submit)]
+    };
+    let devices: [(usize, Callback); 3] = [
+        (DEVICE_INITIALIZE, device::device_initialize),
+        (DEVICE_LOAD, device::device_load),
+        (DEVICE_FINALIZE, device::device_finalize),
+    ];
+    for (event, callback) in offload.into_iter().chain(devices).filter(|_| crate::gpu::is_wanted(GpuSource::Ompt)) {
+        set(event, Some(callback));
     }
     process.flag(process_flag::OMPT_ACTIVE);
     1

@@ -3,19 +3,20 @@
 
 use core::ptr;
 
-use omprun_format::vocabulary::{MutexKind, NodeKind, process_flag};
+use omprun_format::vocabulary::{MutexKind, NodeKind, TargetKind, process_flag};
 
 use super::ompt;
 use crate::arch::{Call, Next, intercepted};
-use crate::openmp::context::Caller;
+use crate::openmp::State;
+use crate::openmp::context::{Caller, Hint};
 use crate::openmp::region::Team;
 use crate::path::Boundary;
 use crate::store::tree::Node;
 use crate::{control, thread};
 
 // ompt_scope_endpoint_t
-const BEGIN: u32 = 1;
-const END: u32 = 2;
+pub const BEGIN: u32 = 1;
+pub const END: u32 = 2;
 /// In the data of an implicit task that we follow. A context is a pointer, so it is neither.
 const PRIMARY: usize = 1;
 const WORKER: usize = 2;
@@ -26,7 +27,8 @@ macro_rules! callbacks {
         pub unsafe extern "C" fn $name() {
             unsafe extern "C" fn handle($call: &mut Call) -> Next {
                 let $arguments = $call.arguments;
-                // SAFETY: the runtime passes `ompt_data_t` pointers that are null or valid, and only we write to them.
+                // SAFETY: the runtime passes the event's arguments. Its pointers are null or valid, and only we write to
+                // an `ompt_data_t`.
                 #[allow(unused_unsafe)]
                 unsafe { $body };
                 Next::RETURN
@@ -35,6 +37,8 @@ macro_rules! callbacks {
         }
     )*};
 }
+
+pub(super) use callbacks;
 
 unsafe fn read(data: usize) -> usize {
     // SAFETY: the caller passes an `ompt_data_t` or null.
@@ -55,7 +59,7 @@ unsafe fn stored<T>(data: usize) -> Option<&'static T> {
 }
 
 #[inline(always)]
-fn caller(call: &Call, code_pointer: usize) -> Caller<'static> {
+pub fn caller(call: &Call, code_pointer: usize) -> Caller<'static> {
     Caller {
         start: call.caller(),
         users_return_address: if ompt::runtime_is_static() { code_pointer.max(1) as u64 } else { 0 },
@@ -106,12 +110,12 @@ callbacks! {
     fn implicit_task(call, [endpoint, parallel, task, size, index, _]) {
         let (size, index) = (size as u32 as usize, index as u32 as usize);
         if endpoint as u32 == BEGIN {
-            let part = thread::with(|local| match stored::<Team>(parallel) {
-                _ if index == 0 => if local.begin_primary(size, None) { PRIMARY } else { 0 },
+            let part = thread::with(|local| match stored::<Team>(parallel).filter(|_| index > 0) {
                 Some(team) => {
                     local.begin_worker(team, index, Boundary::called_at(call.cfa()));
                     WORKER
                 }
+                None if index == 0 && local.begin_primary(size, None) => PRIMARY,
                 None => 0,
             });
             write(task, part.unwrap_or(0));
@@ -125,7 +129,8 @@ callbacks! {
     }
 
     fn task_create(call, [_, _, task, flags, _, code_pointer]) {
-        const EXPLICIT_OR_TARGET: usize = 0x4 | 0x8;
+        const EXPLICIT: usize = 0x4;
+        const TARGET: usize = 0x8;
         const TASKWAIT: usize = 0x10;
         const UNDEFERRED: usize = 0x0800_0000;
         let context = thread::with(|local| {
@@ -133,8 +138,13 @@ callbacks! {
                 // A wait for dependences is reported as a task that never runs.
                 local.begin_task_wait(caller(call, code_pointer));
             }
-            (flags & EXPLICIT_OR_TARGET != 0 && flags & TASKWAIT == 0).then(|| {
-                let site = local.site(caller(call, code_pointer), NodeKind::Task, 0, local.scope.hint);
+            (flags & (EXPLICIT | TARGET) != 0 && flags & TASKWAIT == 0).then(|| {
+                let (kind, detail, hint) = match flags & TARGET {
+                    0 => (NodeKind::Task, 0, local.scope.hint),
+                    _ => (NodeKind::Target, TargetKind::Region as u64, Hint { body: 0, ..local.scope.hint }),
+                };
+                local.starts_helpers &= local.is_helper();
+                let site = local.site(caller(call, code_pointer), kind, detail, hint);
                 local.in_place = (if flags & UNDEFERRED == 0 { 0 } else { task }, site.boundary);
                 ptr::from_ref(site.node).expose_provenance()
             })
@@ -178,6 +188,7 @@ callbacks! {
             (TASKWAIT | TASKGROUP, BEGIN) => local.begin_task_wait(caller(call, code_pointer)),
             (TASKWAIT | TASKGROUP, END) => local.end_task_wait(),
             (REDUCTION, _) => {}
+            _ if local.state == State::Idle && local.is_helper() => {}
             (_, BEGIN) => local.begin_barrier(caller(call, code_pointer)),
             (_, END) => local.end_barrier(),
             _ => {}

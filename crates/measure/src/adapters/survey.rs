@@ -1,6 +1,6 @@
 //! Records which runtimes and which other OMPT tools the process has, so that a profile can say why it is as it is.
 
-use omprun_format::runtime::Runtime;
+use omprun_format::runtime::{Runtime, is_offload_library};
 use omprun_format::vocabulary::Topic;
 
 use super::swap;
@@ -34,7 +34,7 @@ pub fn has_shared_runtime() -> bool {
 
 fn examine(process: &Process, module: &Loaded) {
     let is_program = module.name.is_empty();
-    if is_program || module.is_ours() || Runtime::of_path(module.name).is_some() {
+    if is_program || module.is_ours() || Runtime::of_path(module.name).is_some() || is_offload_library(module.name) {
         // A module gets its record when an address in it is first looked up.
         thread::with(|local| local.walker.describe(module.first_address()));
     }

@@ -48,13 +48,16 @@ unsafe fn start(
 ) -> c_int {
     process::ensure_started();
     // A thread that is started while a region is being opened is one of its workers.
-    let is_worker = thread::with(|local| local.state == State::Forking) == Some(true) && ompt::has_implicit_tasks();
+    let (is_forking, is_helper) =
+        thread::with(|local| (local.state == State::Forking, local.starts_helpers)).unwrap_or_default();
+    let is_worker = is_forking && ompt::has_implicit_tasks();
     let role = if is_worker { Role::Worker } else { Role::Other };
     let Some(thread) = process::persist().and_then(|()| seat::take(process::get()?, role)) else {
         // The new thread inherits the real mask, which must then be the one that the program believes in.
         let _mask = super::masks::as_the_program_set_it();
         return create(routine, argument);
     };
+    thread.seat.is_helper.store(is_helper && !is_worker, Relaxed);
     thread.seat.routine.store(routine, Relaxed);
     thread.seat.argument.store(argument, Relaxed);
     // SAFETY: the caller vouches for the attributes.

@@ -9,6 +9,7 @@ mod barrier;
 pub mod context;
 pub mod mutex;
 pub mod region;
+pub mod target;
 mod task;
 mod worksharing;
 
@@ -32,6 +33,7 @@ use barrier::Interval;
 use context::{Hint, KnownSites};
 use mutex::Locks;
 use region::{Membership, Team};
+use target::Offload;
 
 const MAX_SCOPES: usize = 8192;
 const MAX_REGION_LEVELS: usize = 1024;
@@ -46,12 +48,21 @@ pub enum State {
     AtBarrier,
     AwaitingTasks,
     AwaitingLock,
+    AwaitingDevice,
 }
 
 #[derive(Clone, Copy)]
 pub struct Account {
     pub node: &'static Node,
+    /// The node's id, or 0 if the time is not kept.
+    id: u32,
     record: &'static live::Account,
+}
+
+impl Account {
+    fn unkept(node: &'static Node) -> Self {
+        Self { node, id: 0, record: sink() }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -72,6 +83,15 @@ impl Scope {
     #[inline(always)]
     fn new(home: Account, boundary: Boundary, task: usize) -> Self {
         Self { home, boundary, resume: (home, State::Working), task, own_time: 0, hint: Hint::default() }
+    }
+
+    /// For a task or a target construct that has finished.
+    #[inline(always)]
+    fn count_instance(&self) {
+        let account = self.home.record;
+        account.count.add(clock::one_unless_paused());
+        account.squares.add_square(self.own_time);
+        account.longest.raise_to(self.own_time);
     }
 }
 
@@ -95,6 +115,9 @@ pub struct Local {
     pub region_hint: Hint,
     /// An undeferred task that has been created and is about to run in place.
     pub in_place: (usize, Boundary),
+    /// The threads that this one starts now are the runtime's helpers for `target nowait`.
+    pub starts_helpers: bool,
+    offload: Offload,
     locks: Locks,
     cells: Cells,
     spans: Option<Spans>,
@@ -114,7 +137,7 @@ fn sink<R: Live>() -> &'static R {
 impl Local {
     pub fn new(thread: &'static Thread) -> Option<Self> {
         let (process, index) = (thread.process, thread.record.index.get());
-        let nowhere = Account { node: process.lost_context, record: sink() };
+        let nowhere = Account::unkept(process.lost_context);
         Some(Self {
             thread,
             process,
@@ -130,6 +153,8 @@ impl Local {
             regions_passed_over: 0,
             region_hint: Hint::default(),
             in_place: (0, Boundary::NONE),
+            starts_helpers: false,
+            offload: Offload::default(),
             locks: Locks::new(),
             cells: Cells::new(process.journal, index, 256)?,
             spans: if process.settings.timeline { Some(Spans::new(process.journal)?) } else { None },
@@ -142,6 +167,7 @@ impl Local {
 
     pub fn begin_life(&mut self, bounds: StackBounds) {
         self.walker.bounds = bounds;
+        self.starts_helpers = self.is_helper();
         self.outer_scopes.truncate(0);
         self.memberships.truncate(0);
         self.regions_passed_over = 0;
@@ -163,18 +189,25 @@ impl Local {
     fn enter_root(&mut self, now: u64) {
         let (kind, state) = match self.thread.role() {
             Role::Main => (NodeKind::ProgramRoot, State::Working),
+            Role::Other if self.is_helper() => (NodeKind::Idle, State::Idle),
             Role::Other => (NodeKind::ThreadRoot, State::Working),
             Role::Worker => (NodeKind::Idle, State::Idle),
         };
-        let home = self.account(self.or_lost(self.process.tree.root(kind)));
+        let root = self.or_lost(self.process.tree.root(kind));
+        // Helpers are no workers, so nothing is lost while they are idle.
+        let home = if self.is_helper() { Account::unkept(root) } else { self.account(root) };
         self.scope = Scope { resume: (home, state), ..Scope::new(home, Boundary::NONE, 0) };
         self.resume(now);
+    }
+
+    pub fn is_helper(&self) -> bool {
+        self.thread.seat.is_helper.load(Relaxed)
     }
 
     /// For a thread that turns out to be the runtime's.
     #[inline]
     pub fn become_worker(&mut self) {
-        if self.thread.role() == Role::Other && self.outer_scopes.is_empty() {
+        if self.thread.role() == Role::Other && self.outer_scopes.is_empty() && !self.is_helper() {
             self.thread.record.role.set(Role::Worker as u64);
             self.enter_root(self.since);
         }
@@ -205,7 +238,7 @@ impl Local {
 
     #[inline(always)]
     fn account(&mut self, node: &'static Node) -> Account {
-        Account { node, record: self.record(node, 0) }
+        Account { node, id: node.id, record: self.record(node, 0) }
     }
 
     /// Charges the open account up to `now`, and opens another.
@@ -218,7 +251,8 @@ impl Local {
         self.since += elapsed;
         self.open.record.time.add(elapsed);
         match self.state {
-            State::Working => {
+            // To its teammates, a thread that waits for a device is at work.
+            State::Working | State::AwaitingDevice => {
                 self.interval.useful += elapsed;
                 self.scope.own_time += elapsed;
             }
@@ -227,7 +261,7 @@ impl Local {
         }
         (self.open, self.state) = (account, state);
         self.thread.record.since.set(self.since);
-        self.thread.record.open_node.set(account.node.id.into());
+        self.thread.record.open_node.set(account.id.into());
         self.thread.live.open_node.set(Some(account.node));
         self.thread.live.state.store(state as u8, Relaxed);
     }

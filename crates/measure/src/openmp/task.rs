@@ -6,7 +6,6 @@ use super::context::{Caller, Hint};
 use super::{Local, Scope, State};
 use crate::clock;
 use crate::path::Boundary;
-use crate::store::Tally;
 use crate::store::tree::Node;
 
 impl Local {
@@ -39,10 +38,7 @@ impl Local {
         self.pop_scopes(now, height);
         let Some(ended) = self.pop_scopes(now, height - 1) else { return };
         if is_complete {
-            let account = ended.home.record;
-            account.count.add(clock::one_unless_paused());
-            account.squares.add_square(ended.own_time);
-            account.longest.raise_to(ended.own_time);
+            ended.count_instance();
         }
         if self.state == State::AtBarrier {
             self.publish_interval();

@@ -80,12 +80,11 @@ struct Weights {
 impl Sampler {
     pub fn new(process: &Process, thread: u64) -> Option<Self> {
         let cells = Cells::new(process.journal, thread, 16)?;
-        let moments = if process.settings.timeline { Some(Moments::new(process.journal)?) } else { None };
         Some(Self {
             sources: Default::default(),
             backstop: Backstop::default(),
             cells,
-            moments,
+            moments: None,
             taken: 0,
             rest_until: 0,
             wall: (0, 0, 0),
@@ -216,6 +215,9 @@ impl Sampler {
             samples.cpu_ns.add(weights.cpu_ns);
             samples.asleep_ns.add(weights.asleep_ns);
             samples.idle_ns.add(((weights.cpu_ns + weights.asleep_ns) as f64 * idle_per_worker) as u64);
+            if self.moments.is_none() && thread.process.wants_sample_times() {
+                self.moments = Moments::new(thread.process.journal);
+            }
             if let Some(moments) = &mut self.moments {
                 let (thread, node) = (thread.record.index.get(), node.id.into());
                 moments.add(Moment { thread, node, time: clock::now(), cpu_ns: weights.cpu_ns })?;

@@ -224,4 +224,4 @@ macro_rules! live {
     };
 }
 
-live!(Process Module Callback Lost Thread Mailbox Placement Node Samples Counts Account Region Barrier Loop MutexBlame LockSite Span Moment);
+live!(Process Module Callback Lost Thread Mailbox Placement Node Samples Counts Account Region Barrier Loop MutexBlame LockSite Span Moment DeviceWork DeviceLoad);

@@ -72,7 +72,7 @@ impl Spans {
         let time = span.end - span.start;
         match state {
             State::Idle => {}
-            State::Working => span.working = time,
+            State::Working | State::AwaitingDevice => span.working = time,
             State::Forking => span.forking = time,
             State::AtBarrier => span.at_barrier = time,
             State::AwaitingTasks => span.awaiting_tasks = time,

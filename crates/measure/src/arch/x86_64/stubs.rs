@@ -173,3 +173,18 @@ pub fn thunk(index: usize) -> usize {
     }
     omprun_thunks as *const () as usize + index * THUNK_BYTES
 }
+
+/// Starts a walk in the calling function, which must not return before the walk is over.
+#[inline(always)]
+pub fn here() -> Start<'static> {
+    let (return_address, stack_pointer, frame_pointer);
+    // SAFETY: only reads registers.
+    unsafe {
+        core::arch::asm!(
+            "lea rax, [rip]; mov rcx, rsp; mov rdx, rbp",
+            out("rax") return_address, out("rcx") stack_pointer, out("rdx") frame_pointer,
+            options(preserves_flags),
+        );
+    }
+    Start::Caller { return_address, stack_pointer, frame_pointer }
+}

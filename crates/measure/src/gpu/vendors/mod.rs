@@ -1,0 +1,1 @@
+//! The back ends for the GPU vendors' libraries.
