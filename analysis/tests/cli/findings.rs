@@ -5,7 +5,7 @@ use omprun_format::vocabulary::{Ending, NodeKind};
 
 use crate::program::SOLVER;
 use crate::run::{Desk, costs};
-use crate::synthetic::{IDLE, MS, PROGRAM, ROOT, RUNTIME, Synthetic, textbook};
+use crate::synthetic::{IDLE, LIBC, MS, PROGRAM, ROOT, RUNTIME, Synthetic, textbook};
 
 /// Each finding's kind, place and gain in milliseconds.
 #[track_caller]
@@ -39,6 +39,17 @@ fn a_serial_call_of_a_parallel_helper_is_reported_at_the_call() {
     process.account(0, ROOT, 1000);
     process.process.end = 2000 * MS;
     assert!(assert_findings(&[process], &["serial main:48 500"]).contains("mostly in kernel"));
+}
+
+#[test]
+fn serial_time_in_a_library_is_named_by_the_function_that_the_program_called() {
+    let mut process = Synthetic::serial_then(0, &[1000, 1000]);
+    let caller = process.main(&[45, 16]);
+    let inner = [0x10, 0x20].into_iter().fold(caller, |parent, address| process.frame(parent, LIBC, address));
+    process.ran(0, inner, 1000);
+    process.account(0, ROOT, 1000);
+    process.process.end = 2000 * MS;
+    assert!(assert_findings(&[process], &["serial read_mesh:16 500"]).contains("mostly in libc.so.6+0x10"));
 }
 
 #[test]
@@ -116,6 +127,13 @@ fn outside_load_is_a_warning_and_no_imbalance() {
 fn threads_on_one_cpu_are_oversubscribed() {
     assert!(assert_findings(&[preempted(0b10)], &["oversubscription :0 500"]).contains("OMP_NUM_THREADS=1"));
     assert!(Desk::with(&[preempted(0b10)]).text("threads").contains("1 !"));
+}
+
+#[test]
+fn delay_that_a_crowd_cannot_have_caused_is_outside_load() {
+    let mut process = preempted(0b10);
+    (process.threads[0].run_delay_ns, process.threads[1].run_delay_ns) = (1500 * MS, 1500 * MS);
+    assert!(assert_findings(&[process], &["oversubscription :0 1000"]).contains("waited 1.00 s for a CPU"));
 }
 
 #[test]

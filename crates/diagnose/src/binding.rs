@@ -31,6 +31,50 @@ impl<'a> Crowds<'a> {
     }
 }
 
+impl Crowd<'_> {
+    fn density(&self) -> f64 {
+        self.threads / f64::from(self.cpus.len())
+    }
+}
+
+/// The OpenMP threads' time ready to run but without a CPU, in nanoseconds, by its cause.
+#[derive(Default)]
+pub struct Delays<'a> {
+    pub by_crowding: f64,
+    pub by_outside_load: f64,
+    /// The CPU time of all OpenMP threads.
+    pub cpu: f64,
+    /// The crowd with the thread that waited longest.
+    pub worst: Option<&'a Crowd<'a>>,
+}
+
+impl<'a> Delays<'a> {
+    pub fn of(measurement: &Measurement, crowds: &'a Crowds<'a>) -> Self {
+        let mut delays = Self::default();
+        let (mut all, mut explicable, mut longest) = (0.0, 0.0, 0.0);
+        for process in &measurement.processes {
+            for thread in process.openmp_threads() {
+                all += thread.run_delay;
+                delays.cpu += thread.cpu;
+                let Some(crowd) = crowds.around(process, thread) else { continue };
+                delays.by_crowding += thread.run_delay;
+                // While this thread runs, it keeps no more than the rest of its crowd waiting.
+                explicable += (thread.cpu * (crowd.density() - 1.0)).round();
+                if thread.run_delay > longest {
+                    (longest, delays.worst) = (thread.run_delay, Some(crowd));
+                }
+            }
+        }
+        delays.by_crowding = delays.by_crowding.min(explicable);
+        Self { by_outside_load: all - delays.by_crowding, ..delays }
+    }
+
+    /// Of the time that the threads were ready to run.
+    pub fn share(&self, delay: f64) -> f64 {
+        ratio(delay, self.cpu + self.by_crowding + self.by_outside_load)
+    }
+}
+
 /// The densest first.
 fn on_host<'a>(host: &'a str, processes: &[&'a ProcessSummary]) -> Vec<Crowd<'a>> {
     // Processes that follow one another do not compete, so take those that ran in the middle of the longest.
@@ -58,7 +102,6 @@ fn on_host<'a>(host: &'a str, processes: &[&'a ProcessSummary]) -> Vec<Crowd<'a>
         (threads > f64::from(cpus.len())).then_some(Crowd { host, cpus, threads, processes })
     };
     let mut crowds: Vec<_> = bindings.keys().copied().filter_map(crowd).collect();
-    let density = |crowd: &Crowd| crowd.threads / f64::from(crowd.cpus.len());
-    crowds.sort_by(|a, b| density(b).total_cmp(&density(a)));
+    crowds.sort_by(|a, b| b.density().total_cmp(&a.density()));
     crowds
 }

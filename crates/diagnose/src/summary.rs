@@ -1,8 +1,9 @@
 //! The whole diagnosis of one measurement.
 
-use omprun_cct::{Measurement, ProcessSummary, Warning, ratio};
+use omprun_cct::{Measurement, ProcessSummary, Warning};
 use serde::Serialize;
 
+use crate::binding::Delays;
 use crate::units::{duration, percent, seconds};
 use crate::{Breakdown, ConstructRow, Crowds, Efficiency, Finding, RankSpread, SCHEMA, findings};
 
@@ -63,14 +64,8 @@ fn outside_load(measurement: &Measurement) -> Option<Warning> {
     const LEAST_SHARE: f64 = 0.1;
     const LEAST_SECONDS: f64 = 0.05;
     let crowds = Crowds::of(measurement);
-    let (mut delay, mut runnable) = (0.0, 0.0);
-    for process in &measurement.processes {
-        for thread in process.openmp_threads().filter(|thread| crowds.around(process, thread).is_none()) {
-            delay += thread.run_delay;
-            runnable += thread.run_delay + thread.cpu;
-        }
-    }
-    let (share, delay) = (ratio(delay, runnable), seconds(delay));
+    let delays = Delays::of(measurement, &crowds);
+    let (share, delay) = (delays.share(delays.by_outside_load), seconds(delays.by_outside_load));
     let message = format!(
         "the machine was busy: the OpenMP threads waited {} for a CPU, {} of the time that they were ready to run",
         duration(delay),

@@ -12,7 +12,7 @@ use crate::units::{counted, duration};
 struct Culprit<'a> {
     lines: BTreeMap<&'a Location, f64>,
     contexts: BTreeMap<NodeId, f64>,
-    /// The functions that the samples ended in.
+    /// The functions that the samples ended in, or through which they entered a library.
     leaves: BTreeMap<&'a Shared<Frame>, f64>,
 }
 
@@ -20,8 +20,13 @@ pub(super) fn candidates(gains: &Gains) -> Vec<Candidate> {
     let tree = &gains.measurement.tree;
     let asleep = 1.0 - preempted_share(gains.measurement);
     let mut culprits = BTreeMap::<&Shared<Frame>, Culprit>::new();
+    let mut entries: Vec<Option<&Shared<Frame>>> = Vec::with_capacity(tree.nodes().len());
     for ((node, blame), owner) in tree.nodes().zip(tree.exclusive(Metric::SerialBlame)).zip(owners(gains.measurement)) {
         let (frame, location) = (&tree.location(node).frame, tree.location(owner));
+        let in_library = frame.kind == FrameKind::Function && frame.module != location.frame.module;
+        let entry = tree.parent(node).filter(|_| node != owner).and_then(|parent| entries[parent.index()]);
+        let entry = entry.or(in_library.then_some(frame));
+        entries.push(entry);
         let blame = match frame.kind {
             FrameKind::OffCpu => (blame * asleep).round(),
             kind if kind.is_work() => blame,
@@ -31,7 +36,7 @@ pub(super) fn candidates(gains: &Gains) -> Vec<Candidate> {
             let culprit = culprits.entry(&location.frame).or_default();
             *culprit.lines.entry(location).or_default() += blame;
             *culprit.contexts.entry(owner).or_default() += blame;
-            *culprit.leaves.entry(frame).or_default() += blame;
+            *culprit.leaves.entry(entry.unwrap_or(frame)).or_default() += blame;
         }
     }
     culprits.into_values().filter_map(|culprit| candidate(gains, culprit)).collect()
@@ -113,10 +118,12 @@ fn candidate(gains: &Gains, culprit: Culprit) -> Option<Candidate> {
             FrameKind::OffCpu => ", mostly asleep or in I/O".into(),
             _ => format!(", mostly in {}", leaf.name),
         };
-        (
-            format!("{} runs serially for {alone}{mostly}, with {idlers} idle", frame.name),
-            "parallelize it, or make it shorter",
-        )
+        let in_mpi = !mostly.is_empty() && leaf.name.to_lowercase().trim_start_matches('p').starts_with("mpi_");
+        let remedy = match in_mpi {
+            true => "even out the ranks' work before this call, or overlap the communication with a region",
+            false => "parallelize it, or make it shorter",
+        };
+        (format!("{} runs serially for {alone}{mostly}, with {idlers} idle", frame.name), remedy)
     };
     let gain_s = gains.wall(idle, gains.threads);
     Some(Candidate { kind: FindingKind::Serial, place, gain_s, evidence, remedy: remedy.into(), context })
