@@ -126,6 +126,18 @@ fn an_opener_is_at_its_pragma_even_if_its_call_lies_in_inlined_code() {
 }
 
 #[test]
+fn time_in_a_target_construct_stays_with_its_caller_and_is_warned_of() {
+    let mut process = Synthetic::new(1, 400);
+    let caller = process.main(&[45, 16]);
+    let target = process.node(caller, NodeKind::Target, 0, 1);
+    process.ran(0, target, 400);
+    process.account(0, target, 400);
+    let desk = Desk::with(&[process]);
+    assert_eq!(desk.folded(""), costs([("read_mesh", 400)]));
+    assert!(desk.json("report")["warning_codes"].to_string().contains("device-not-shown"));
+}
+
+#[test]
 fn a_host_frame_without_an_inlined_body_shows_nothing() {
     let process = one_thread(|it| {
         let region = it.solve();

@@ -115,6 +115,8 @@ impl Placer<'_> {
                 let reason = self.tree.child(Some(partial), marks::broken(node.address));
                 Slot { user: reason, ..above.at(reason) }.in_user_code()
             }
+            // These have no frames of their own, so the host's time in them is their caller's.
+            NodeKind::Target | NodeKind::DeviceOperation | NodeKind::DeviceWait => above,
             NodeKind::Loop | NodeKind::ProgramRoot | NodeKind::ThreadRoot | NodeKind::Idle => above,
         }
     }
