@@ -172,18 +172,23 @@ impl Thread {
         Self::advance(&self.usage.cpu_ns, &self.record.cpu_ns, tid.and_then(os::thread_cpu_ns))
     }
 
-    /// Any thread may call this.
-    pub fn settle_usage(&self) {
+    pub fn settle_run_delay(&self) {
         /// Asking the scheduler takes a descriptor for a moment, which is not worth it for a short-lived thread.
         const WORTH_ASKING_NS: u64 = 2_000_000;
+        if self.role() != Role::Other && self.usage.cpu_ns.get() > WORTH_ASKING_NS {
+            let run_delay_ns = os::run_delay_ns(self.tid.load(Ordering::Relaxed));
+            Self::advance(&self.usage.run_delay_ns, &self.record.run_delay_ns, run_delay_ns);
+        }
+    }
+
+    /// Any thread may call this.
+    pub fn settle_usage(&self) {
         let tid = self.tid.load(Ordering::Relaxed);
         if tid == 0 {
             return;
         }
         self.settle_cpu();
-        if self.role() != Role::Other && self.usage.cpu_ns.get() > WORTH_ASKING_NS {
-            Self::advance(&self.usage.run_delay_ns, &self.record.run_delay_ns, os::run_delay_ns(tid));
-        }
+        self.settle_run_delay();
         if tid == os::tid() {
             self.note_scheduling();
         } else {

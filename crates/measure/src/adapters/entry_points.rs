@@ -101,7 +101,7 @@ fn leave_hint(meaning: Meaning, call: &Call) {
     thread::with(|local| match meaning {
         Meaning::TaskAlloc(_) | Meaning::TargetTaskAlloc(_) => {
             local.scope.hint = Hint { body, origin: call.return_address };
-            local.starts_helpers |= matches!(meaning, Meaning::TargetTaskAlloc(_));
+            local.creates_target_task = matches!(meaning, Meaning::TargetTaskAlloc(_));
         }
         Meaning::Task | Meaning::Taskloop => local.scope.hint = Hint { body, origin: 0 },
         // LLVM's runtime forks through its own exports, with bodies of its own.

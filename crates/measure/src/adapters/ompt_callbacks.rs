@@ -139,11 +139,10 @@ callbacks! {
                 local.begin_task_wait(caller(call, code_pointer));
             }
             (flags & (EXPLICIT | TARGET) != 0 && flags & TASKWAIT == 0).then(|| {
-                let (kind, detail, hint) = match flags & TARGET {
-                    0 => (NodeKind::Task, 0, local.scope.hint),
-                    _ => (NodeKind::Target, TargetKind::Region as u64, Hint { body: 0, ..local.scope.hint }),
+                let (kind, detail, hint) = match core::mem::take(&mut local.creates_target_task) || flags & TARGET != 0 {
+                    false => (NodeKind::Task, 0, local.scope.hint),
+                    true => (NodeKind::Target, TargetKind::Region as u64, Hint { body: 0, ..local.scope.hint }),
                 };
-                local.starts_helpers &= local.is_helper();
                 let site = local.site(caller(call, code_pointer), kind, detail, hint);
                 local.in_place = (if flags & UNDEFERRED == 0 { 0 } else { task }, site.boundary);
                 ptr::from_ref(site.node).expose_provenance()

@@ -5,6 +5,7 @@ pub mod altstack;
 pub mod exec;
 pub mod exit;
 pub mod masks;
+mod old_signals;
 pub mod signals;
 mod threads;
 

@@ -35,7 +35,7 @@ unsafe fn real_sigaction(signal: c_int, new: *const libc::sigaction, old: *mut l
     unsafe { real!(sigaction: fn(c_int, *const libc::sigaction, *mut libc::sigaction) -> c_int)(signal, new, old) }
 }
 
-fn action(handler: usize, flags: c_int, mask: u64) -> libc::sigaction {
+pub fn action(handler: usize, flags: c_int, mask: u64) -> libc::sigaction {
     // SAFETY: zeros are a valid action.
     let mut action: libc::sigaction = unsafe { zeroed() };
     (action.sa_sigaction, action.sa_flags, *bits_mut(&mut action.sa_mask)) = (handler, flags, mask);
@@ -107,7 +107,7 @@ unsafe fn pass_to_program(signal: c_int, info: &mut siginfo_t, context: &mut uco
 }
 
 /// Sets the action that the program believes in, and returns the one before.
-fn exchange(new: Option<libc::sigaction>) -> libc::sigaction {
+pub fn exchange(new: Option<libc::sigaction>) -> libc::sigaction {
     let _blocked = os::signal::Blocked::these(OURS);
     let old = action(PROGRAM_HANDLER.load(Relaxed), PROGRAM_FLAGS.load(Relaxed), PROGRAM_MASK.load(Relaxed));
     if let Some(new) = new {
@@ -152,24 +152,4 @@ pub unsafe extern "C" fn sigaction(signal: c_int, new: *const libc::sigaction, o
         }
         result
     }
-}
-
-macro_rules! simple_forms {
-    ($($name:ident: $flags:expr;)*) => {$(
-        #[unsafe(no_mangle)]
-        pub unsafe extern "C" fn $name(signal: c_int, handler: usize) -> usize {
-            if signal == SIGNAL && handler != libc::SIG_ERR && is_owner() {
-                return exchange(Some(action(handler, $flags, 0))).sa_sigaction;
-            }
-            // SAFETY: the program's own call, passed on.
-            unsafe { real!($name: fn(c_int, usize) -> usize)(signal, handler) }
-        }
-    )*};
-}
-
-simple_forms! {
-    signal: SA_RESTART;
-    bsd_signal: SA_RESTART;
-    sysv_signal: SA_RESETHAND | SA_NODEFER;
-    __sysv_signal: SA_RESETHAND | SA_NODEFER;
 }

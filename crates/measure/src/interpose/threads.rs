@@ -49,7 +49,8 @@ unsafe fn start(
     process::ensure_started();
     // A thread that is started while a region is being opened is one of its workers.
     let (is_forking, is_helper) =
-        thread::with(|local| (local.state == State::Forking, local.starts_helpers)).unwrap_or_default();
+        thread::with(|local| (local.state == State::Forking, local.creates_target_task || local.is_helper()))
+            .unwrap_or_default();
     let is_worker = is_forking && ompt::has_implicit_tasks();
     let role = if is_worker { Role::Worker } else { Role::Other };
     let Some(thread) = process::persist().and_then(|()| seat::take(process::get()?, role)) else {

@@ -115,8 +115,8 @@ pub struct Local {
     pub region_hint: Hint,
     /// An undeferred task that has been created and is about to run in place.
     pub in_place: (usize, Boundary),
-    /// The threads that this one starts now are the runtime's helpers for `target nowait`.
-    pub starts_helpers: bool,
+    /// A `target nowait` is under way, so threads that this one starts now are the runtime's helpers for it.
+    pub creates_target_task: bool,
     offload: Offload,
     locks: Locks,
     cells: Cells,
@@ -153,7 +153,7 @@ impl Local {
             regions_passed_over: 0,
             region_hint: Hint::default(),
             in_place: (0, Boundary::NONE),
-            starts_helpers: false,
+            creates_target_task: false,
             offload: Offload::default(),
             locks: Locks::new(),
             cells: Cells::new(process.journal, index, 256)?,
@@ -167,7 +167,6 @@ impl Local {
 
     pub fn begin_life(&mut self, bounds: StackBounds) {
         self.walker.bounds = bounds;
-        self.starts_helpers = self.is_helper();
         self.outer_scopes.truncate(0);
         self.memberships.truncate(0);
         self.regions_passed_over = 0;

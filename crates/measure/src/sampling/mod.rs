@@ -157,6 +157,10 @@ impl Sampler {
             thread.record.span_ticks.set(ticks);
             thread.record.span_ns.set(ns);
             thread.note_scheduling();
+            // In case the process is killed. It matters only where threads are preempted.
+            if self.taken >= 128 && thread.record.preemptions.get() > self.taken / 8 {
+                thread.settle_run_delay();
+            }
         }
         // Capped, since the thread may have been descheduled meanwhile.
         const LONGEST_REST_TICKS: u64 = 2_000_000;
