@@ -34,6 +34,11 @@ impl Terminal {
         Self { width: width.map(|width: usize| width.max(NARROWEST)), colour: wanted && io::stdout().is_terminal() }
     }
 
+    /// For a table that must stay on one screen, also in a log file.
+    pub fn on_one_screen(&self) -> Self {
+        Self { width: self.width.or(Some(120)), ..*self }
+    }
+
     pub fn prose_width(&self) -> usize {
         self.width.unwrap_or(usize::MAX).min(100)
     }

@@ -76,7 +76,7 @@ pub fn run(args: &Report, out: &mut dyn Write, terminal: &Terminal) -> Result<()
             screen.regions()?;
             if !hot.is_empty() {
                 screen.heading(&format!("Hot spots by {metric}"))?;
-                contexts::write_rows(Direction::Flat, &hot, metric, total, out, terminal)?;
+                contexts::write_rows(Direction::Flat, &hot, metric, total, out, &terminal.on_one_screen())?;
             }
         }
     }
@@ -274,6 +274,6 @@ impl Screen<'_> {
             ];
             table.row(Style::Plain, cells);
         }
-        table.write(self.out, self.terminal)
+        table.write(self.out, &self.terminal.on_one_screen())
     }
 }

@@ -102,6 +102,26 @@ fn a_moved_binary_is_found_through_the_search_path_and_then_stored() {
 }
 
 #[test]
+fn binaries_with_one_trouble_share_a_warning_and_long_names_fit_the_report() {
+    let mut processes = [textbook(), textbook()];
+    processes[0].program = std::path::Path::new("/gone/first").into();
+    processes[1].program = std::path::Path::new(&format!("/gone/{}", "x".repeat(200))).into();
+    let desk = Desk::with(&processes);
+    let report = desk.json("report");
+    assert_eq!(report["warning_codes"], serde_json::json!(["missing-binary"]));
+    assert!(report["warnings"][0].as_str().unwrap().contains("(likewise /gone/xxx"));
+    assert!(
+        desk.text("report")
+            .lines()
+            .skip_while(|line| *line != "Parallel regions")
+            .map(|line| line.chars().count())
+            .max()
+            .unwrap()
+            <= 120
+    );
+}
+
+#[test]
 fn names_are_data_in_every_format() {
     let mut process = textbook();
     process.program = std::path::Path::new("/gone/=SUM(1);\x1b[31m\u{9b}\n\u{202e}x").into();

@@ -114,7 +114,7 @@ fn of_modules(measurement: &Measurement) -> impl Iterator<Item = Warning> {
     const FIND: &str = "Name the folder with the measured file in --search-path, or run `ompanalyze store-symbols` \
                         on the machine that has it.";
     let any_constructs = measurement.modules.values().any(|used| used.has_constructs);
-    measurement.modules.iter().filter_map(move |(id, used)| {
+    let troubled = measurement.modules.iter().filter_map(|(id, used)| {
         let is_users = if any_constructs { used.has_constructs } else { used.is_program };
         let (code, state, cure) = match used.status.as_ref()? {
             Status::Missing if id.path.is_absolute() => {
@@ -138,6 +138,12 @@ fn of_modules(measurement: &Measurement) -> impl Iterator<Item = Warning> {
             ),
             _ => return None,
         };
-        Some(Warning::new(code, format!("{} {state}", id.path.display()), cure))
+        Some(((code, state, cure), id.path.display().to_string()))
+    });
+    let mut alike = BTreeMap::<_, Vec<String>>::new();
+    troubled.for_each(|(trouble, path)| alike.entry(trouble).or_default().push(path));
+    alike.into_iter().map(|((code, state, cure), paths)| {
+        let others = if paths.len() > 1 { format!(" (likewise {})", paths[1..].join(", ")) } else { String::new() };
+        Warning::new(code, format!("{} {state}{others}", paths[0]), cure)
     })
 }
