@@ -17,7 +17,7 @@ const NATIVE: object::Architecture = object::Architecture::X86_64;
 const NATIVE: object::Architecture = object::Architecture::Aarch64;
 
 pub fn map(file: &File) -> io::Result<Mmap> {
-    // SAFETY: only programs and libraries are mapped. The loader relies as much on their not changing under it.
+    // SAFETY: only files that the loader maps too are mapped, and it relies as much on their not changing under it.
     unsafe { Mmap::map(file) }
 }
 

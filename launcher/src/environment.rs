@@ -9,6 +9,7 @@ use omprun_format::event::Sampled;
 use omprun_format::settings::{self, option};
 
 use crate::failure::Result;
+use crate::gpu::{CUDA_INJECTION, GpuChoice};
 use crate::libomp::Libomp;
 use crate::options::Options;
 use crate::program::{Program, is_address_sanitizer};
@@ -20,6 +21,7 @@ pub struct Setup {
     libomp: Option<PathBuf>,
     events: String,
     options: String,
+    gpu: GpuChoice,
 }
 
 impl Setup {
@@ -29,11 +31,13 @@ impl Setup {
             options.timeline.then_some(option::TIMELINE),
             options.start_paused.then_some(option::START_PAUSED),
             options.no_children.then_some(option::NO_CHILDREN),
+            options.gpu.option_word(),
             libomp.map(|_| option::SWAPPED_RUNTIME),
         ];
         Ok(Self {
             libomp: libomp.map(|libomp| libomp.preload_path(&library)).transpose()?,
             library,
+            gpu: options.gpu,
             events: events.iter().map(Sampled::to_string).collect::<Vec<_>>().join(","),
             options: words.into_iter().flatten().collect::<Vec<_>>().join(","),
         })
@@ -53,10 +57,13 @@ impl Setup {
             (settings::PRELOAD, own_preload),
         ];
         let mut users_libraries = users_preload.iter().flat_map(|it| it.as_bytes().split(|byte| b" :".contains(byte)));
-        if program.links_address_sanitizer() || users_libraries.any(is_address_sanitizer) {
+        if program.links(is_address_sanitizer) || users_libraries.any(is_address_sanitizer) {
             // AddressSanitizer ends a program in which it is not the first library.
             let options = joined("verify_asan_link_order=0".as_ref(), env::var_os("ASAN_OPTIONS").as_deref());
             variables.push(("ASAN_OPTIONS", options));
+        }
+        if self.gpu.injects_into_cuda(program) {
+            variables.push((CUDA_INJECTION, self.library.clone().into()));
         }
         variables
     }

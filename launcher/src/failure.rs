@@ -24,7 +24,7 @@ impl Failure {
 
     /// Prints the failure and returns the exit status.
     pub fn report(&self) -> u8 {
-        terminal::note(&format!("{}; {}", self.problem.message, self.problem.cure));
+        terminal::note_problem(&self.problem);
         self.status
     }
 }

@@ -46,8 +46,11 @@ pub fn launch(options: &Options, signals: &Inherited) -> Result<Infallible> {
         }
     }
     let first_rank = options.ranks.as_ref().map_or(0, Ranks::lowest);
-    if !options.quiet && job.is_none_or(|job| job.rank == first_rank) {
-        announce(&folder.as_typed);
+    if job.is_none_or(|job| job.rank == first_rank) {
+        options.gpu.problem(&program).iter().for_each(terminal::note_problem);
+        if !options.quiet {
+            announce(&folder.as_typed);
+        }
     }
     exec(&program, &options.command, signals)
 }

@@ -1,11 +1,13 @@
 //! `omprun`: checks the set-up, prepares the environment, and becomes the program.
 
+mod devices;
 mod doctor;
 mod elf;
 mod environment;
 mod events;
 mod failure;
 mod folder;
+mod gpu;
 mod job;
 mod launch;
 mod libomp;
@@ -41,6 +43,8 @@ pub fn run() -> u8 {
 fn dispatch(options: &Options, signals: &Inherited) -> Result<()> {
     if options.list_events {
         events::list(options.format())
+    } else if options.list_devices {
+        devices::list(options.format())
     } else if options.doctor {
         doctor::run(options)
     } else if let Some(prefix) = &options.write_manuals {

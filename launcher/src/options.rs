@@ -5,12 +5,13 @@ use std::path::PathBuf;
 
 use clap::{ArgGroup, Parser, ValueEnum};
 
+use crate::gpu::GpuChoice;
 use crate::ranks::Ranks;
 
 const USAGE: &str = "\
 omprun [OPTIONS] [--] PROGRAM [ARG]...
        omprun --doctor [OPTIONS] [-- PROGRAM [ARG]...]
-       omprun --list-events [--format FORMAT]";
+       omprun --list-events|--list-devices [--format FORMAT]";
 
 const EXAMPLES: &str = "\
 Examples:
@@ -25,7 +26,8 @@ cannot be executed, 127 if it is not found.";
 /// Measure where the threads of an unchanged OpenMP program spend their time
 #[derive(Clone, Debug, Parser)]
 #[command(version, override_usage = USAGE, after_help = EXAMPLES, arg_required_else_help = true, max_term_width = 100)]
-#[command(group = ArgGroup::new("inquiry").args(["doctor", "list_events"]))]
+#[command(group = ArgGroup::new("inquiry").args(["doctor", "list_events", "list_devices"]))]
+#[command(group = ArgGroup::new("listing").args(["list_events", "list_devices"]))]
 pub struct Options {
     /// The folder for the measurement [default: a new omprun-PROGRAM-...]
     #[arg(short, long, value_name = "DIR", conflicts_with = "inquiry")]
@@ -33,7 +35,7 @@ pub struct Options {
 
     /// What to sample, as NAME, NAME@PERIOD or NAME@fHZ; can be repeated. A clock's period is in microseconds.
     /// realtime can make blocking calls fail with EINTR [default: cputime@f250]
-    #[arg(short, long = "event", value_name = "EVENT", value_delimiter = ',', conflicts_with = "list_events")]
+    #[arg(short, long = "event", value_name = "EVENT", value_delimiter = ',', conflicts_with = "listing")]
     pub events: Vec<String>,
 
     /// Also record when each thread did what
@@ -41,19 +43,23 @@ pub struct Options {
     pub timeline: bool,
 
     /// Run the program on its own OpenMP runtime, or on LLVM's [default: native]
-    #[arg(long, value_enum, conflicts_with = "list_events")]
+    #[arg(long, value_enum, conflicts_with = "listing")]
     pub runtime: Option<RuntimeChoice>,
 
     /// The file or folder of LLVM's runtime; implies --runtime libomp
-    #[arg(long, value_name = "PATH", conflicts_with = "list_events")]
+    #[arg(long, value_name = "PATH", conflicts_with = "listing")]
     pub libomp: Option<PathBuf>,
+
+    /// Whose GPU activity to measure
+    #[arg(long, value_enum, value_name = "SOURCE", default_value = "auto", conflicts_with = "listing")]
+    pub gpu: GpuChoice,
 
     /// Measure only these ranks of a parallel job, such as 0,4-7
     #[arg(long, value_name = "LIST", conflicts_with = "inquiry")]
     pub ranks: Option<Ranks>,
 
     /// Do not measure the processes that the program starts
-    #[arg(long, conflicts_with = "list_events")]
+    #[arg(long, conflicts_with = "listing")]
     pub no_children: bool,
 
     /// Record nothing until the program calls omp_control_tool or omprun_control
@@ -84,6 +90,10 @@ pub struct Options {
     /// List the events, and whether each one works here
     #[arg(long, conflicts_with = "command", help_heading = "Inquiries")]
     pub list_events: bool,
+
+    /// List the NVIDIA, AMD and Intel GPUs, and how each can be measured
+    #[arg(long, conflicts_with = "command", help_heading = "Inquiries")]
+    pub list_devices: bool,
 
     /// How to print the answer [default: text]
     #[arg(long, value_enum, requires = "inquiry", help_heading = "Inquiries")]

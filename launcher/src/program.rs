@@ -31,9 +31,10 @@ impl Program {
         if let Kind::Native(elf) = &self.kind { Some(elf) } else { None }
     }
 
-    pub fn links_address_sanitizer(&self) -> bool {
+    /// Whether one of the libraries that it names itself passes the test.
+    pub fn links(&self, test: impl Fn(&[u8]) -> bool) -> bool {
         let needed = self.elf().and_then(|elf| elf.needed_libraries().ok());
-        needed.is_some_and(|libraries| libraries.into_iter().any(is_address_sanitizer))
+        needed.is_some_and(|libraries| libraries.into_iter().any(test))
     }
 
     pub fn check_measurable(&self) -> Result<()> {

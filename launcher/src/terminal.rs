@@ -2,6 +2,7 @@
 
 use std::io::{self, ErrorKind, Write};
 
+use omprun_checkup::Problem;
 use serde::Serialize;
 
 use crate::failure::{Failure, Result};
@@ -13,6 +14,14 @@ pub fn printable(text: &str) -> String {
 /// One write, so that the lines of several ranks stay whole. A closed or full stream must not keep the program from running.
 pub fn note(line: &str) {
     let _ = io::stderr().write_all(format!("omprun: {}\n", printable(line)).as_bytes());
+}
+
+pub fn note_problem(problem: &Problem) {
+    note(&format!("{}; {}", problem.message, problem.cure));
+}
+
+pub fn row(label: &str, value: impl std::fmt::Display) -> String {
+    format!("  {label:<21}{value}")
 }
 
 pub fn print_lines(lines: impl IntoIterator<Item = String>) -> Result<()> {

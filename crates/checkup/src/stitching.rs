@@ -61,9 +61,9 @@ fn ran_a_shared_runtime(profile: &Profile) -> bool {
         || runtimes_with_loose_threads(profile).next().is_some()
 }
 
-/// Whether the process opened a parallel region, as far as can be told without following it.
+/// Whether the process met an OpenMP construct, as far as can be told without following it.
 pub fn uses_openmp(profile: &Profile) -> bool {
-    profile.nodes.iter().any(|node| node.kind == NodeKind::Parallel)
+    profile.nodes.iter().any(|node| node.kind.is_construct())
         || ran_a_shared_runtime(profile)
         || static_runtime(profile).is_some()
 }

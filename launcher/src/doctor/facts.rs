@@ -11,12 +11,14 @@ use omprun_symbols::{Module, ModuleId, Search, Status};
 use serde::Serialize;
 
 use super::timer::TimerRate;
+use crate::devices::Inventory;
 
 #[derive(Serialize)]
 pub struct Report {
     pub schema: u32,
     pub version: &'static str,
     pub machine: Machine,
+    pub gpus: Inventory,
     pub program: Option<ProgramFacts>,
     pub processes: Vec<ProcessFacts>,
     pub problems: Vec<Problem>,
@@ -66,7 +68,15 @@ pub struct ProcessFacts {
     pub tool_reason: Option<&'static str>,
     pub other_tools: Vec<String>,
     pub callbacks: Vec<CallbackAnswer>,
+    pub openmp_devices: Vec<OpenMpDevice>,
     pub debug_info: Vec<DebugInfo>,
+}
+
+/// A device that the program's runtime has initialised, under the number that `device()` clauses use.
+#[derive(Serialize)]
+pub struct OpenMpDevice {
+    pub number: u64,
+    pub name: String,
 }
 
 #[derive(Serialize)]
@@ -109,6 +119,12 @@ impl ProcessFacts {
             tool_reason: omprun_checkup::why_no_ompt(profile),
             other_tools: profile.other_tools.clone(),
             callbacks: answers.collect(),
+            openmp_devices: profile
+                .device_types
+                .clone()
+                .into_iter()
+                .map(|(number, name)| OpenMpDevice { number, name })
+                .collect(),
             debug_info: users_modules(profile).map(DebugInfo::of).collect(),
         }
     }

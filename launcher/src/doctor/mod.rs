@@ -11,6 +11,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use clap::ValueEnum;
 use omprun_checkup::Problem;
 use omprun_format::event::Sampled;
 
@@ -19,7 +20,7 @@ use crate::job::Job;
 use crate::libomp::Libomp;
 use crate::options::{Format, Options};
 use crate::program::Program;
-use crate::{events, library, perf, terminal};
+use crate::{devices, events, library, perf, terminal};
 use facts::{JobFacts, Machine, Perf, ProcessFacts, ProgramFacts, Report};
 use trial::{End, Trial};
 
@@ -36,11 +37,13 @@ pub fn run(options: &Options) -> Result<()> {
         can_start &= passes(program.check_measurable());
         can_start &= libomp.iter().all(|libomp| passes(libomp.check_provides_for(program)));
     }
+    problems.extend(program.iter().filter_map(|program| options.gpu.problem(program)));
     let library = library::unpack().map_err(|failure| problems.push(failure.problem)).ok();
     can_start &= program.is_some() && library.is_some();
 
     let arguments = trial_arguments(options, &events, libomp.as_ref());
     let machine = machine(library, libomp, &mut problems);
+    let gpus = devices::inventory();
     let timeout = Duration::from_secs(options.doctor_timeout.into());
     let trial = can_start.then(|| Trial::run(&arguments, timeout)).transpose()?;
     let mut processes = Vec::new();
@@ -61,7 +64,7 @@ pub fn run(options: &Options) -> Result<()> {
         path: program.path.display().to_string(),
         trial: trial.as_ref().map_or("not-started", |trial| trial.end.code()),
     });
-    let report = Report { schema: 1, version: env!("CARGO_PKG_VERSION"), machine, program, processes, problems };
+    let report = Report { schema: 1, version: env!("CARGO_PKG_VERSION"), machine, gpus, program, processes, problems };
     match options.format() {
         Format::Json => terminal::print_json(&report),
         Format::Text => terminal::print_lines(text::lines(&report)),
@@ -72,6 +75,7 @@ fn trial_arguments(options: &Options, events: &[Sampled], libomp: Option<&Libomp
     let mut arguments: Vec<OsString> = events.iter().map(|sampled| format!("--event={sampled}").into()).collect();
     arguments.extend(libomp.into_iter().flat_map(|libomp| ["--libomp".into(), libomp.path.clone().into()]));
     arguments.extend(options.no_children.then(|| "--no-children".into()));
+    arguments.extend(options.gpu.to_possible_value().map(|it| format!("--gpu={}", it.get_name()).into()));
     arguments.push("--".into());
     arguments.extend_from_slice(&options.command);
     arguments

@@ -1,12 +1,16 @@
 //! The doctor's findings as text.
 
 use super::facts::{Machine, ProcessFacts, Report};
+use crate::devices;
+use crate::terminal::row;
 
 const CALLBACK_COLUMNS: usize = 2;
 
 pub fn lines(report: &Report) -> Vec<String> {
     let mut lines = vec![format!("omprun {}", report.version), String::new(), "Machine".into()];
     lines.extend(machine(&report.machine));
+    lines.push(String::new());
+    lines.extend(devices::lines(&report.gpus));
     for process in &report.processes {
         lines.extend([String::new(), format!("Process {}", process.command.join(" "))]);
         lines.extend(runtime(process));
@@ -25,10 +29,6 @@ pub fn lines(report: &Report) -> Vec<String> {
         Some(_) => {}
     }
     lines
-}
-
-fn row(label: &str, value: impl std::fmt::Display) -> String {
-    format!("  {label:<21}{value}")
 }
 
 fn machine(Machine { library, libomp, timer, perf, job }: &Machine) -> Vec<String> {
@@ -66,6 +66,7 @@ fn runtime(process: &ProcessFacts) -> Vec<String> {
     if process.gomp_interposed {
         rows.push(row("GOMP calls", "followed, so no OMPT is needed"));
     }
+    rows.extend(process.openmp_devices.iter().map(|it| row(&format!("OpenMP device {}", it.number), &it.name)));
     rows.extend(process.other_tools.iter().map(|tool| row("other OMPT tool", tool)));
     rows.extend(
         process.debug_info.iter().map(|info| row("debug information", format!("{}: {}", info.path, info.level))),

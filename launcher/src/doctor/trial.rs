@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 use nix::sys::signal::{SigHandler, Signal, killpg, signal};
 use nix::unistd::{Pid, getuid};
 use omprun_format::read::{self, Profile};
-use omprun_format::vocabulary::NodeKind;
+use omprun_format::vocabulary::{NodeKind, module_flag, process_flag};
 
 use crate::failure::{Failure, Result};
 
@@ -86,12 +86,11 @@ fn watch(child: &mut Child, folder: &Path, timeout: Duration) -> Result<(End, Ve
     while !INTERRUPTED.load(Relaxed) {
         let status = child.try_wait().ok().flatten();
         let profiles = read_all(folder);
-        let has_region = |profile: &Profile| profile.nodes.iter().any(|node| node.kind == NodeKind::Parallel);
-        if profiles.iter().any(has_region) {
+        if profiles.iter().any(has_shown_all) {
             return Ok((End::OpenMpSeen, profiles));
         }
         let seen = profiles.iter().any(omprun_checkup::uses_openmp);
-        if seen {
+        if seen && !profiles.iter().any(may_offload) {
             deadline = deadline.min(Instant::now() + GRACE);
         }
         if status.is_some() || Instant::now() >= deadline {
@@ -100,6 +99,16 @@ fn watch(child: &mut Child, folder: &Path, timeout: Duration) -> Result<(End, Ve
         sleep(POLL);
     }
     Err(Failure::new("interrupted", "interrupted", "the program has been ended too"))
+}
+
+fn may_offload(profile: &Profile) -> bool {
+    profile.modules.iter().any(|module| module.flags & module_flag::OFFLOAD != 0)
+}
+
+/// An offload runtime starts its devices only when they are first used.
+fn has_shown_all(profile: &Profile) -> bool {
+    let awaited = if may_offload(profile) { NodeKind::DeviceOperation } else { NodeKind::Parallel };
+    profile.has(process_flag::HOST_FALLBACK) || profile.nodes.iter().any(|node| node.kind == awaited)
 }
 
 /// A file that is just being made, or replaced by its packed form, is read at the next poll.
