@@ -65,9 +65,10 @@ fn ten_times_the_run_takes_no_more_room(toolchain: Toolchain) {
         let peak_kb: u64 = measurement.outcome.stdout.parse().expect("the peak resident memory");
         (peak_kb, measurement.files()[0].metadata().unwrap().len())
     });
-    // A longer run still finds a few more instructions to sample.
+    // The longer run still finds rare call paths inside libomp, about 3 kB of them. Its 9,000 more samples would
+    // pass the limit if each took even one byte.
     assert!(long_kb <= short_kb + 1024, "memory grew from {short_kb} kB to {long_kb} kB");
-    assert!(long_bytes <= 2 * short_bytes, "the file grew from {short_bytes} to {long_bytes} bytes");
+    assert!(long_bytes <= short_bytes + 6000, "the file grew from {short_bytes} to {long_bytes} bytes");
 }
 
 for_toolchains!(native: page_faults_stay_as_they_are, ten_times_the_run_takes_no_more_room);
