@@ -50,7 +50,11 @@ const FINISHED: u32 = u32::MAX;
 const STOP_REASON_BYTES: usize = 256;
 
 static PROCESS: Shared<Process> = Shared::none();
-static MEASURING: AtomicBool = AtomicBool::new(false);
+/// A page of its own, which the kernel clears in every child, even one that is made without `fork`'s handlers.
+#[repr(align(4096))]
+struct Page(AtomicBool);
+static MEASURING_PAGE: Page = Page(AtomicBool::new(false));
+static MEASURING: &AtomicBool = &MEASURING_PAGE.0;
 static STARTED: AtomicBool = AtomicBool::new(false);
 static STARTED_FIRST: AtomicBool = AtomicBool::new(false);
 
@@ -116,6 +120,9 @@ unsafe fn start_once(environment: *mut *const c_char) {
     if !settings.follows_children && settings.launched_pid != os::pid() {
         return;
     }
+    // SAFETY: the page holds only the flag, for which zero is a value.
+    let _ = unsafe { os::syscall!(SYS_madvise, MEASURING.as_ptr(), size_of::<Page>(), libc::MADV_WIPEONFORK) };
+    os::find_clock();
     clock::choose_source();
     seat::prepare();
     interpose::signals::take_over();
@@ -139,26 +146,28 @@ extern "C" fn after_fork() {
     let _blocked = os::signal::Blocked::all();
     interpose::signals::after_fork();
     unload::after_fork();
-    let (was_measuring, parent) = (MEASURING.swap(false, Ordering::Relaxed), PROCESS.get());
+    MEASURING.store(false, Ordering::Relaxed);
+    let parent = PROCESS.get();
     let bounds = arch::slots().stack.get();
     arch::slots().thread.set(None);
     PROCESS.set(None);
     if let Some(parent) = parent {
+        let (ending, flags) = (Ending::from_word(parent.record.ending.get()), parent.record.flags.get());
         parent.journal.abandon();
-        if was_measuring && parent.settings.follows_children {
-            begin(parent.settings, clock::is_paused(), bounds, Some(parent));
+        if !matches!(ending, Some(Ending::Stopped | Ending::Control)) && parent.settings.follows_children {
+            begin(parent.settings, clock::is_paused(), bounds, Some((parent, flags)));
         }
     }
 }
 
-fn begin(settings: &'static Settings, paused: bool, bounds: StackBounds, parent: Option<&Process>) {
+fn begin(settings: &'static Settings, paused: bool, bounds: StackBounds, parent: Option<(&Process, u64)>) {
     clock::start(paused);
     let Some(process) = Process::new(settings, paused) else {
         return os::say(format_args!("this process is not measured: {}", Errno(libc::ENOMEM)));
     };
-    if let Some(parent) = parent {
+    if let Some((parent, flags)) = parent {
         // The runtime is not started again in a child, and goes on calling the tool that it has.
-        process.flag(parent.record.flags.get() & (process_flag::OMPT_OFFERED | process_flag::OMPT_ACTIVE));
+        process.flag(flags & (process_flag::OMPT_OFFERED | process_flag::OMPT_ACTIVE));
         process.is_crowded.store(parent.is_crowded.load(Ordering::Relaxed), Ordering::Relaxed);
     }
     PROCESS.set(Some(process));

@@ -129,7 +129,7 @@ fn start(thread: &'static Thread, bounds: StackBounds, is_new: bool) {
     thread.record.lives.add(1);
     thread.begin_usage(is_new);
     thread.with_local(|local| local.begin_life(bounds));
-    altstack::offer(thread.stacks);
+    altstack::offer(thread.stacks, thread.alt_stack_bytes);
     // SAFETY: the key is ours; its value is only a sign that the destructor is wanted. The first 32 keys need no
     // allocation. The handler does not use the sampler until the slot below is set.
     unsafe {

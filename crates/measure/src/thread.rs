@@ -1,7 +1,7 @@
 //! A thread's state, and the rule that lets its callbacks and its signal handler share it.
 
 use core::cell::{Cell, UnsafeCell};
-use core::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64, Ordering, compiler_fence};
+use core::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, Ordering, compiler_fence};
 
 use omprun_format::record::Record;
 use omprun_format::vocabulary::Role;
@@ -27,6 +27,8 @@ pub struct Slots {
     pub stack: Cell<StackBounds>,
     /// Whether the program believes that it has blocked our signal.
     pub signal_blocked: Cell<bool>,
+    /// The signals that it blocked in the same call, and has not unblocked since.
+    pub blocked_with_ours: Cell<u64>,
     /// Our signal is really blocked, because the program sent it too and is not ready for it.
     pub signal_held: Cell<bool>,
     /// A `vfork` child of this thread that has changed its mask. It has these slots too, but not their meaning.
@@ -39,7 +41,6 @@ pub struct Slots {
     pub exec_room: Cell<(usize, usize)>,
 }
 
-pub const ALT_STACK_BYTES: usize = 256 << 10;
 const HANDLER_STACK_BYTES: usize = 128 << 10;
 const MASK_WORDS: usize = size_of::<CpuMask>() / 8;
 
@@ -52,13 +53,14 @@ pub struct Thread {
     cpu_masks: Words,
     /// The alternate signal stack, and above it the stack that samples are taken on.
     pub stacks: usize,
+    pub alt_stack_bytes: usize,
     pub seat: Seat,
     /// The running thread's id, or 0.
     pub tid: AtomicU32,
     usage: Usage,
     pub live: Activity,
-    /// Set while the thread's own code has `local`.
-    busy: AtomicBool,
+    /// The stack pointer of the call that has `local`, or 0.
+    busy: AtomicU64,
     local: UnsafeCell<Option<Local>>,
     /// The signal handler's. The thread's own code uses it only with the signal blocked.
     pub sampler: UnsafeCell<Sampler>,
@@ -93,18 +95,21 @@ impl Thread {
             publish(room.get::<core::ops::Range<usize>>(span)?, kind, leading.iter().copied())
         };
         let placement = part(PLACEMENT_AT..END, live::Placement::KIND, &[index])?;
+        // The program's own handlers may come to run there, in place of on a whole thread stack.
+        let alt_stack_bytes = if os::limit(libc::RLIMIT_AS) == u64::MAX { 8 << 20 } else { 256 << 10 };
         let thread = process.threads.push(Self {
             process,
             record: Live::at(part(0..1 + live::Thread::WORDS, live::Thread::KIND, &[index, 0, role as u64])?)?,
             mailbox: Live::at(part(MAILBOX_AT..PLACEMENT_AT, live::Mailbox::KIND, &[index])?)?,
             placement: Live::at(placement)?,
             cpu_masks: placement.get(live::Placement::WORDS..)?,
-            stacks: memory::map_guarded(ALT_STACK_BYTES + HANDLER_STACK_BYTES)?,
+            stacks: memory::map_guarded(alt_stack_bytes + HANDLER_STACK_BYTES)?,
+            alt_stack_bytes,
             seat: Seat::taken(),
             tid: AtomicU32::new(0),
             usage: Usage::default(),
             live: Activity { state: AtomicU8::new(0), open_node: Shared::none() },
-            busy: AtomicBool::new(false),
+            busy: AtomicU64::new(0),
             local: UnsafeCell::new(None),
             sampler: UnsafeCell::new(Sampler::new(process, index)?),
         })?;
@@ -115,7 +120,7 @@ impl Thread {
     }
 
     pub fn handler_stack_top(&self) -> usize {
-        self.stacks + ALT_STACK_BYTES + HANDLER_STACK_BYTES
+        self.stacks + self.alt_stack_bytes + HANDLER_STACK_BYTES
     }
 
     pub fn role(&self) -> Role {
@@ -125,16 +130,28 @@ impl Thread {
     /// Only for the thread that has the seat. `None` if a signal handler has interrupted another such call.
     #[inline(always)]
     pub fn with_local<T>(&self, work: impl FnOnce(&mut Local) -> T) -> Option<T> {
-        if self.busy.load(Ordering::Relaxed) {
+        let here = arch::stack_pointer();
+        if self.busy.get() != 0 && !self.recover_from_jump(here) {
             return None;
         }
-        self.busy.store(true, Ordering::Relaxed);
+        self.busy.set(here);
         compiler_fence(Ordering::SeqCst);
         // SAFETY: other threads never come here, and on this one `busy` keeps a second user out.
         let result = unsafe { &mut *self.local.get() }.as_mut().map(work);
         compiler_fence(Ordering::SeqCst);
-        self.busy.store(false, Ordering::Relaxed);
+        self.busy.set(0);
         result
+    }
+
+    /// Frees `local` if the call that had it is gone from the stack: a signal handler of the program's jumped out of it.
+    #[cold]
+    pub fn recover_from_jump(&self, stack_pointer: u64) -> bool {
+        let (bounds, busy) = (arch::slots().stack.get(), self.busy.get());
+        let is_gone = bounds.contains(busy) && bounds.contains(stack_pointer) && stack_pointer > busy;
+        if is_gone {
+            self.busy.set(0);
+        }
+        is_gone
     }
 
     /// Starts counting the calling thread's usage. A new thread's counters start at 0; others have a past.

@@ -36,7 +36,7 @@ impl Cache {
     /// Forgets the code of the objects whose traits have none of these bits.
     pub fn keep_only(&mut self, traits: u8) {
         let stale = self.entries.iter_mut().filter(|entry| entry.pc != 0 && entry.traits & traits == 0);
-        stale.for_each(|entry| entry.pc = 0);
+        stale.for_each(|entry| *entry = Entry::default());
         self.rules.iter_mut().filter(|(pc, _)| *pc != 0).for_each(|(pc, _)| *pc = 0);
     }
 

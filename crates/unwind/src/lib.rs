@@ -36,4 +36,9 @@ pub trait Code {
     fn object_at(&mut self, address: u64) -> Option<Object>;
     /// Copies from one of the object's segments, and says whether that was possible.
     fn read(&mut self, object: &Object, address: u64, into: &mut [u8]) -> bool;
+
+    /// Runs the work of a cache miss, which needs some kilobytes of stack.
+    fn with_deep_stack(&mut self, work: &mut dyn FnMut(&mut Self)) {
+        work(self);
+    }
 }

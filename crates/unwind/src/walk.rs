@@ -131,9 +131,9 @@ impl<C: Code> Unwinder<'_, C> {
         }
     }
 
-    /// What is known of the instruction at `pc`, as a frame without a CFA.
+    /// What is known of the instruction at `pc`, as a frame without a CFA. Nothing is known of 0.
     pub fn describe(&mut self, pc: u64) -> Frame {
-        Frame::new(&self.entry(pc), 0)
+        if pc == 0 { Frame::default() } else { Frame::new(&self.entry(pc), 0) }
     }
 
     #[inline(always)]
@@ -145,18 +145,20 @@ impl<C: Code> Unwinder<'_, C> {
     #[cold]
     #[inline(never)]
     fn learn(&mut self, pc: u64) -> (Entry, Option<Rule>) {
-        let mut entry = Entry { pc, ..Entry::default() };
-        // Not cached: an object may be loaded here later.
-        let Some(object) = self.code.object_at(pc) else { return (entry, None) };
-        (entry.object, entry.traits, entry.address) = (object.id, object.traits, pc.wrapping_sub(object.bias));
-        let (function, rule) = self.workspace.look_up(&mut self.code, &object, pc).unwrap_or((pc, None));
-        entry.into_function = pc.wrapping_sub(function) as u32;
-        if let Some(rule) = rule {
-            (entry.shape, entry.frame_pointer_at) = rule.shape();
-            entry.cfa_offset = rule.cfa.offset;
-        }
-        *self.cache.entry(pc) = entry;
-        (entry, rule)
+        let (mut entry, mut found) = (Entry { pc, ..Entry::default() }, None);
+        self.code.with_deep_stack(&mut |code| {
+            // Not cached: an object may be loaded here later.
+            let Some(object) = code.object_at(pc) else { return };
+            (entry.object, entry.traits, entry.address) = (object.id, object.traits, pc.wrapping_sub(object.bias));
+            let (function, rule) = self.workspace.look_up(code, &object, pc).unwrap_or((pc, None));
+            entry.into_function = pc.wrapping_sub(function) as u32;
+            if let Some(rule) = rule {
+                (entry.shape, entry.frame_pointer_at) = rule.shape();
+                entry.cfa_offset = rule.cfa.offset;
+            }
+            (*self.cache.entry(pc), found) = (entry, rule);
+        });
+        (entry, found)
     }
 
     fn rule(&mut self, pc: u64) -> Option<Rule> {

@@ -53,15 +53,14 @@ fn ask(query: Query) -> usize {
 }
 
 impl Runtime {
-    fn of(module: &Loaded) -> Option<&'static Self> {
+    fn of(path: &[u8], dynamic: Dynamic) -> Option<&'static Self> {
         static KNOWN: Trie<Runtime> = Trie::new();
         static LAST_NUMBER: AtomicUsize = AtomicUsize::new(0);
-        let dynamic = module.dynamic;
         let address = |name: &[u8]| dynamic.definition(name).unwrap_or(0);
         // SAFETY: the routines of these names have this type, and 0 is `None`.
         let query = |name| unsafe { core::mem::transmute::<usize, Query>(address(name)) };
         let runtime =
-            KNOWN.get_or_add([dynamic.bias, hash_bytes(address(b"omp_get_thread_num") as u64, module.name)], || {
+            KNOWN.get_or_add([dynamic.bias, hash_bytes(address(b"omp_get_thread_num") as u64, path)], || {
                 let is_libgomp = address(b"GOMP_barrier") != 0
                     && address(b"__kmpc_fork_call") == 0
                     && address(b"omp_get_thread_num") != 0;
@@ -69,7 +68,7 @@ impl Runtime {
                     number: Some(LAST_NUMBER.fetch_add(1, Ordering::Relaxed) + 1).filter(|&it| it < NONE.into())?
                         as u16,
                     is_followed: is_libgomp
-                        && Vendor::of_path(module.name).is_none_or(|vendor| vendor == Vendor::Gnu)
+                        && Vendor::of_path(path).is_none_or(|vendor| vendor == Vendor::Gnu)
                         && settings::get().is_some_and(|settings| !settings.tool_disabled),
                     parallel_reductions: address(b"GOMP_parallel_reductions"),
                     dynamic,
@@ -122,23 +121,23 @@ impl Runtime {
 
 /// The runtime for this call, and the entry point's address in it.
 #[inline(always)]
-pub fn resolve(entry: &EntryPoint, call: &Call) -> (&'static Runtime, usize) {
+pub fn resolve(entry: &EntryPoint, call: &Call) -> Option<(&'static Runtime, usize)> {
     let at_startup = runtime(entry.at_startup.load(Ordering::Acquire));
-    at_startup.and_then(|runtime| runtime.target(entry)).unwrap_or_else(|| resolve_by_caller(entry, call))
+    at_startup.and_then(|runtime| runtime.target(entry)).or_else(|| resolve_by_caller(entry, call))
 }
 
 #[inline(never)]
-fn resolve_by_caller(entry: &EntryPoint, call: &Call) -> (&'static Runtime, usize) {
+fn resolve_by_caller(entry: &EntryPoint, call: &Call) -> Option<(&'static Runtime, usize)> {
     if entry.at_startup.load(Ordering::Relaxed) == 0 {
         process::ensure_started();
-        let definer = loader::after_ours().find(|library| library.definition(entry.name.as_bytes()).is_some());
-        let found =
-            definer.and_then(|definer| find_loaded(|module| (module.dynamic == definer).then(|| Runtime::of(module)))?);
+        // Without the loader's lock, which a worker's primary may be holding.
+        let definer = loader::after_ours().find(|(_, library)| library.definition(entry.name.as_bytes()).is_some());
+        let found = definer.and_then(|(path, library)| Runtime::of(path, library));
         // Under a swapped runtime each new caller has to be checked, so none may take the short cut.
         let found = found.filter(|_| !swap::is_on());
         entry.at_startup.store(found.map_or(NONE, |runtime| runtime.number), Ordering::Release);
         if let Some(found) = found.and_then(|runtime| runtime.target(entry)) {
-            return found;
+            return Some(found);
         }
     }
     // After a tail call the return address is in some other module, but the body is not.
@@ -151,14 +150,12 @@ fn resolve_by_caller(entry: &EntryPoint, call: &Call) -> (&'static Runtime, usiz
             find_loaded(|module| {
                 let is_candidate = !module.is_ours() && wanted.is_none_or(|wanted| wanted.dynamic == module.dynamic);
                 is_candidate.then(|| module.dynamic.definition(entry.name.as_bytes())).flatten()?;
-                Runtime::of(module)?.target(entry)
+                Runtime::of(module.name, module.dynamic)?.target(entry)
             })
         };
         definers(runtime(slots.last_runtime.get())).or_else(|| definers(None))
     });
-    let found = found.unwrap_or_else(|| loader::undefined(entry.name));
-    slots.last_runtime.set(found.0.number);
-    found
+    found.inspect(|(runtime, _)| slots.last_runtime.set(runtime.number))
 }
 
 fn runtime_of_code(code: u64, entry: &EntryPoint) -> u16 {
@@ -187,14 +184,14 @@ fn search(code: u64, entry: &EntryPoint) -> Option<&'static Runtime> {
     }
     let defines = |module: &Loaded| !module.is_ours() && module.dynamic.definition(b"omp_get_thread_num").is_some();
     let first_where = |test: &dyn Fn(&Loaded) -> bool| {
-        find_loaded(|module| (test(module) && defines(module)).then(|| Runtime::of(module)))?
+        find_loaded(|module| (test(module) && defines(module)).then(|| Runtime::of(module.name, module.dynamic)))?
     };
     if caller.openmp_imports().next().is_none() {
         // A runtime that calls its own exports.
         return first_where(&|module| module.dynamic == caller);
     }
     // The libraries that the program started with come before all others.
-    let at_startup = || first_where(&|module| loader::after_ours().any(|library| library == module.dynamic));
+    let at_startup = || first_where(&|module| loader::after_ours().any(|(_, library)| library == module.dynamic));
     // Where the loader has bound the routines that we do not interpose is the surest sign.
     let as_bound = || first_where(&|module| caller.openmp_imports().any(|import| module.contains(import.bound_to)));
     // dlsym can wait for the loader's lock, so it is asked only where the answer makes a difference.

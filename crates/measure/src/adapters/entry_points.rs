@@ -76,7 +76,7 @@ impl Handler for Dispatch {
                 return Next::RETURN;
             }
         }
-        let (runtime, target) = binding::resolve(entry, call);
+        let Some((runtime, target)) = binding::resolve(entry, call) else { return without_runtime(entry, call) };
         if !process::is_measuring() {
             return Next::jump(target);
         }
@@ -92,6 +92,23 @@ impl Handler for Dispatch {
             }
         }
     }
+}
+
+/// A program that looks for OpenMP at run time has found our exports, and has no runtime. It gets one thread's worth.
+#[cold]
+fn without_runtime(entry: &EntryPoint, call: &mut Call) -> Next {
+    match entry.meaning {
+        Meaning::Parallel(_) if entry.name == "GOMP_parallel" => {
+            let [body, data, ..] = call.arguments;
+            call.arguments[0] = data;
+            return Next::jump(body);
+        }
+        Meaning::TestLock => call.result = 1,
+        Meaning::Lock(_) | Meaning::SoleLock(_) | Meaning::Barrier | Meaning::TaskWait => call.result = 0,
+        Meaning::ControlTool => {}
+        _ => crate::loader::undefined(entry.name),
+    }
+    Next::RETURN
 }
 
 /// Notes what the OMPT callback that comes next will not be told.

@@ -42,7 +42,8 @@ pub fn check_imports(process: &Process, module: &Loaded) {
     if !is_on() || Runtime::of_path(module.name).is_some() {
         return;
     }
-    let Some(libomp) = loader::after_ours().find(|library| library.definition(b"__kmpc_fork_call").is_some()) else {
+    let Some((_, libomp)) = loader::after_ours().find(|(_, library)| library.definition(b"__kmpc_fork_call").is_some())
+    else {
         return;
     };
     let program = process.settings.command.split(|&byte| byte == 0).next().unwrap_or_default();

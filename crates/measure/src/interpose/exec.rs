@@ -103,6 +103,7 @@ unsafe fn replace(environment: Strings, room: Option<Room>, exec: impl FnOnce(St
     // SAFETY: the caller passes an environment.
     let environment = unsafe { with_settings(environment, true, room) };
     let _leaving = process::leaving_by_exec();
+    let _ignored = super::signals::ignored_for_exec();
     let _mask = super::masks::as_the_program_set_it();
     exec(environment)
 }

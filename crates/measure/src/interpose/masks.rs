@@ -5,6 +5,8 @@ use core::ptr;
 
 use libc::{SIG_BLOCK, SIG_SETMASK, SIG_UNBLOCK, siginfo_t, sigset_t, timespec};
 
+use omprun_format::event::Source;
+
 use super::signals;
 use crate::loader::real;
 use crate::os::signal::{Blocked, bit, change_mask};
@@ -31,9 +33,21 @@ pub fn begin_thread(inherited_blocked: bool) {
     change_mask(SIG_UNBLOCK, OURS);
 }
 
+/// A handler's return, `siglongjmp` and `setcontext` change the mask without a call that we see. If they have let in
+/// the signals that were blocked together with ours, they have let in ours too.
+pub fn believes_blocked(real_mask: impl FnOnce() -> u64) -> bool {
+    let slots = arch::slots();
+    let others = slots.blocked_with_ours.get();
+    slots.signal_blocked.get() && (others == 0 || others & real_mask() == others)
+}
+
+pub fn believes_blocked_now() -> bool {
+    believes_blocked(|| change_mask(SIG_BLOCK, 0))
+}
+
 /// Really blocks the signal for a while, if the program believes that it is blocked.
 pub fn as_the_program_set_it() -> Option<Blocked> {
-    (arch::slots().signal_blocked.get() && !has_real_mask()).then(|| Blocked::these(OURS))
+    (believes_blocked_now() && !has_real_mask()).then(|| Blocked::these(OURS))
 }
 
 fn has_real_mask() -> bool {
@@ -72,7 +86,7 @@ type ChangeMask = unsafe extern "C" fn(c_int, *const sigset_t, *mut sigset_t) ->
 unsafe fn change(real: ChangeMask, how: c_int, new: *const sigset_t, old: *mut sigset_t) -> c_int {
     process::ensure_started();
     let slots = arch::slots();
-    let was_blocked = slots.signal_blocked.get();
+    let was_blocked = believes_blocked_now();
     // SAFETY: the program passes valid pointers or null.
     unsafe {
         let mut given = new.as_ref().copied();
@@ -93,6 +107,15 @@ unsafe fn change(real: ChangeMask, how: c_int, new: *const sigset_t, old: *mut s
         if let Some(set) = given.as_mut().filter(|_| how != SIG_UNBLOCK) {
             *bits_mut(set) &= !OURS;
         }
+        // The kernel and the C library leave these out of a mask.
+        const UNBLOCKABLE: u64 = bit(libc::SIGKILL) | bit(libc::SIGSTOP) | bit(32) | bit(33);
+        let (named, others) = (given.as_ref().map_or(0, bits) & !(OURS | UNBLOCKABLE), slots.blocked_with_ours.get());
+        slots.blocked_with_ours.set(match how {
+            _ if !was_blocked => named,
+            SIG_UNBLOCK => others & !named,
+            SIG_SETMASK if given.is_some() => others & named,
+            _ => others,
+        });
         slots.signal_blocked.set(blocked);
         let result = real(how, given.as_ref().map_or(ptr::null(), ptr::from_ref), old);
         if let Some(old) = old.as_mut().filter(|_| result == 0) {
@@ -119,6 +142,22 @@ pub unsafe extern "C" fn sigsuspend(mask: *const sigset_t) -> c_int {
     let _mask = as_the_program_set_it();
     // SAFETY: the program's own call, passed on.
     unsafe { real!(sigsuspend: fn(*const sigset_t) -> c_int)(mask) }
+}
+
+/// Only a wall-clock timer fires while a thread waits on such a descriptor, and would be read from it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn signalfd(descriptor: c_int, set: *const sigset_t, flags: c_int) -> c_int {
+    let mut events = crate::settings::get().into_iter().flat_map(|settings| settings.events.iter().flatten());
+    let fires_asleep = events.any(|it| it.event.source == Source::WallTimer);
+    // SAFETY: the program's own call, passed on with a copy of its set.
+    unsafe {
+        let mut set = set.as_ref().copied();
+        if let Some(set) = set.as_mut().filter(|_| fires_asleep) {
+            *bits_mut(set) &= !OURS;
+        }
+        let set = set.as_ref().map_or(ptr::null(), ptr::from_ref);
+        real!(signalfd: fn(c_int, *const sigset_t, c_int) -> c_int)(descriptor, set, flags)
+    }
 }
 
 /// Waits as the program asked, but passes over our samples.

@@ -3,7 +3,7 @@
 use core::ffi::{c_int, c_void};
 use core::mem::zeroed;
 use core::ptr;
-use core::sync::atomic::{AtomicI32, AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use core::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use libc::{SA_NODEFER, SA_ONSTACK, SA_RESETHAND, SA_RESTART, SA_SIGINFO, SIG_DFL, SIG_IGN, siginfo_t, ucontext_t};
 
@@ -20,6 +20,7 @@ static PROGRAM_FLAGS: AtomicI32 = AtomicI32::new(0);
 static PROGRAM_MASK: AtomicU64 = AtomicU64::new(0);
 /// The signals to whose handler's mask we have added ours.
 static WIDENED: AtomicU64 = AtomicU64::new(0);
+static HAS_SMALL_STACKS: AtomicBool = AtomicBool::new(false);
 
 pub fn is_taken_over() -> bool {
     OWNER.load(Relaxed) != 0
@@ -85,7 +86,7 @@ unsafe extern "C" fn handle(signal: c_int, info: &mut siginfo_t, context: &mut u
 unsafe fn pass_to_program(signal: c_int, info: &mut siginfo_t, context: &mut ucontext_t) {
     let interrupted_mask = bits(&context.uc_sigmask);
     // If it is really blocked and came all the same, a call such as `ppoll` has let it in for the moment.
-    if arch::slots().signal_blocked.get() && interrupted_mask & OURS == 0 {
+    if masks::believes_blocked(|| interrupted_mask) && interrupted_mask & OURS == 0 {
         return masks::hold(info, context);
     }
     let (handler, flags) = (PROGRAM_HANDLER.load(Relaxed), PROGRAM_FLAGS.load(Relaxed));
@@ -120,6 +121,42 @@ pub fn exchange(new: Option<libc::sigaction>) -> libc::sigaction {
     old
 }
 
+fn lets_us_on_its_stack(action: &libc::sigaction) -> bool {
+    action.sa_flags & SA_ONSTACK != 0 && bits(&action.sa_mask) & OURS == 0
+}
+
+/// From now on, no sample is taken while a handler of the program's runs on an alternate stack.
+pub fn keep_out_of_alternate_stacks() {
+    if !is_owner() || HAS_SMALL_STACKS.swap(true, Relaxed) {
+        return;
+    }
+    // The C library keeps the two signals in between for itself.
+    for signal in (1..=31).chain(34..=64).filter(|&signal| signal != SIGNAL) {
+        let mut current = action(0, 0, 0);
+        // SAFETY: the pointers are valid, and the action is the one that is there.
+        unsafe {
+            if real_sigaction(signal, ptr::null(), &mut current) == 0 && lets_us_on_its_stack(&current) {
+                sigaction(signal, &current, ptr::null_mut());
+            }
+        }
+    }
+}
+
+/// An ignored signal stays ignored through `exec`. Ours is put back when the result is dropped.
+pub fn ignored_for_exec() -> Option<impl Drop> {
+    struct Ignored;
+    impl Drop for Ignored {
+        fn drop(&mut self) {
+            install(SA_RESTART);
+        }
+    }
+    (PROGRAM_HANDLER.load(Relaxed) == SIG_IGN && is_owner()).then(|| {
+        // SAFETY: the pointer is valid.
+        unsafe { real_sigaction(SIGNAL, &action(SIG_IGN, 0, 0), ptr::null_mut()) };
+        Ignored
+    })
+}
+
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn sigaction(signal: c_int, new: *const libc::sigaction, old: *mut libc::sigaction) -> c_int {
     process::ensure_started();
@@ -136,8 +173,7 @@ pub unsafe extern "C" fn sigaction(signal: c_int, new: *const libc::sigaction, o
             }
             return 0;
         }
-        // The program's alternate stack may have no room for a frame of ours on top of its own handler's.
-        let needs_it = |new: &&mut libc::sigaction| new.sa_flags & SA_ONSTACK != 0 && bits(&new.sa_mask) & OURS == 0;
+        let needs_it = |new: &&mut libc::sigaction| HAS_SMALL_STACKS.load(Relaxed) && lets_us_on_its_stack(new);
         let widens = new.as_mut().filter(needs_it).map(|new| *bits_mut(&mut new.sa_mask) |= OURS).is_some();
         let result = real_sigaction(signal, new.as_ref().map_or(ptr::null(), ptr::from_ref), old);
         if result == 0 {

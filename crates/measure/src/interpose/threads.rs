@@ -9,7 +9,7 @@ use libc::pthread_attr_t;
 use omprun_format::vocabulary::Role;
 
 use crate::adapters::ompt;
-use crate::arch::{self, Call, Next, intercepted};
+use crate::arch::{Call, Next, intercepted};
 use crate::loader::real;
 use crate::openmp::State;
 use crate::thread::{self, Thread};
@@ -63,7 +63,7 @@ unsafe fn start(
     thread.seat.argument.store(argument, Relaxed);
     // SAFETY: the caller vouches for the attributes.
     thread.seat.stack_bytes.store(unsafe { stack_bytes(attributes) }, Relaxed);
-    thread.seat.signal_blocked.store(arch::slots().signal_blocked.get(), Relaxed);
+    thread.seat.signal_blocked.store(super::masks::believes_blocked_now(), Relaxed);
     let result = create(begin as *const () as usize, ptr::from_ref(thread).expose_provenance());
     if result != 0 {
         thread.seat.give_back();

@@ -60,9 +60,12 @@ pub fn startup_links() -> impl Iterator<Item = (usize, Link)> {
 }
 
 /// The libraries that the program started with and that the loader searches after ours.
-pub fn after_ours() -> impl Iterator<Item = Dynamic> {
-    // SAFETY: these libraries are never unloaded.
-    startup_links_from(own_link()).skip(1).map(|(_, link)| unsafe { Dynamic::new(link.bias, link.dynamic) })
+pub fn after_ours() -> impl Iterator<Item = (&'static [u8], Dynamic)> {
+    startup_links_from(own_link()).skip(1).map(|(_, link)| {
+        let path = core::ptr::with_exposed_provenance(link.name as usize);
+        // SAFETY: these libraries are never unloaded, and each has a name.
+        unsafe { (CStr::from_ptr(path).to_bytes(), Dynamic::new(link.bias, link.dynamic)) }
+    })
 }
 
 /// A loaded object, valid for the visit.
@@ -123,7 +126,7 @@ pub fn for_each_loaded(mut visit: impl FnMut(&Loaded)) {
 /// The definition that one of our exports hides.
 pub fn next_definition(name: &str, cache: &AtomicUsize) -> usize {
     if cache.load(Relaxed) == 0 {
-        let found = after_ours().find_map(|library| library.definition(name.as_bytes()));
+        let found = after_ours().find_map(|(_, library)| library.definition(name.as_bytes()));
         cache.store(found.unwrap_or_else(|| undefined(name)), Relaxed);
     }
     cache.load(Relaxed)

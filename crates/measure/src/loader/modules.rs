@@ -116,6 +116,8 @@ impl Modules {
 pub struct Finder {
     modules: &'static Modules,
     name: &'static mut Path,
+    /// The top of a stack for cache misses, since the thread's own may be nearly full.
+    stack: usize,
     /// The megabyte of generated code that was last looked for in vain, and when.
     nothing_at: (u64, u64),
     /// [`Layout::tables`] of the object found last, which is the one that is read.
@@ -126,7 +128,15 @@ impl Finder {
     pub fn new(modules: &'static Modules) -> Option<Self> {
         // SAFETY: zeros are an empty text.
         let name = unsafe { os::memory::zeroed::<Path>(1) }?.first_mut()?;
-        Some(Self { modules, name, nothing_at: (0, 0), tables: 0..0 })
+        // A signal handler of the program's may come to run on it too.
+        const STACK_BYTES: usize = 256 << 10;
+        Some(Self {
+            modules,
+            name,
+            stack: os::memory::map(STACK_BYTES)? + STACK_BYTES,
+            nothing_at: (0, 0),
+            tables: 0..0,
+        })
     }
 }
 
@@ -145,6 +155,11 @@ impl Code for Finder {
         });
         self.tables = placed?.layout.tables.clone();
         placed.map(|placed| placed.object)
+    }
+
+    fn with_deep_stack(&mut self, work: &mut dyn FnMut(&mut Self)) {
+        // SAFETY: the stack is this finder's, which is borrowed for the call, and the work does not come here again.
+        unsafe { crate::arch::on_stack(self.stack, &mut || work(self)) };
     }
 
     fn read(&mut self, object: &Object, address: u64, into: &mut [u8]) -> bool {

@@ -14,6 +14,7 @@ use super::{Local, State, sink};
 use crate::clock;
 use crate::containers::{Shared, mix};
 use crate::os::memory::zeroed;
+use crate::path::GLUE;
 use crate::store::Tally;
 use crate::store::journal::live;
 use crate::store::tree::Node;
@@ -174,7 +175,10 @@ impl Local {
     pub fn lock_wait_context(&mut self, start: Start, in_runtime: bool) -> Option<&'static Node> {
         let attempt = self.locks.attempt?;
         if !in_runtime && !crate::adapters::ompt::runtime_is_static() {
-            self.forget_lock_wait();
+            // With the runtime further out, this is a signal handler of the program's, and the wait will go on.
+            if self.steps.iter().all(|step| step.frame.traits & GLUE == 0) {
+                self.forget_lock_wait();
+            }
             return None;
         }
         let is_taken = attempt.watch.heat.get() > 0 || clock::now().saturating_sub(attempt.since) > LONG_WAIT_TICKS;

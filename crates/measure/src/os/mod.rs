@@ -7,7 +7,7 @@ pub mod signal;
 mod text;
 
 use core::fmt;
-use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use core::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 pub use text::{Lossy, Text};
 
@@ -73,11 +73,27 @@ pub fn timespec(ns: u64) -> libc::timespec {
     libc::timespec { tv_sec: (ns / 1_000_000_000) as i64, tv_nsec: (ns % 1_000_000_000) as i64 }
 }
 
-/// `CLOCK_MONOTONIC` or `CLOCK_REALTIME`, through the vDSO.
+static VDSO_CLOCK: AtomicUsize = AtomicUsize::new(0);
+
+/// The program may have its own `clock_gettime`, which need be neither ready, nor signal-safe, nor truthful.
+pub fn find_clock() {
+    let vdso = crate::loader::startup_links()
+        .find(|(_, link)| link.bias == auxiliary(libc::AT_SYSINFO_EHDR) && link.bias != 0);
+    // SAFETY: the vDSO is never unloaded.
+    let symbols = vdso.map(|(_, link)| unsafe { crate::loader::dynamic::Dynamic::new(link.bias, link.dynamic) });
+    VDSO_CLOCK.store(symbols.and_then(|it| it.definition(crate::arch::VDSO_CLOCK_NAME)).unwrap_or(0), Relaxed);
+}
+
 pub fn clock_ns(clock: libc::clockid_t) -> u64 {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: the pointer is valid, and these clocks cannot fail.
-    unsafe { libc::clock_gettime(clock, &mut time) };
+    type Read = unsafe extern "C" fn(libc::clockid_t, *mut libc::timespec) -> i32;
+    let mut time = timespec(0);
+    // SAFETY: the vDSO's function has this type, 0 is `None`, and either way one timespec is written.
+    unsafe {
+        match core::mem::transmute::<usize, Option<Read>>(VDSO_CLOCK.load(Relaxed)) {
+            Some(read) => _ = read(clock, &mut time),
+            None => _ = syscall!(SYS_clock_gettime, clock, &raw mut time),
+        }
+    }
     nanoseconds(time)
 }
 
