@@ -1,13 +1,11 @@
 //! `export`.
 
-use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
-use omprun_cct::views::Paths;
-use omprun_cct::{Metric, Tree};
+use omprun_viewer_data::export::{folded, hatchet, perfetto, pprof};
 
 use crate::args::{Costs, FORMAT, Input};
 use crate::terminal::clean;
@@ -25,40 +23,38 @@ pub struct Export {
     pub output: Option<PathBuf>,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum ExportFormat {
     /// One line for each calling context, as flame graph tools read it; times in microseconds
     Folded,
+    /// For `go tool pprof`: all metrics, with lines and inlining; --metric is the one shown first
+    Pprof,
+    /// For Perfetto: each thread's regions and states over time; needs `omprun -t`
+    Perfetto,
+    /// For Hatchet's `GraphFrame.from_literal`: all metrics, as JSON; times in seconds
+    Hatchet,
 }
 
 pub fn run(args: &Export, out: &mut dyn Write) -> Result<()> {
-    let loaded = args.input.load(args.costs.runtime_frames)?;
-    let metric = args.costs.metric(&loaded.measurement)?;
+    let is_timeline = args.format == ExportFormat::Perfetto;
+    if (is_timeline || args.format == ExportFormat::Pprof) && args.output.is_none() && io::stdout().is_terminal() {
+        bail!("this format is binary, and standard output is a terminal. Name a file with -o.");
+    }
+    let loaded = super::load(&args.input, args.costs.runtime_frames, is_timeline)?;
+    let measurement = &loaded.measurement;
+    let metric = args.costs.metric(measurement)?;
+    if is_timeline && !perfetto::has_timeline(measurement) {
+        bail!("{} has no timeline. Measure again with `omprun -t`.", loaded.folder.path.display());
+    }
     loaded.note_warnings();
     let write = |out: &mut dyn Write| match args.format {
-        ExportFormat::Folded => write_folded(out, &loaded.measurement.tree, metric),
+        ExportFormat::Folded => folded::write(out, &measurement.tree, metric, clean),
+        ExportFormat::Pprof => pprof::write(out, measurement, metric, &loaded.warning_texts()),
+        ExportFormat::Perfetto => perfetto::write(out, measurement),
+        ExportFormat::Hatchet => hatchet::write(out, &measurement.tree),
     };
-    let Some(path) = &args.output else { return Ok(write(out)?) };
-    let written =
-        File::create(path).map(BufWriter::new).and_then(|mut file| write(&mut file).and_then(|()| file.flush()));
-    written.map_err(|error| anyhow!("cannot write {}: {error}. Name another file with -o.", path.display()))
-}
-
-fn write_folded(out: &mut dyn Write, tree: &Tree, metric: Metric) -> io::Result<()> {
-    let mut paths = Paths::default();
-    let numbers = paths.add(tree, |location| Some(clean(&location.frame.name).replace(';', ":")));
-    let mut costs = vec![0.0; paths.count()];
-    numbers.into_iter().zip(tree.exclusive(metric)).for_each(|(path, cost)| costs[path] += cost);
-    let unit = if metric.is_time() { 1000.0 } else { 1.0 };
-    // Rounding the running sum keeps the total right, however many lines there are.
-    let (mut sum, mut written) = (0.0, 0.0);
-    for path in paths.sorted() {
-        sum += costs[path];
-        let whole = (sum / unit).round() - written;
-        if whole > 0.0 {
-            writeln!(out, "{} {whole}", paths.names(path).join(";"))?;
-            written += whole;
-        }
+    match &args.output {
+        Some(path) => super::write_file(path, write),
+        None => Ok(write(out)?),
     }
-    Ok(())
 }

@@ -1,0 +1,59 @@
+//! `html`.
+
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use clap::Args;
+use omprun_viewer_data::model::{self, ReadSource};
+use omprun_viewer_data::page::{MAX_BYTES, Page};
+
+use crate::args::Input;
+use crate::source_text;
+use crate::terminal::note;
+
+#[derive(Args)]
+pub struct Html {
+    #[command(flatten)]
+    pub input: Input,
+    /// The file to write
+    #[arg(long, short, value_name = "FILE")]
+    pub output: PathBuf,
+    /// Leave the source files' text out; their paths and each line's cost stay
+    #[arg(long)]
+    pub no_source: bool,
+    /// Show the OpenMP runtime's frames and the compiler's outlined functions
+    #[arg(long)]
+    pub runtime_frames: bool,
+}
+
+pub fn run(args: &Html) -> Result<()> {
+    let loaded = super::load(&args.input, args.runtime_frames, true)?;
+    loaded.note_warnings();
+    let (measurement, folders) = (&loaded.measurement, &args.input.folder.search.search_path);
+    let read: ReadSource =
+        &|path| source_text::read(Path::new(path), folders, measurement).map(|text| (text.lines, text.changed));
+    let chosen: Vec<_> = [listed("rank", &args.input.rank), listed("thread", &args.input.thread)].concat();
+    let page = Page::of(&model::Input {
+        measurement,
+        warnings: &loaded.warnings,
+        read_source: (!args.no_source).then_some(read),
+        selection: (!chosen.is_empty()).then(|| chosen.join(", ")),
+    })?;
+    super::write_file(&args.output, |file| file.write_all(&page.html))?;
+    page.pruned.iter().for_each(|sentence| note(sentence));
+    if page.html.len() >= MAX_BYTES {
+        note(&format!("warning: the page is over {} MB. --rank makes it smaller.", MAX_BYTES / 1_000_000));
+    }
+    Ok(())
+}
+
+/// `rank 0,4-7`, or nothing if all are chosen.
+fn listed(noun: &str, ranges: &[RangeInclusive<u32>]) -> Vec<String> {
+    let range = |it: &RangeInclusive<u32>| match (it.start(), it.end()) {
+        (first, last) if first == last => first.to_string(),
+        (first, last) => format!("{first}-{last}"),
+    };
+    let ranges: Vec<_> = ranges.iter().map(range).collect();
+    Vec::from_iter((!ranges.is_empty()).then(|| format!("{noun} {}", ranges.join(","))))
+}

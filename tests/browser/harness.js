@@ -1,0 +1,86 @@
+// Opens pages from file:// in Chromium. tests/tests/viewer/browser.rs sets the variables and runs the scripts.
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { existsSync } from "node:fs";
+import { createRequire } from "node:module";
+import { delimiter, dirname, join } from "node:path";
+import { pathToFileURL } from "node:url";
+
+// Unlike `import`, this follows NODE_PATH into the target folder.
+const { chromium } = createRequire(import.meta.url)("playwright-core");
+const { OMPANALYZE, MEASUREMENT, PATH } = process.env;
+
+export function ompanalyze(command, ...options) {
+  return execFileSync(OMPANALYZE, [command, MEASUREMENT, ...options], { encoding: "utf8", stdio: "pipe" });
+}
+
+export function json(command, ...options) {
+  return JSON.parse(ompanalyze(command, ...options, "--format", "json"));
+}
+
+let pageCount = 0;
+
+export function writePage(...options) {
+  const file = join(dirname(MEASUREMENT), `page-${pageCount++}.html`);
+  ompanalyze("html", "-o", file, ...options);
+  return file;
+}
+
+/** Runs `use(page, open)`, and fails if the page logs anything, shows a dialog or asks for anything but itself. */
+export async function inBrowser(use) {
+  const executablePath = PATH.split(delimiter)
+    .map((folder) => join(folder, "chromium"))
+    .find(existsSync);
+  assert(executablePath, "there is no chromium on PATH: scripts/viewer-test-tools installs it");
+  const args = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"];
+  const browser = await chromium.launch({ executablePath, args });
+  const [problems, opened] = [[], new Set()];
+  try {
+    const page = await browser.newPage({ viewport: { width: 1366, height: 768 } });
+    page.setDefaultTimeout(60_000);
+    page.on("console", (message) => problems.push(message.text()));
+    page.on("pageerror", (error) => problems.push(error.stack));
+    page.on("dialog", (dialog) => dialog.dismiss(problems.push(`dialog: ${dialog.message()}`)));
+    page.on("request", (request) => opened.has(request.url().split("#")[0]) || problems.push(request.url()));
+    await use(page, async (file, fragment = "") => {
+      opened.add(pathToFileURL(file).href);
+      await page.goto("about:blank");
+      await page.goto(pathToFileURL(file).href + fragment);
+      await page.locator("main > *").waitFor();
+    });
+  } finally {
+    await browser.close();
+    assert.deepEqual(problems, []);
+  }
+}
+
+export async function showView(page, title) {
+  await page.locator("nav").getByText(title).click();
+  await page.locator("nav [aria-current]", { hasText: title }).waitFor();
+}
+
+const UNITS = { s: 1, ms: 1e-3, µs: 1e-6, ns: 1e-9, "%": 0.01, "": 1 };
+
+/** The first quantity in the text, as seconds, a share or a count, and the worth of its last digit. Nothing is 0. */
+export function quantity(text) {
+  const [, whole, decimals = "", unit = ""] = /(\d[\d,]*)(?:\.(\d+))? ?(s\b|ms|µs|ns|%)?/.exec(text) ?? [];
+  if (!whole) return { value: 0, digit: 0 };
+  const value = Number(`${whole.replaceAll(",", "")}.${decimals}`) * UNITS[unit];
+  return { value, digit: value && UNITS[unit] / 10 ** decimals.length };
+}
+
+/** The text shows the value, up to its last digit and the microsecond to which each context is rounded. */
+export function assertShows(text, expected, what = "") {
+  const { value, digit } = quantity(text);
+  assert(Math.abs(value - expected) <= digit / 2 + 5e-5, `${what}: "${text}" is not ${expected}`);
+}
+
+export function flameBox(page, name) {
+  return page.locator(".flame").getByLabel(name, { exact: true });
+}
+
+/** The total in a box's tooltip. */
+export async function boxTotal(page, name) {
+  await flameBox(page, name).first().hover();
+  return page.locator(".tooltip > :nth-child(2)").textContent();
+}

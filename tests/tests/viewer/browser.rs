@@ -1,0 +1,45 @@
+//! Measures, and hands over to the scripts in `tests/browser`.
+
+use std::fs;
+use std::path::Path;
+
+use omprun_tests::{Job, Source, Toolchain, ompanalyze, repository, scratch};
+
+use crate::{beside_tests, on_two_ranks, scene, stdout, tool, with_timeline};
+
+pub fn script(name: &str, measurement: &Path) -> Job {
+    let job = Job::new("node").arg(repository().join("tests/browser").join(name));
+    job.env("NODE_PATH", tool("node_modules")).env("OMPANALYZE", ompanalyze()).env("MEASUREMENT", measurement)
+}
+
+#[test]
+fn every_view_shows_ompanalyzes_numbers() {
+    let measurement = on_two_ranks(with_timeline(scene().job())).profile();
+    stdout(script("views.js", &measurement.folder()));
+}
+
+#[test]
+fn a_finding_links_to_its_context_and_line() {
+    stdout(script("findings.js", &with_timeline(scene().job().arg("serial")).profile().folder()));
+}
+
+#[test]
+fn a_range_of_the_timeline_filters_the_flame_graph() {
+    let measurement = with_timeline(scene().job().arg("tiny")).profile();
+    stdout(script("timeline.js", &measurement.folder()));
+}
+
+#[test]
+fn markup_in_names_paths_and_source_stays_text() {
+    let folder = scratch();
+    let source = folder.path().join("<img src=x onerror=alert(1)>&amp;'é.c");
+    fs::copy(beside_tests("scene.c"), &source).unwrap();
+    let program = Source::new(&source).build(Toolchain::Gcc);
+    let job = program.job().arg("</title></script><img src=x>").env("OMP_WAIT_POLICY", "passive");
+    stdout(script("text.js", &job.profile().folder()).env("SOURCE", source));
+}
+
+#[test]
+fn a_run_without_openmp_or_samples_has_a_page_that_says_so() {
+    stdout(script("empty.js", &Job::new("true").profile().folder()));
+}

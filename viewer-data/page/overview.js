@@ -1,0 +1,176 @@
+// The first screen: where the threads' time went, and what to fix.
+import { PART_COLOURS, meter, stackedBar, swatch } from "./colours.js";
+import { el, fill } from "./dom.js";
+import { baseName, count, duration, percent, ratio } from "./format.js";
+import { data, pathOfContext } from "./profile.js";
+import { linkToNode } from "./state.js";
+
+const FINDING_TITLES = {
+  serial: "Serial code",
+  imbalance: "Load imbalance",
+  contention: "Lock contention",
+  fine_regions: "Regions too short",
+  fine_tasks: "Tasks too short",
+  task_starvation: "Too few tasks",
+  oversubscription: "More threads than CPUs",
+};
+
+const EFFICIENCIES = [
+  ["parallel", "Parallel efficiency", "The useful share of the threads' time: the product of the three below."],
+  ["serialization", "Serialization", "Lowered by workers that are idle during serial code."],
+  ["load_balance", "Load balance", "Lowered by waiting for the slowest teammate."],
+  ["scheduling", "Scheduling", "Lowered by what all of a team lose: overhead, locks and task waits."],
+];
+
+const RANK_QUANTITIES = {
+  work_s: ["Work", duration],
+  mpi_s: ["MPI time", duration],
+  parallel_efficiency: ["Parallel efficiency", percent],
+};
+
+export function overviewView() {
+  const element = el("div", { class: "overview scrolls" });
+  const update = () =>
+    fill(
+      element,
+      el("div", {}, warningsSection(), timeSection(), findingsSection()),
+      el("div", {}, efficiencySection(), runSection(), prunedSection()),
+    );
+  return { element, update, controls: [] };
+}
+
+function section(id, title, ...content) {
+  return el("section", { id }, el("h2", {}, title), content);
+}
+
+const fullStop = (text) => text.replace(/\.?$/, ".");
+const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+function warningsSection() {
+  const item = ([code, message, cure]) =>
+    el("li", {}, el("b", {}, `${code}: `), fullStop(message), cure && ` ${capital(fullStop(cure))}`);
+  return data.warnings.length > 0 && el("ul", { id: "warnings", "aria-label": "Warnings" }, data.warnings.map(item));
+}
+
+function timeSection() {
+  const { thread_time_s: time, openmp_threads: threads } = data.summary;
+  const parts = data.parts.filter(([field]) => time[field] > 0);
+  const item = ([field, name]) =>
+    el(
+      "div",
+      { "data-part": field },
+      el("span", {}, swatch(PART_COLOURS[field]), name),
+      el("b", {}, duration(time[field])),
+      el("span", { class: "faint" }, percent(time[field] / time.total)),
+    );
+  return section(
+    "thread-time",
+    `Thread time: ${duration(time.total)} on ${count(threads)} OpenMP thread${threads === 1 ? "" : "s"}`,
+    stackedBar(
+      parts.map(([field]) => [PART_COLOURS[field], time[field]]),
+      time.total,
+    ),
+    el("div", { class: "parts" }, parts.map(item)),
+  );
+}
+
+function efficiencySection() {
+  const { efficiency } = data.summary;
+  if (efficiency.parallel === null || data.constructs.length === 0) return null;
+  const item = ([field, name, meaning]) =>
+    el(
+      "div",
+      { class: "efficiency", "data-efficiency": field },
+      el("span", {}, name),
+      el("b", {}, percent(efficiency[field], 0)),
+      meter(efficiency[field], PART_COLOURS.work),
+      el("small", { class: "faint" }, meaning),
+    );
+  return section("efficiencies", "Efficiency", EFFICIENCIES.map(item));
+}
+
+function findingsSection() {
+  const { findings, efficiency } = data.summary;
+  if (findings.length > 0) {
+    return section(
+      "findings",
+      "Findings, by the wall time that a fix could save",
+      el("ol", {}, findings.map(findingItem)),
+    );
+  }
+  const why =
+    efficiency.parallel === null
+      ? "They need the OpenMP events of all threads."
+      : data.constructs.length === 0
+        ? "No parallel region was measured."
+        : "No OpenMP loss was measured that is large enough to be worth fixing.";
+  return section("findings", "No findings", el("p", { class: "faint" }, why));
+}
+
+function findingItem(finding, position) {
+  const context = data.finding_contexts[position];
+  const place = [finding.line > 0 && `${baseName(finding.file)}:${finding.line}`, finding.function]
+    .filter(Boolean)
+    .join(" in ");
+  const link = context === null ? place : el("a", { href: linkToNode(pathOfContext(context), finding.line) }, place);
+  const share = percent(ratio(finding.gain_s, data.summary.elapsed_s), 0);
+  return el(
+    "li",
+    { "data-kind": finding.kind },
+    el(
+      "div",
+      { class: "gain" },
+      el("b", {}, duration(finding.gain_s)),
+      el("small", { class: "faint" }, `${share} of the run`),
+    ),
+    el(
+      "div",
+      {},
+      el("h3", {}, FINDING_TITLES[finding.kind] ?? finding.kind, place && [" at ", link]),
+      el("p", {}, fullStop(finding.evidence)),
+      el("p", {}, el("b", {}, "Fix: "), fullStop(finding.remedy)),
+      el("small", { class: "faint" }, finding.context.slice(1).slice(-8).join(" › ")),
+    ),
+  );
+}
+
+function runSection() {
+  const { summary, run } = data;
+  const spread = ({ quantity, least, least_rank, mean, most, most_rank }) => {
+    const [name, show] = RANK_QUANTITIES[quantity];
+    return [
+      `${name} by rank`,
+      most > 0 && `${show(least)} (rank ${least_rank}) to ${show(most)} (rank ${most_rank}), mean ${show(mean)}`,
+    ];
+  };
+  const facts = [
+    ["Command", summary.command.join(" ")],
+    ["Started", new Date(run.start_unix_s * 1000).toUTCString()],
+    ["Elapsed", duration(summary.elapsed_s) + (summary.complete ? "" : " (incomplete)")],
+    ["Processes", count(summary.processes)],
+    ["Idle helpers left out", summary.helper_processes > 0 && count(summary.helper_processes)],
+    ["Threads", count(summary.threads)],
+    ["Samples", `${count(summary.samples)} (${run.events.join(", ")})`],
+    ["Runtime", run.runtimes.join(", ")],
+    [
+      "Hosts",
+      run.hosts.slice(0, 4).join(", ") + (run.hosts.length > 4 ? ` and ${count(run.hosts.length - 4)} more` : ""),
+    ],
+    ["CPU", run.cpu_model],
+    ["Settings", run.settings.map((pair) => pair.join("=")).join("\n")],
+    ...summary.rank_spread.map(spread),
+  ];
+  const items = facts.filter(([, value]) => value).map(([name, value]) => [el("dt", {}, name), el("dd", {}, value)]);
+  return section("run", "The run", el("dl", {}, items));
+}
+
+function prunedSection() {
+  return (
+    data.pruned.length > 0 &&
+    section(
+      "pruned",
+      "Left out of this page",
+      data.pruned.map((text) => el("p", {}, text)),
+    )
+  );
+}

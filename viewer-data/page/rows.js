@@ -1,0 +1,138 @@
+// The top-down, callers and flat views of one set of costs. Rows are made when they are first looked at.
+import { NONE, contexts, forChildren, frames, hasLine, parentOf, rootContexts } from "./profile.js";
+
+/** A frame with its cost. Its `members` are the contexts merged in it, each with the cost that it brings. */
+class Row {
+  members = [];
+  inclusive = 0;
+  exclusive = 0;
+  isOpen = false;
+  #children;
+
+  constructor(view, parent, frame) {
+    Object.assign(this, { view, parent, frame, depth: parent ? parent.depth + 1 : 0 });
+  }
+
+  get name() {
+    return this.parent ? frames.name[this.frame] : "all";
+  }
+
+  get children() {
+    return (this.#children ??= this.view.childrenOf(this));
+  }
+
+  /** The frames from the root down, as the URL holds them. */
+  get path() {
+    const path = [];
+    for (let row = this; row.parent; row = row.parent) path.push(row.frame);
+    return path.reverse().join(".");
+  }
+
+  /** The row with this path below a root, or else the last one on the way there. */
+  find(path) {
+    let row = this;
+    for (const frame of path.split(".").filter(Boolean).map(Number)) {
+      const child = row.children.find((it) => it.frame === frame);
+      if (!child) break;
+      row = child;
+    }
+    return row;
+  }
+
+  /** A member at the row's costliest line. */
+  get hottest() {
+    const lines = new Map();
+    let best = { context: NONE, cost: -1 };
+    for (const { context, cost } of this.members) {
+      const line = lines.get(contexts.line[context]) ?? { context, cost: 0 };
+      lines.set(contexts.line[context], line);
+      line.cost += hasLine(context) ? cost : 0;
+      if (line.cost > best.cost) best = line;
+    }
+    return best.context;
+  }
+}
+
+/** `gather(add)` calls `add(context, cost, ownCost)` for each context of the level below `parent`. */
+function rowsBelow(parent, gather) {
+  const rows = new Map();
+  gather((context, cost, ownCost) => {
+    if (!(cost > 0)) return;
+    const frame = contexts.frame[context];
+    if (!rows.has(frame)) rows.set(frame, new Row(parent.view, parent, frame));
+    const row = rows.get(frame);
+    row.members.push({ context, cost });
+    row.inclusive += cost;
+    row.exclusive += ownCost;
+  });
+  return [...rows.values()].sort((a, b) => b.inclusive - a.inclusive);
+}
+
+const LEVELS_BELOW = {
+  "top-down": (row, { own, whole }) =>
+    rowsBelow(row, (add) => {
+      const addWhole = (context) => add(context, whole[context], own[context]);
+      if (row.parent) row.members.forEach(({ context }) => forChildren(context, addWhole));
+      else rootContexts.forEach(addWhole);
+    }),
+
+  callers: (row, { own }) =>
+    rowsBelow(row, (add) => {
+      if (!row.parent) own.forEach((cost, context) => add(context, cost, cost));
+      for (const { context, cost } of row.members) if (parentOf[context] !== NONE) add(parentOf[context], cost, 0);
+    }),
+
+  flat(row, costs) {
+    if (row.parent) return [];
+    const sums = sumsBy(costs, rootContexts, (context) => contexts.frame[context]);
+    const weight = (context) => (sums.get(contexts.frame[context])?.exclusive > 0 ? costs.own : costs.whole)[context];
+    const rows = rowsBelow(row, (add) => costs.own.forEach((own, context) => add(context, weight(context), own)));
+    rows.forEach((it) => (it.inclusive = sums.get(it.frame).inclusive));
+    return rows.sort((a, b) => b.exclusive - a.exclusive || b.inclusive - a.inclusive);
+  },
+};
+
+export const MODES = Object.keys(LEVELS_BELOW);
+
+export function rootRow(costs, mode) {
+  if (!costs.roots[mode]) {
+    const view = { mode, childrenOf: (row) => LEVELS_BELOW[mode](row, costs) };
+    costs.roots[mode] = Object.assign(new Row(view, null, NONE), { inclusive: costs.total });
+  }
+  return costs.roots[mode];
+}
+
+/** Sums at and below `starts` by any key but null. Of a key that recurs in a path, the outermost is the inclusive one. */
+export function sumsBy({ own, whole }, starts, keyOf) {
+  const sums = new Map();
+  const steps = [...starts];
+  while (steps.length > 0) {
+    const step = steps.pop();
+    if (typeof step === "object") step.open--;
+    else if (whole[step] > 0) {
+      const key = keyOf(step);
+      if (key !== null) {
+        if (!sums.has(key)) sums.set(key, { inclusive: 0, exclusive: 0, open: 0 });
+        const sum = sums.get(key);
+        sum.exclusive += own[step];
+        if (sum.open++ === 0) sum.inclusive += whole[step];
+        steps.push(sum);
+      }
+      forChildren(step, (child) => steps.push(child));
+    }
+  }
+  return sums;
+}
+
+/** The contexts with a cost that pass the test and have no ancestor that does. */
+export function outermost({ whole }, test) {
+  const found = [];
+  const pending = [...rootContexts];
+  while (pending.length > 0) {
+    const context = pending.pop();
+    if (!(whole[context] > 0)) continue;
+    if (test(context)) found.push(context);
+    else forChildren(context, (child) => pending.push(child));
+  }
+  return found;
+}

@@ -1,0 +1,122 @@
+// The source of the selected row, with what each line costs at and below that row.
+import { el, fill } from "./dom.js";
+import { baseName, counted, percent, ratio } from "./format.js";
+import { NONE, contexts, data, hasLine, kindOf, nearest } from "./profile.js";
+import { outermost, sumsBy } from "./rows.js";
+import { adjust, amount, chosenCosts, state } from "./state.js";
+
+const LINES_AROUND_TARGET = 100;
+const LINES_AROUND_COST = 3;
+const LINES_PER_CLICK = 200;
+
+const SOURCE_NOTES = {
+  changed: "This file was changed after the run, so its lines may have moved.",
+  missing: "This file could not be read. Name its folder in --search-path.",
+  pruned: "The page had no room for this file's text.",
+  left_out: "Source text was left out of this page.",
+};
+
+/** The costs by line in the file of `at`, which is the row's context or the nearest caller that has a line. */
+function lineCosts(row, at) {
+  const costs = chosenCosts();
+  const inFile = (context) => hasLine(context) && contexts.file[context] === contexts.file[at];
+  if (contexts.frame[at] !== row.frame || (row.view.mode === "callers" && row.depth > 1)) {
+    // Only what comes through these calls belongs to the row.
+    const sums = new Map();
+    for (const { context, cost } of row.members) {
+      const call = nearest(context, hasLine);
+      if (call === NONE || !inFile(call)) continue;
+      sums.set(contexts.line[call], {
+        inclusive: cost + (sums.get(contexts.line[call])?.inclusive ?? 0),
+        exclusive: 0,
+      });
+    }
+    return sums;
+  }
+  const starts =
+    row.view.mode === "top-down"
+      ? row.members.map((it) => it.context)
+      : outermost(costs, (it) => contexts.frame[it] === row.frame);
+  // A wait is at its caller's line, but is not that line's own work.
+  const counts = (context) =>
+    inFile(context) && (!kindOf(context).endsWith("_wait") || contexts.frame[context] === row.frame);
+  return sumsBy(costs, starts, (context) => (counts(context) ? contexts.line[context] : null));
+}
+
+function listing(file, sums, target) {
+  const most = [...sums.values()].reduce((most, sum) => Math.max(most, sum.inclusive), 0);
+  const lineElement = (line) => {
+    const { inclusive, exclusive } = sums.get(line) ?? {};
+    const style = { "--heat": `${Math.round(100 * ratio(inclusive ?? 0, most))}%` };
+    return el(
+      "tr",
+      { "data-line": line, "aria-current": line === target && "true", style },
+      el("td", { class: "total" }, inclusive > 0 && amount(inclusive)),
+      el("td", { class: "self" }, exclusive > 0 && amount(exclusive)),
+      el("td", { class: "faint" }, line),
+      el("td", { class: "code" }, file.lines[line - 1]),
+    );
+  };
+  const lines = (from, to) => Array.from({ length: Math.max(0, to - from + 1) }, (_, offset) => from + offset);
+  const gap = (from, to) => {
+    if (from > to) return [];
+    const last = Math.min(to, from + LINES_PER_CLICK - 1);
+    const reveal = () => element.replaceWith(...lines(from, last).map(lineElement), ...gap(last + 1, to));
+    const button = el("button", { onclick: reveal }, `⋮ ${counted(to - from + 1, "line")}`);
+    const element = el("tr", { class: "gap" }, el("td", { colspan: 3 }), el("td", {}, button));
+    return [element];
+  };
+  const around = (line, reach) => [
+    line,
+    ...lines(Math.max(1, line - reach), Math.min(file.lines.length, line + reach)),
+  ];
+  const shown = new Set([
+    ...around(target, LINES_AROUND_TARGET),
+    ...[...sums.keys()].flatMap((line) => around(line, LINES_AROUND_COST)),
+  ]);
+  const sorted = [...shown, Infinity].sort((a, b) => a - b);
+  const body = sorted.map((line, at) => [
+    gap((sorted[at - 1] ?? 0) + 1, Math.min(line - 1, file.lines.length)),
+    line < Infinity && lineElement(line),
+  ]);
+  const titles = ["Total", "Self", "Line", ""].map((title) => el("th", {}, title));
+  return el("table", { class: "listing" }, el("thead", {}, el("tr", {}, titles)), el("tbody", {}, body));
+}
+
+export function sourcePane() {
+  const element = el("aside", { class: "source column", "aria-label": "Source" });
+
+  function show(row) {
+    element.hidden = !row.parent;
+    if (element.hidden) return;
+    const at = nearest(row.hottest, hasLine);
+    const cost = `total ${amount(row.inclusive)} (${percent(ratio(row.inclusive, chosenCosts().total))}), self ${amount(row.exclusive)}`;
+    const close = el(
+      "button",
+      { "aria-label": "Close the source", onclick: () => adjust({ node: "", line: "" }) },
+      "×",
+    );
+    const heading = (...more) =>
+      el("header", {}, el("h2", { title: row.name }, row.name), close, el("div", { class: "faint" }, cost, more));
+    if (at === NONE) {
+      fill(element, heading(), el("p", { class: "empty" }, "This frame has no source line."));
+      return;
+    }
+    const file = data.files[contexts.file[at]];
+    const target = /^[1-9]\d{0,8}$/.test(state.line) ? Number(state.line) : contexts.line[at];
+    const where = el(
+      "span",
+      { title: file.path },
+      `${contexts.frame[at] === row.frame ? "in" : "reached from"} ${baseName(file.path)}`,
+    );
+    const scroller = el("div", { class: "scrolls", tabindex: 0 }, listing(file, lineCosts(row, at), target));
+    fill(
+      element,
+      heading(" · ", where),
+      file.status in SOURCE_NOTES && el("p", { class: "note" }, SOURCE_NOTES[file.status]),
+      scroller,
+    );
+    scroller.scrollTop = scroller.querySelector("[aria-current]").offsetTop - scroller.clientHeight / 3;
+  }
+  return { element, show };
+}

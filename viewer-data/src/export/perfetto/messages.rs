@@ -1,0 +1,64 @@
+//! The parts of Perfetto's trace format that we write, with the field numbers of its `perfetto_trace.proto`.
+
+use prost::Message;
+
+#[derive(Message)]
+pub struct Trace {
+    #[prost(message, repeated, tag = "1")]
+    pub packet: Vec<Packet>,
+}
+
+#[derive(Message)]
+pub struct Packet {
+    #[prost(uint64, optional, tag = "8")]
+    pub timestamp: Option<u64>,
+    #[prost(uint32, tag = "10")]
+    pub trusted_packet_sequence_id: u32,
+    #[prost(message, optional, tag = "11")]
+    pub track_event: Option<Event>,
+    #[prost(message, optional, tag = "60")]
+    pub track_descriptor: Option<Track>,
+}
+
+#[derive(Message)]
+pub struct Track {
+    #[prost(uint64, tag = "1")]
+    pub uuid: u64,
+    #[prost(message, optional, tag = "3")]
+    pub process: Option<Process>,
+    #[prost(message, optional, tag = "4")]
+    pub thread: Option<Thread>,
+}
+
+#[derive(Message)]
+pub struct Process {
+    #[prost(uint32, tag = "1")]
+    pub pid: u32,
+    #[prost(string, tag = "6")]
+    pub process_name: String,
+}
+
+#[derive(Message)]
+pub struct Thread {
+    #[prost(uint32, tag = "1")]
+    pub pid: u32,
+    #[prost(uint32, tag = "2")]
+    pub tid: u32,
+    #[prost(string, tag = "5")]
+    pub thread_name: String,
+}
+
+pub const SLICE_BEGIN: i32 = 1;
+pub const SLICE_END: i32 = 2;
+
+#[derive(Message)]
+pub struct Event {
+    #[prost(int32, tag = "9")]
+    pub kind: i32,
+    #[prost(uint64, tag = "11")]
+    pub track_uuid: u64,
+    #[prost(string, repeated, tag = "22")]
+    pub categories: Vec<String>,
+    #[prost(string, optional, tag = "23")]
+    pub name: Option<String>,
+}

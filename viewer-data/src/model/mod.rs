@@ -1,0 +1,178 @@
+//! The page's data, which is the JSON of [`Data`].
+//!
+//! Tables are columns of equal length, and a reference is a position in one. Long lists are flat arrays of whole
+//! numbers, with differences in place of rising values, which compress well. Fields that end in `_s` are seconds.
+
+mod budget;
+mod contexts;
+mod costs;
+mod regions;
+mod sources;
+mod timeline;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use omprun_cct::{Measurement, ProcessSummary, Role, ThreadSummary, Warning};
+use omprun_diagnose::{Breakdown, SCHEMA, Summary};
+use serde::Serialize;
+
+pub use self::budget::Budget;
+use self::contexts::Table;
+pub use self::contexts::{Contexts, Frames, Kind, Pseudo};
+pub use self::costs::Costs;
+pub use self::regions::Construct;
+pub use self::sources::{File, ReadSource, SourceStatus};
+pub use self::timeline::Timeline;
+
+pub struct Input<'a> {
+    /// Loaded with its threads' details.
+    pub measurement: &'a Measurement,
+    pub warnings: &'a [Warning],
+    /// `None` leaves all source text out.
+    pub read_source: Option<ReadSource<'a>>,
+    /// The ranks and threads that were loaded, in words, unless all were.
+    pub selection: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct Data<'a> {
+    pub schema: u32,
+    /// As `report --format json` has it, but without `regions`.
+    pub summary: Summary,
+    /// For each of the summary's findings, the context that it points at.
+    pub finding_contexts: Vec<Option<usize>>,
+    /// The parts of thread time, each as its field in the summary and its name for people.
+    pub parts: Vec<(&'static str, &'static str)>,
+    /// The names of the timeline's states.
+    pub states: Vec<&'static str>,
+    /// Each as its code, its message and its cure.
+    pub warnings: Vec<(&'a str, &'a str, &'a str)>,
+    /// What was left out or made coarser, as sentences.
+    pub pruned: Vec<String>,
+    pub run: Run<'a>,
+    pub metrics: Vec<MetricInfo>,
+    pub frames: Frames<'a>,
+    pub contexts: Contexts,
+    pub files: Vec<File<'a>>,
+    /// Of all threads together.
+    pub costs: Costs,
+    /// By rank. Empty if there is only one.
+    pub rank_costs: Vec<(u32, Costs)>,
+    pub threads: Vec<Thread>,
+    pub constructs: Vec<Construct>,
+}
+
+/// The main process's facts, and all hosts.
+#[derive(Default, Serialize)]
+pub struct Run<'a> {
+    pub start_unix_s: u64,
+    pub hosts: BTreeSet<&'a str>,
+    pub cpu_model: &'a str,
+    pub runtimes: &'a [String],
+    pub events: &'a [String],
+    pub settings: &'a [(String, String)],
+}
+
+#[derive(Serialize)]
+pub struct MetricInfo {
+    pub name: &'static str,
+    /// Its costs are microseconds, and not counts.
+    pub is_time: bool,
+}
+
+#[derive(Serialize)]
+pub struct Thread {
+    /// 0 outside a parallel job.
+    pub rank: u32,
+    /// As `--thread` takes it.
+    pub index: u32,
+    pub name: String,
+    /// `None` for all threads if there are too many.
+    pub costs: Option<Costs>,
+    /// `None` without `omprun -t`.
+    pub timeline: Option<Timeline>,
+}
+
+impl<'a> Data<'a> {
+    pub fn of(input: &Input<'a>, budget: Budget) -> Self {
+        let measurement = input.measurement;
+        let (tree, processes) = (&measurement.tree, &measurement.processes);
+        let threads: Vec<_> =
+            processes.iter().flat_map(|it| it.threads.iter().map(move |thread| (it, thread))).collect();
+        let mut pruned = Vec::from_iter(input.selection.iter().map(|chosen| format!("This page has only {chosen}.")));
+        let mut table = Table::new(tree);
+        let costs = costs::of_all(&mut table, budget, &mut pruned);
+        let mut ranks = BTreeMap::<u32, Vec<&ThreadSummary>>::new();
+        threads.iter().for_each(|(process, thread)| ranks.entry(process.rank.unwrap_or(0)).or_default().push(thread));
+        let rank_costs = costs::of_ranks(&mut table, ranks, budget, &mut pruned);
+        let thread_costs = costs::of_threads(&mut table, &threads, budget, &mut pruned);
+        let timelines = timeline::of_threads(&mut table, processes, &threads, budget, &mut pruned);
+        let constructs = regions::of(&mut table, measurement, &threads, budget, &mut pruned);
+        let summary = Summary { regions: Vec::new(), ..Summary::of(measurement) };
+        let finding_contexts = summary.findings.iter().map(|it| table.find(&it.context, it.line)).collect();
+        let (frames, contexts, paths) = table.finish();
+        let thread = |((&(process, thread), costs), timeline): ((&Member, _), _)| Thread {
+            rank: process.rank.unwrap_or(0),
+            index: thread.index,
+            name: match processes.len() {
+                1 => thread_name(thread),
+                _ => format!("{} · {}", short_name(process), thread_name(thread)),
+            },
+            costs,
+            timeline,
+        };
+        Self {
+            schema: SCHEMA,
+            summary,
+            finding_contexts,
+            parts: Breakdown::PARTS.to_vec(),
+            states: omprun_cct::timeline::State::ALL.map(|state| state.name()).to_vec(),
+            warnings: input.warnings.iter().map(|it| (it.code, it.message.as_str(), it.cure.as_str())).collect(),
+            run: Run::of(measurement),
+            metrics: tree.metrics().map(|it| MetricInfo { name: it.name(), is_time: it.is_time() }).collect(),
+            files: sources::of(tree, paths, input.read_source, budget, &mut pruned),
+            threads: threads.iter().zip(thread_costs).zip(timelines).map(thread).collect(),
+            frames,
+            contexts,
+            costs,
+            rank_costs,
+            constructs,
+            pruned,
+        }
+    }
+}
+
+/// A thread in its process.
+type Member<'a> = (&'a ProcessSummary, &'a ThreadSummary);
+
+impl<'a> Run<'a> {
+    fn of(measurement: &'a Measurement) -> Self {
+        let Some(main) = measurement.main_process() else { return Self::default() };
+        Self {
+            start_unix_s: crate::export::first_start_unix_ns(&measurement.processes) / 1_000_000_000,
+            hosts: measurement.processes.iter().map(|process| process.host.as_str()).collect(),
+            cpu_model: &main.cpu_model,
+            runtimes: &main.runtimes,
+            events: &main.events,
+            settings: &main.settings,
+        }
+    }
+}
+
+fn short_name(process: &ProcessSummary) -> String {
+    process.rank.map_or_else(|| format!("pid {}", process.pid), |rank| format!("rank {rank}"))
+}
+
+pub(crate) fn process_name(process: &ProcessSummary) -> String {
+    let program = process.command.first().map_or("", |path| omprun_cct::base_name(path));
+    format!("{program} ({} on {})", short_name(process), process.host)
+}
+
+pub(crate) fn thread_name(thread: &ThreadSummary) -> String {
+    let role = match thread.role {
+        Role::Main => "main",
+        Role::Worker => "worker",
+        Role::Other => "other",
+    };
+    format!("{} {role}", thread.index)
+}

@@ -1,0 +1,91 @@
+//! The table of constructs, with each thread's time in each region.
+
+use std::collections::BTreeMap;
+
+use omprun_cct::{ConstructStats, Measurement, NodeId, Site, TimeSplit};
+use omprun_diagnose::units::count;
+use omprun_diagnose::{Breakdown, ConstructRow};
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+
+use super::budget::fair_share;
+use super::contexts::Table;
+use super::{Budget, Member};
+
+#[derive(Serialize)]
+pub struct Construct {
+    /// As `regions --format json` has it.
+    #[serde(flatten)]
+    pub row: ConstructRow,
+    /// The context that weighs most.
+    pub context: Option<usize>,
+    /// For a region, the number of threads that took part.
+    pub members: usize,
+    /// For a region, each is a thread and then its microseconds in each of the parts of thread time.
+    pub bars: Vec<Vec<u64>>,
+}
+
+/// Each member's time, by its position among all threads.
+type Team = BTreeMap<usize, TimeSplit>;
+
+pub fn of(
+    table: &mut Table,
+    measurement: &Measurement,
+    threads: &[Member],
+    budget: Budget,
+    pruned: &mut Vec<String>,
+) -> Vec<Construct> {
+    let mut rows = omprun_diagnose::constructs(measurement);
+    if rows.len() > budget.constructs {
+        let (kept, all) = (count(budget.constructs as f64), count(rows.len() as f64));
+        pruned.push(format!("The table of regions has the first {kept} of {all} rows, the longest regions first."));
+        rows.truncate(budget.constructs);
+    }
+    let mut teams = teams(measurement, threads);
+    let lengths = rows.iter().filter_map(|row| teams.get(&row.site)).map(Team::len);
+    let most = fair_share(lengths, budget.bars).max(2);
+    if most < usize::MAX {
+        let most = count(most as f64);
+        pruned.push(format!("A region has bars for at most {most} threads, spread from the least to the most busy."));
+    }
+    let mut region = None;
+    let construct = |row: ConstructRow| {
+        let around = region.clone().filter(|_| row.depth > 0);
+        let stats = measurement.constructs.get(&omprun_cct::Construct { region: around, site: row.site.clone() });
+        if row.depth == 0 {
+            region = Some(row.site.clone());
+        }
+        let team = teams.remove(&row.site).unwrap_or_default();
+        let context = stats.and_then(heaviest_context).map(|node| table.context(node));
+        Construct { row, context, members: team.len(), bars: bars(team, most) }
+    };
+    rows.into_iter().map(construct).collect()
+}
+
+fn heaviest_context(stats: &ConstructStats) -> Option<NodeId> {
+    stats.contexts.iter().max_by(|a, b| a.1.total_cmp(b.1)).map(|(node, _)| *node)
+}
+
+fn teams<'a>(measurement: &'a Measurement, threads: &[Member]) -> BTreeMap<&'a Site, Team> {
+    let regions = measurement.constructs.iter().filter(|(construct, _)| construct.site.kind.is_region());
+    let sites: FxHashMap<_, _> =
+        regions.flat_map(|(construct, stats)| stats.contexts.keys().map(|node| (node, &construct.site))).collect();
+    let mut teams = BTreeMap::<_, Team>::new();
+    for (position, (_, thread)) in threads.iter().enumerate() {
+        for (site, time) in thread.details.regions.iter().filter_map(|(node, time)| Some((*sites.get(node)?, *time))) {
+            *teams.entry(site).or_default().entry(position).or_default() += time;
+        }
+    }
+    teams
+}
+
+fn bars(team: Team, most: usize) -> Vec<Vec<u64>> {
+    let mut members = Vec::from_iter(team);
+    if members.len() > most {
+        members.sort_by(|a, b| a.1.useful().total_cmp(&b.1.useful()));
+        members = (0..most).map(|step| members[step * (members.len() - 1) / (most - 1)]).collect();
+        members.sort_by_key(|(thread, _)| *thread);
+    }
+    let microseconds = |time| Breakdown::of(time).parts().map(|seconds| (seconds * 1e6).round() as u64);
+    members.into_iter().map(|(thread, time)| [thread as u64].into_iter().chain(microseconds(time)).collect()).collect()
+}

@@ -1,0 +1,94 @@
+//! Each thread's timeline, made coarser where the threads are many.
+
+use std::borrow::Cow;
+
+use omprun_cct::ProcessSummary;
+use omprun_cct::timeline::{Moment, Span, State};
+use omprun_diagnose::units::count;
+use serde::Serialize;
+
+use super::budget::fair_share;
+use super::contexts::{Pseudo, Table};
+use super::{Budget, Member};
+
+/// Times are nanoseconds from the first process's start.
+#[derive(Serialize)]
+pub struct Timeline {
+    /// Nine numbers a span: the gap before it, its context, the state there, and its time in each of the six states.
+    /// The context of work is the `<not sampled>` leaf of its root or construct.
+    pub spans: Vec<u64>,
+    /// Four numbers a sample: the time since the previous one, its context, its CPU time, and 1 if it was at work.
+    pub moments: Vec<u64>,
+}
+
+pub fn of_threads(
+    table: &mut Table,
+    processes: &[ProcessSummary],
+    threads: &[Member],
+    budget: Budget,
+    pruned: &mut Vec<String>,
+) -> Vec<Option<Timeline>> {
+    let details = || threads.iter().map(|(_, thread)| &thread.details);
+    let most_spans = fair_share(details().map(|it| it.spans.len()), budget.timeline).max(2);
+    let most_moments = fair_share(details().map(|it| it.moments.len()), budget.timeline).max(1);
+    for (most, what) in
+        [(most_spans, "stretches"), (most_moments, "samples")].into_iter().filter(|it| it.0 < usize::MAX)
+    {
+        pruned.push(format!("On the timeline, a thread's {what} are summed into about {}.", count(most as f64)));
+    }
+    let origin = crate::export::first_start_unix_ns(processes);
+    let timeline = |(process, thread): &Member| {
+        let offset = process.start_unix_ns - origin;
+        (!thread.details.spans.is_empty()).then(|| Timeline {
+            spans: encode_spans(table, &fewer_spans(&thread.details.spans, most_spans), offset),
+            moments: encode_moments(table, &thread.details.moments, most_moments, offset),
+        })
+    };
+    threads.iter().map(timeline).collect()
+}
+
+/// Sums the neighbours that are together shorter than twice the mean that `most` spans would have.
+fn fewer_spans(spans: &[Span], most: usize) -> Cow<'_, [Span]> {
+    if spans.len() <= most {
+        return spans.into();
+    }
+    let grain = 2 * spans[spans.len() - 1].end.saturating_sub(spans[0].start) / most as u64;
+    let (mut rest, mut summed) = (spans, Vec::new());
+    while let Some(first) = rest.first() {
+        let group = rest.split_off(..rest.iter().take_while(|it| it.end <= first.start + grain).count().max(1));
+        let group = group.expect("the count is within the slice");
+        let times =
+            std::array::from_fn(|state| group.iter().map(|span| span.times[state]).fold(0, u64::saturating_add));
+        let end = group[group.len() - 1].end;
+        // The one in the middle is drawn by its share of the time.
+        let drawn = group.iter().find(|span| span.end >= first.start.midpoint(end)).unwrap_or(first);
+        summed.push(Span { start: first.start, end, times, ..*drawn });
+    }
+    summed.into()
+}
+
+fn encode_spans(table: &mut Table, spans: &[Span], offset: u64) -> Vec<u64> {
+    let (mut now, mut numbers) = (0, Vec::new());
+    for span in spans {
+        let context = match span.state {
+            State::Working => table.leaf(span.node, Pseudo::NotSampled),
+            _ => table.context(span.node),
+        };
+        let gap = offset.saturating_add(span.start).saturating_sub(now);
+        now = span.times.into_iter().fold(now + gap, u64::saturating_add);
+        numbers.extend([gap, context as u64, span.state as u64].into_iter().chain(span.times));
+    }
+    numbers
+}
+
+fn encode_moments(table: &mut Table, moments: &[Moment], most: usize, offset: u64) -> Vec<u64> {
+    let (mut now, mut numbers) = (0, Vec::new());
+    for group in moments.chunks(moments.len().div_ceil(most).max(1)) {
+        let drawn = group[group.len() / 2];
+        let step = offset.saturating_add(drawn.time).saturating_sub(now);
+        now += step;
+        let cpu = group.iter().map(|moment| moment.cpu).fold(0, u64::saturating_add);
+        numbers.extend([step, table.context(drawn.node) as u64, cpu, drawn.is_working.into()]);
+    }
+    numbers
+}

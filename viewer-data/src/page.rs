@@ -1,0 +1,54 @@
+//! The viewer.
+
+use std::io;
+
+use crate::Document;
+use crate::model::{Budget, Data, Input};
+
+/// Small enough to mail.
+pub const MAX_BYTES: usize = 10_000_000;
+
+const STYLES: &[&str] = &[include_str!("../page/viewer.css")];
+const SCRIPTS: &[&str] = &[
+    include_str!("../page/profile.js"),
+    include_str!("../page/rows.js"),
+    include_str!("../page/range.js"),
+    include_str!("../page/state.js"),
+    include_str!("../page/colours.js"),
+    include_str!("../page/overview.js"),
+    include_str!("../page/toolbar.js"),
+    include_str!("../page/flame-view.js"),
+    include_str!("../page/table.js"),
+    include_str!("../page/source.js"),
+    include_str!("../page/regions.js"),
+    include_str!("../page/timeline-drawing.js"),
+    include_str!("../page/timeline.js"),
+    include_str!("../page/help.js"),
+    include_str!("../page/main.js"),
+];
+
+pub struct Page {
+    pub html: Vec<u8>,
+    /// What the page says that it leaves out.
+    pub pruned: Vec<String>,
+}
+
+impl Page {
+    /// The most detailed page that stays under [`MAX_BYTES`], or else the smallest.
+    pub fn of(input: &Input) -> io::Result<Self> {
+        let program = input.measurement.main_process().and_then(|process| process.command.first());
+        let title = format!("{} - omprun", program.map_or("profile", |path| omprun_cct::base_name(path)));
+        let document = Document { title: &title, styles: STYLES, scripts: SCRIPTS };
+        let mut page = Self { html: Vec::new(), pruned: Vec::new() };
+        for budget in Budget::shrinking() {
+            let data = Data::of(input, budget);
+            page.html.clear();
+            document.write(&mut page.html, &data)?;
+            page.pruned = data.pruned;
+            if page.html.len() < MAX_BYTES {
+                break;
+            }
+        }
+        Ok(page)
+    }
+}
