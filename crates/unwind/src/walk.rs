@@ -109,26 +109,42 @@ impl<C: Code> Unwinder<'_, C> {
         mut read: impl FnMut(u64) -> Option<u64>,
         mut visit: impl FnMut(&Frame) -> ControlFlow<()>,
     ) -> End {
-        let mut at = start.position();
-        let mut depth = 0;
-        loop {
-            let entry = self.entry(at.pc);
-            let step = match entry.shape {
-                Shape::FromStackPointer | Shape::FromFramePointer => simple_step(&entry, at, &mut read),
-                Shape::General => self.general_step(start, depth, at, &mut read),
-                Shape::NoRule | Shape::Outermost => None,
-            };
-            if visit(&Frame::new(&entry, step.map_or(0, |(cfa, _)| cfa))).is_break() {
-                return End::Stopped;
+        let Position { mut pc, mut stack_pointer, mut frame_pointer } = start.position();
+        // The position is three plain variables, and the rare steps hand theirs over field by field: merged as one
+        // value, it went through memory on every step and doubled the cost.
+        for depth in 0.. {
+            let entry = self.entry(pc);
+            let (mut cfa, callee_stack_pointer) = (0, stack_pointer);
+            if matches!(entry.shape, Shape::FromStackPointer | Shape::FromFramePointer) {
+                let base = if entry.shape == Shape::FromStackPointer { stack_pointer } else { frame_pointer };
+                let above = base.wrapping_add_signed(entry.cfa_offset.into());
+                if above > stack_pointer
+                    && let Some(return_address) = read(above.wrapping_add_signed(RETURN_ADDRESS_OFFSET.into()))
+                {
+                    (pc, stack_pointer, cfa) = (return_address.wrapping_sub(1), above, above);
+                    if entry.frame_pointer_at != 0 {
+                        frame_pointer = read(above.wrapping_add_signed(entry.frame_pointer_at.into())).unwrap_or(0);
+                    }
+                }
+            } else if entry.shape == Shape::General
+                && let Some((above, caller)) =
+                    self.general_step(&start, depth, Position { pc, stack_pointer, frame_pointer }, &mut read)
+            {
+                (cfa, pc, stack_pointer, frame_pointer) =
+                    (above, caller.pc, caller.stack_pointer, caller.frame_pointer);
             }
-            match (step, entry.shape) {
-                (Some((_, caller)), _) => at = caller,
-                (None, Shape::Outermost) => return End::Outermost,
-                (None, Shape::NoRule) => return End::NoRule(at.stack_pointer),
-                (None, _) => return End::BadRule(at.stack_pointer),
+            if visit(&Frame::new(&entry, cfa)).is_break() {
+                break;
             }
-            depth += 1;
+            if cfa == 0 {
+                return match entry.shape {
+                    Shape::Outermost => End::Outermost,
+                    Shape::NoRule => End::NoRule(callee_stack_pointer),
+                    _ => End::BadRule(callee_stack_pointer),
+                };
+            }
         }
+        End::Stopped
     }
 
     /// What is known of the instruction at `pc`, as a frame without a CFA. Nothing is known of 0.
@@ -138,14 +154,18 @@ impl<C: Code> Unwinder<'_, C> {
 
     #[inline(always)]
     fn entry(&mut self, pc: u64) -> Entry {
-        let entry = *self.cache.entry(pc);
-        if entry.pc == pc { entry } else { self.learn(pc).0 }
+        if self.cache.entry(pc).pc != pc {
+            self.learn(pc);
+        }
+        // Code outside every object is not cached, and leaves the slot empty.
+        Entry { pc, ..*self.cache.entry(pc) }
     }
 
     #[cold]
     #[inline(never)]
-    fn learn(&mut self, pc: u64) -> (Entry, Option<Rule>) {
+    fn learn(&mut self, pc: u64) -> Option<Rule> {
         let (mut entry, mut found) = (Entry { pc, ..Entry::default() }, None);
+        *self.cache.entry(pc) = Entry::default();
         self.code.with_deep_stack(&mut |code| {
             // Not cached: an object may be loaded here later.
             let Some(object) = code.object_at(pc) else { return };
@@ -158,27 +178,28 @@ impl<C: Code> Unwinder<'_, C> {
             }
             (*self.cache.entry(pc), found) = (entry, rule);
         });
-        (entry, found)
+        found
     }
 
     fn rule(&mut self, pc: u64) -> Option<Rule> {
         if pc == 0 || self.cache.rule(pc).0 != pc {
-            *self.cache.rule(pc) = (pc, self.learn(pc).1?);
+            *self.cache.rule(pc) = (pc, self.learn(pc)?);
         }
         Some(self.cache.rule(pc).1)
     }
 
+    #[cold]
     #[inline(never)]
     fn general_step(
         &mut self,
-        start: Start,
+        start: &Start,
         depth: usize,
         at: Position,
         read: &mut impl FnMut(u64) -> Option<u64>,
     ) -> Option<(u64, Position)> {
         let rule = self.rule(at.pc)?;
-        let (cfa, caller) =
-            (at.registers().step(&rule, read)).or_else(|| self.all_registers(start, depth, read)?.step(&rule, read))?;
+        let (cfa, caller) = (at.registers().step(&rule, read))
+            .or_else(|| self.all_registers(*start, depth, read)?.step(&rule, read))?;
         Some((cfa, Position::of(&caller, rule.is_signal_frame)))
     }
 
@@ -201,19 +222,4 @@ impl<C: Code> Unwinder<'_, C> {
         }
         Some(registers)
     }
-}
-
-#[inline(always)]
-fn simple_step(entry: &Entry, at: Position, read: &mut impl FnMut(u64) -> Option<u64>) -> Option<(u64, Position)> {
-    let base = if entry.shape == Shape::FromStackPointer { at.stack_pointer } else { at.frame_pointer };
-    let cfa = base.wrapping_add_signed(entry.cfa_offset.into());
-    if cfa <= at.stack_pointer {
-        return None;
-    }
-    let pc = read(cfa.wrapping_add_signed(RETURN_ADDRESS_OFFSET.into()))?.wrapping_sub(1);
-    let frame_pointer = match entry.frame_pointer_at {
-        0 => at.frame_pointer,
-        offset => read(cfa.wrapping_add_signed(offset.into())).unwrap_or(0),
-    };
-    Some((cfa, Position { pc, stack_pointer: cfa, frame_pointer }))
 }
