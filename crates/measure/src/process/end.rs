@@ -1,0 +1,70 @@
+//! The ways in which a measurement ends.
+
+use core::fmt;
+use core::sync::atomic::Ordering;
+
+use omprun_format::vocabulary::{Ending, Topic};
+
+use super::{MEASURING, Process, STOP_REASON_BYTES, is_measuring, own};
+use crate::os::{self, Errno, Lossy, Text};
+use crate::settings;
+use crate::store::journal::write_text;
+use crate::store::pack;
+
+const FINISHED: u32 = u32::MAX;
+
+pub fn stop_writing(error: Errno) {
+    let folder = Lossy(settings::get().map_or(&[], |settings| settings.folder));
+    stop(format_args!("{error}, so nothing more can be written in {folder}"));
+}
+
+/// Ends the measurement on a failure. The program goes on.
+pub fn stop(reason: fmt::Arguments) {
+    if let Some(process) = own().filter(|_| MEASURING.swap(false, Ordering::Relaxed)) {
+        os::say(format_args!("measurement stopped: {reason}; the program goes on"));
+        write_text(process.stop_reason, Topic::StopReason, 0, &[Text::<STOP_REASON_BYTES>::format(reason).bytes()]);
+        process.note_end(Ending::Stopped);
+    }
+}
+
+/// Ends the measurement and packs the journal. Safe in a signal handler.
+pub fn finish(ending: Ending) {
+    let Some(process) = own() else { return };
+    let _blocked = os::signal::Blocked::all();
+    if process.finisher.compare_exchange(0, os::tid(), Ordering::AcqRel, Ordering::Acquire).is_err() {
+        // Two threads are ending the process at once.
+        while ![FINISHED, os::tid()].contains(&process.finisher.load(Ordering::Acquire)) {
+            os::yield_cpu();
+        }
+        return;
+    }
+    let was_measuring = MEASURING.swap(false, Ordering::Relaxed);
+    if was_measuring {
+        process.note_end(ending);
+    }
+    if let Some(names) = process.journal.names()
+        && let Err(error) = pack::replace(process.journal.words(), names)
+        && was_measuring
+    {
+        let folder = Lossy(process.settings.folder);
+        match os::file::status(names.journal) {
+            Ok(_) => os::say(format_args!("the profile in {folder} stays uncompressed: {error}")),
+            Err(_) => os::say(format_args!("the profile is lost: {error}, so nothing can be written in {folder}")),
+        }
+    }
+    process.finisher.store(FINISHED, Ordering::Release);
+}
+
+/// Marks the journal as ended by `exec`, for as long as the result lives: if it is dropped, the call has failed.
+pub fn leaving_by_exec() -> Option<impl Drop> {
+    struct Leaving(&'static Process);
+    impl Drop for Leaving {
+        fn drop(&mut self) {
+            let (exec, unfinished) = (Ending::Exec as u64, Ending::Unfinished as u64);
+            let _ = self.0.record.ending.compare_exchange(exec, unfinished, Ordering::Relaxed, Ordering::Relaxed);
+        }
+    }
+    let process = own().filter(|process| is_measuring() && process.journal.names().is_some())?;
+    process.note_end(Ending::Exec);
+    Some(Leaving(process))
+}

@@ -1,0 +1,129 @@
+//! Starting to measure: when the library is loaded, and again in a forked child.
+
+use core::ffi::{c_char, c_int, c_void};
+use core::sync::atomic::{AtomicBool, Ordering};
+
+use omprun_format::vocabulary::{Ending, Role, process_flag};
+
+use super::{MEASURING, PROCESS, Page, Process, finish, persist};
+use crate::loader::unload;
+use crate::os::{self, Errno};
+use crate::seat::{self, StackBounds};
+use crate::settings::{self, Settings};
+use crate::store::Tally;
+use crate::{adapters, arch, clock, interpose};
+
+static STARTED: AtomicBool = AtomicBool::new(false);
+static STARTED_FIRST: AtomicBool = AtomicBool::new(false);
+
+unsafe extern "C" {
+    static mut environ: *mut *const c_char;
+    fn __cxa_atexit(handler: extern "C" fn(*mut c_void), argument: *mut c_void, library: *mut c_void) -> c_int;
+    fn __cxa_at_quick_exit(handler: extern "C" fn(*mut c_void), library: *mut c_void) -> c_int;
+}
+
+pub fn environment() -> *mut *const c_char {
+    // SAFETY: reads one pointer, as `getenv` does.
+    unsafe { environ }
+}
+
+/// The library is linked to be initialised before all others, the C library included, so `environ` is not set yet.
+#[used]
+#[unsafe(link_section = ".init_array")]
+static CONSTRUCTOR: unsafe extern "C" fn(c_int, *const *const c_char, *mut *const c_char) = {
+    unsafe extern "C" fn constructor(_count: c_int, _arguments: *const *const c_char, initial: *mut *const c_char) {
+        let is_first = environment().is_null();
+        STARTED_FIRST.store(is_first, Ordering::Relaxed);
+        // SAFETY: the loader gives the environment, and no thread has been started without passing through here.
+        unsafe { start_once(if is_first { initial } else { environment() }) };
+    }
+    constructor
+};
+
+/// Before glibc 2.34 libpthread is initialised first, and other constructors can reach our exports before ours runs.
+#[inline]
+pub fn ensure_started() {
+    if !STARTED.load(Ordering::Relaxed) && !environment().is_null() {
+        // SAFETY: starting a thread comes through here too, so this is still the only one.
+        unsafe { start_once(environment()) };
+    }
+}
+
+#[cold]
+unsafe fn start_once(environment: *mut *const c_char) {
+    extern "C" fn at_exit(_: *mut c_void) {
+        finish(Ending::Exit);
+    }
+    if STARTED.swap(true, Ordering::Relaxed) {
+        return;
+    }
+    os::remember_stderr();
+    // SAFETY: the caller has the environment to itself.
+    let Some(settings) = (unsafe { settings::take(environment) }) else { return };
+    if !settings.follows_children && settings.launched_pid != os::pid() {
+        return;
+    }
+    // SAFETY: the page holds only the flag, for which zero is a value.
+    let _ = unsafe { os::syscall!(SYS_madvise, MEASURING.as_ptr(), size_of::<Page>(), libc::MADV_WIPEONFORK) };
+    os::find_clock();
+    clock::choose_source();
+    seat::prepare();
+    interpose::signals::take_over();
+    adapters::swap::remember_affinity(settings);
+    // Registered first, it runs after every destructor.
+    call_at_exit(at_exit);
+    // SAFETY: the handlers are functions of a library that is never unloaded.
+    unsafe {
+        libc::pthread_atfork(None, None, Some(after_fork));
+        __cxa_at_quick_exit(at_exit, core::ptr::null_mut());
+    }
+    begin(settings, settings.start_paused, StackBounds::of_main_thread(), None);
+}
+
+pub fn call_at_exit(handler: extern "C" fn(*mut c_void)) {
+    // SAFETY: the handler is a function of a library that is never unloaded.
+    unsafe { __cxa_atexit(handler, core::ptr::null_mut(), core::ptr::null_mut()) };
+}
+
+extern "C" fn after_fork() {
+    let _blocked = os::signal::Blocked::all();
+    interpose::signals::after_fork();
+    unload::after_fork();
+    MEASURING.store(false, Ordering::Relaxed);
+    let parent = PROCESS.get();
+    let bounds = arch::slots().stack.get();
+    arch::slots().thread.set(None);
+    PROCESS.set(None);
+    if let Some(parent) = parent {
+        let (ending, flags) = (Ending::from_word(parent.record.ending.get()), parent.record.flags.get());
+        parent.journal.abandon();
+        if !matches!(ending, Some(Ending::Stopped | Ending::Control)) && parent.settings.follows_children {
+            begin(parent.settings, clock::is_paused(), bounds, Some((parent, flags)));
+        }
+    }
+}
+
+fn begin(settings: &'static Settings, paused: bool, bounds: StackBounds, parent: Option<(&Process, u64)>) {
+    clock::start(paused);
+    let Some(process) = Process::new(settings, paused, STARTED_FIRST.load(Ordering::Relaxed)) else {
+        return os::say(format_args!("this process is not measured: {}", Errno(libc::ENOMEM)));
+    };
+    if let Some((parent, flags)) = parent {
+        // The runtime is not started again in a child, and goes on calling the tool that it has.
+        process.flag(flags & (process_flag::OMPT_OFFERED | process_flag::OMPT_ACTIVE));
+        process.is_crowded.store(parent.is_crowded.load(Ordering::Relaxed), Ordering::Relaxed);
+    }
+    PROCESS.set(Some(process));
+    MEASURING.store(true, Ordering::Release);
+    if settings.launched_pid == os::pid() {
+        process.flag(process_flag::LAUNCHED);
+        persist();
+    }
+    if let Some(thread) = seat::take(process, Role::Main) {
+        seat::begin(thread, bounds);
+        if parent.is_none() {
+            adapters::survey::startup_modules(process);
+        }
+    }
+    process.note_clock_rate();
+}
