@@ -60,7 +60,7 @@ await inBrowser(async (page, open) => {
   assert(quantity(zoomed[0]).value >= runEnd * 0.24 && quantity(zoomed.at(-1)).value <= runEnd * 0.76, zoomed);
   await page.keyboard.press("ArrowRight");
   assert(quantity((await ticks())[0]).value >= runEnd * 0.34);
-  await page.getByText("Whole run").click();
+  await page.getByRole("button", { name: "Whole run" }).click();
   assert.deepEqual(await ticks(), wholeRun);
   await page.mouse.move(plot.x + plot.width / 2, y);
   await page.mouse.wheel(0, -600);

@@ -11,7 +11,7 @@ use crate::{browser, stdout};
 
 const RANKS: u64 = 40;
 const THREADS: u64 = 250;
-const CONTEXTS: u64 = 200_000;
+const CONTEXTS_PER_RANK: u64 = 5000;
 const FUNCTIONS: u64 = 20_000;
 const CONTEXTS_PER_THREAD: u64 = 100;
 const SPANS_PER_THREAD: u64 = 50;
@@ -25,7 +25,7 @@ fn random(seed: u64) -> u64 {
     mixed ^ mixed >> 31
 }
 
-/// All ranks have the same random tree, and every context has samples. Random figures compress worst.
+/// Each rank has a random tree of its own, and every context has samples. Random figures compress worst.
 fn rank_file(rank: u64) -> Vec<u8> {
     const ROOT: u64 = 1;
     const REGION: u64 = 2;
@@ -50,15 +50,16 @@ fn rank_file(rank: u64) -> Vec<u8> {
     node(ROOT, 0, NodeKind::ProgramRoot, 0, 0);
     node(REGION, ROOT, NodeKind::Parallel, 1, 1);
     node(BARRIER, REGION, NodeKind::BarrierWait, 0, 0);
-    for frame in 0..CONTEXTS {
-        let parent = if frame == 0 { REGION } else { FIRST_FRAME + frame / 2 + random(frame) % frame.div_ceil(2) };
-        node(FIRST_FRAME + frame, parent, NodeKind::Frame, 1, 0x1000 + 64 * (random(!frame) % FUNCTIONS));
+    for frame in 0..CONTEXTS_PER_RANK {
+        let seed = rank * CONTEXTS_PER_RANK + frame;
+        let parent = if frame == 0 { REGION } else { FIRST_FRAME + frame / 2 + random(seed) % frame.div_ceil(2) };
+        node(FIRST_FRAME + frame, parent, NodeKind::Frame, 1, 0x1000 + 64 * (random(!seed) % FUNCTIONS));
     }
     for thread in 0..THREADS {
         let number = rank * THREADS + thread;
         let mut cpu_ns = 0;
         for draw in number * CONTEXTS_PER_THREAD..(number + 1) * CONTEXTS_PER_THREAD {
-            let (node, ran) = (FIRST_FRAME + draw * 7919 % CONTEXTS, 4_000_000 + random(draw) % 900_000_000);
+            let (node, ran) = (FIRST_FRAME + draw * 7919 % CONTEXTS_PER_RANK, 4_000_000 + random(draw) % 900_000_000);
             let idle_ns = random(!draw) % ran;
             let samples = Samples { thread, node, count: ran / 4_000_000, cpu_ns: ran, idle_ns, asleep_ns: 0 };
             file.record(<Samples>::KIND, samples.to_words());
