@@ -18,7 +18,9 @@ function describeRow(row) {
 
 /** In a narrow box the colour says what `<omp parallel>` would, and the place gets the room. */
 function shortLabel({ name }, pixels) {
-  return name.length * LETTER_PIXELS < pixels ? name : name.replace(/^<omp \w+> /, "").replace(/^<omp (.*)>$/, "$1");
+  const bare = name.replace(/^<omp \w+> /, "").replace(/^<omp (.*)>$/, "$1");
+  const line = name.startsWith("<omp ") ? bare.replace(/^.*:/, ":") : bare;
+  return [name, bare].find((label) => (label.length + 1) * LETTER_PIXELS < pixels) ?? line;
 }
 
 export function flameView() {

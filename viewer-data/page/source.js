@@ -116,7 +116,7 @@ export function sourcePane() {
       file.status in SOURCE_NOTES && el("p", { class: "note" }, SOURCE_NOTES[file.status]),
       scroller,
     );
-    scroller.scrollTop = scroller.querySelector("[aria-current]").offsetTop - scroller.clientHeight / 3;
+    scroller.scrollTop = scroller.querySelector("[aria-current]").offsetTop - scroller.clientHeight * 0.6;
   }
   return { element, show };
 }
