@@ -1,5 +1,6 @@
 //! Whatever a program does, it behaves as it does alone, and it is still measured.
 
+mod corners;
 mod endings;
 mod footprint;
 mod processes;
