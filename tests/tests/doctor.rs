@@ -159,3 +159,17 @@ fn our_tool_runs_instead_of_one_in_omp_tool_libraries() {
     let report = report(doctor(&team(Toolchain::Clang).path).env("OMP_TOOL_LIBRARIES", tool));
     assert_problems(&report, &[("other-tool-displaced", "libother_tool.so did not")]);
 }
+
+#[test]
+fn an_offloading_programs_devices_are_listed_as_openmp_numbers_them() {
+    let libomp = report(doctor(&team(Toolchain::Clang).path))["processes"][0]["runtimes"][0]["path"].clone();
+    let beside_libomp = format!("-Wl,-rpath,{}", Path::new(libomp.as_str().unwrap()).parent().unwrap().display());
+    let source = Source::new("launch/offload.c").flags(&["-fopenmp-targets=x86_64-pc-linux-gnu", &beside_libomp]);
+    let job = doctor(&source.build(Toolchain::Clang).path);
+
+    let on_devices = report(job.clone());
+    assert_problems(&on_devices, &[]);
+    assert_eq!(on_devices["processes"][0]["openmp_devices"][0]["number"], 0);
+    assert_eq!(on_devices["processes"][0]["runtimes"].as_array().unwrap().len(), 1);
+    assert_problems(&report(job.env("OMP_TARGET_OFFLOAD", "disabled")), &[("host-fallback", "ran on the host")]);
+}
