@@ -6,6 +6,7 @@ import { data, pathOfContext } from "./profile.js";
 import { adjust, chosenThreads, linkToNode, state } from "./state.js";
 
 const MOST_LABELLED_BARS = 64;
+const MOST_BARS = 160;
 const USEFUL_PARTS = ["work", "mpi", "off_cpu"];
 
 const timeOrNothing = (seconds) => seconds > 0 && duration(seconds);
@@ -40,7 +41,7 @@ function threadBars(region) {
   const chosen = new Set(chosenThreads());
   const isUseful = (part) => USEFUL_PARTS.includes(part.field);
   const sum = (parts) => parts.reduce((sum, part) => sum + part.seconds, 0);
-  const bars = region.bars
+  const all = region.bars
     .filter(([thread]) => chosen.has(data.threads[thread]))
     .map(([thread, ...times]) => {
       const parts = data.parts
@@ -52,7 +53,10 @@ function threadBars(region) {
         useful: sum(parts.filter(isUseful)),
       };
     });
-  if (bars.length === 0) return region.members > 0 && el("p", { class: "faint" }, "No bar belongs to a chosen thread.");
+  if (all.length === 0) return region.members > 0 && el("p", { class: "faint" }, "No bar belongs to a chosen thread.");
+  const byUse = all.toSorted((a, b) => a.useful - b.useful);
+  const spread = (_, at) => byUse[Math.round((at * (all.length - 1)) / (MOST_BARS - 1))];
+  const bars = all.length > MOST_BARS ? Array.from({ length: MOST_BARS }, spread) : all;
   const longest = bars.reduce((most, bar) => Math.max(most, sum(bar.parts)), 0);
   const isLabelled = bars.length <= MOST_LABELLED_BARS;
   const barElement = ({ name, parts, useful }, at) =>
@@ -76,12 +80,11 @@ function threadBars(region) {
     const bar = bars[target.closest("[data-bar]")?.dataset.bar];
     return bar && [bar.name, ...bar.parts.map((part) => `${part.name}: ${duration(part.seconds)}`)];
   });
-  const byUse = bars.toSorted((a, b) => a.useful - b.useful);
   const [least, most] = [byUse[0], byUse.at(-1)].map((bar) => `${duration(bar.useful)} (${bar.name})`);
   const whose = (bars.length < region.members ? `${count(bars.length)} of ` : "") + counted(region.members, "thread");
   const seen = new Set(bars.flatMap((bar) => bar.parts.map((part) => part.field)));
   return [
-    el("h3", {}, `The time of ${whose}`),
+    el("h3", {}, `The time of ${whose}`, bars !== all && ", spread from the least to the most busy"),
     el("p", { class: "faint" }, `Time in the program's own code runs from ${least} to ${most}.`),
     legend(data.parts.filter(([field]) => seen.has(field)).map(([field, name]) => [name, PART_COLOURS[field]])),
     element,

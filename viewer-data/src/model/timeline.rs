@@ -34,7 +34,8 @@ pub fn of_threads(
     for (most, what) in
         [(most_spans, "stretches"), (most_moments, "samples")].into_iter().filter(|it| it.0 < usize::MAX)
     {
-        pruned.push(format!("On the timeline, a thread's {what} are summed into about {}.", count(most as f64)));
+        pruned
+            .push(format!("On the timeline, a thread's {what} are summed into about {} or fewer.", count(most as f64)));
     }
     let origin = crate::export::first_start_unix_ns(processes);
     let timeline = |(process, thread): &Member| {
