@@ -38,6 +38,8 @@ pub enum Command {
     Threads(Listing),
     /// Source code, with each line's cost
     Source(Source),
+    /// Kernels and transfers by source line and context, and each device's utilization
+    Gpu(Listing),
     /// Compares runs at different thread counts
     Scaling(Scaling),
     #[command(flatten)]
@@ -95,10 +97,11 @@ pub enum Format {
 
 #[derive(Args)]
 pub struct Costs {
-    /// time, cpu, idle-blame, serial-blame, mutex-blame, samples, or a measured perf event
+    /// time, cpu, idle-blame, serial-blame, mutex-blame, samples, or a measured perf event; with a device also
+    /// kernel-time, kernel-count, copy-time, copyin-bytes, copyout-bytes or gpu-idle-blame
     #[arg(long, short, default_value = "time")]
     pub metric: String,
-    /// Show the OpenMP runtime's frames and the compiler's outlined functions
+    /// Show the OpenMP and GPU runtimes' frames and the compiler's outlined functions
     #[arg(long)]
     pub runtime_frames: bool,
 }

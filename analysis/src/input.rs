@@ -44,7 +44,11 @@ impl Costs {
         Metric::named(&self.metric).filter(|metric| known.contains(metric)).ok_or_else(|| {
             let names: Vec<_> = known.iter().map(|metric| metric.name()).collect();
             let (asked, names) = (&self.metric, names.join(", "));
-            anyhow!("the measurement has no metric {asked}. It has {names}; `omprun -e EVENT` adds perf events.")
+            let why = match Metric::named(asked).is_some_and(|metric| Metric::OF_DEVICES.contains(&metric)) {
+                true => "no device was measured, and `omprun --list-devices` shows which can be",
+                false => "`omprun -e EVENT` adds perf events",
+            };
+            anyhow!("the measurement has no metric {asked}. It has {names}; {why}.")
         })
     }
 }

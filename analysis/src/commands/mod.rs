@@ -1,6 +1,7 @@
 //! One module for each command.
 
 mod contexts;
+mod gpu;
 mod regions;
 mod report;
 mod scaling;
@@ -30,6 +31,7 @@ pub fn run(command: Command, out: &mut dyn Write, terminal: &Terminal) -> Result
         Command::Regions(args) => regions::run(&args, out, terminal),
         Command::Threads(args) => threads::run(&args, out, terminal),
         Command::Source(args) => source::run(&args, out, terminal),
+        Command::Gpu(args) => gpu::run(&args, out, terminal),
         Command::Scaling(args) => scaling::run(&args, out, terminal),
         Command::StoreSymbols(args) => store_symbols::run(&args, out),
         Command::Viewer(command) => crate::viewer::run(command, out, terminal),
@@ -65,7 +67,13 @@ impl<Row> Costed<Row> {
     fn new(metric: Metric, total: f64, rows: Vec<Row>) -> Self {
         Self {
             metric: metric.name(),
-            unit: if metric.is_time() { "s" } else { "count" },
+            unit: if metric.is_time() {
+                "s"
+            } else if metric.is_bytes() {
+                "bytes"
+            } else {
+                "count"
+            },
             total: value(metric, total),
             rows,
         }
@@ -82,6 +90,7 @@ fn amount(metric: Metric, cost: f64) -> String {
     match metric.is_time() {
         _ if cost == 0.0 => String::new(),
         true => units::duration(units::seconds(cost)),
+        false if metric.is_bytes() => units::bytes(cost),
         false => units::count(cost),
     }
 }

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use anyhow::Result;
 use omprun_cct::{Metric, ratio};
 use omprun_diagnose::units::{counted, duration, percent};
-use omprun_diagnose::{BUSY_MACHINE, Breakdown, Efficiency, Finding, Summary, units};
+use omprun_diagnose::{BUSY_MACHINE, Breakdown, Efficiency, Finding, GpuRow, Summary, units};
 use serde::Serialize;
 use serde_json::{Value, json};
 use unicode_width::UnicodeWidthStr;
@@ -19,6 +19,7 @@ use crate::terminal::{Style, Terminal};
 
 const SHOWN_FINDINGS: usize = 5;
 const SHOWN_REGIONS: usize = 4;
+const SHOWN_OPERATIONS: usize = 4;
 const SHOWN_HOT_SPOTS: usize = 6;
 const SHOWN_WARNINGS: usize = 8;
 
@@ -74,6 +75,7 @@ pub fn run(args: &Report, out: &mut dyn Write, terminal: &Terminal) -> Result<()
             screen.breakdown()?;
             screen.findings(loaded.warnings.iter().any(|warning| warning.code == BUSY_MACHINE))?;
             screen.regions()?;
+            screen.device_work(&loaded)?;
             if !hot.is_empty() {
                 screen.heading(&format!("Hot spots by {metric}"))?;
                 contexts::write_rows(Direction::Flat, &hot, metric, total, out, &terminal.on_one_screen())?;
@@ -250,6 +252,23 @@ impl Screen<'_> {
             self.say("", &format!("--format json lists all {} findings.", findings.len()))?;
         }
         Ok(())
+    }
+
+    fn device_work(&mut self, loaded: &Loaded) -> io::Result<()> {
+        let rows = omprun_diagnose::gpu_rows(&loaded.measurement);
+        let is_shown = |row: &&GpuRow| row.depth == 0 && row.operation != "sync";
+        let shown: Vec<_> = rows.iter().filter(is_shown).take(SHOWN_OPERATIONS).collect();
+        if shown.is_empty() {
+            return Ok(());
+        }
+        let devices = omprun_diagnose::device_rows(&loaded.measurement);
+        let shares: Vec<_> = devices.iter().filter_map(|device| device.utilization).collect();
+        let busy = match shares.len() {
+            0 => String::new(),
+            count => format!(", at {} utilization", percent(shares.iter().sum::<f64>() / count as f64)),
+        };
+        self.heading(&format!("Device work{busy} (`ompanalyze gpu` lists all)"))?;
+        super::gpu::write_rows(&shown, self.out, self.terminal)
     }
 
     fn regions(&mut self) -> io::Result<()> {

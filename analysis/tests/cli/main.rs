@@ -4,6 +4,7 @@ mod accounting;
 mod findings;
 mod folders;
 mod golden;
+mod gpu;
 mod program;
 mod properties;
 mod run;

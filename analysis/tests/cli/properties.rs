@@ -35,7 +35,7 @@ fn process() -> impl Strategy<Value = Known> {
                 Some(&kind) => it.node(parent, kind, thread + 1, 1),
                 None => it.frame(parent, PROGRAM, SOLVER.line([8, 11, 22, 36][choice % 4])),
             };
-            if matches!(choice + 1, 7..=13) {
+            if matches!(choice + 1, 7..=13 | 16 | 18) {
                 accounts.push((node, time));
             }
             it.sampled(Samples {

@@ -75,7 +75,7 @@ fn the_profilers_frames_are_hidden_but_its_time_is_not() {
 }
 
 #[test]
-fn a_broken_walk_moves_to_the_partial_paths_and_stays_in_its_account() {
+fn a_broken_walk_stays_below_its_construct() {
     let mut process = Synthetic::new(1, 400);
     let region = process.solve();
     let broken = process.node(region, NodeKind::Broken, 0, Break::NoUnwindInfo as u64);
@@ -83,7 +83,10 @@ fn a_broken_walk_moves_to_the_partial_paths_and_stays_in_its_account() {
     let kernel = process.calls(generated, &[11]);
     process.ran(0, kernel, 400);
     process.account(0, region, 400);
-    let expected = costs([("<partial call paths>;<no unwind info>;<generated code>;kernel", 400)]);
+    let expected = costs([(
+        "solve;<omp parallel> solver.c:20;<partial call paths>;<no unwind info>;<generated code>;kernel",
+        400,
+    )]);
     assert_eq!(Desk::with(&[process]).folded(""), expected);
 }
 
@@ -123,18 +126,6 @@ fn an_opener_is_at_its_pragma_even_if_its_call_lies_in_inlined_code() {
     let desk = Desk::with(&[process]);
     assert_eq!(desk.folded(""), costs([("kernel;<omp parallel> solver.c:13", 100)]));
     assert_eq!(desk.json("tree --focus kernel")["rows"][0]["line"], 13);
-}
-
-#[test]
-fn time_in_a_target_construct_stays_with_its_caller_and_is_warned_of() {
-    let mut process = Synthetic::new(1, 400);
-    let caller = process.main(&[45, 16]);
-    let target = process.node(caller, NodeKind::Target, 0, 1);
-    process.ran(0, target, 400);
-    process.account(0, target, 400);
-    let desk = Desk::with(&[process]);
-    assert_eq!(desk.folded(""), costs([("read_mesh", 400)]));
-    assert!(desk.json("report")["warning_codes"].to_string().contains("device-not-shown"));
 }
 
 #[test]

@@ -16,6 +16,7 @@ pub const LIBC: u64 = 2;
 pub const RUNTIME: u64 = 3;
 pub const PROFILER: u64 = 4;
 pub const MPI: u64 = 5;
+pub const DRIVER: u64 = 6;
 
 /// Nodes that every measurement has.
 pub const ROOT: u64 = 1;
@@ -188,6 +189,7 @@ impl Synthetic {
             (RUNTIME, module_flag::RUNTIME, b"libgomp.so.1"),
             (PROFILER, module_flag::PROFILER, b"libomprun.so"),
             (MPI, 0, b"libmpi.so.40"),
+            (DRIVER, module_flag::OFFLOAD | module_flag::RUNTIME, b"libcuda.so.1"),
         ] {
             file.record(<Module>::KIND, Module { id, flags, ..Module::default() }.to_words()).text(
                 Topic::ModulePath,

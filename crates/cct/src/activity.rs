@@ -18,6 +18,8 @@ pub enum Activity {
     /// Sampled in omprun's library.
     Profiler,
     Mpi,
+    /// In a target construct, an offload runtime or a vendor's library.
+    DeviceWait,
     /// Asleep or descheduled in the program's own code.
     OffCpu,
 }
@@ -38,9 +40,9 @@ impl TimeSplit {
         self[Activity::ForkWait] + self[Activity::Runtime] + self[Activity::Profiler]
     }
 
-    /// The time in the program's own code, on a CPU or not.
+    /// The time in the program's own code, on a CPU or not, or in MPI, or waiting for a device.
     pub fn useful(&self) -> f64 {
-        self[Activity::Work] + self[Activity::Mpi] + self[Activity::OffCpu]
+        self[Activity::Work] + self[Activity::Mpi] + self[Activity::DeviceWait] + self[Activity::OffCpu]
     }
 
     /// The time spent waiting for teammates, at barriers or for tasks.

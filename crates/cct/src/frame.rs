@@ -20,9 +20,14 @@ pub enum FrameKind {
     Parallel,
     Teams,
     Task,
+    Target,
+    /// A leaf for work on a device, such as `<gpu copyin>`. The host spends no time in it.
+    Device,
     BarrierWait,
     TaskWait,
     MutexWait,
+    /// `<gpu wait>` or `<gpu sync>`.
+    DeviceWait,
     /// In the OpenMP runtime, or in omprun's library.
     Overhead,
     OffCpu,
@@ -34,11 +39,11 @@ impl FrameKind {
     }
 
     pub fn is_construct(self) -> bool {
-        self.is_region() || self == Self::Task
+        self.is_region() || matches!(self, Self::Task | Self::Target)
     }
 
     pub fn is_wait(self) -> bool {
-        matches!(self, Self::BarrierWait | Self::TaskWait | Self::MutexWait)
+        matches!(self, Self::BarrierWait | Self::TaskWait | Self::MutexWait | Self::DeviceWait)
     }
 
     /// Whether the frame's own time is the program's work.

@@ -8,8 +8,10 @@
 mod activity;
 mod construct;
 mod cpus;
+mod device;
 mod folder;
 mod frame;
+mod kernels;
 mod load;
 mod measurement;
 mod metric;
@@ -23,12 +25,13 @@ mod warning;
 pub use activity::{Activity, TimeSplit};
 pub use construct::{BarrierLosses, Construct, ConstructKind, ConstructStats, Durations, Site};
 pub use cpus::CpuSet;
+pub use device::{DeviceId, DeviceUse, Launch, LaunchStats, Load, operation_name};
 pub use folder::Folder;
 pub use frame::{Frame, FrameKind, Location, Place, Shared, base_name};
 pub use load::{Error, Options, Selection, load};
 pub use measurement::{Measurement, ModuleUse, ProcessSummary, ThreadSummary};
 pub use metric::Metric;
-pub use omprun_format::vocabulary::{MutexKind, Role};
+pub use omprun_format::vocabulary::{GpuSource, MutexKind, Operation, Role, TargetKind};
 pub use tree::{NodeId, Tree};
 pub use warning::Warning;
 

@@ -105,7 +105,7 @@ impl Standing {
         let in_construct = |account: &Account| profile.nodes[account.node as usize].kind.is_construct();
         let ran_openmp = !profile.regions.is_empty() || profile.accounts.iter().any(in_construct);
         let matters = profile.damage != Damage::default() || profile.ending == Ending::Stopped;
-        if !negligible || ran_openmp || matters {
+        if !negligible || ran_openmp || !profile.device_work.is_empty() || matters {
             Self::Real
         } else if samples > 0.0 || profile.has(process_flag::LAUNCHED) {
             Self::Minor

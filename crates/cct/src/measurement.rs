@@ -9,7 +9,10 @@ use omprun_symbols::{ModuleId, Status};
 use crate::construct::add_all;
 use crate::timeline::ThreadDetails;
 use crate::warning::Warnings;
-use crate::{Construct, ConstructStats, CpuSet, Metric, Role, Site, TimeSplit, Tree, Warning};
+use crate::{
+    Construct, ConstructStats, CpuSet, DeviceId, DeviceUse, Launch, LaunchStats, Metric, Role, Site, TimeSplit, Tree,
+    Warning,
+};
 
 #[derive(Clone, Debug, Default)]
 pub struct Measurement {
@@ -20,6 +23,8 @@ pub struct Measurement {
     pub constructs: BTreeMap<Construct, ConstructStats>,
     /// How often each lock was taken, with or without a wait.
     pub acquisitions: BTreeMap<Site, f64>,
+    /// What the chosen threads asked of devices.
+    pub launches: BTreeMap<Launch, LaunchStats>,
     pub modules: BTreeMap<ModuleId, ModuleUse>,
     /// Wrapper scripts and helpers that were left out, because they did next to nothing.
     pub helper_processes: usize,
@@ -66,6 +71,7 @@ pub struct ProcessSummary {
     /// The chosen threads.
     pub threads: Vec<ThreadSummary>,
     pub has_all_threads: bool,
+    pub devices: BTreeMap<DeviceId, DeviceUse>,
 }
 
 impl ProcessSummary {
@@ -144,6 +150,9 @@ impl Measurement {
         other.processes.iter_mut().flat_map(|it| &mut it.threads).for_each(|it| it.details.move_nodes(&moved));
         for (construct, stats) in other.constructs {
             self.constructs.entry(construct).or_default().merge(stats, |node| moved[node.index()]);
+        }
+        for (launch, stats) in other.launches {
+            self.launches.entry(Launch { node: moved[launch.node.index()], ..launch }).or_default().add(&stats);
         }
         add_all(&mut self.acquisitions, other.acquisitions);
         other.modules.into_iter().for_each(|(id, used)| self.use_module(id, used));

@@ -15,6 +15,15 @@ pub enum Metric {
     /// Lock wait, on the holder.
     MutexBlame,
     Samples,
+    /// Time on the device, which only a vendor's library knows.
+    KernelTime,
+    KernelCount,
+    /// As [`Self::KernelTime`], for copies and memsets.
+    CopyTime,
+    CopyinBytes,
+    CopyoutBytes,
+    /// The devices' idle time, on the host code that ran meanwhile.
+    GpuIdleBlame,
     /// A perf event's estimated count.
     Event(&'static str),
 }
@@ -24,9 +33,20 @@ impl Metric {
     pub const STANDARD: [Self; 6] =
         [Self::Time, Self::Cpu, Self::IdleBlame, Self::SerialBlame, Self::MutexBlame, Self::Samples];
 
+    /// The metrics that a measurement has if a device was in use.
+    pub const OF_DEVICES: [Self; 6] = [
+        Self::KernelTime,
+        Self::KernelCount,
+        Self::CopyTime,
+        Self::CopyinBytes,
+        Self::CopyoutBytes,
+        Self::GpuIdleBlame,
+    ];
+
     /// Ignores case, and knows the events' aliases.
     pub fn named(name: &str) -> Option<Self> {
-        let standard = Self::STANDARD.into_iter().find(|metric| metric.name().eq_ignore_ascii_case(name));
+        let standard =
+            Self::STANDARD.into_iter().chain(Self::OF_DEVICES).find(|metric| metric.name().eq_ignore_ascii_case(name));
         standard.or_else(|| Event::named(name).map(|event| Self::Event(event.name)))
     }
 
@@ -38,16 +58,26 @@ impl Metric {
             Self::SerialBlame => "serial-blame",
             Self::MutexBlame => "mutex-blame",
             Self::Samples => "samples",
+            Self::KernelTime => "kernel-time",
+            Self::KernelCount => "kernel-count",
+            Self::CopyTime => "copy-time",
+            Self::CopyinBytes => "copyin-bytes",
+            Self::CopyoutBytes => "copyout-bytes",
+            Self::GpuIdleBlame => "gpu-idle-blame",
             Self::Event(name) => name,
         }
     }
 
     pub fn is_time(self) -> bool {
         match self {
-            Self::Samples => false,
+            Self::Samples | Self::KernelCount => false,
             Self::Event(name) => Event::named(name).is_some_and(Event::is_clock),
-            _ => true,
+            _ => !self.is_bytes(),
         }
+    }
+
+    pub fn is_bytes(self) -> bool {
+        matches!(self, Self::CopyinBytes | Self::CopyoutBytes)
     }
 }
 

@@ -44,6 +44,8 @@ pub struct Symbol {
     pub is_named: bool,
     /// It belongs to an OpenMP runtime that was linked statically.
     pub is_runtime: bool,
+    /// Likewise, to a GPU vendor's runtime.
+    pub is_offload: bool,
 }
 
 /// The physical function first. Never empty.
@@ -124,17 +126,15 @@ impl Opened {
             file: found.function_file.map(|file| intern(&mut self.files, file)).or_else(|| file.clone()),
             ..Frame::named(FrameKind::Function, &found.function)
         };
+        let location =
+            Location { frame: intern(&mut self.frames, frame), file, line: found.line, inlined: found.inlined };
         Symbol {
             is_outlined: found.outlined.is_some(),
             has_parent,
             is_named: !found.linkage_name.is_empty(),
             is_runtime: symbols::is_runtime_symbol(&found.linkage_name),
-            location: Location {
-                frame: intern(&mut self.frames, frame),
-                file,
-                line: found.line,
-                inlined: found.inlined,
-            },
+            is_offload: crate::kernels::is_vendors(&location),
+            location,
         }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use omprun_format::read::{Damage, Profile};
-use omprun_format::vocabulary::{Ending, NodeKind};
+use omprun_format::vocabulary::Ending;
 use omprun_symbols::Status;
 
 use crate::Measurement;
@@ -42,12 +42,6 @@ impl Warnings {
             // Ranks have the same problem with different figures.
             let wording = problem.message.replace(|letter: char| letter.is_ascii_digit(), "");
             self.add((problem.code, wording), (Warning::new(problem.code, problem.message, problem.cure), 1));
-        }
-        let is_device = |kind| matches!(kind, NodeKind::Target | NodeKind::DeviceOperation | NodeKind::DeviceWait);
-        if profile.nodes.iter().any(|node| is_device(node.kind)) {
-            let message =
-                "device activity is recorded but not shown, and waiting for a device counts as the caller's time";
-            self.add_for_file(Warning::new("device-not-shown", message, "Keep the folder: nothing in it is lost."));
         }
         if is_damaged {
             let state = if profile.damage.truncated { "is cut short" } else { "is damaged" };

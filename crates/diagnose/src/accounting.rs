@@ -47,7 +47,7 @@ impl Breakdown {
             task_wait: seconds(time[Activity::TaskWait]),
             overhead: seconds(time.overhead()),
             mpi: seconds(time[Activity::Mpi]),
-            device_wait: 0.0,
+            device_wait: seconds(time[Activity::DeviceWait]),
             off_cpu: seconds(time[Activity::OffCpu]),
         }
     }

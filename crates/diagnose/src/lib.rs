@@ -7,6 +7,7 @@ mod binding;
 mod constructs;
 mod findings;
 mod gain;
+mod gpu;
 mod scaling;
 mod summary;
 pub mod units;
@@ -15,6 +16,7 @@ pub use accounting::{Breakdown, Efficiency, RankSpread};
 pub use binding::{Crowd, Crowds};
 pub use constructs::{ConstructRow, constructs};
 pub use findings::{Finding, FindingKind};
+pub use gpu::{DeviceRow, GpuRow, device_rows, gpu_rows};
 pub use scaling::{Growth, Scaling, ScalingRun};
 pub use summary::{BUSY_MACHINE, Summary, warnings};
 

@@ -20,3 +20,8 @@ pub use locate::{ModuleId, Search};
 pub use module::Module;
 pub use names::is_runtime_symbol;
 pub use store::{StoreError, store};
+
+/// The names that a symbol gives where there is no module to ask, as for a GPU kernel.
+pub fn frame_of_symbol(symbol: &str) -> Frame {
+    names::frame(symbol, names::Language::Unknown)
+}

@@ -77,11 +77,6 @@ impl Module {
         frame
     }
 
-    /// Whether the call that ends at this byte goes to a PLT entry or through the GOT. `None` if it cannot be read.
-    pub fn calls_import(&self, call_last_byte: u64) -> Option<bool> {
-        self.with(|reader| Some(matches!(reader.calls()?.callee(call_last_byte)?, Callee::Import(_))))
-    }
-
     /// Whether the call that ends at this byte goes straight to the OpenMP runtime, linked statically or not. If the
     /// runtime was entered by a call that does not, the function called has left by a tail call.
     pub fn calls_runtime(&self, call_last_byte: u64) -> Option<bool> {

@@ -46,8 +46,8 @@ impl Charges<'_> {
         }
         for record in &profile.moments {
             let slot = &layout.slots[record.node as usize];
-            let moment =
-                Moment { time: record.time, node: slot.leaf, cpu: record.cpu_ns, is_working: !slot.is_waiting() };
+            let is_working = state(slot.activity) == State::Working;
+            let moment = Moment { time: record.time, node: slot.leaf, cpu: record.cpu_ns, is_working };
             details[record.thread as usize].moments.push(moment);
         }
         times.threads.iter_mut().zip(details).for_each(|(thread, details)| thread.details = details);

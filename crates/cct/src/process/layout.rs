@@ -1,5 +1,7 @@
 //! Places each recorded node in the displayed tree: the calling contexts that the user wrote.
 
+mod offload;
+
 use omprun_format::read::{NodeInfo, Profile};
 use omprun_format::vocabulary::NodeKind;
 
@@ -23,6 +25,8 @@ pub struct Slot {
     pub account: u32,
     /// The nearest recorded parallel or teams region, itself included.
     pub region: Option<u32>,
+    /// In a target construct, also through the constructs in its body.
+    pub in_target: bool,
     zone: Zone,
     in_mpi: bool,
 }
@@ -33,6 +37,8 @@ enum Zone {
     Startup(u8),
     User,
     Runtime,
+    /// In a target construct, an offload runtime or a vendor's library, and not yet back in the user's code.
+    Offload,
     /// In `omp_get_wtime`, which is the program's own work and no overhead.
     Clock,
     /// In a wait, or idle.
@@ -68,7 +74,13 @@ pub struct Layout {
 
 impl Layout {
     pub fn of(profile: &Profile, modules: &Modules, runtime_frames: bool, tree: &mut Tree) -> Self {
-        let mut placer = Placer { profile, modules, tree, hides_runtime: profile.is_stitched() && !runtime_frames };
+        let mut placer = Placer {
+            profile,
+            modules,
+            tree,
+            hides_runtime: profile.is_stitched() && !runtime_frames,
+            hides_offload: !runtime_frames,
+        };
         let mut slots: Vec<Slot> = Vec::with_capacity(profile.nodes.len());
         for (position, node) in (0..).zip(&profile.nodes) {
             slots.push(match node.parent {
@@ -85,6 +97,7 @@ struct Placer<'a> {
     modules: &'a Modules,
     tree: &'a mut Tree,
     hides_runtime: bool,
+    hides_offload: bool,
 }
 
 impl Placer<'_> {
@@ -95,7 +108,17 @@ impl Placer<'_> {
             _ => (&MARKS.thread_root, Activity::Work, Zone::Startup(0)),
         };
         let node = self.tree.child(None, mark.clone());
-        Slot { leaf: node, cursor: node, user: node, activity, account: position, region: None, zone, in_mpi: false }
+        Slot {
+            leaf: node,
+            cursor: node,
+            user: node,
+            activity,
+            account: position,
+            region: None,
+            in_target: false,
+            zone,
+            in_mpi: false,
+        }
     }
 
     fn below(&mut self, above: Slot, position: u32, node: &NodeInfo) -> Slot {
@@ -107,28 +130,35 @@ impl Placer<'_> {
             NodeKind::TaskWait => self.wait(above, position, &MARKS.task_wait, Activity::TaskWait),
             NodeKind::MutexWait => self.wait(above, position, &MARKS.mutex_wait, Activity::MutexWait),
             NodeKind::ForkWait => self.wait(above, position, &MARKS.overhead, Activity::ForkWait),
+            NodeKind::Target => self.target(above, position, node),
+            NodeKind::DeviceOperation => self.operation(above, node),
+            NodeKind::DeviceWait => self.wait(above, position, &MARKS.device_sync, Activity::DeviceWait),
             _ if matches!(above.zone, Zone::Waiting | Zone::Clock) => self.collapsed(above, node),
             NodeKind::Frame | NodeKind::HostFrame => self.frame(above, node),
             NodeKind::Profiler => Slot { zone: Zone::Runtime, ..self.in_profiler(above) },
             NodeKind::Broken => {
-                let partial = self.tree.child(None, MARKS.partial.clone());
+                // A construct's context is known, whatever became of the walk inside it.
+                let is_in_construct = self.profile.nodes[above.account as usize].kind.is_construct();
+                let partial = self.tree.child(is_in_construct.then_some(above.cursor), MARKS.partial.clone());
                 let reason = self.tree.child(Some(partial), marks::broken(node.address));
                 Slot { user: reason, ..above.at(reason) }.in_user_code()
             }
-            // These have no frames of their own, so the host's time in them is their caller's.
-            NodeKind::Target | NodeKind::DeviceOperation | NodeKind::DeviceWait => above,
             NodeKind::Loop | NodeKind::ProgramRoot | NodeKind::ThreadRoot | NodeKind::Idle => above,
         }
     }
 
     fn wait(&mut self, above: Slot, position: u32, mark: &Location, activity: Activity) -> Slot {
-        let mut location = mark.clone();
-        if mark.frame.kind.is_wait() {
-            let caller = self.tree.location(above.user);
-            (location.file, location.line) = (caller.file.clone(), caller.line);
-        }
-        let node = self.tree.child(Some(above.cursor), location);
+        let node = match mark.frame.kind.is_wait() {
+            true => self.at_callers_line(above, mark),
+            false => self.tree.child(Some(above.cursor), mark.clone()),
+        };
         Slot { activity, account: position, zone: Zone::Waiting, ..above.at(node) }
+    }
+
+    fn at_callers_line(&mut self, above: Slot, mark: &Location) -> NodeId {
+        let caller = self.tree.location(above.user);
+        let location = Location { file: caller.file.clone(), line: caller.line, ..mark.clone() };
+        self.tree.child(Some(above.cursor), location)
     }
 
     fn collapsed(&mut self, mut slot: Slot, node: &NodeInfo) -> Slot {
@@ -156,6 +186,8 @@ impl Placer<'_> {
             (Owner::System, Zone::Startup(passed @ ..STARTUP_FRAMES)) => {
                 Slot { zone: Zone::Startup(passed + 1), ..above }
             }
+            (Owner::DeviceImage, _) => self.device_code(above),
+            (Owner::Offload, _) | (Owner::System, Zone::Offload) => self.offload_frame(above, module, node.address),
             (Owner::Runtime, _) | (Owner::System, Zone::Runtime) => self.runtime_frame(above, module, node.address),
             _ => {
                 let chain = module.code(node.address);
@@ -164,6 +196,8 @@ impl Placer<'_> {
                     return Slot { zone: Zone::Startup(1), ..above };
                 } else if chain[0].is_runtime {
                     return self.runtime_frame(above, module, node.address);
+                } else if above.zone == Zone::Offload && offload::is_helper(module, &chain[0]) {
+                    return self.offload_frame(above, module, node.address);
                 }
                 let first = match node.kind {
                     NodeKind::HostFrame => chain.iter().rposition(|symbol| symbol.is_outlined).unwrap_or(chain.len()),
@@ -190,6 +224,9 @@ impl Placer<'_> {
     }
 
     fn user_frame(&mut self, above: Slot, symbol: &Symbol) -> Slot {
+        if symbol.is_offload {
+            return self.offload_symbols(above, std::slice::from_ref(symbol));
+        }
         let slot = if symbol.is_outlined && self.hides_runtime {
             // The construct stands in for its outlined body, and takes the body's line.
             let shown = self.tree.location(above.cursor);
@@ -210,11 +247,16 @@ impl Placer<'_> {
 
     fn construct(&mut self, mut above: Slot, position: u32, node: &NodeInfo, kind: FrameKind, word: &str) -> Slot {
         let caller = node.parent.map(|parent| &self.profile.nodes[parent as usize]);
+        if *self.tree.location(above.cursor) == MARKS.device_code {
+            above = above.at(above.user);
+        }
         let opener = self.tree.location(above.user).clone();
         let (mut place, mut module_name) = (opener.place(), opener.frame.module.clone());
         let mut address = caller.map_or(0, |caller| caller.address);
         let mut is_nameless = opener.frame.kind == FrameKind::Root;
-        if let Some(module) = self.modules.get(node.module).filter(|_| node.address != 0) {
+        if let Some(module) =
+            self.modules.get(node.module).filter(|it| node.address != 0 && it.owner != Owner::DeviceImage)
+        {
             let body = &module.body(node.address)[0];
             let Location { frame, file, line, .. } = &body.location;
             (address, module_name, is_nameless) = (node.address, module.binary.name.clone(), !body.is_named);
@@ -241,6 +283,8 @@ impl Placer<'_> {
             false => format!("<omp {word}> {module_name}+{address:#x}"),
         };
         let Place { function, file, line } = place;
+        // The compiler may copy a call, and the two ends of `target data` are one construct.
+        let address = if kind == FrameKind::Target && line > 0 { 0 } else { address };
         let frame = Frame { name, kind, function, module: module_name, file, line, address };
         let slot = self.push(above, &Location::of(frame)).in_user_code();
         Slot {

@@ -16,6 +16,9 @@ pub struct Marks {
     pub barrier_wait: Location,
     pub task_wait: Location,
     pub mutex_wait: Location,
+    pub device_wait: Location,
+    pub device_sync: Location,
+    pub device_code: Location,
     pub overhead: Location,
     pub profiler: Location,
     pub off_cpu: Location,
@@ -30,6 +33,9 @@ pub static MARKS: LazyLock<Marks> = LazyLock::new(|| Marks {
     barrier_wait: mark(FrameKind::BarrierWait, "<omp barrier wait>"),
     task_wait: mark(FrameKind::TaskWait, "<omp task wait>"),
     mutex_wait: mark(FrameKind::MutexWait, "<omp mutex wait>"),
+    device_wait: mark(FrameKind::DeviceWait, "<gpu wait>"),
+    device_sync: mark(FrameKind::DeviceWait, "<gpu sync>"),
+    device_code: mark(FrameKind::Unknown, "<host device code>"),
     overhead: mark(FrameKind::Overhead, "<omp overhead>"),
     profiler: mark(FrameKind::Overhead, "<omprun overhead>"),
     off_cpu: mark(FrameKind::OffCpu, "<off cpu>"),
@@ -47,6 +53,6 @@ pub fn broken(reason: u64) -> Location {
     mark(FrameKind::Unknown, name)
 }
 
-fn mark(kind: FrameKind, name: &str) -> Location {
+pub fn mark(kind: FrameKind, name: &str) -> Location {
     Location::of(Frame::named(kind, name))
 }

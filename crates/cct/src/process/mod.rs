@@ -3,6 +3,8 @@
 mod blame;
 mod constructs;
 mod details;
+mod device_blame;
+mod devices;
 mod layout;
 mod ledger;
 mod marks;
@@ -34,11 +36,20 @@ pub fn add(into: &mut Measurement, profile: &Profile, file: &Path, symbolizer: &
     charge_times(&mut charges, &layout, &times);
     charge_events(&mut charges, profile, &layout, &times);
     blame::charge(&mut charges, profile, &layout, &times, &teams);
+    let mut devices = devices::of(profile);
+    if devices::is_used(profile) {
+        devices::charge(&mut charges, &mut into.launches, profile, &layout, &times);
+        device_blame::charge(&mut charges, profile, &layout, &times, &teams, &devices);
+    }
+    if !options.thread_details {
+        devices.values_mut().for_each(|device| device.load = Default::default());
+    }
     charges.hand_over(profile, &layout, &mut times);
     into.warnings.add_for_process(profile, file);
 
     let sampled_runtime = times.threads.iter().any(|thread| thread.time[Activity::Runtime] > 0.0);
-    let runtimes = profile.modules.iter().filter(|module| module.flags & module_flag::RUNTIME != 0);
+    let is_runtime = |flags| flags & (module_flag::RUNTIME | module_flag::OFFLOAD) == module_flag::RUNTIME;
+    let runtimes = profile.modules.iter().filter(|module| is_runtime(module.flags));
     times.threads.retain(|thread| options.selection.has_thread(thread.index));
     into.processes.push(ProcessSummary {
         file: file.to_owned(),
@@ -62,6 +73,7 @@ pub fn add(into: &mut Measurement, profile: &Profile, file: &Path, symbolizer: &
         imbalance: teams.values().map(|team| team.stats.losses.imbalance).sum(),
         has_all_threads: times.threads.len() == profile.threads.len(),
         threads: times.threads,
+        devices,
     });
     modules.record_use(into);
 }

@@ -17,6 +17,10 @@ pub enum Owner {
     Library,
     System,
     Runtime,
+    /// An offload runtime, or a GPU vendor's driver or runtime.
+    Offload,
+    /// The program's code for one of LLVM's host devices, in a file that is gone when the program ends.
+    DeviceImage,
     Profiler,
     Mpi,
 }
@@ -35,7 +39,9 @@ impl Owner {
         match () {
             () if has(module_flag::PROFILER) => Self::Profiler,
             () if has(module_flag::PROGRAM) => Self::Program,
-            () if has(module_flag::RUNTIME) || stem == b"libomptarget" => Self::Runtime,
+            () if has(module_flag::OFFLOAD) => Self::Offload,
+            () if has(module_flag::RUNTIME) => Self::Runtime,
+            () if path.starts_with(b"/tmp/tmpfile_") => Self::DeviceImage,
             () if has(module_flag::SYSTEM) => Self::System,
             () if is_mpi => Self::Mpi,
             () => Self::Library,

@@ -93,6 +93,9 @@ impl Times {
         let opens_regions = thread.is_openmp && thread.role != Role::Worker;
         let mut apart = self.apart.as_mut().filter(|_| self.is_chosen[position]);
         let mut charge = |node: usize, mut cost: NodeCost, split: &mut TimeSplit| {
+            if slots[node].activity == Activity::DeviceWait {
+                cost.time = WallTime { on_cpu: cost.time.total(), off_cpu: 0.0 };
+            }
             split[slots[node].activity] += cost.time.on_cpu;
             split[Activity::OffCpu] += cost.time.off_cpu;
             if opens_regions && slots[node].region.is_none() {

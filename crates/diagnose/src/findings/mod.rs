@@ -2,6 +2,7 @@
 
 mod locks;
 mod oversubscription;
+mod repeats;
 mod serial;
 mod teams;
 
@@ -22,6 +23,8 @@ pub enum FindingKind {
     FineTasks,
     TaskStarvation,
     Oversubscription,
+    RepeatedTransfer,
+    RepeatedAllocation,
 }
 
 impl FindingKind {
@@ -34,6 +37,8 @@ impl FindingKind {
             Self::FineTasks => "fine_tasks",
             Self::TaskStarvation => "task_starvation",
             Self::Oversubscription => "oversubscription",
+            Self::RepeatedTransfer => "repeated_transfer",
+            Self::RepeatedAllocation => "repeated_allocation",
         }
     }
 }
@@ -90,12 +95,14 @@ pub fn of(measurement: &Measurement) -> Vec<Finding> {
     candidates.extend(teams::candidates(&gains));
     candidates.extend(locks::candidates(&gains));
     candidates.extend(oversubscription::candidate(&gains));
+    let (large, small): (Vec<_>, Vec<_>) = repeats::candidates(&gains).into_iter().partition(|(_, is_large)| *is_large);
+    candidates.extend(small.into_iter().map(|(candidate, _)| candidate));
     candidates.retain(|candidate| candidate.gain_s > 0.0);
     candidates.sort_by(|a, b| b.gain_s.total_cmp(&a.gain_s).then_with(|| (a.kind, &a.place).cmp(&(b.kind, &b.place))));
 
     let elapsed = seconds(gains.elapsed);
     let least = (LEAST_SHARE * elapsed).max(LEAST_SECONDS);
-    let mut findings = Vec::new();
+    let mut findings: Vec<_> = large.into_iter().map(|(candidate, _)| candidate.report(0, elapsed)).collect();
     let mut small = BTreeMap::<FindingKind, (Candidate, f64, usize)>::new();
     for candidate in candidates {
         if candidate.gain_s >= least {

@@ -53,7 +53,7 @@ fn a_rebuilt_binary_is_not_read_but_a_copy_of_the_old_one_is() {
         let address = program.symbol("solve").start;
         assert_eq!(module.status(), Status::Rebuilt);
         assert_eq!(module.resolve(address)[0].function, format!("app+{address:#x}"));
-        assert_eq!(module.calls_import(address), None);
+        assert_eq!(module.calls_runtime(address), None);
         for folder in ["flat", "root"] {
             assert!(program.chains(&program.open_with(&program.path(folder))) == expected, "{flags} {folder}");
         }

@@ -60,18 +60,13 @@ fn calls_are_told_apart() {
     for flags in ["", "-fno-plt", "-no-pie", "-fcf-protection -Wl,-z,ibtplt", "-static"] {
         let program = Program::build(&format!("gcc -O2 -fopenmp {flags}"), "calls.c");
         let module = program.open();
-        let imports = flags != "-static";
-        for (label, is_import, is_runtime) in [
-            ("after_import", imports, false),
-            ("after_runtime", imports, true),
-            ("after_local", false, false),
-            ("after_pointer", false, false),
-        ] {
+        for (label, is_runtime) in
+            [("after_import", false), ("after_runtime", true), ("after_local", false), ("after_pointer", false)]
+        {
             let address = program.symbol(label).start - 1;
-            assert_eq!(module.calls_import(address), Some(is_import), "{flags} {label}");
             assert_eq!(module.calls_runtime(address), Some(is_runtime), "{flags} {label}");
         }
-        assert_eq!(module.calls_import(0), None);
+        assert_eq!(module.calls_runtime(0), None);
     }
 }
 

@@ -1,0 +1,67 @@
+//! Places target constructs, device operations and the frames of offload runtimes.
+
+use omprun_format::read::NodeInfo;
+
+use super::{Placer, Slot, Zone};
+use crate::process::devices;
+use crate::process::marks::{self, MARKS};
+use crate::process::modules::{Module, Owner};
+use crate::symbolizer::Symbol;
+use crate::{Activity, FrameKind, Operation, kernels, operation_name};
+
+/// Whether a function that an offload runtime reached works for it, as libffi, libLLVM and a stripped runtime do.
+pub fn is_helper(module: &Module, symbol: &Symbol) -> bool {
+    let is_users = (module.owner == Owner::Program && symbol.is_named) || symbol.location.line > 0;
+    !is_users
+}
+
+impl Placer<'_> {
+    pub(super) fn target(&mut self, above: Slot, position: u32, node: &NodeInfo) -> Slot {
+        let slot = self.construct(above, position, node, FrameKind::Target, "target");
+        self.awaiting_device(Slot { in_target: true, ..slot })
+    }
+
+    fn awaiting_device(&mut self, slot: Slot) -> Slot {
+        let leaf = self.at_callers_line(slot, &MARKS.device_wait);
+        Slot { leaf, zone: Zone::Offload, activity: Activity::DeviceWait, ..slot }
+    }
+
+    pub(super) fn offload_frame(&mut self, above: Slot, module: &Module, address: u64) -> Slot {
+        match self.hides_offload {
+            true => self.awaiting_device(above),
+            false => self.offload_symbols(above, &module.code(address)),
+        }
+    }
+
+    pub(super) fn offload_symbols(&mut self, above: Slot, symbols: &[Symbol]) -> Slot {
+        let slot = self.awaiting_device(above);
+        let shown = if self.hides_offload { &[] } else { symbols };
+        shown.iter().fold(slot, |slot, symbol| self.push(slot, &symbol.location))
+    }
+
+    pub(super) fn device_code(&mut self, above: Slot) -> Slot {
+        let slot = above.in_user_code();
+        if *self.tree.location(slot.cursor) == MARKS.device_code { slot } else { self.push(slot, &MARKS.device_code) }
+    }
+
+    pub(super) fn operation(&mut self, mut above: Slot, node: &NodeInfo) -> Slot {
+        let Some(operation) = devices::operation(node) else { return above };
+        let mut name = format!("<gpu {}>", operation_name(operation));
+        if operation == Operation::Kernel {
+            let symbol = self.profile.kernel_names.get(&(node.address >> 8)).map_or("", String::as_str);
+            let caller = self.tree.location(above.user);
+            let kernel = kernels::name(symbol, &caller.place());
+            // nvcc launches a kernel through a host function of the same name, whose line is the kernel's definition.
+            let is_stub = above.zone == Zone::Offload && above.user == above.cursor && caller.frame.name == kernel;
+            if let Some(launcher) = self.tree.parent(above.user).filter(|_| is_stub && !symbol.is_empty()) {
+                above = Slot { user: launcher, ..above.at(launcher) };
+            }
+            name = format!("{name} {kernel}");
+        }
+        let mark = match operation {
+            Operation::Synchronize => MARKS.device_sync.clone(),
+            _ => marks::mark(FrameKind::Device, &name),
+        };
+        Slot { leaf: self.at_callers_line(above, &mark), ..above }
+    }
+}
