@@ -54,7 +54,8 @@ numbered! {
         /// A worksharing loop or `sections`, directly under its region. The address is that of the call that starts
         /// it. It has no samples; only `Loop` and `Barrier` records name it.
         Loop = 15,
-        /// A `target` construct, under the frame that met it. The address is a [`TargetKind`]. It is a construct with
+        /// A `target` construct, under the frame that met it. The address's low byte is a [`TargetKind`]; the rest
+        /// is the index of a [`Topic::SourceLocation`], or 0. It is a construct with
         /// an account like any other: host time inside it is spent in the offload runtime, waiting for the device, or
         /// running the body if the device is the host.
         Target = 16,
@@ -216,6 +217,8 @@ numbered! {
         GpuProblem = 13,
         /// What the OpenMP runtime calls a device that it has initialised. The index is the OpenMP device number.
         DeviceType = 14,
+        /// Where a compiler says that a construct is, as `;FILE;FUNCTION;LINE;COLUMN;;`. The index is from 1.
+        SourceLocation = 15,
     }
 }
 

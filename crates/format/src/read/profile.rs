@@ -57,6 +57,8 @@ pub struct Profile {
     pub device_loads: Vec<(DeviceLoad, Vec<u64>)>,
     /// By the index in a `DeviceOperation` node's address.
     pub kernel_names: BTreeMap<u64, String>,
+    /// Files and lines, by the index in a `Target` node's address.
+    pub source_locations: BTreeMap<u64, (String, u32)>,
     /// By OpenMP device number.
     pub device_types: BTreeMap<u64, String>,
     pub gpu_problems: Vec<String>,

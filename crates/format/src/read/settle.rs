@@ -71,6 +71,9 @@ pub fn settle(mut records: Records, damage: Damage) -> Result<Profile, Error> {
             times host_time repeat_time; plain count bytes device_ns repeats repeat_bytes grid block in_graphs;),
         device_loads: records.device_loads,
         kernel_names: indexed(Topic::KernelName).collect(),
+        source_locations: indexed(Topic::SourceLocation)
+            .filter_map(|(index, text)| Some((index, file_and_line(&text)?)))
+            .collect(),
         device_types: indexed(Topic::DeviceType).collect(),
         gpu_problems: texts(Topic::GpuProblem).collect(),
         process,
@@ -101,6 +104,12 @@ pub fn settle(mut records: Records, damage: Damage) -> Result<Profile, Error> {
 
 fn lossy(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into_owned()
+}
+
+fn file_and_line(location: &str) -> Option<(String, u32)> {
+    let mut fields = location.strip_prefix(';')?.strip_suffix(";;")?.rsplitn(4, ';');
+    let line = fields.nth(1)?.parse().ok().filter(|&line| line != 0)?;
+    Some((fields.nth(1)?.to_owned(), line))
 }
 
 fn words_of(command: &str) -> Vec<String> {

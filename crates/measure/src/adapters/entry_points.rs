@@ -1,5 +1,6 @@
 //! The runtime entry points that we interpose, and what each one means. All others go straight to the runtime.
 
+use core::ffi::{CStr, c_char};
 use core::sync::atomic::{AtomicU16, AtomicUsize};
 
 use omprun_format::vocabulary::{MutexKind, process_flag};
@@ -38,6 +39,8 @@ pub enum Meaning {
     TaskAlloc(u8),
     /// For `target nowait`. The first such call starts the runtime's helper threads.
     TargetTaskAlloc(u8),
+    /// The offload runtime's start of a target construct.
+    Target,
     /// A runtime that has not started yet would answer that there is no tool.
     ControlTool,
 }
@@ -114,6 +117,14 @@ fn without_runtime(entry: &EntryPoint, call: &mut Call) -> Next {
 /// Notes what the OMPT callback that comes next will not be told.
 #[inline(always)]
 fn leave_hint(meaning: Meaning, call: &Call) {
+    if matches!(meaning, Meaning::Target | Meaning::TargetTaskAlloc(_)) {
+        // SAFETY: the first argument of these is null or an `ident_t`, whose third word is null or a C string.
+        let location = unsafe {
+            let words = core::ptr::with_exposed_provenance::<[*const c_char; 3]>(call.arguments[0]).as_ref();
+            words.and_then(|words| words[2].as_ref()).map(|text| CStr::from_ptr(text).to_bytes())
+        };
+        thread::with(|local| local.expect_target_at(location.unwrap_or_default()));
+    }
     let Some(body) = meaning.body(call) else { return };
     thread::with(|local| match meaning {
         Meaning::TaskAlloc(_) | Meaning::TargetTaskAlloc(_) => {
@@ -151,6 +162,8 @@ entry_points! {
     Dispatch::handle:
     Meaning::TaskAlloc(5) => __kmpc_omp_task_alloc;
     Meaning::TargetTaskAlloc(5) => __kmpc_omp_target_task_alloc;
+    Meaning::Target => __tgt_target_kernel __tgt_target_data_begin_mapper __tgt_target_data_end_mapper
+        __tgt_target_data_update_mapper;
     Meaning::ControlTool => omp_control_tool;
 
     Meaning::Parallel(5) => GOMP_parallel GOMP_parallel_reductions GOMP_parallel_sections;

@@ -141,7 +141,7 @@ callbacks! {
             (flags & (EXPLICIT | TARGET) != 0 && flags & TASKWAIT == 0).then(|| {
                 let (kind, detail, hint) = match core::mem::take(&mut local.creates_target_task) || flags & TARGET != 0 {
                     false => (NodeKind::Task, 0, local.scope.hint),
-                    true => (NodeKind::Target, TargetKind::Region as u64, Hint { body: 0, ..local.scope.hint }),
+                    true => (NodeKind::Target, local.target_detail(TargetKind::Region), Hint { body: 0, ..local.scope.hint }),
                 };
                 let site = local.site(caller(call, code_pointer), kind, detail, hint);
                 local.in_place = (if flags & UNDEFERRED == 0 { 0 } else { task }, site.boundary);

@@ -161,8 +161,10 @@ pub fn record(launch: Launch, activity: &Activity) {
         &unknown
     });
     let place = process.devices.loads.place(process, activity.source, activity.device, activity.stream);
-    let label =
-        Label::plain(NodeKind::DeviceOperation, name_index(process, activity.name) << 8 | activity.operation as u64);
+    let label = Label::plain(
+        NodeKind::DeviceOperation,
+        text_index(process, Topic::KernelName, activity.name) << 8 | activity.operation as u64,
+    );
     let Some(work) = process.tree.child(site.context, label).and_then(|node| work(process, site.thread, node, place))
     else {
         return process.lose(Loss::NoRoom, 1);
@@ -198,12 +200,13 @@ fn measured_span(activity: &Activity) -> Option<core::ops::Range<u64>> {
     is_possible.then(|| start..start + length)
 }
 
-fn name_index(process: &Process, name: &[u8]) -> u64 {
+/// Records a text once. The empty one is 0.
+pub fn text_index(process: &Process, topic: Topic, name: &[u8]) -> u64 {
     let add = || {
         let index = process.devices.last_name.fetch_add(1, Relaxed) + 1;
-        process.journal.add_text(Topic::KernelName, index, &[name]).map(|()| index)
+        process.journal.add_text(topic, index, &[name]).map(|()| index)
     };
-    let key = [hash_bytes(1, name), name.len() as u64];
+    let key = [hash_bytes(1, name), topic as u64];
     (!name.is_empty()).then(|| process.devices.names.get_or_add(key, add)).flatten().copied().unwrap_or(0)
 }
 

@@ -105,7 +105,7 @@ impl Local {
     /// `detail` is the address of a node that is not a construct.
     pub fn site(&mut self, caller: Caller, kind: NodeKind, detail: u64, hint: Hint) -> Site {
         self.refresh();
-        let event = u64::from(self.scope.home.node.id) << 16 | detail << 8 | kind as u64;
+        let event = detail << 40 | u64::from(self.scope.home.node.id) << 8 | kind as u64;
         let mut hash = mix(mix(event, 0), hint.body ^ hint.origin.rotate_left(32));
         let (mut boundary, mut is_the_users) = (self.scope.boundary, false);
         self.user_frames(caller, |_, frame, _| {

@@ -2,7 +2,7 @@
 
 use core::sync::atomic::Ordering::Relaxed;
 
-use omprun_format::vocabulary::{GpuSource, Loss, NodeKind, Operation, TargetKind, process_flag};
+use omprun_format::vocabulary::{GpuSource, Loss, NodeKind, Operation, TargetKind, Topic, process_flag};
 
 use super::context::{Caller, Hint};
 use super::{Local, Scope, State};
@@ -44,6 +44,8 @@ struct SeenRange {
 #[derive(Default)]
 pub struct Offload {
     underway: Option<Underway>,
+    /// The index of the source location of the construct that comes next, or 0.
+    location: u64,
     /// The device of the innermost target construct, and whether that is a region with no kernel so far.
     device: u32,
     awaits_kernel: bool,
@@ -52,16 +54,27 @@ pub struct Offload {
 }
 
 impl Local {
+    /// Clang gives the call that starts a target construct no line of its own, but passes the pragma's as text.
+    pub fn expect_target_at(&mut self, location: &[u8]) {
+        self.offload.location = gpu::text_index(self.process, Topic::SourceLocation, location);
+    }
+
+    /// The address of the next target construct's node.
+    pub fn target_detail(&mut self, kind: TargetKind) -> u64 {
+        core::mem::take(&mut self.offload.location) << 8 | kind as u64
+    }
+
     pub fn begin_target(&mut self, caller: Caller, kind: TargetKind, device: u32) {
         self.process.flag(process_flag::OFFLOAD_REPORTED);
         (self.offload.device, self.offload.awaits_kernel) = (device, kind == TargetKind::Region);
+        let detail = self.target_detail(kind);
         if self.is_target_task() {
             return;
         }
         if self.outer_scopes.is_full() {
             return self.process.lose(Loss::NestingTooDeep, 1);
         }
-        let site = self.site(caller, NodeKind::Target, kind as u64, Hint::default());
+        let site = self.site(caller, NodeKind::Target, detail, Hint::default());
         let home = self.account(site.node);
         self.push_scope(clock::now(), Scope::new(home, site.boundary, 0));
     }
