@@ -1,0 +1,2 @@
+// A library that is nothing but its name.
+int unused;

@@ -1,0 +1,38 @@
+//! Offloaded work on LLVM's host devices, and the vendor back ends against stand-ins for the vendors' libraries.
+
+mod cupti;
+mod doubles;
+mod headers;
+mod offload;
+mod replay;
+mod vendors;
+
+use std::process::Command;
+
+use omprun_format::vocabulary::Loss;
+use omprun_tests::{Folded, Measurement, Program, Source, Toolchain};
+
+/// Built for LLVM's host devices, which go through the real offload runtime.
+fn offloading(source: Source) -> Program {
+    let ask = |clang| Command::new(clang).arg("-print-resource-dir").output();
+    let resources = ask("clang-19").or_else(|_| ask("clang")).expect("clang").stdout;
+    let libraries = format!("-Wl,-rpath,{}/../..", String::from_utf8_lossy(&resources).trim());
+    source.flags(&["-fopenmp-targets=x86_64-pc-linux-gnu", &libraries]).build(Toolchain::Clang)
+}
+
+/// Asserts the value under each path below `main`, and that there is nothing else.
+#[track_caller]
+fn assert_exactly(folded: &Folded, program: &Program, expected: &[(&str, u64)]) {
+    for (path, value) in expected {
+        let path = program.resolve(&format!("<program root>;*;main;{path}"));
+        assert_eq!(folded.under(&path), *value, "{path} in\n{folded}");
+    }
+    assert_eq!(folded.total(), expected.iter().map(|(_, value)| value).sum::<u64>(), "the total of\n{folded}");
+}
+
+/// Dropped records, invalid records, and records of unknown launches.
+fn losses(measurement: &Measurement) -> [u64; 3] {
+    let losses: Vec<_> = measurement.profiles().into_iter().flat_map(|profile| profile.losses).collect();
+    [Loss::GpuRecordDropped, Loss::GpuRecordInvalid, Loss::GpuLaunchUnknown]
+        .map(|cause| losses.iter().filter(|loss| loss.0 == cause).map(|loss| loss.1).sum())
+}

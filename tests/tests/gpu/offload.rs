@@ -1,0 +1,63 @@
+//! OMPT's target callbacks, from LLVM's real offload runtime.
+
+use omprun_tests::{Measurement, Source};
+use serde_json::Value;
+
+use crate::{assert_exactly, offloading};
+
+fn findings(measurement: &Measurement, kind: &str) -> Vec<Value> {
+    let report = measurement.report();
+    report["findings"].as_array().expect("findings").iter().filter(|it| it["kind"] == kind).cloned().collect()
+}
+
+#[test]
+fn every_construct_has_its_counts_and_bytes_under_its_host_context() {
+    let program = offloading(Source::new("gpu/constructs.c"));
+    let measurement = program.job().profile();
+    let worker = "<omp parallel> @region;from_worker;<omp target> @worker";
+    let task = "<omp parallel> @region;<omp task> @task;from_task;<omp target> @in_task";
+    let nowait = "deferred;<omp target> @nowait";
+    let kernels = [("in_order;<omp target> @resident", 3), (worker, 2), (task, 5), (nowait, 4)];
+    assert_exactly(&measurement.folded("kernel-count"), &program, &kernels);
+
+    let both_ways = [(worker, 600), (task, 250), (nowait, 280)];
+    let inward = [("in_order;<omp target> @enter;<gpu copyin>", 1000), ("by_routine;*;<gpu copyin>", 9)];
+    assert_exactly(&measurement.folded("copyin-bytes"), &program, &[&both_ways[..], &inward].concat());
+    let outward = [("in_order;<omp target> @update;<gpu copyout>", 200), ("in_order;<omp target> @exit", 1000)];
+    assert_exactly(&measurement.folded("copyout-bytes"), &program, &[&both_ways[..], &outward].concat());
+    assert!(!measurement.warnings().contains("on the host"), "{}", measurement.warnings());
+}
+
+#[test]
+fn hidden_helpers_are_not_idle_workers() {
+    let report = offloading(Source::new("gpu/helpers.c")).job().profile().report();
+    let times = &report["thread_time_s"];
+    assert_eq!([&times["serial_idle"], &times["imbalance"]].map(Value::as_f64), [Some(0.0); 2], "{report:#}");
+    assert_eq!(report["regions"].as_array().map(Vec::len), Some(0), "{report:#}");
+}
+
+#[test]
+fn falling_back_to_the_host_is_reported() {
+    let program = offloading(Source::new("gpu/transfers.c"));
+    // The first has no devices, and the second asks for the host.
+    for (variable, value) in [("OMP_TARGET_OFFLOAD", "disabled"), ("OMP_DEFAULT_DEVICE", "4")] {
+        let warnings = program.job().env(variable, value).profile().warnings();
+        assert!(warnings.contains("on the host"), "{variable}: {warnings}");
+    }
+}
+
+#[test]
+fn a_repeated_transfer_is_found_and_its_cure_is_not() {
+    let program = offloading(Source::new("gpu/transfers.c"));
+    let faulty = program.job().profile();
+    assert_eq!(faulty.folded("copyin-bytes").total(), 20 * (8 << 20));
+    let found = findings(&faulty, "repeated_transfer");
+    assert!(!found.is_empty() && found.iter().all(|it| it["line"] == program.line("step")), "{found:#?}");
+    assert!(found[0]["message"].as_str().is_some_and(|message| message.contains("target data")), "{found:#?}");
+
+    let cured = program.job().arg("cured").profile();
+    assert_eq!(cured.folded("copyin-bytes").total(), 8 << 20);
+    for kind in ["repeated_transfer", "repeated_allocation"] {
+        assert_eq!(findings(&cured, kind), [] as [Value; 0]);
+    }
+}
