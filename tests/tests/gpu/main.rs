@@ -2,9 +2,9 @@
 
 mod cupti;
 mod doubles;
+mod hardware_check;
 mod headers;
 mod offload;
-mod replay;
 mod vendors;
 
 use std::process::Command;
