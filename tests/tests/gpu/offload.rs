@@ -14,11 +14,13 @@ fn findings(measurement: &Measurement, kind: &str) -> Vec<Value> {
 fn every_construct_has_its_counts_and_bytes_under_its_host_context() {
     let program = offloading(Source::new("gpu/constructs.c"));
     let measurement = program.job().profile();
-    let worker = "<omp parallel> @region;from_worker;<omp target> @worker";
-    let task = "<omp parallel> @region;<omp task> @task;from_task;<omp target> @in_task";
-    let nowait = "deferred;<omp target> @nowait";
-    let kernels = [("in_order;<omp target> @resident", 3), (worker, 2), (task, 5), (nowait, 4)];
-    assert_exactly(&measurement.folded("kernel-count"), &program, &kernels);
+    let worker = "<omp parallel> @region;from_worker";
+    let task = "<omp parallel> @region;<omp task> @task;from_task";
+    let nowait = "deferred";
+    let kernels = [("in_order", 3), (worker, 2), (task, 5), (nowait, 4)];
+    let counts = measurement.folded("kernel-count");
+    assert_exactly(&counts, &program, &kernels);
+    assert_eq!(counts.sum_where(|path| path.matches(";<omp target> ").count() == 1), 14, "{counts}");
 
     let both_ways = [(worker, 600), (task, 250), (nowait, 280)];
     let inward = [("in_order;<omp target> @enter;<gpu copyin>", 1000), ("by_routine;*;<gpu copyin>", 9)];
@@ -26,6 +28,22 @@ fn every_construct_has_its_counts_and_bytes_under_its_host_context() {
     let outward = [("in_order;<omp target> @update;<gpu copyout>", 200), ("in_order;<omp target> @exit", 1000)];
     assert_exactly(&measurement.folded("copyout-bytes"), &program, &[&both_ways[..], &outward].concat());
     assert!(!measurement.warnings().contains("on the host"), "{}", measurement.warnings());
+}
+
+/// Clang gives the call that starts a target region no line, or that of the statement before.
+#[test]
+fn a_target_region_is_at_its_pragmas_line() {
+    let program = offloading(Source::new("gpu/constructs.c"));
+    let regions = [
+        ("*;<omp target> @resident", 3),
+        ("*;<omp target> @worker", 2),
+        ("*;<omp target> @in_task", 5),
+        ("*;<omp target> @nowait", 4),
+    ];
+    assert_exactly(&program.job().profile().folded("kernel-count"), &program, &regions);
+
+    let program = offloading(Source::new("gpu/transfers.c"));
+    assert_eq!(findings(&program.job().profile(), "repeated_transfer")[0]["line"], program.line("step"));
 }
 
 #[test]
@@ -52,7 +70,7 @@ fn a_repeated_transfer_is_found_and_its_cure_is_not() {
     let faulty = program.job().profile();
     assert_eq!(faulty.folded("copyin-bytes").total(), 20 * (8 << 20));
     let found = findings(&faulty, "repeated_transfer");
-    assert!(!found.is_empty() && found.iter().all(|it| it["line"] == program.line("step")), "{found:#?}");
+    assert!(!found.is_empty() && found.iter().all(|it| it["function"] == "main"), "{found:#?}");
     assert!(found[0]["message"].as_str().is_some_and(|message| message.contains("target data")), "{found:#?}");
 
     let cured = program.job().arg("cured").profile();

@@ -23,6 +23,9 @@ struct record {
 
 #include "queue.h"
 
+// Preloaded into the launcher, this library has no driver beside it.
+#pragma weak driver_tracer
+
 #define NAMED(function) [CUPTI_DRIVER_TRACE_CBID_##function] = #function
 static const char *const names[CUPTI_DRIVER_TRACE_CBID_SIZE] = {
     NAMED(cuInit),          NAMED(cuLaunchKernel), NAMED(cuGraphLaunch),     NAMED(cuMemcpyHtoDAsync_v2),

@@ -79,8 +79,10 @@ static FRAME void many(void) {
     device_set_next_id(UINT32_MAX - 1000);
     first();
     for (int turn = 0; turn < 400000; turn++) step();
+    // An id that is still in the table comes round again.
     device_set_next_id(390000);
     in_task();
+    __asm__ volatile("");
 }
 
 static void launch_while_exiting(void) { step(); }

@@ -14,18 +14,19 @@ void *memcpy(void *to, const void *from, size_t bytes) {
 
 static FRAME void launch(void) { device_submit(&(struct work){KERNEL, "body", .microseconds = 100}, 1); }
 
+// A host device shares the address space, so the body can call back.
+static FRAME void mapped(uintptr_t launcher, char *array) {
+#pragma omp target map(tofrom : array[ : BYTES])
+    array[0]++, ((void (*)(void))launcher)();
+}
+
 int main(void) {
     device_open();
-    // A host device shares the address space, so the body can call back.
     uintptr_t launcher = (uintptr_t)launch;
-    char *array = data;
-    for (int turn = 0; turn < 2; turn++) {
-#pragma omp target map(tofrom : array[ : BYTES]) // @mapped
-        array[0]++, ((void (*)(void))launcher)();
-    }
+    for (int turn = 0; turn < 2; turn++) mapped(launcher, data);
 #pragma omp parallel // @region
     {
-#pragma omp target // @inner
+#pragma omp target
         ((void (*)(void))launcher)();
     }
     launch();
