@@ -1,7 +1,7 @@
 //! A planted fault is the top finding, its fixed twin is clean, and the time behind both is accounted for.
 //!
 //! These programs run one at a time. Other processes can still take their CPUs, and the waiting that follows is real,
-//! so each program prints how long the kernel kept it waiting, and every tolerance grows by that much.
+//! so each program prints how long the kernel kept it waiting, and every tolerance grows with that.
 
 mod accounting;
 mod faults;
@@ -47,8 +47,9 @@ impl Run {
         number(&self.report["thread_time_s"][part])
     }
 
+    /// A thread that is kept waiting can hold up all the others.
     fn tolerance(&self) -> Tolerance {
-        Tolerance { milliseconds: 20.0 + self.run_delay_s * 1e3, fraction: 0.1 }
+        Tolerance { milliseconds: 20.0 + self.run_delay_s * number(&self.report["threads"]) * 1e3, fraction: 0.1 }
     }
 
     #[track_caller]
