@@ -92,10 +92,10 @@ pub fn write_rows(rows: &[&GpuRow], out: &mut dyn Write, terminal: &Terminal) ->
         Column::number("count"),
         Column::number("bytes"),
         Column::number("bandwidth").spare(1),
-        Column::number("grid").spare(3),
+        Column::number("grid").spare(2),
         Column::text("operation"),
         Column::text("where"),
-        Column::text("function").spare(2),
+        Column::text("function").spare(3),
     ]);
     for row in rows {
         let estimated = if row.device_s.is_none() { "~" } else { "" };
@@ -127,9 +127,10 @@ pub fn write_rows(rows: &[&GpuRow], out: &mut dyn Write, terminal: &Terminal) ->
 
 /// The nearest callers of the row's function, the innermost first.
 fn callers(row: &GpuRow) -> String {
-    let outward = row.context.iter().rev().skip(usize::from(row.construct.is_some()));
+    let below_root = &row.context[row.context.len().saturating_sub(1).min(1)..];
+    let outward = below_root.iter().rev().skip(usize::from(row.construct.is_some()));
     let callers: Vec<_> = outward.skip_while(|name| **name == row.function).take(3).map(String::as_str).collect();
-    callers.join(" < ")
+    if callers.is_empty() { row.context.first().cloned().unwrap_or_default() } else { callers.join(" < ") }
 }
 
 fn write_culprits(

@@ -4,8 +4,9 @@ use omprun_format::record::{DeviceLoad, DeviceWork, Moment, Record};
 use omprun_format::vocabulary::{GpuSource, NodeKind, Operation, TargetKind, Topic, process_flag};
 use serde_json::{Value, json};
 
+use crate::program::SOLVER;
 use crate::run::{Desk, assert_near, costs};
-use crate::synthetic::{DRIVER, LIBC, MS, ROOT, Synthetic, textbook};
+use crate::synthetic::{DRIVER, LIBC, MPI, MS, PROGRAM, ROOT, Synthetic, textbook};
 
 const TARGET: &str = "read_mesh;<omp target> solver.c:16";
 const OPENMP_1: u64 = 1 << 8 | GpuSource::Ompt as u64;
@@ -166,6 +167,21 @@ fn the_views_as_people_and_programs_read_them() {
         cuda.text("gpu --format csv"),
     ];
     insta::assert_snapshot!(texts.join("\n"));
+}
+
+#[test]
+fn a_target_task_created_without_a_line_takes_its_bodys() {
+    let mut process = Synthetic::new(1, 100);
+    let caller = process.main(&[47]);
+    let lineless = process.frame(caller, MPI, 0x100);
+    let target = process.node(lineless, NodeKind::Target, 0, TargetKind::Region as u64);
+    let body = process.frame(target, PROGRAM, SOLVER.body("spawn"));
+    process.asks(body, Operation::Kernel, "", &[DeviceWork { place: OPENMP_1, count: 1, ..DeviceWork::default() }]);
+    let desk = Desk::with(&[process]);
+    for options in ["", " --runtime-frames"] {
+        let path = counts(&desk, &format!("kernel-count{options}"));
+        assert!(path.contains(";<omp target> solver.c:33;") && path.ends_with("<gpu kernel> spawn:33 1\n"), "{path}");
+    }
 }
 
 #[test]

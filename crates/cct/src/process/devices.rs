@@ -54,11 +54,10 @@ pub fn charge(
     for ((node, operation), mut stats) in by_node {
         let slot = &layout.slots[node];
         let target = Some(&profile.nodes[slot.account as usize]).filter(|around| around.kind == NodeKind::Target);
-        // A task that carries a `nowait` region has its body's address.
-        let kind = |target: &NodeInfo| TargetKind::from_word(target.address).unwrap_or(TargetKind::Region);
+        let construct = target.and_then(|target| TargetKind::from_word(target.address));
         stats.instances = target.and(instances.get(&slot.account)).copied().unwrap_or(0.0);
-        let place = charges.tree.location(slot.user).place();
-        let launch = Launch { node: slot.leaf, operation, place, construct: target.map(kind) };
+        let place = slot.launched_at(charges.tree);
+        let launch = Launch { node: slot.leaf, operation, place, construct };
         launches.entry(launch).or_default().add(&stats);
     }
 }

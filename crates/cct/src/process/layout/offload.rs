@@ -1,13 +1,15 @@
 //! Places target constructs, device operations and the frames of offload runtimes.
 
-use omprun_format::read::NodeInfo;
+use omprun_format::read::{NodeInfo, Profile};
+use omprun_format::vocabulary::NodeKind;
+use rustc_hash::FxHashMap;
 
 use super::{Placer, Slot, Zone};
 use crate::process::devices;
 use crate::process::marks::{self, MARKS};
-use crate::process::modules::{Module, Owner};
+use crate::process::modules::{Module, Modules, Owner};
 use crate::symbolizer::Symbol;
-use crate::{Activity, FrameKind, Operation, kernels, operation_name};
+use crate::{Activity, FrameKind, Operation, Place, Tree, kernels, operation_name};
 
 /// Whether a function that an offload runtime reached works for it, as libffi, libLLVM and a stripped runtime do.
 pub fn is_helper(module: &Module, symbol: &Symbol) -> bool {
@@ -15,9 +17,32 @@ pub fn is_helper(module: &Module, symbol: &Symbol) -> bool {
     !is_users
 }
 
+pub fn carriers<'a>(profile: &'a Profile, modules: &Modules) -> FxHashMap<u32, &'a NodeInfo> {
+    let carried = |node: &'a NodeInfo| {
+        let target = node.parent.filter(|&parent| profile.nodes[parent as usize].kind == NodeKind::Target)?;
+        let module = modules.get(node.module).filter(|it| matches!(it.owner, Owner::Program | Owner::Library))?;
+        (node.kind == NodeKind::Frame && module.binary.code(node.address)[0].is_outlined).then_some((target, node))
+    };
+    profile.nodes.iter().filter_map(carried).collect()
+}
+
+impl Slot {
+    /// The innermost target construct's pragma, or else the user's call.
+    pub fn launched_at(&self, tree: &Tree) -> Place {
+        let mut frames = tree.ancestry(self.user).take_while(|_| self.in_target).map(|it| &tree.location(it).frame);
+        match frames.find(|frame| frame.kind == FrameKind::Target) {
+            Some(target) => Place { function: target.function.clone(), file: target.file.clone(), line: target.line },
+            None => tree.location(self.user).place(),
+        }
+    }
+}
+
 impl Placer<'_> {
     pub(super) fn target(&mut self, above: Slot, position: u32, node: &NodeInfo) -> Slot {
-        let slot = self.construct(above, position, node, FrameKind::Target, "target");
+        // Clang may give no line to the call that creates a target task, but gives the pragma's to the task.
+        let carrier = self.carriers.get(&position).filter(|_| self.tree.location(above.user).line == 0);
+        let node = carrier.map_or(*node, |body| NodeInfo { module: body.module, address: body.address, ..*node });
+        let slot = self.construct(above, position, &node, FrameKind::Target, "target");
         self.awaiting_device(Slot { in_target: true, ..slot })
     }
 
@@ -50,7 +75,7 @@ impl Placer<'_> {
         if operation == Operation::Kernel {
             let symbol = self.profile.kernel_names.get(&(node.address >> 8)).map_or("", String::as_str);
             let caller = self.tree.location(above.user);
-            let kernel = kernels::name(symbol, &caller.place());
+            let kernel = kernels::name(symbol, &above.launched_at(self.tree));
             // nvcc launches a kernel through a host function of the same name, whose line is the kernel's definition.
             let is_stub = above.zone == Zone::Offload && above.user == above.cursor && caller.frame.name == kernel;
             if let Some(launcher) = self.tree.parent(above.user).filter(|_| is_stub && !symbol.is_empty()) {
