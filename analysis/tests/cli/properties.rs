@@ -2,8 +2,8 @@
 
 use omprun_cct::views::{Limits, View};
 use omprun_cct::{Folder, Measurement, Metric, Options, Selection};
-use omprun_diagnose::{Scaling, Summary};
-use omprun_format::record::{Barrier, Loop, MutexBlame, Region, Samples};
+use omprun_diagnose::{Scaling, Summary, device_rows, gpu_rows};
+use omprun_format::record::{Barrier, DeviceLoad, DeviceWork, Loop, Moment, MutexBlame, Record, Region, Samples};
 use omprun_format::vocabulary::{Ending, NodeKind, Role};
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -133,17 +133,20 @@ proptest! {
         (it.process.peak_workers, it.threads[2].role, it.threads[1].cpu_ns) = (peak_workers, Role::Other as u64, 0);
         for (thread, node, values) in records {
             let words = [&[thread, node][..], &values].concat();
-            match values[9] % 4 {
+            match values[9] % 7 {
                 0 => it.add(Region::from_words(&words), Region::to_words),
                 1 => it.add(Barrier { worksharing: values[0] % 48, ..Barrier::from_words(&words) }, Barrier::to_words),
                 2 => it.add(Loop::from_words(&words), Loop::to_words),
+                3 => it.add(DeviceWork::from_words(&words), DeviceWork::to_words),
+                4 => it.add(Moment::from_words(&words), Moment::to_words),
+                5 => _ = it.records.record(<DeviceLoad>::KIND, [&[2][..], &values].concat()),
                 _ => it.add(Samples::from_words(&words), Samples::to_words),
             }
         }
         let measurement = load(&Desk::with(&[it]), &Options::default());
         let text = format!(
             "{:?}",
-            (Summary::of(&measurement), omprun_diagnose::constructs(&measurement), Scaling::of(&[measurement.clone(), measurement]))
+            (gpu_rows(&measurement), device_rows(&measurement), Summary::of(&measurement), omprun_diagnose::constructs(&measurement), Scaling::of(&[measurement.clone(), measurement]))
         );
         prop_assert!(!text.contains("NaN") && !text.contains(": inf"), "{text}");
     }

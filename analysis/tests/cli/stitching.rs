@@ -129,6 +129,18 @@ fn an_opener_is_at_its_pragma_even_if_its_call_lies_in_inlined_code() {
 }
 
 #[test]
+fn partial_paths_at_the_root_and_below_constructs_are_warned_of_together() {
+    let desk = Desk::with(&[one_thread(|it| {
+        let region = it.solve();
+        let [lost, inside] =
+            [ROOT, region].map(|parent| it.node(parent, NodeKind::Broken, 0, Break::NoUnwindInfo as u64));
+        vec![it.calls(lost, &[16]), it.calls(inside, &[11]), it.main(&[45]), it.main(&[48])]
+    })]);
+    assert_eq!(desk.folded("")["<partial call paths>;<no unwind info>;read_mesh"], 100);
+    assert!(desk.json("report")["warnings"].to_string().contains("50% of the samples lack some of their callers"));
+}
+
+#[test]
 fn a_host_frame_without_an_inlined_body_shows_nothing() {
     let process = one_thread(|it| {
         let region = it.solve();

@@ -7,7 +7,9 @@ use omprun_format::read::{Damage, Profile};
 use omprun_format::vocabulary::Ending;
 use omprun_symbols::Status;
 
-use crate::Measurement;
+use crate::process::marks::MARKS;
+use crate::views::View;
+use crate::{Measurement, Metric, ratio};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Warning {
@@ -90,6 +92,7 @@ pub(crate) fn of_measurement(measurement: &Measurement) -> Vec<Warning> {
         warnings.push(warning);
     }
     warnings.extend(of_modules(measurement));
+    warnings.extend(of_partial_paths(measurement));
     let samples = measurement.samples();
     if samples < FEW_SAMPLES {
         let cure = "Run longer, or sample faster with `omprun -e task-clock@f5000`.";
@@ -102,6 +105,20 @@ pub(crate) fn of_measurement(measurement: &Measurement) -> Vec<Warning> {
         });
     }
     warnings
+}
+
+/// Counts those below a construct as well as those at the root.
+fn of_partial_paths(measurement: &Measurement) -> Option<Warning> {
+    const LEAST_SHARE: f64 = 0.05;
+    const LEAST_SAMPLES: f64 = 5.0;
+    let view = View::new(&measurement.tree, Metric::Samples);
+    let partial = view.sums(|at| (*at == MARKS.partial).then_some(())).get(&())?.inclusive;
+    let share = ratio(partial, view.total());
+    let message =
+        format!("{:.0}% of the samples lack some of their callers, and are under <partial call paths>", share * 100.0);
+    let cure =
+        "`ompanalyze tree` shows the reason there; code without unwind tables needs -fasynchronous-unwind-tables.";
+    (share >= LEAST_SHARE && partial >= LEAST_SAMPLES).then(|| Warning::new("partial-paths", message, cure))
 }
 
 fn of_modules(measurement: &Measurement) -> impl Iterator<Item = Warning> {

@@ -1,5 +1,6 @@
 //! Places each recorded node in the displayed tree: the calling contexts that the user wrote.
 
+mod construct;
 mod offload;
 
 use omprun_format::read::{NodeInfo, Profile};
@@ -9,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::marks::{self, MARKS};
 use super::modules::{Module, Modules, Owner};
 use crate::symbolizer::Symbol;
-use crate::{Activity, Frame, FrameKind, Location, NodeId, Place, Shared, Tree};
+use crate::{Activity, FrameKind, Location, NodeId, Tree};
 
 /// What a recorded node became.
 #[derive(Clone, Copy)]
@@ -247,75 +248,5 @@ impl Placer<'_> {
 
     fn push(&mut self, above: Slot, location: &Location) -> Slot {
         above.at(self.tree.child(Some(above.cursor), location.clone()))
-    }
-
-    fn construct(&mut self, mut above: Slot, position: u32, node: &NodeInfo, kind: FrameKind, word: &str) -> Slot {
-        let caller = node.parent.map(|parent| &self.profile.nodes[parent as usize]);
-        if *self.tree.location(above.cursor) == MARKS.device_code {
-            above = above.at(above.user);
-        }
-        let opener = self.tree.location(above.user).clone();
-        let (mut place, mut module_name) = (opener.place(), opener.frame.module.clone());
-        let mut address = caller.map_or(0, |caller| caller.address);
-        let mut is_nameless = opener.frame.kind == FrameKind::Root;
-        if let Some(module) =
-            self.modules.get(node.module).filter(|it| node.address != 0 && it.owner != Owner::DeviceImage)
-        {
-            let body = &module.body(node.address)[0];
-            let Location { frame, file, line, .. } = &body.location;
-            (address, module_name, is_nameless) = (node.address, module.binary.name.clone(), !body.is_named);
-            if *line > 0 {
-                place = Place { file: file.clone(), line: *line, ..place };
-            }
-            let pragma = |frame, inlined| Location { frame, file: file.clone(), line: *line, inlined };
-            if body.has_parent {
-                place.function = frame.function.clone();
-            }
-            if let Some(holder) = self.holder(above, &place.function) {
-                // GCC gives the call into the runtime the line, and the inline chain, of whatever came before it.
-                if *line > 0 && body.has_parent {
-                    let Location { frame, inlined, .. } = self.tree.location(holder).clone();
-                    above = above.at(self.tree.child(self.tree.parent(holder), pragma(frame, inlined)));
-                }
-            } else if place.function != opener.frame.function && caller.is_some_and(|it| self.is_erased(it, node)) {
-                let function = Frame { name: frame.function.clone(), ..Frame::clone(frame) };
-                above = self.push(above, &pragma(Shared::new(function), false));
-            }
-        }
-        let name = match place.has_line() || !is_nameless {
-            true => format!("<omp {word}> {place}"),
-            false => format!("<omp {word}> {module_name}+{address:#x}"),
-        };
-        let Place { function, file, line } = place;
-        // The compiler may copy a call, and the two ends of `target data` are one construct.
-        let address = if kind == FrameKind::Target && line > 0 { 0 } else { address };
-        let frame = Frame { name, kind, function, module: module_name, file, line, address };
-        let slot = self.push(above, &Location::of(frame)).in_user_code();
-        Slot {
-            user: slot.cursor,
-            account: position,
-            region: kind.is_region().then_some(position).or(slot.region),
-            ..slot
-        }
-    }
-
-    /// The innermost node of the calling frame's inline chain that is this function.
-    fn holder(&self, above: Slot, function: &str) -> Option<NodeId> {
-        let outward = |&node: &NodeId| self.tree.parent(node).filter(|_| self.tree.location(node).inlined);
-        let is_it = |node: &NodeId| {
-            let frame = &self.tree.location(*node).frame;
-            frame.function == function && (frame.kind == FrameKind::Function || frame.kind.is_construct())
-        };
-        std::iter::successors(Some(above.user).filter(|user| *user == above.cursor), outward).find(is_it)
-    }
-
-    /// Whether a tail call into the runtime erased the function that holds the construct, which `caller` is not.
-    fn is_erased(&self, caller: &NodeInfo, construct: &NodeInfo) -> bool {
-        match self.modules.get(caller.module).filter(|_| caller.kind == NodeKind::Frame) {
-            Some(module) => {
-                caller.module != construct.module || module.binary.calls_runtime(caller.address) == Some(false)
-            }
-            None => caller.kind.is_construct(),
-        }
     }
 }

@@ -7,7 +7,7 @@ mod device_blame;
 mod devices;
 mod layout;
 mod ledger;
-mod marks;
+pub mod marks;
 mod modules;
 mod sites;
 mod time;
