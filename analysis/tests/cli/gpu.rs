@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::program::SOLVER;
 use crate::run::{Desk, assert_near, costs};
-use crate::synthetic::{DRIVER, LIBC, MPI, MS, PROGRAM, ROOT, Synthetic, textbook};
+use crate::synthetic::{DRIVER, LIBC, MS, PROGRAM, ROOT, Synthetic, textbook};
 
 const TARGET: &str = "read_mesh;<omp target> solver.c:16";
 const OPENMP_1: u64 = 1 << 8 | GpuSource::Ompt as u64;
@@ -170,11 +170,11 @@ fn the_views_as_people_and_programs_read_them() {
 }
 
 #[test]
-fn a_target_task_created_without_a_line_takes_its_bodys() {
+fn a_target_construct_and_its_caller_are_at_the_pragma() {
     let mut process = Synthetic::new(1, 100);
-    let caller = process.main(&[47]);
-    let lineless = process.frame(caller, MPI, 0x100);
-    let target = process.node(lineless, NodeKind::Target, 0, TargetKind::Region as u64);
+    let caller = process.main(&[47, 35]);
+    process.records.text(Topic::SourceLocation, 3, b";./solver.c;spawn;33;1;;");
+    let target = process.node(caller, NodeKind::Target, 0, 3 << 8 | TargetKind::Region as u64);
     let body = process.frame(target, PROGRAM, SOLVER.body("spawn"));
     process.asks(body, Operation::Kernel, "", &[DeviceWork { place: OPENMP_1, count: 1, ..DeviceWork::default() }]);
     let desk = Desk::with(&[process]);
@@ -182,6 +182,9 @@ fn a_target_task_created_without_a_line_takes_its_bodys() {
         let path = counts(&desk, &format!("kernel-count{options}"));
         assert!(path.contains(";<omp target> solver.c:33;") && path.ends_with("<gpu kernel> spawn:33 1\n"), "{path}");
     }
+    let (row, tree) = (&desk.json("gpu")["rows"][0], desk.json("tree -m kernel-count"));
+    assert_eq!([&row["construct"], &row["file"]], ["target", "/src/solver.c"]);
+    assert_eq!([&tree["rows"][2]["name"], &tree["rows"][2]["line"]], [&json!("spawn"), &json!(33)]);
 }
 
 #[test]

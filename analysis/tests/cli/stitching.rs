@@ -137,7 +137,7 @@ fn partial_paths_at_the_root_and_below_constructs_are_warned_of_together() {
         vec![it.calls(lost, &[16]), it.calls(inside, &[11]), it.main(&[45]), it.main(&[48])]
     })]);
     assert_eq!(desk.folded("")["<partial call paths>;<no unwind info>;read_mesh"], 100);
-    assert!(desk.json("report")["warnings"].to_string().contains("50% of the samples lack some of their callers"));
+    assert!(desk.json("report")["warnings"].to_string().contains("30% of the samples lack some of their callers"));
 }
 
 #[test]

@@ -54,7 +54,7 @@ pub fn charge(
     for ((node, operation), mut stats) in by_node {
         let slot = &layout.slots[node];
         let target = Some(&profile.nodes[slot.account as usize]).filter(|around| around.kind == NodeKind::Target);
-        let construct = target.and_then(|target| TargetKind::from_word(target.address));
+        let construct = target.and_then(|target| TargetKind::from_word(target.address & 0xff));
         stats.instances = target.and(instances.get(&slot.account)).copied().unwrap_or(0.0);
         let place = slot.launched_at(charges.tree);
         let launch = Launch { node: slot.leaf, operation, place, construct };

@@ -5,7 +5,6 @@ mod offload;
 
 use omprun_format::read::{NodeInfo, Profile};
 use omprun_format::vocabulary::NodeKind;
-use rustc_hash::FxHashMap;
 
 use super::marks::{self, MARKS};
 use super::modules::{Module, Modules, Owner};
@@ -82,7 +81,6 @@ impl Layout {
             tree,
             hides_runtime: profile.is_stitched() && !runtime_frames,
             hides_offload: !runtime_frames,
-            carriers: offload::carriers(profile, modules),
         };
         let mut slots: Vec<Slot> = Vec::with_capacity(profile.nodes.len());
         for (position, node) in (0..).zip(&profile.nodes) {
@@ -101,8 +99,6 @@ struct Placer<'a> {
     tree: &'a mut Tree,
     hides_runtime: bool,
     hides_offload: bool,
-    /// By target node: a frame of the task that carries it, with `nowait`.
-    carriers: FxHashMap<u32, &'a NodeInfo>,
 }
 
 impl Placer<'_> {

@@ -1,29 +1,18 @@
 //! Places target constructs, device operations and the frames of offload runtimes.
 
-use omprun_format::read::{NodeInfo, Profile};
-use omprun_format::vocabulary::NodeKind;
-use rustc_hash::FxHashMap;
+use omprun_format::read::NodeInfo;
 
 use super::{Placer, Slot, Zone};
 use crate::process::devices;
 use crate::process::marks::{self, MARKS};
-use crate::process::modules::{Module, Modules, Owner};
+use crate::process::modules::{Module, Owner};
 use crate::symbolizer::Symbol;
-use crate::{Activity, FrameKind, Operation, Place, Tree, kernels, operation_name};
+use crate::{Activity, FrameKind, Location, Operation, Place, Shared, Tree, base_name, kernels, operation_name};
 
 /// Whether a function that an offload runtime reached works for it, as libffi, libLLVM and a stripped runtime do.
 pub fn is_helper(module: &Module, symbol: &Symbol) -> bool {
     let is_users = (module.owner == Owner::Program && symbol.is_named) || symbol.location.line > 0;
     !is_users
-}
-
-pub fn carriers<'a>(profile: &'a Profile, modules: &Modules) -> FxHashMap<u32, &'a NodeInfo> {
-    let carried = |node: &'a NodeInfo| {
-        let target = node.parent.filter(|&parent| profile.nodes[parent as usize].kind == NodeKind::Target)?;
-        let module = modules.get(node.module).filter(|it| matches!(it.owner, Owner::Program | Owner::Library))?;
-        (node.kind == NodeKind::Frame && module.binary.code(node.address)[0].is_outlined).then_some((target, node))
-    };
-    profile.nodes.iter().filter_map(carried).collect()
 }
 
 impl Slot {
@@ -39,11 +28,23 @@ impl Slot {
 
 impl Placer<'_> {
     pub(super) fn target(&mut self, above: Slot, position: u32, node: &NodeInfo) -> Slot {
-        // Clang may give no line to the call that creates a target task, but gives the pragma's to the task.
-        let carrier = self.carriers.get(&position).filter(|_| self.tree.location(above.user).line == 0);
-        let node = carrier.map_or(*node, |body| NodeInfo { module: body.module, address: body.address, ..*node });
-        let slot = self.construct(above, position, &node, FrameKind::Target, "target");
+        let above = match self.profile.source_locations.get(&(node.address >> 8)) {
+            Some((file, line)) => self.at_pragma(above, file, *line),
+            None => above,
+        };
+        let slot = self.construct(above, position, node, FrameKind::Target, "target");
         self.awaiting_device(Slot { in_target: true, ..slot })
+    }
+
+    /// Moves the caller to the pragma: Clang gives the call no line, or that of the code before it.
+    fn at_pragma(&mut self, above: Slot, file: &str, line: u32) -> Slot {
+        let caller = self.tree.location(above.user);
+        // The debug information has the whole path, and the pragma only the compiler's argument.
+        let known = caller.file.iter().chain(&caller.frame.file).find(|it| base_name(it) == base_name(file));
+        let file = known.cloned().unwrap_or_else(|| Shared::new(file.into()));
+        let location = Location { file: Some(file), line, ..caller.clone() };
+        let moved = self.tree.child(self.tree.parent(above.user), location);
+        Slot { user: moved, ..above.at(moved) }
     }
 
     fn awaiting_device(&mut self, slot: Slot) -> Slot {
