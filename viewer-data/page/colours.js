@@ -10,7 +10,7 @@ export const PART_COLOURS = {
   task_wait: "var(--yellow)",
   overhead: "var(--purple)",
   mpi: "var(--green)",
-  device_wait: "var(--blue)",
+  device_wait: "color-mix(in srgb, var(--green) 45%, var(--yellow))",
   off_cpu: "var(--slate)",
 };
 
@@ -22,10 +22,12 @@ export const STATE_COLOURS = ["work", "overhead", "imbalance", "task_wait", "mut
 /** Each is a name, a colour, and the kinds of frame that have it. */
 export const FRAME_COLOURS = [
   ["work", PART_COLOURS.work, ["function"]],
-  ["construct", "var(--blue)", ["parallel", "teams", "task"]],
+  ["construct", "var(--blue)", ["parallel", "teams", "task", "target"]],
   ["barrier wait", PART_COLOURS.imbalance, ["barrier_wait"]],
   ["task wait", PART_COLOURS.task_wait, ["task_wait"]],
   ["mutex wait", PART_COLOURS.mutex_wait, ["mutex_wait"]],
+  ["GPU", "var(--green)", ["device"]],
+  ["device wait", PART_COLOURS.device_wait, ["device_wait"]],
   ["overhead", PART_COLOURS.overhead, ["overhead"]],
   ["idle", PART_COLOURS.serial_idle, ["idle"]],
   ["off CPU", PART_COLOURS.off_cpu, ["off_cpu", "not_sampled"]],

@@ -42,7 +42,9 @@ export function flameView() {
     },
   });
   const [source, empty] = [sourcePane(), el("p", { class: "empty" })];
-  const tints = FRAME_COLOURS.map(([name, colour]) => [name, `color-mix(in srgb, ${colour} 62%, var(--paper))`]);
+  const kinds = new Set(frames.kind);
+  const used = FRAME_COLOURS.filter((entry) => entry[2].some((kind) => kinds.has(kind)));
+  const tints = used.map(([name, colour]) => [name, `color-mix(in srgb, ${colour} 62%, var(--paper))`]);
   const hint = el("span", { class: "faint" }, "Click zooms in, Esc out.");
   const left = el(
     "div",

@@ -7,7 +7,7 @@ import { adjust, chosenThreads, linkToNode, state } from "./state.js";
 
 const MOST_LABELLED_BARS = 64;
 const MOST_BARS = 160;
-const USEFUL_PARTS = ["work", "mpi", "off_cpu"];
+const USEFUL_PARTS = ["work", "mpi", "device_wait", "off_cpu"];
 
 const timeOrNothing = (seconds) => seconds > 0 && duration(seconds);
 const constructName = (row) => `${row.kind} ${row.line > 0 ? `${baseName(row.file)}:${row.line}` : row.function}`;
