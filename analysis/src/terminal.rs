@@ -20,7 +20,7 @@ pub enum Style {
 pub struct Terminal {
     /// `None` in a pipe or a file, where names are never cut.
     pub width: Option<usize>,
-    colour: bool,
+    pub colour: bool,
 }
 
 impl Terminal {

@@ -1,0 +1,97 @@
+//! Counts that a deterministic program repeats exactly.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use omprun_cct::{ConstructKind, Measurement};
+use serde::{Deserialize, Serialize};
+
+use crate::costs::{cost_at, without_address};
+use crate::matching::line_of_change;
+use crate::runs::Cost;
+use crate::{Line, Runs};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CountKind {
+    Regions,
+    Tasks,
+}
+
+impl CountKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Regions => "region instances",
+            Self::Tasks => "tasks",
+        }
+    }
+}
+
+pub(crate) fn of(measurement: &Measurement) -> BTreeMap<(CountKind, String), Cost> {
+    let mut counts = BTreeMap::<_, Cost>::new();
+    for (construct, stats) in &measurement.constructs {
+        let kind = match construct.site.kind {
+            ConstructKind::Task => CountKind::Tasks,
+            kind if kind.is_region() => CountKind::Regions,
+            _ => continue,
+        };
+        let place = &construct.site.place;
+        counts
+            .entry((kind, without_address(&place.function)))
+            .or_default()
+            .add(&cost_at(place, stats.durations.count), 0);
+    }
+    counts
+}
+
+/// A count that is not the same in all runs.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct CountChange {
+    pub kind: CountKind,
+    pub function: String,
+    #[serde(flatten)]
+    pub at: Line,
+    /// The least and the most of any run.
+    pub old: [u64; 2],
+    pub new: [u64; 2],
+    pub regression: bool,
+}
+
+impl CountChange {
+    pub fn is_deterministic(&self) -> bool {
+        self.old[0] == self.old[1]
+    }
+}
+
+/// The functions that only one side has are counted together, since they may have been renamed.
+pub(crate) fn changes(sides: [&Runs; 2], ignored: &[String], exact: &[CountKind]) -> Vec<CountChange> {
+    let mut groups = BTreeMap::<_, (BTreeSet<&str>, [Cost; 2])>::new();
+    for (side, runs) in sides.iter().enumerate() {
+        for (key @ (kind, function), count) in runs.counts.iter().filter(|(key, _)| !ignored.contains(&key.1)) {
+            let in_both = sides[1 - side].counts.contains_key(key);
+            let (functions, counts) = groups.entry((*kind, in_both.then_some(function))).or_default();
+            functions.insert(function);
+            counts[side].add(count, 0);
+        }
+    }
+    let range = |count: &Cost| {
+        let values = || count.by_run.iter().map(|&value| value as u64);
+        [values().min().unwrap_or(0), values().max().unwrap_or(0)]
+    };
+    let mut changes = Vec::new();
+    for ((kind, _), (functions, counts)) in groups {
+        let [old, new] = counts.each_ref().map(range);
+        if old != new || old[0] != old[1] {
+            let function = Vec::from_iter(functions).join(", ");
+            let at = line_of_change(&counts, if new[1] >= old[1] { 1.0 } else { -1.0 });
+            changes.push(CountChange {
+                kind,
+                function,
+                at,
+                old,
+                new,
+                regression: exact.contains(&kind) && old[0] == old[1],
+            });
+        }
+    }
+    changes
+}

@@ -1,0 +1,51 @@
+//! Compares sets of runs of different builds, and checks them against baselines and budgets. It does no I/O.
+//!
+//! A measurement becomes a [`Runs`], which knows code by name alone and is what a baseline file holds. Its costs are
+//! seconds of wall time: thread time over the number of threads, less what other processes took. Changes are fractions
+//! of the old runs' mean cost. `docs/ci.md` explains the method.
+
+pub mod baseline;
+mod budgets;
+mod comparison;
+mod costs;
+mod counts;
+mod limits;
+mod matching;
+mod preemption;
+mod runs;
+mod statistics;
+mod verdict;
+
+pub use budgets::{Budgets, Percent};
+pub use comparison::{Change, Comparison, Direction, PathCost, Side};
+pub use counts::{CountChange, CountKind};
+pub use limits::{Limit, LimitKind, Standing};
+pub use runs::{Cause, Line, Runs};
+pub use statistics::ENOUGH_RUNS;
+pub use verdict::Verdict;
+
+/// Each message follows the name of the run or file that it is about.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(
+        "the run is incomplete: the program crashed, was killed or still runs, or a file is damaged. Measure again."
+    )]
+    Incomplete,
+    #[error("the run is empty: it has no samples. Give the program more work, or check it with `omprun --doctor`.")]
+    Empty,
+    #[error("the folder holds the files of several runs. Give each run a folder of its own.")]
+    Mixed,
+    #[error("this run is given twice, which would hide the noise. Name each run once.")]
+    Repeated,
+    #[error(
+        "{0} is missing or was rebuilt since the run, so its functions have no names. Run `ompanalyze baseline` or \
+         `ompanalyze store-symbols` before you rebuild, or name the folder with the measured file in --search-path."
+    )]
+    Nameless(String),
+    #[error("{0}. Write a baseline with `ompanalyze baseline DIR... -o FILE`.")]
+    BadBaseline(String),
+    #[error("the baseline has version {0}, and this ompanalyze reads version 1. Update omprun, or write it again.")]
+    BaselineVersion(u64),
+    #[error("{0}")]
+    BadBudgets(String),
+}

@@ -1,0 +1,111 @@
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use omprun_tests::{Job, Outcome, Program, Source, Toolchain, for_toolchains, ompanalyze, omprun, scratch};
+use serde_json::{Value, json};
+
+fn build(toolchain: Toolchain, flags: &[&str]) -> Program {
+    Source::new("gate/builds.c").flags(flags).build(toolchain)
+}
+
+fn measure(program: &Path, folder: PathBuf, runs: &str, arguments: &[&str]) -> PathBuf {
+    let job = Job::new(omprun()).args(&["--repeat", runs, "-o"]).arg(&folder).arg(program).args(arguments);
+    let outcome = job.env("OMP_WAIT_POLICY", "passive").bare();
+    assert!(outcome.status.success(), "{outcome:#?}");
+    folder
+}
+
+fn analyze(command: &str) -> Job {
+    Job::new(ompanalyze()).arg(command).env("OMP_WAIT_POLICY", "passive")
+}
+
+#[track_caller]
+fn result(job: Job, status: i32) -> Value {
+    let outcome = job.args(&["--format", "json"]).bare();
+    assert_eq!(outcome.status.code(), Some(status), "{}\n{}", outcome.stdout, outcome.stderr);
+    serde_json::from_str(&outcome.stdout).expect("JSON")
+}
+
+#[track_caller]
+fn assert_error(outcome: Outcome, text: &str) {
+    assert!(outcome.status.code() == Some(2) && outcome.stderr.contains(text), "{outcome:#?}");
+}
+
+fn regression<'a>(result: &'a Value, function: &str) -> &'a Value {
+    let mut changes = result["comparison"]["functions"].as_array().into_iter().flatten();
+    changes.find(|it| it["function"] == function && it["regression"] == true).unwrap_or_else(|| panic!("{result:#}"))
+}
+
+fn a_baseline_needs_no_binary_and_only_real_change_shows(toolchain: Toolchain) {
+    let place = scratch();
+    let (program, baseline) = (place.path().join("builds"), place.path().join("baseline.json"));
+    fs::copy(build(toolchain, &[]).path, &program).unwrap();
+    let old = measure(&program, place.path().join("old"), "5", &[]);
+    assert!(analyze("baseline").arg(&old).arg("-o").arg(&baseline).bare().status.success());
+
+    let slower = build(toolchain, &["-DMOVED", "-DSLOWER"]);
+    fs::copy(&slower.path, &program).unwrap();
+    let new = measure(&program, place.path().join("new"), "5", &[]);
+    assert_error(analyze("diff").arg(&old).arg(&new).bare(), "was rebuilt since the run");
+    let found = result(analyze("check").arg("--baseline").arg(&baseline).arg(&new).args(&["--threshold", "30"]), 1);
+    let solve = regression(&found, "solve");
+    assert_eq!(solve["cause"], "work", "{found:#}");
+    // `#line 100` makes line 6 the 100th.
+    assert_eq!(solve["line"], slower.line("slower") + 94, "{found:#}");
+    let changes = found["comparison"]["functions"].as_array().unwrap();
+    assert_eq!(changes.iter().filter(|change| change["direction"] != "same").count(), 1, "{found:#}");
+    assert!(changes.iter().any(|change| change["function"] == "solve") && found["comparison"]["counts"] == json!([]));
+}
+
+for_toolchains!(native: a_baseline_needs_no_binary_and_only_real_change_shows);
+
+#[test]
+fn alternate_names_new_serial_code_in_every_format() {
+    let (place, new) = (scratch(), build(Toolchain::Gcc, &["-DSERIAL"]));
+    let files = ["a.json", "a.md", "a.xml", "a.html"].map(|name| place.path().join(name));
+    let job = analyze("alternate").arg(build(Toolchain::Gcc, &[]).path).arg(&new.path);
+    let outcome = files.iter().fold(job, |job, file| job.arg("-o").arg(file)).bare();
+    assert!(outcome.status.code() == Some(1) && outcome.stdout.starts_with("FAIL"), "{outcome:#?}");
+    let order: Vec<_> = outcome.stderr.lines().filter_map(|line| line.rsplit_once(": ")).map(|it| it.1).collect();
+    assert_eq!(order[..4], ["old", "new", "new", "old"]);
+    let [json, markdown, junit, page] = files.map(|file| fs::read_to_string(file).unwrap());
+    assert!(page.contains("<title>FAIL") && page.contains("flameGraph("));
+    let found = serde_json::from_str(&json).unwrap();
+    let change = regression(&found, "write_output");
+    assert_eq!([&change["direction"], &change["cause"]], ["appeared", "serial"]);
+    let said = format!("output (builds.c:{}) appeared: more serial code", new.line("serial"));
+    assert!(outcome.stdout.contains(&said) && markdown.contains(&said), "{markdown}");
+    assert!(junit.contains(&format!("<failure message=\"write_{said}")), "{junit}");
+}
+
+#[test]
+fn counts_budgets_and_differing_setups() {
+    let (place, program) = (scratch(), build(Toolchain::Gcc, &[]).path);
+    let [old, new] =
+        [("old", "4"), ("new", "5")].map(|(side, steps)| measure(&program, place.path().join(side), "1", &[steps]));
+    let check = || analyze("check").arg(&new).arg("--baseline").arg(&old).args(&["--threshold", "100"]);
+    let codes = result(check(), 0)["warning_codes"].to_string();
+    assert!(codes.contains("different-command") && codes.contains("few-runs"), "{codes}");
+    let count = &result(check().arg("--exact-counts"), 1)["comparison"]["counts"][0];
+    assert_eq!([&count["function"], &count["old"], &count["new"]], [&json!("solve"), &json!([4, 4]), &json!([5, 5])]);
+
+    let with_budgets = |text: &str| {
+        fs::write(place.path().join("budgets.toml"), text).unwrap();
+        analyze("check").arg(&new).arg("--budgets").arg(place.path().join("budgets.toml"))
+    };
+    let text =
+        "\u{feff}min_parallel_efficiency_percent = 2\r\n[[region]]\r\nname = 'solve'\r\nmax_share_percent = 5\r\n";
+    let budgets = &result(with_budgets(text), 1)["budgets"];
+    assert_eq!([&budgets[0]["standing"], &budgets[1]["standing"]], ["kept", "broken"]);
+    assert_error(with_budgets(&text.replace("solve", "slove")).bare(), "Did you mean solve?");
+    assert_error(analyze("baseline").arg(&new).arg(new.join("run-1")).bare(), "given twice");
+}
+
+#[test]
+fn runs_that_prove_nothing_are_errors() {
+    let killed = Job::new("sh").args(&["-c", "kill -KILL $$"]).measure();
+    assert_error(analyze("baseline").arg(killed.folder()).bare(), "incomplete");
+    let idle = Job::new("true").options(&["-e", "cputime@f1"]).profile();
+    assert_error(analyze("baseline").arg(idle.folder()).bare(), "empty");
+    assert_error(analyze("alternate").args(&["true", "false"]).bare(), "false failed");
+}
