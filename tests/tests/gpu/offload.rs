@@ -32,7 +32,6 @@ fn every_construct_has_its_counts_and_bytes_under_its_host_context() {
 
 /// Clang gives the call that starts a target region no line, or that of the statement before.
 #[test]
-#[ignore = "fails: the line still comes from that call"]
 fn a_target_region_is_at_its_pragmas_line() {
     let program = offloading(Source::new("gpu/constructs.c"));
     let regions = [
