@@ -33,7 +33,7 @@ macro_rules! hostile_cases {
             own_allocator: 0, ONE_REGION;
             errno_value: 0, ONE_REGION;
             long_jump: 0, ONE_REGION;
-            swap_context: 0, &[("*", 2.0), (IN_MAIN, 0.4), ("<partial call paths>;*;coroutine", 0.4)];
+            swap_context: 0, &[("*", 2.0), (IN_MAIN, 0.4), ("<program root>;main;stress_all_threads;*;<partial call paths>;*;coroutine", 0.4)];
             unloading: 0, ONE_REGION;
             constructor: 0, &[(IN_MAIN, 2.0), ("<program root>;*;start_early;*;stress", 2.0)];
             blocking_calls: 0, &[];
@@ -53,8 +53,8 @@ macro_rules! hostile_cases {
             exec_chain: 4, TWO_REGIONS;
             environment: 0, ONE_REGION;
             main_thread_exit: 0, &[(IN_MAIN, 2.0), ("<thread root>;outlive;stress", 1.0)];
-            bad_unwind_rules: 0, &[("<partial call paths>", 2.0)];
-            generated_code: 0, &[("*", 2.0), ("<partial call paths>;*;<generated code>", 0.5)];
+            bad_unwind_rules: 0, &[("<program root>;main;stress_all_threads;*;<partial call paths>", 2.0)];
+            generated_code: 0, &[("*", 2.0), ("<program root>;main;stress_all_threads;*;<partial call paths>;*;<generated code>", 0.5)];
             deep_stack: 0, &[("*;<partial call paths>;*;descend;*;stress", 3.0)];
             many_threads: 0, ONE_REGION;
             threads_in_turn: 0, ONE_REGION;
