@@ -11,6 +11,12 @@ const METRIC_MEANINGS = {
   "idle-blame": "others' idling and waiting, on its cause",
   "serial-blame": "workers' idling, on the serial code",
   "mutex-blame": "lock wait, on the holder",
+  "kernel-time": "time in kernels, on the device",
+  "kernel-count": "kernels launched",
+  "copy-time": "time in copies, on the device",
+  "copyin-bytes": "bytes copied to devices",
+  "copyout-bytes": "bytes copied from devices",
+  "gpu-idle-blame": "devices' idling, on the host code",
 };
 
 function textField(name, attributes) {
