@@ -75,6 +75,9 @@ pub(crate) struct RegionBudget {
 
 impl Budgets {
     pub fn read(text: &str) -> Result<Self, Error> {
+        if text.trim().is_empty() {
+            return Err(Error::BadBudgets("the file is empty. Add a budget, or leave out --budgets.".into()));
+        }
         let mut budgets: Self = toml::from_str(text).map_err(|error| {
             let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
             let number = before.matches('\n').count();

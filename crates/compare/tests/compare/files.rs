@@ -72,7 +72,8 @@ fn a_mistake_in_the_budgets_is_named() {
         ("[[function]]\nname = 'react'", "has no budget"),
         ("[[function]]\nname = 'react'\nmax_share = 5", "unknown field `max_share`"),
         ("[[region]]\nname = 'heat.c:1'\nmax_share_percent = 5", "matches no parallel region"),
-        ("", "nothing to check"),
+        ("", "is empty"),
+        ("threshold_percent = 5", "nothing to check"),
     ] {
         let error = Budgets::read(text).and_then(|budgets| Verdict::of(None, &runs, &budgets)).unwrap_err().to_string();
         assert!(error.contains(said), "{text}: {error}");

@@ -32,7 +32,7 @@ fn preempted_runs(entries: &[Entry], preempted_ms: u64) -> Runs {
 }
 
 fn judge(old: &Runs, new: &Runs, budgets: &str) -> Verdict {
-    Verdict::of(Some(old), new, &Budgets::read(budgets).unwrap()).unwrap()
+    Verdict::of(Some(old), new, &Budgets::read(&format!("# Budgets\n{budgets}")).unwrap()).unwrap()
 }
 
 /// Such as `solve Grew Work`, for each function that changed.
