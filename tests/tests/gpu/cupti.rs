@@ -44,6 +44,12 @@ fn what_cannot_be_read_is_counted_as_dropped() {
 }
 
 #[test]
+fn leaving_without_a_flush_is_reported() {
+    let warnings = Machine::new(CUDA_13).scene("abrupt").1.profile().warnings();
+    assert!(warnings.contains("last gpu activity may be missing"), "{warnings}");
+}
+
+#[test]
 fn a_missing_or_unusable_library_gives_one_warning() {
     let machine = Machine::without_cupti();
     let job = machine.scene("plain").1;

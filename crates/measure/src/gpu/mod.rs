@@ -8,7 +8,7 @@ mod vendors;
 
 use core::ffi::c_void;
 use core::fmt;
-use core::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use core::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use omprun_format::vocabulary::{GpuSource, Loss, NodeKind, Operation, Topic, process_flag};
 
@@ -27,14 +27,24 @@ pub struct Devices {
     names: Trie<u64>,
     last_name: AtomicU64,
     loads: Loads,
+    /// Something has been launched since the last flush.
+    has_undelivered: AtomicBool,
     /// A `fn()` for each source, or 0.
     flushes: [AtomicUsize; GpuSource::ALL.len() + 1],
 }
 
 impl Devices {
     pub fn new() -> Self {
-        let (last_name, flushes) = Default::default();
-        Self { sites: Trie::new(), work: Trie::new(), names: Trie::new(), last_name, loads: Loads::new(), flushes }
+        let (last_name, has_undelivered, flushes) = Default::default();
+        Self {
+            sites: Trie::new(),
+            work: Trie::new(),
+            names: Trie::new(),
+            last_name,
+            loads: Loads::new(),
+            has_undelivered,
+            flushes,
+        }
     }
 }
 
@@ -117,6 +127,16 @@ pub fn flush() {
             flush();
         }
     }
+    process::get().inspect(|process| process.devices.has_undelivered.store(false, Relaxed));
+}
+
+/// For an end at which the vendor's library may not be called.
+pub fn note_undelivered(process: &Process) {
+    const PROBLEM: &[u8] = b"the process left through _exit or exec, so its last GPU activity may be missing; \
+        call omprun_control(OMPRUN_FLUSH) before that";
+    if process.devices.has_undelivered.swap(false, Relaxed) {
+        process.journal.add_text(Topic::GpuProblem, 0, &[PROBLEM]);
+    }
 }
 
 pub fn problem(source: GpuSource, what_and_cure: fmt::Arguments) {
@@ -135,6 +155,9 @@ pub fn launch(operation: Operation) -> Launch {
     let caller = arch::here().into();
     let site = thread::with(|local| {
         let (context, is_counted) = local.launch_context(caller, operation);
+        if !local.process.devices.has_undelivered.load(Relaxed) {
+            local.process.devices.has_undelivered.store(true, Relaxed);
+        }
         let thread = local.thread.record.index.get();
         let key = [thread << 1 | u64::from(is_counted), context.id.into()];
         local.process.devices.sites.get_or_add(key, || Some(Site { thread, context, is_counted }))

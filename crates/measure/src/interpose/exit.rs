@@ -2,13 +2,11 @@
 
 use core::ffi::c_int;
 
-use omprun_format::vocabulary::Ending;
-
 use crate::os::syscall;
 use crate::process;
 
 pub fn exit_now(status: c_int) -> ! {
-    process::finish(Ending::Exit);
+    process::finish_abruptly();
     loop {
         // SAFETY: ends the process.
         let _ = unsafe { syscall!(SYS_exit_group, status) };
@@ -17,7 +15,7 @@ pub fn exit_now(status: c_int) -> ! {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn _exit(status: c_int) -> ! {
-    process::finish(Ending::Exit);
+    process::finish_abruptly();
     // SAFETY: the program's own call, passed on.
     unsafe { crate::loader::real!(_exit: fn(c_int))(status) };
     exit_now(status)

@@ -55,6 +55,12 @@ pub fn finish(ending: Ending) {
     process.finisher.store(FINISHED, Ordering::Release);
 }
 
+/// For `_exit`, which runs no exit handlers.
+pub fn finish_abruptly() {
+    own().filter(|_| is_measuring()).inspect(|process| crate::gpu::note_undelivered(process));
+    finish(Ending::Exit);
+}
+
 /// Marks the journal as ended by `exec`, for as long as the result lives: if it is dropped, the call has failed.
 pub fn leaving_by_exec() -> Option<impl Drop> {
     struct Leaving(&'static Process);
@@ -65,6 +71,7 @@ pub fn leaving_by_exec() -> Option<impl Drop> {
         }
     }
     let process = own().filter(|process| is_measuring() && process.journal.names().is_some())?;
+    crate::gpu::note_undelivered(process);
     process.note_end(Ending::Exec);
     Some(Leaving(process))
 }

@@ -19,7 +19,7 @@ use crate::store::tree::{Label, Node, Tree};
 use crate::store::{Tally, files};
 use crate::thread::Thread;
 use crate::{arch, clock};
-pub use end::{finish, leaving_by_exec, stop, stop_writing};
+pub use end::{finish, finish_abruptly, leaving_by_exec, stop, stop_writing};
 pub use start::{call_at_exit, ensure_started, environment};
 
 pub struct Process {

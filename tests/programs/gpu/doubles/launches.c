@@ -97,5 +97,6 @@ int main(int count, char **words) {
     if (!strcmp(scene, "graphs")) graphs();
     if (!strcmp(scene, "many")) many();
     if (!strcmp(scene, "plain")) step(), burn(100);
+    if (!strcmp(scene, "abrupt")) step(), _exit(0);
     return 0;
 }
