@@ -131,7 +131,9 @@ impl Thread {
     #[inline(always)]
     pub fn with_local<T>(&self, work: impl FnOnce(&mut Local) -> T) -> Option<T> {
         let here = arch::stack_pointer();
-        if self.busy.get() != 0 && !self.recover_from_jump(here) {
+        // A signal handler on this stack is far deeper than the call that it interrupts. Our own calls differ little.
+        const OWN_FRAMES_BYTES: u64 = 512;
+        if self.busy.get() != 0 && !self.recover_from_jump(here + OWN_FRAMES_BYTES) {
             return None;
         }
         self.busy.set(here);

@@ -10,13 +10,13 @@ __attribute__((noinline)) void local(void) { puts("local"); }
 #define RETURNS_TO(label) __asm__ volatile(".globl " #label "\n" #label ":")
 
 int main(void) {
-  puts("import");
-  RETURNS_TO(after_import);
-  GOMP_barrier();
-  RETURNS_TO(after_runtime);
-  local();
-  RETURNS_TO(after_local);
-  pointer();
-  RETURNS_TO(after_pointer);
-  return 0;
+    puts("import");
+    RETURNS_TO(after_import);
+    GOMP_barrier();
+    RETURNS_TO(after_runtime);
+    local();
+    RETURNS_TO(after_local);
+    pointer();
+    RETURNS_TO(after_pointer);
+    return 0;
 }
