@@ -19,6 +19,8 @@ export const STATE_COLOURS = ["work", "overhead", "imbalance", "task_wait", "mut
   (part) => PART_COLOURS[part],
 );
 
+export const GPU_COLOUR = "var(--green)";
+
 /** Each is a name, a colour, and the kinds of frame that have it. */
 export const FRAME_COLOURS = [
   ["work", PART_COLOURS.work, ["function"]],
@@ -26,7 +28,7 @@ export const FRAME_COLOURS = [
   ["barrier wait", PART_COLOURS.imbalance, ["barrier_wait"]],
   ["task wait", PART_COLOURS.task_wait, ["task_wait"]],
   ["mutex wait", PART_COLOURS.mutex_wait, ["mutex_wait"]],
-  ["GPU", "var(--green)", ["device"]],
+  ["GPU", GPU_COLOUR, ["device"]],
   ["device wait", PART_COLOURS.device_wait, ["device_wait"]],
   ["overhead", PART_COLOURS.overhead, ["overhead"]],
   ["idle", PART_COLOURS.serial_idle, ["idle"]],

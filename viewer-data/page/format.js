@@ -5,13 +5,27 @@ const TIME_UNITS = [
   [1e-3, "ms"],
   [1e-6, "µs"],
 ];
+const BYTE_UNITS = [
+  [1e12, "TB"],
+  [1e9, "GB"],
+  [1e6, "MB"],
+  [1e3, "kB"],
+];
+
+/** Three digits in the largest unit that fits, or else a whole number in the smallest. */
+function scaled(quantity, units, smallest) {
+  const [size, unit] = units.find(([size]) => Math.abs(quantity) >= 0.9995 * size) ?? smallest;
+  const value = quantity / size;
+  const decimals = size === smallest[0] ? 0 : [99.95, 9.995].filter((bound) => Math.abs(value) < bound).length;
+  return `${value.toFixed(decimals)} ${unit}`;
+}
 
 export function duration(seconds) {
-  if (seconds === 0) return "0";
-  const [size, unit] = TIME_UNITS.find(([size]) => Math.abs(seconds) >= 0.9995 * size) ?? [1e-9, "ns"];
-  const value = seconds / size;
-  const decimals = unit === "ns" ? 0 : [99.95, 9.995].filter((bound) => Math.abs(value) < bound).length;
-  return `${value.toFixed(decimals)} ${unit}`;
+  return seconds === 0 ? "0" : scaled(seconds, TIME_UNITS, [1e-9, "ns"]);
+}
+
+export function bytes(number) {
+  return scaled(number, BYTE_UNITS, [1, "B"]);
 }
 
 export function count(number) {

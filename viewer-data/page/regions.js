@@ -1,5 +1,6 @@
-// The parallel regions, and how each thread spent its time in the selected one.
+// The parallel regions, and how each thread spent its time in the selected one. Below them, the GPU's operations.
 import { PART_COLOURS, legend, meter, stackedBar } from "./colours.js";
+import { operationTable } from "./devices.js";
 import { addKeys, addTooltip, el, fill } from "./dom.js";
 import { baseName, count, counted, duration, percent } from "./format.js";
 import { data, pathOfContext } from "./profile.js";
@@ -91,7 +92,7 @@ function threadBars(region) {
   ];
 }
 
-export function regionsView() {
+function regionsPane() {
   const groups = [];
   for (const row of data.constructs) {
     if (row.depth === 0) groups.push({ region: row, inside: [] });
@@ -129,4 +130,11 @@ export function regionsView() {
     );
   }
   return { element: el("div", { class: "split" }, list, details), update, controls: ["threads"] };
+}
+
+export function regionsView() {
+  const pane = regionsPane();
+  if (data.operations.length === 0) return pane;
+  const operations = el("div", { class: "scrolls", id: "operations", tabindex: 0 }, operationTable());
+  return { ...pane, element: el("div", { class: "column" }, pane.element, operations) };
 }

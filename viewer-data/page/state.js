@@ -1,5 +1,5 @@
 // What is being looked at. It lives in the URL's fragment, so links and the back button work.
-import { count, duration } from "./format.js";
+import { bytes, count, duration } from "./format.js";
 import { addCosts, contextCount, contexts, data, frames, hasThreadCosts, hasTimeline, inclusive } from "./profile.js";
 import { addRangeCosts } from "./range.js";
 import { outermost } from "./rows.js";
@@ -87,6 +87,11 @@ export function chosenThreads() {
   return data.threads.filter((thread) => hasRank(thread.rank) && hasThread(thread.index));
 }
 
+export function chosenLoads() {
+  const hasRank = chooser(state.rank);
+  return data.loads.filter((load) => hasRank(load.rank));
+}
+
 export function parseRange(text) {
   const [from, to] = text.split("-").map(Number);
   return hasTimeline && from >= 0 && from < to && Number.isFinite(to) ? [from, to] : null;
@@ -100,7 +105,9 @@ export function chosenMetric() {
 }
 
 export function amount(cost) {
-  return chosenMetric().is_time ? duration(cost / 1e6) : count(cost);
+  const metric = chosenMetric();
+  if (metric.is_time) return duration(cost / 1e6);
+  return metric.is_bytes ? bytes(cost) : count(cost);
 }
 
 function ownCosts(metric) {

@@ -1,5 +1,6 @@
-// Draws the threads' rows. Where a pixel covers several states, they are stacked by their share of it.
-import { STATE_COLOURS } from "./colours.js";
+// Draws the threads' and devices' rows. Where a pixel covers several states, they are stacked by their share of it.
+import { GPU_COLOUR, STATE_COLOURS } from "./colours.js";
+import { isLoad, slicesIn } from "./devices.js";
 import { NONE, contexts, frames, kindOf, nearest } from "./profile.js";
 import { STATE_COUNT, spansIn } from "./range.js";
 
@@ -18,7 +19,7 @@ function resolved(canvas, colour) {
   return getComputedStyle(canvas).color;
 }
 
-export function drawRows(canvas, threads, window, { width, height, rowHeight, top }) {
+export function drawRows(canvas, rows, window, { width, height, rowHeight, top }) {
   Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
   Object.assign(canvas.style, { width: `${width}px`, height: `${height}px` });
   const pen = canvas.getContext("2d");
@@ -26,12 +27,15 @@ export function drawRows(canvas, threads, window, { width, height, rowHeight, to
   pen.font = "11px system-ui, sans-serif";
   const colours = {
     states: STATE_COLOURS.map((colour) => resolved(canvas, colour)),
+    gpu: resolved(canvas, GPU_COLOUR),
     regions: [85, 55].map((share) => resolved(canvas, `color-mix(in srgb, var(--blue) ${share}%, black)`)),
   };
   const xOf = (time) => Math.max(0, Math.min(width, ((time - window[0]) / (window[1] - window[0])) * width));
   const strip = rowHeight >= LEAST_ROW_WITH_STRIP ? STRIP_PIXELS : 3;
-  threads.forEach((thread, position) => {
-    const [spans, y] = [spansIn(thread, window), top + position * rowHeight];
+  rows.forEach((row, position) => {
+    const y = top + position * rowHeight;
+    if (isLoad(row)) return drawLoad(pen, slicesIn(row, window), xOf, y + 1, rowHeight - 2, colours);
+    const spans = spansIn(row, window);
     drawRegions(pen, spans, xOf, y + 1, strip, colours);
     drawStates(pen, sharesByPixel(spans, xOf, width), y + 1 + strip, rowHeight - strip - (strip > 3 ? 6 : 2), colours);
   });
@@ -60,6 +64,15 @@ function drawStates(pen, shares, y, height, colours) {
     pen.fillStyle = colour;
     pen.fill();
   });
+}
+
+function drawLoad(pen, slices, xOf, y, height, colours) {
+  pen.beginPath();
+  for (const { start, end, share } of slices) {
+    pen.rect(xOf(start), y + height * (1 - share), xOf(end) - xOf(start), height * share);
+  }
+  pen.fillStyle = colours.gpu;
+  pen.fill();
 }
 
 function drawRegions(pen, spans, xOf, y, height, colours) {

@@ -1,11 +1,12 @@
 // The timeline, above the flame graph that its selected range filters. Times are nanoseconds.
-import { STATE_COLOURS, legend } from "./colours.js";
+import { GPU_COLOUR, STATE_COLOURS, legend } from "./colours.js";
+import { describeSlice, isLoad, slicesIn } from "./devices.js";
 import { addKeys, addTooltip, el, fill } from "./dom.js";
 import { flameView } from "./flame-view.js";
 import { duration } from "./format.js";
 import { NONE, data, frames, kindOf, nameOf, nearest } from "./profile.js";
 import { spansIn, trackOf } from "./range.js";
-import { adjust, chosenThreads, go, parseRange, state } from "./state.js";
+import { adjust, chosenLoads, chosenThreads, go, parseRange, state } from "./state.js";
 import { drawRows, regionOf } from "./timeline-drawing.js";
 
 const SHORTEST_WINDOW = 1000;
@@ -49,7 +50,7 @@ export function timelineView() {
   const plot = el("div", { class: "plot" }, canvas, selection);
   const sheet = el("div", {}, el("div", { class: "pinned" }, names, plot));
   const lanes = el("div", { class: "lanes", tabindex: 0, "aria-label": "Timeline", onscroll: draw }, sheet);
-  let threads, rowHeight, drag;
+  let rows, rowHeight, drag;
 
   const visible = () => parseRange(state.window) ?? [0, runEnd];
   const shareOf = (time) => (time - visible()[0]) / (visible()[1] - visible()[0]);
@@ -71,15 +72,15 @@ export function timelineView() {
   }
 
   function draw() {
-    const height = Math.min(threads.length * rowHeight, Math.round(innerHeight * 0.4));
-    [lanes.style.height, sheet.style.height] = [`${height}px`, `${threads.length * rowHeight}px`];
+    const height = Math.min(rows.length * rowHeight, Math.round(innerHeight * 0.4));
+    [lanes.style.height, sheet.style.height] = [`${height}px`, `${rows.length * rowHeight}px`];
     const first = Math.floor(lanes.scrollTop / rowHeight);
-    const inSight = threads.slice(first, first + Math.ceil(height / rowHeight) + 1);
+    const inSight = rows.slice(first, first + Math.ceil(height / rowHeight) + 1);
     const top = first * rowHeight - lanes.scrollTop;
     const style = (at) => ({ top: `${top + at * rowHeight}px`, "line-height": `${rowHeight}px` });
     fill(
       names,
-      inSight.map((thread, at) => el("div", { style: style(at) }, thread.name)),
+      inSight.map((row, at) => el("div", { style: style(at) }, row.name)),
     );
     drawRows(canvas, inSight, visible(), { width: plot.clientWidth, height, rowHeight, top });
     axis.style.width = `${plot.clientWidth}px`;
@@ -115,10 +116,12 @@ export function timelineView() {
     else reframe(Math.exp(event.deltaY / 300), 0, shareAt(event));
   });
   addTooltip(plot, (event) => {
-    const thread = threads[Math.floor((event.clientY - sheet.getBoundingClientRect().top) / rowHeight)];
+    const row = rows[Math.floor((event.clientY - sheet.getBoundingClientRect().top) / rowHeight)];
     const time = timeAt(shareAt(event));
-    const [span] = thread && !drag ? spansIn(thread, [time, time + 1]) : [];
-    return span && describeSpan(thread, span);
+    if (!row || drag) return null;
+    const [partsIn, describe] = isLoad(row) ? [slicesIn, describeSlice] : [spansIn, describeSpan];
+    const [part] = partsIn(row, [time, time + 1]);
+    return part && describe(row, part);
   });
 
   const actions = {
@@ -140,12 +143,13 @@ export function timelineView() {
     ["0", "Whole run"],
   ].map(button);
   const colours = [["region", "var(--blue)"], ...data.states.map((name, at) => [name, STATE_COLOURS[at]])];
+  if (data.loads.length > 0) colours.push(["GPU busy", GPU_COLOUR]);
   const hint = el("span", { class: "faint" }, "Drag to filter the flame graph; Shift-drag pans.");
   const footer = el("footer", {}, legend(colours), hint, el("span", { class: "choice" }, buttons));
 
   function update() {
-    threads = chosenThreads();
-    rowHeight = Math.max(14, Math.min(56, Math.floor((innerHeight * 0.4) / threads.length)));
+    rows = [...chosenThreads(), ...chosenLoads()].sort((a, b) => a.rank - b.rank);
+    rowHeight = Math.max(14, Math.min(56, Math.floor((innerHeight * 0.4) / rows.length)));
     buttons[2].disabled = !parseRange(state.range);
     draw();
     flame.update();

@@ -20,6 +20,7 @@ const SCRIPTS: &[&str] = &[
     include_str!("../page/flame-view.js"),
     include_str!("../page/table.js"),
     include_str!("../page/source.js"),
+    include_str!("../page/devices.js"),
     include_str!("../page/regions.js"),
     include_str!("../page/timeline-drawing.js"),
     include_str!("../page/timeline.js"),

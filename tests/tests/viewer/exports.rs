@@ -13,7 +13,7 @@ fn export(measurement: &Measurement, format: &str, options: &[&str]) -> PathBuf 
     file
 }
 
-fn read_with(script: &str, file: PathBuf) -> Vec<Value> {
+pub fn read_with(script: &str, file: PathBuf) -> Vec<Value> {
     serde_json::from_str(&stdout(Job::new(tool("python/bin/python")).arg(beside_tests(script)).arg(file))).unwrap()
 }
 

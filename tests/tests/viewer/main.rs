@@ -2,6 +2,7 @@
 
 mod browser;
 mod exports;
+mod gpu;
 mod large;
 mod pruning;
 

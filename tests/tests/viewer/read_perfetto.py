@@ -1,4 +1,4 @@
-"""Parses a trace with Perfetto's own definitions, checks that its slices nest, and prints them as JSON."""
+"""Parses a trace with Perfetto's own definitions, checks that its slices nest, and prints its tracks as JSON."""
 
 import json
 import sys
@@ -22,6 +22,8 @@ def main(export: Path) -> None:
     stacks: dict[int, list[tuple[str, int]]] = {}
     times: dict[int, Counter[str]] = {}
     now: dict[int, int] = {}
+    counters: list[dict[str, object]] = []
+    values: dict[int, list[tuple[int, float]]] = {}
     for packet in parse(export).packet:
         assert packet.trusted_packet_sequence_id > 0
         track, event = packet.track_descriptor, packet.track_event
@@ -33,6 +35,14 @@ def main(export: Path) -> None:
             stacks[track.uuid], times[track.uuid], now[track.uuid] = [], Counter(), 0
             process = processes[track.thread.pid]
             threads[track.uuid] = {"process": process, "name": track.thread.thread_name, "ns": times[track.uuid]}
+        elif track.HasField("counter"):
+            assert track.uuid not in {*processes, *threads, *values}
+            values[track.uuid] = []
+            process, unit = processes[track.parent_uuid], track.counter.unit_name
+            counters.append({"process": process, "name": track.name, "unit": unit, "values": values[track.uuid]})
+        elif event.type == TrackEvent.TYPE_COUNTER:
+            assert event.HasField("double_counter_value")
+            values[event.track_uuid].append((packet.timestamp, event.double_counter_value))
         else:
             assert packet.timestamp >= now[event.track_uuid]
             now[event.track_uuid] = packet.timestamp
@@ -44,7 +54,7 @@ def main(export: Path) -> None:
                 path = ";".join(name for name, _ in stack)
                 times[event.track_uuid][path] += packet.timestamp - stack.pop()[1]
     assert not any(stacks.values()), "a slice never ends"
-    json.dump(list(threads.values()), sys.stdout)
+    json.dump([*threads.values(), *counters], sys.stdout)
 
 
 main(Path(sys.argv[1]))

@@ -119,7 +119,13 @@ pub fn write(out: &mut dyn Write, measurement: &Measurement, first: Metric, comm
     }
     let value_type = |metric: Metric| ValueType {
         name: tables.string(metric.name()),
-        unit: tables.string(if metric.is_time() { "nanoseconds" } else { "count" }),
+        unit: tables.string(if metric.is_time() {
+            "nanoseconds"
+        } else if metric.is_bytes() {
+            "bytes"
+        } else {
+            "count"
+        }),
     };
     let rest = Profile {
         sample_type: tree.metrics().map(value_type).collect(),

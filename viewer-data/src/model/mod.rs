@@ -6,6 +6,7 @@
 mod budget;
 mod contexts;
 mod costs;
+mod devices;
 mod regions;
 mod sources;
 mod timeline;
@@ -20,6 +21,8 @@ pub use self::budget::Budget;
 use self::contexts::Table;
 pub use self::contexts::{Contexts, Frames, Kind, Pseudo};
 pub use self::costs::Costs;
+pub(crate) use self::devices::named_loads;
+pub use self::devices::{DeviceLoad, Operation};
 pub use self::regions::Construct;
 pub use self::sources::{File, ReadSource, SourceStatus};
 pub use self::timeline::Timeline;
@@ -60,6 +63,8 @@ pub struct Data<'a> {
     pub rank_costs: Vec<(u32, Costs)>,
     pub threads: Vec<Thread>,
     pub constructs: Vec<Construct>,
+    pub operations: Vec<Operation>,
+    pub loads: Vec<DeviceLoad>,
 }
 
 /// The main process's facts, and all hosts.
@@ -78,6 +83,7 @@ pub struct MetricInfo {
     pub name: &'static str,
     /// Its costs are microseconds, and not counts.
     pub is_time: bool,
+    pub is_bytes: bool,
 }
 
 #[derive(Serialize)]
@@ -108,6 +114,8 @@ impl<'a> Data<'a> {
         let thread_costs = costs::of_threads(&mut table, &threads, budget, &mut pruned);
         let timelines = timeline::of_threads(&mut table, processes, &threads, budget, &mut pruned);
         let constructs = regions::of(&mut table, measurement, &threads, budget, &mut pruned);
+        let operations = devices::operations(&mut table, measurement, budget, &mut pruned);
+        let loads = devices::loads(processes, budget, &mut pruned);
         let summary = Summary { regions: Vec::new(), ..Summary::of(measurement) };
         let finding_contexts = summary.findings.iter().map(|it| table.find(&it.context, it.line)).collect();
         let (frames, contexts, paths) = table.finish();
@@ -129,7 +137,10 @@ impl<'a> Data<'a> {
             states: omprun_cct::timeline::State::ALL.map(|state| state.name()).to_vec(),
             warnings: input.warnings.iter().map(|it| (it.code, it.message.as_str(), it.cure.as_str())).collect(),
             run: Run::of(measurement),
-            metrics: tree.metrics().map(|it| MetricInfo { name: it.name(), is_time: it.is_time() }).collect(),
+            metrics: tree
+                .metrics()
+                .map(|it| MetricInfo { name: it.name(), is_time: it.is_time(), is_bytes: it.is_bytes() })
+                .collect(),
             files: sources::of(tree, paths, input.read_source, budget, &mut pruned),
             threads: threads.iter().zip(thread_costs).zip(timelines).map(thread).collect(),
             frames,
@@ -137,6 +148,8 @@ impl<'a> Data<'a> {
             costs,
             rank_costs,
             constructs,
+            operations,
+            loads,
             pruned,
         }
     }

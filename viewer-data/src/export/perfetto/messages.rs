@@ -24,10 +24,22 @@ pub struct Packet {
 pub struct Track {
     #[prost(uint64, tag = "1")]
     pub uuid: u64,
+    #[prost(string, optional, tag = "2")]
+    pub name: Option<String>,
     #[prost(message, optional, tag = "3")]
     pub process: Option<Process>,
     #[prost(message, optional, tag = "4")]
     pub thread: Option<Thread>,
+    #[prost(uint64, optional, tag = "5")]
+    pub parent_uuid: Option<u64>,
+    #[prost(message, optional, tag = "8")]
+    pub counter: Option<Counter>,
+}
+
+#[derive(Message)]
+pub struct Counter {
+    #[prost(string, tag = "6")]
+    pub unit_name: String,
 }
 
 #[derive(Message)]
@@ -50,6 +62,7 @@ pub struct Thread {
 
 pub const SLICE_BEGIN: i32 = 1;
 pub const SLICE_END: i32 = 2;
+pub const COUNTER: i32 = 4;
 
 #[derive(Message)]
 pub struct Event {
@@ -61,4 +74,6 @@ pub struct Event {
     pub categories: Vec<String>,
     #[prost(string, optional, tag = "23")]
     pub name: Option<String>,
+    #[prost(double, optional, tag = "44")]
+    pub double_counter_value: Option<f64>,
 }

@@ -1,15 +1,15 @@
-//! A Perfetto trace: a track for each thread, with its states nested in its constructs.
+//! A Perfetto trace: a track for each thread, with its states nested in its constructs, and one for each GPU.
 
 mod messages;
 
 use std::io::{self, Write};
 
 use omprun_cct::timeline::{Span, State};
-use omprun_cct::{FrameKind, Measurement, Tree};
+use omprun_cct::{FrameKind, Load, Measurement, Tree};
 use prost::Message;
 
-use self::messages::{Event, Packet, Process, SLICE_BEGIN, SLICE_END, Thread, Trace, Track};
-use crate::model::{process_name, thread_name};
+use self::messages::{COUNTER, Counter, Event, Packet, Process, SLICE_BEGIN, SLICE_END, Thread, Trace, Track};
+use crate::model::{named_loads, process_name, thread_name};
 
 /// Whether the measurement was made with `omprun -t`, and loaded with its threads' details.
 pub fn has_timeline(measurement: &Measurement) -> bool {
@@ -24,17 +24,32 @@ pub fn write(out: &mut dyn Write, measurement: &Measurement) -> io::Result<()> {
         id += 1;
         let pid = id;
         let described = Process { pid, process_name: process_name(process) };
-        describe(out, Track { uuid: pid.into(), process: Some(described), thread: None })?;
+        describe(out, Track { uuid: pid.into(), process: Some(described), ..Track::default() })?;
+        let offset = process.start_unix_ns - origin;
         for thread in &process.threads {
             id += 1;
             let described = Thread { pid, tid: id, thread_name: format!("thread {}", thread_name(thread)) };
-            describe(out, Track { uuid: id.into(), process: None, thread: Some(described) })?;
-            let offset = process.start_unix_ns - origin;
+            describe(out, Track { uuid: id.into(), thread: Some(described), ..Track::default() })?;
             Slices { out, track: id.into(), offset, open: Vec::new() }
                 .write(&measurement.tree, &thread.details.spans)?;
         }
+        for (name, load) in named_loads(process) {
+            id += 1;
+            let (name, counter) = (Some(format!("{name} busy")), Some(Counter { unit_name: "%".to_owned() }));
+            describe(out, Track { uuid: id.into(), parent_uuid: Some(pid.into()), name, counter, ..Track::default() })?;
+            write_load(out, id.into(), offset, load)?;
+        }
     }
     Ok(())
+}
+
+/// A counter keeps its last value, so a zero ends it.
+fn write_load(out: &mut dyn Write, track_uuid: u64, offset: u64, load: &Load) -> io::Result<()> {
+    (0..).zip(load.shares.iter().chain(&[0.0])).try_for_each(|(slice, share)| {
+        let timestamp = Some(offset.saturating_add(load.slice_ns.saturating_mul(slice)));
+        let event = Event { kind: COUNTER, track_uuid, double_counter_value: Some(100.0 * share), ..Event::default() };
+        write_packet(out, Packet { timestamp, track_event: Some(event), ..Packet::default() })
+    })
 }
 
 fn describe(out: &mut dyn Write, track: Track) -> io::Result<()> {
@@ -94,7 +109,7 @@ impl<'a> Slices<'a, '_> {
     fn begin(&mut self, (category, name): Slice<'a>, time: u64) -> io::Result<()> {
         self.open.push((category, name));
         let (categories, name) = (vec![category.to_owned()], Some(name.to_owned()));
-        self.event(time, Event { kind: SLICE_BEGIN, track_uuid: self.track, categories, name })
+        self.event(time, Event { kind: SLICE_BEGIN, track_uuid: self.track, categories, name, ..Event::default() })
     }
 
     fn close_to(&mut self, depth: usize, time: u64) -> io::Result<()> {
