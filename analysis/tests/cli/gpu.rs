@@ -1,5 +1,6 @@
 //! Target constructs, kernels and transfers.
 
+use omprun_cct::{Folder, Load, Options};
 use omprun_format::record::{DeviceLoad, DeviceWork, Moment, Record};
 use omprun_format::vocabulary::{GpuSource, NodeKind, Operation, TargetKind, Topic, process_flag};
 use serde_json::{Value, json};
@@ -153,6 +154,16 @@ fn idleness_is_blamed_on_the_host_code_that_ran_meanwhile() {
     assert_eq!([&view["devices"][0]["busy_s"], &view["device_wait_s"]], [0.5, 0.4]);
     let time = desk.folded("");
     assert_eq!([time["kernel;<gpu sync>"], time["kernel;<gpu wait>"]], [300, 100]);
+}
+
+#[test]
+fn each_streams_load_is_kept_for_the_timeline() {
+    let desk = Desk::with(&[plain_cuda()]);
+    let options = Options { thread_details: true, ..Options::default() };
+    let measurement = omprun_cct::load(&Folder::open(&desk.path("m")).unwrap(), &options, || ()).unwrap();
+    let device = measurement.processes[0].devices.values().next().unwrap();
+    assert_eq!(device.load.shares, [0.0, 0.5, 1.0, 1.0]);
+    assert_eq!(device.stream_loads[&2], Load { slice_ns: 100 * MS, shares: vec![0.0, 0.0, 0.0, 1.0, 1.0] });
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! What the program asked of its devices, and how busy they were.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{GpuSource, NodeId, Operation, Place, TargetKind};
 
@@ -93,6 +93,8 @@ pub struct DeviceUse {
     pub busy: Option<f64>,
     /// Kept only with [`crate::Options::thread_details`].
     pub load: Load,
+    /// Likewise, by stream. Past the limit on streams, the further ones are all `u32::MAX`.
+    pub stream_loads: BTreeMap<u32, Load>,
 }
 
 /// When a device was busy.

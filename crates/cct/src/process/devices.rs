@@ -100,6 +100,7 @@ pub fn of(profile: &Profile) -> BTreeMap<DeviceId, DeviceUse> {
     for (id, streams) in streams {
         let device = devices.entry(id).or_default();
         device.load = load(&streams);
+        device.stream_loads = streams.iter().map(|&stream| ((stream.0.place >> 32) as u32, load(&[stream]))).collect();
         device.streams = streams.len();
         let busy = device.load.shares.iter().sum::<f64>() * device.load.slice_ns as f64;
         device.busy = Some(busy.min(profile.process.end as f64).round());

@@ -42,7 +42,7 @@ pub fn add(into: &mut Measurement, profile: &Profile, file: &Path, symbolizer: &
         device_blame::charge(&mut charges, profile, &layout, &times, &teams, &devices);
     }
     if !options.thread_details {
-        devices.values_mut().for_each(|device| device.load = Default::default());
+        devices.values_mut().for_each(|device| (device.load, device.stream_loads) = Default::default());
     }
     charges.hand_over(profile, &layout, &mut times);
     into.warnings.add_for_process(profile, file);
