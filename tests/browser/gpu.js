@@ -21,24 +21,25 @@ await inBrowser(async (page, open) => {
   assert.match(await page.textContent("#status"), /80\.0 MB/);
 
   await showView(page, "Timeline");
-  assert.deepEqual(await page.locator(".names div").allTextContents(), ["0 main", "cuda:0"]);
+  assert.deepEqual(await page.locator(".names div").allTextContents(), ["0 main", "cuda:0/3", "cuda:0/4"]);
   const plot = await page.locator(".plot").boundingBox();
-  for (const [at, busy] of ["0.0%", "40.0%", "100.0%", "60.0%"].entries()) {
+  for (const [at, busy] of ["0.0%", "0.0%", "80.0%", "60.0%"].entries()) {
     const x = (plot.width * (at + 0.5)) / 4;
-    await page.mouse.move(plot.x + x, plot.y + plot.height * 0.75);
+    await page.mouse.move(plot.x + x, plot.y + plot.height * 0.5);
     const start = at === 0 ? "0" : `${at * 250} ms`;
-    assert.equal(await page.innerText(".tooltip"), `cuda:0: 250 ms from ${start}\nbusy: ${busy}`);
+    assert.equal(await page.innerText(".tooltip"), `cuda:0/3: 250 ms from ${start}\nbusy: ${busy}`);
   }
   // Chromium logs a warning if a canvas is read more than once.
   const heights = await page.locator("canvas").evaluate((canvas) => {
-    const { data, width } = canvas.getContext("2d").getImageData(0, canvas.height / 2, canvas.width, canvas.height / 2);
+    const row = Math.round(canvas.height / 3);
+    const { data, width } = canvas.getContext("2d").getImageData(0, row, canvas.width, row);
     const alphas = data.filter((_, at) => at % 4 === 3);
     const height = (x) => alphas.filter((_, at) => at % width === x).reduce((sum, alpha) => sum + alpha, 0);
     return [1, 3, 5, 7].map((eighths) => height(Math.round((width * eighths) / 8)));
   });
   assert.deepEqual(
-    heights.map((height) => Math.round((10 * height) / heights[2])),
-    [0, 4, 10, 6],
+    heights.map((height) => Math.round((4 * height) / heights[2])),
+    [0, 0, 4, 3],
   );
   await open(file, "#view=timeline&rank=1");
   assert.equal(await page.locator(".names div").count(), 0);

@@ -14,7 +14,7 @@ use crate::{browser, stdout};
 
 const MS: u64 = 1_000_000;
 
-/// One second without OpenMP. A kernel and a copy on two streams keep the device 0, 40, 100 and 60% busy.
+/// One second without OpenMP. Kernels keep stream 3 busy for 0, 0, 80 and 60%, and copies stream 4 for 0, 40, 20 and 0%.
 fn write_measurement(parent: &Path) -> PathBuf {
     const ROOT: u64 = 1;
     const CALLER: u64 = 2;
@@ -52,20 +52,22 @@ fn write_measurement(parent: &Path) -> PathBuf {
 }
 
 #[test]
-fn the_page_shows_kernels_transfers_and_the_devices_load() {
+fn the_page_shows_kernels_transfers_and_each_streams_load() {
     let parent = scratch();
     stdout(browser::script("gpu.js", &write_measurement(parent.path())));
 }
 
 #[test]
-fn perfetto_gets_the_devices_load_as_a_counter() {
+fn perfetto_gets_each_streams_load_as_a_counter() {
     let parent = scratch();
     let (folder, trace) = (write_measurement(parent.path()), parent.path().join("trace"));
     stdout(Job::new(ompanalyze()).args(&["export", "--format", "perfetto", "-o"]).arg(&trace).arg(folder));
     let tracks = read_with("read_perfetto.py", trace);
-    let values = [(0, 0.0), (250, 40.0), (500, 100.0), (750, 60.0), (1000, 0.0)].map(|(time, busy)| (time * MS, busy));
-    assert_eq!(
-        tracks[1..],
-        [json!({ "process": tracks[0]["process"], "name": "cuda:0 busy", "unit": "%", "values": values })]
-    );
+    let track = |name: &str, values: &[(u64, f64)]| {
+        let values: Vec<_> = values.iter().map(|(time, busy)| (time * MS, busy)).collect();
+        json!({ "process": tracks[0]["process"], "name": name, "unit": "%", "values": values })
+    };
+    let kernels = track("cuda:0/3 busy", &[(0, 0.0), (250, 0.0), (500, 80.0), (750, 60.0), (1000, 0.0)]);
+    let copies = track("cuda:0/4 busy", &[(0, 0.0), (250, 40.0), (500, 20.0), (750, 0.0)]);
+    assert_eq!(tracks[1..], [kernels, copies]);
 }

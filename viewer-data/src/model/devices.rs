@@ -29,10 +29,13 @@ pub struct DeviceLoad {
     pub thousandths: Vec<u16>,
 }
 
-/// The process's devices that have a load, by name.
+/// The process's streams that have a load, named `DEVICE/STREAM`.
 pub(crate) fn named_loads(process: &ProcessSummary) -> impl Iterator<Item = (String, &Load)> {
-    let loaded = process.devices.iter().filter(|(_, device)| !device.load.shares.is_empty());
-    loaded.map(|(id, device)| (id.to_string(), &device.load))
+    let streams = process.devices.iter().flat_map(|(id, device)| device.stream_loads.iter().map(move |it| (id, it)));
+    streams.filter(|(_, (_, load))| !load.shares.is_empty()).map(|(id, (&stream, load))| match stream {
+        u32::MAX => (format!("{id}/rest"), load),
+        _ => (format!("{id}/{stream}"), load),
+    })
 }
 
 pub fn operations(

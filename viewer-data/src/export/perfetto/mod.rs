@@ -1,4 +1,4 @@
-//! A Perfetto trace: a track for each thread, with its states nested in its constructs, and one for each GPU.
+//! A Perfetto trace: a track for each thread, with its states nested in its constructs, and one for each GPU stream.
 
 mod messages;
 
