@@ -131,20 +131,16 @@ records! {
         run_delay_ns,
         /// How often the scheduler took the CPU away.
         preemptions,
+        /// The instance of a region that it works in. Unless this is 0, a [`Mailbox`] about another one is out of date.
+        instance,
     }
 
-    /// The one cache line through which a thread and its team's primary talk.
+    /// What a worker's primary tells it.
     Mailbox = 9 {
         thread,
         /// The time at which the primary ended this worker's region, or 0. The worker is idle from then on.
         released,
-        /// The rest has no meaning once the process has ended.
-        even_stamp,
-        even_useful,
-        even_mutex,
-        odd_stamp,
-        odd_useful,
-        odd_mutex,
+        instance,
     }
 
     /// Followed by two masks of [`crate::limits::MAX_CPUS`] bits: the CPUs allowed, and the CPUs seen.

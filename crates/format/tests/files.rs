@@ -120,10 +120,16 @@ fn a_killed_workers_wait_ends_where_its_region_did() {
     file.record(<Thread>::KIND, Thread { open_node: 1, since: 400, last_seen: 1000, ..Thread::default() }.to_words());
     file.record(<Thread>::KIND, Thread { index: 1, open_node: 3, since: 100, ..Thread::default() }.to_words());
     file.record(<Mailbox>::KIND, [1, 400]);
+    // The first has been released from the instance that it is in, and the second only from the one before.
+    for (index, instance) in [(2, 7), (3, 8)] {
+        let thread = Thread { index, open_node: 3, since: 100, instance, ..Thread::default() };
+        file.record(<Thread>::KIND, thread.to_words()).record(<Mailbox>::KIND, [index, 400, 7]);
+    }
     let profile = from_bytes(&file.journal()).unwrap();
     assert_eq!((profile.ending, profile.process.end), (Ending::Unfinished, 500));
     let account = |thread, node, time| Account { thread, node, time, ..Account::default() };
-    assert_eq!(profile.accounts, [account(0, 0, 300), account(1, 2, 150), account(1, 1, 300)]);
+    assert_eq!(profile.accounts[..3], [account(0, 0, 300), account(1, 2, 150), account(1, 1, 300)]);
+    assert_eq!(profile.accounts[3..], [account(2, 2, 150), account(2, 1, 300), account(3, 2, 450)]);
 }
 
 #[test]

@@ -1,12 +1,15 @@
 //! The process's clock, in ticks: it starts at 1 and stands still while the measurement is paused.
 
-use core::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use core::sync::atomic::{AtomicBool, AtomicU64};
 
 use crate::{arch, os};
 
 /// Alone in its cache line, since every event reads it.
 #[repr(align(64))]
 struct Clock {
+    /// `origin` while the clock runs on the cycle counter, and otherwise 0.
+    cycle_origin: AtomicU64,
     by_cycles: AtomicBool,
     /// The raw reading at the start, plus the pauses since.
     origin: AtomicU64,
@@ -17,6 +20,7 @@ struct Clock {
 }
 
 static CLOCK: Clock = Clock {
+    cycle_origin: AtomicU64::new(0),
     by_cycles: AtomicBool::new(false),
     origin: AtomicU64::new(0),
     paused_at: AtomicU64::new(0),
@@ -37,7 +41,7 @@ pub fn start(paused: bool) {
     CLOCK.start_raw.store(raw, Relaxed);
     CLOCK.start_ns.store(ns, Relaxed);
     CLOCK.origin.store(raw - 1, Relaxed);
-    CLOCK.paused_at.store(paused.into(), Relaxed);
+    stand_at(paused.into());
 }
 
 /// Ticks from an arbitrary origin, pauses included.
@@ -48,10 +52,31 @@ pub fn raw() -> u64 {
 
 #[inline(always)]
 pub fn now() -> u64 {
-    match CLOCK.paused_at.load(core::sync::atomic::Ordering::Acquire) {
-        0 => (raw().wrapping_sub(CLOCK.origin.load(Relaxed)) as i64).max(1) as u64,
+    match CLOCK.cycle_origin.load(Relaxed) {
+        0 => now_without_cycles(),
+        origin => since(origin, arch::cycle_counter()),
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn now_without_cycles() -> u64 {
+    match CLOCK.paused_at.load(Acquire) {
+        0 => since(CLOCK.origin.load(Relaxed), raw()),
         standing => standing,
     }
+}
+
+#[inline(always)]
+fn since(origin: u64, raw: u64) -> u64 {
+    (raw.wrapping_sub(origin) as i64).max(1) as u64
+}
+
+/// With 0, lets the clock run.
+fn stand_at(time: u64) {
+    CLOCK.paused_at.store(time, Release);
+    let runs_on_cycles = time == 0 && CLOCK.by_cycles.load(Relaxed);
+    CLOCK.cycle_origin.store(if runs_on_cycles { CLOCK.origin.load(Relaxed) } else { 0 }, Relaxed);
 }
 
 #[inline(always)]
@@ -66,12 +91,12 @@ pub fn one_unless_paused() -> u64 {
 }
 
 pub fn pause() {
-    CLOCK.paused_at.store(now(), Relaxed);
+    stand_at(now());
 }
 
 pub fn resume() {
     CLOCK.origin.store(raw() - now(), Relaxed);
-    CLOCK.paused_at.store(0, core::sync::atomic::Ordering::Release);
+    stand_at(0);
 }
 
 /// The time since the start, pauses included, in ticks and in nanoseconds.

@@ -16,6 +16,10 @@ pub fn hash_bytes(hash: u64, bytes: &[u8]) -> u64 {
     bytes.iter().fold(mix(hash, bytes.len() as u64), |hash, &byte| mix(hash, byte.into()))
 }
 
+/// Alone in its cache line and that line's twin, which processors fetch along with it.
+#[repr(align(128))]
+pub struct Apart<T>(pub T);
+
 /// A map that only grows, which any thread or signal handler may use: a binary trie on the key's hash.
 pub struct Trie<V: 'static>(Shared<Branch<V>>);
 

@@ -4,12 +4,12 @@ use core::ops::ControlFlow;
 
 use omprun_format::limits::MAX_WALK_FRAMES;
 use omprun_format::vocabulary::{Break, NodeKind};
-use omprun_unwind::{Cache, End, Frame, Start, Unwinder, Workspace};
+use omprun_unwind::{Cache, End, Evidence, Frame, Start, Unwinder, Workspace};
 
 use crate::arch::{self, RED_ZONE};
 use crate::containers::Stack;
 use crate::loader::modules::{Finder, traits};
-use crate::loader::unload;
+use crate::loader::unload::Era;
 use crate::os::checked;
 use crate::os::memory::zeroed;
 use crate::process::Process;
@@ -25,9 +25,9 @@ pub const GLUE: u8 = traits::RUNTIME | traits::PROFILER;
 /// Where a task's own frames end.
 #[derive(Clone, Copy)]
 pub struct Boundary {
-    cfa: u64,
+    pub cfa: u64,
     /// For a body that runs in place, where its creator called the runtime; otherwise 0.
-    creator_pc: u64,
+    pub creator_pc: u64,
 }
 
 impl Boundary {
@@ -42,6 +42,11 @@ impl Boundary {
     /// The body runs below its creator's frame, or inlined in it.
     pub fn in_place(creator: &Frame) -> Self {
         Self { cfa: creator.cfa, creator_pc: creator.pc }
+    }
+
+    #[inline(always)]
+    pub fn moved(self, distance: u64) -> Self {
+        Self { cfa: self.cfa.wrapping_add(distance), ..self }
     }
 }
 
@@ -69,7 +74,9 @@ pub struct Walker {
     unwinder: Unwinder<'static, Finder>,
     window: Window,
     pub bounds: StackBounds,
-    era: Option<u64>,
+    era: Era,
+    /// The frames that the last walk looked at, or 0 if it broke off.
+    last_walk: usize,
 }
 
 impl Walker {
@@ -85,20 +92,20 @@ impl Walker {
             },
             window: Window { start: u64::MAX, bytes: window },
             bounds: StackBounds::default(),
-            era: unload::era(),
+            era: Era::now(),
+            last_walk: 0,
         })
     }
 
-    /// Forgets what an unloaded library may have made wrong, and says whether that was needed.
+    /// Whether a library may have been unloaded since the last [`Self::refresh`].
     #[inline(always)]
-    pub fn refresh(&mut self) -> bool {
-        let era = unload::era();
-        let is_stale = era.is_none() || era != self.era;
-        if is_stale {
-            self.era = era;
-            self.unwinder.cache.keep_only(traits::PERMANENT);
-        }
-        is_stale
+    pub fn is_stale(&self) -> bool {
+        self.era.is_over()
+    }
+
+    pub fn refresh(&mut self) {
+        self.era = Era::now();
+        self.unwinder.cache.keep_only(traits::PERMANENT);
     }
 
     pub fn describe(&mut self, pc: u64) -> Frame {
@@ -129,8 +136,9 @@ impl Walker {
         // Addresses on different stacks, as of a signal handler or a coroutine, cannot be compared.
         let is_at_or_past = |cfa: u64| cfa >= boundary.cfa && bounds.contains(cfa) == bounds.contains(boundary.cfa);
         let runtime_is_hidden = crate::adapters::ompt::runtime_is_static();
-        let (mut count, mut last_traits) = (0, 0);
+        let (mut seen, mut count, mut last_traits) = (0, 0, 0);
         let end = unwinder.walk(start, read, |frame| {
+            seen += 1;
             if is_at_or_past(frame.cfa) {
                 if boundary.creator_pc != 0 {
                     if frame.cfa == boundary.cfa && frame.pc != boundary.creator_pc {
@@ -149,6 +157,7 @@ impl Walker {
             visit(frame, false);
             ControlFlow::Continue(())
         });
+        self.last_walk = if matches!(end, End::Stopped | End::Outermost) { seen } else { 0 };
         match end {
             End::Stopped => (count > MAX_WALK_FRAMES).then_some(Break::TooDeep),
             End::Outermost => None,
@@ -160,6 +169,18 @@ impl Walker {
             End::NoRule(_) => Some(Break::NoUnwindInfo),
             End::BadRule(_) => Some(Break::BadUnwindInfo),
         }
+    }
+
+    /// Shows `note` what the last walk, which began at `start`, went by. False if that cannot be had in full.
+    pub fn evidence(&mut self, start: Start, most_frames: usize, note: impl FnMut(Evidence) -> Option<()>) -> bool {
+        let (Start::Caller { stack_pointer, .. }, bounds) = (start, self.bounds) else { return false };
+        let read = |address: u64| {
+            let is_in_use = bounds.contains(stack_pointer) && (stack_pointer..bounds.high - 7).contains(&address);
+            // SAFETY: the word is in the part of this thread's stack that is in use.
+            is_in_use.then(|| unsafe { core::ptr::with_exposed_provenance::<u64>(address as usize).read_unaligned() })
+        };
+        (1..=most_frames).contains(&self.last_walk)
+            && self.unwinder.evidence(start, self.last_walk, read, note).is_some()
     }
 }
 

@@ -2,7 +2,7 @@
 //! number of threads started.
 
 use core::ffi::c_void;
-use core::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering};
+use core::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering};
 
 use omprun_format::limits::MAX_THREADS;
 use omprun_format::vocabulary::{Loss, Role};
@@ -20,8 +20,8 @@ const DISTINCT_THREADS: u32 = 64;
 
 pub struct Seat {
     taken: AtomicBool,
-    /// The last worker here ended before its primary had read its mailbox.
-    awaits_release: AtomicBool,
+    /// The instance of a region, if the last worker here ended before its primary had released it from that; or 0.
+    awaits_release: AtomicU64,
     /// What the next thread here is to run.
     pub routine: AtomicUsize,
     pub argument: AtomicUsize,
@@ -35,7 +35,7 @@ impl Seat {
     pub fn taken() -> Self {
         Self {
             taken: true.into(),
-            awaits_release: false.into(),
+            awaits_release: 0.into(),
             routine: 0.into(),
             argument: 0.into(),
             stack_bytes: 0.into(),
@@ -98,7 +98,7 @@ pub fn take(process: &'static Process, role: Role) -> Option<&'static Thread> {
         let seat = &thread.seat;
         !seat.taken.load(Ordering::Acquire)
             && thread.role() == role
-            && (!seat.awaits_release.load(Ordering::Relaxed) || thread.mailbox.released.get() != 0)
+            && [0, thread.mailbox.0.instance.get()].contains(&seat.awaits_release.get())
             && !seat.taken.swap(true, Ordering::Acquire)
     });
     // The margin is for threads that race past the check.
@@ -162,7 +162,7 @@ extern "C" fn end(_: *mut c_void) {
     unsafe { (*thread.sampler.get()).stop() };
     if process::is_measuring() {
         thread.settle_usage();
-        let awaits_release = thread.with_local(|local| local.end_life()).unwrap_or(false);
+        let awaits_release = thread.with_local(|local| local.end_life()).unwrap_or(0);
         thread.seat.awaits_release.store(awaits_release, Ordering::Relaxed);
     }
     thread.tid.store(0, Ordering::Relaxed);

@@ -6,16 +6,15 @@ use core::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, Ordering, compiler_fenc
 use omprun_format::record::Record;
 use omprun_format::vocabulary::Role;
 
-use crate::containers::Shared;
+use crate::containers::{Apart, Shared};
 use crate::interpose::altstack::AltStacks;
-use crate::openmp::Local;
+use crate::openmp::{Account, Local, Reports};
 use crate::os::{self, CpuMask, memory};
 use crate::process::{self, Process};
 use crate::sampling::Sampler;
 use crate::seat::{Seat, StackBounds};
 use crate::store::Tally;
 use crate::store::journal::{LINE_WORDS, Live, Words, live, publish};
-use crate::store::tree::Node;
 use crate::{arch, clock};
 
 /// Thread-local storage. All zero bytes are its first state.
@@ -44,11 +43,11 @@ pub struct Slots {
 const HANDLER_STACK_BYTES: usize = 128 << 10;
 const MASK_WORDS: usize = size_of::<CpuMask>() / 8;
 
-#[repr(align(64))]
 pub struct Thread {
     pub process: &'static Process,
     pub record: &'static live::Thread,
-    pub mailbox: &'static live::Mailbox,
+    /// Its primary reads this pointer.
+    pub mailbox: Apart<&'static live::Mailbox>,
     placement: &'static live::Placement,
     cpu_masks: Words,
     /// The alternate signal stack, and above it the stack that samples are taken on.
@@ -59,6 +58,7 @@ pub struct Thread {
     pub tid: AtomicU32,
     usage: Usage,
     pub live: Activity,
+    pub reports: Reports,
     /// The stack pointer of the call that has `local`, or 0.
     busy: AtomicU64,
     local: UnsafeCell<Option<Local>>,
@@ -73,7 +73,7 @@ unsafe impl Sync for Thread {}
 #[repr(align(64))]
 pub struct Activity {
     pub state: AtomicU8,
-    pub open_node: Shared<Node>,
+    pub open: Shared<Account>,
 }
 
 /// The kernel's counters at the last look.
@@ -86,8 +86,9 @@ struct Usage {
 
 impl Thread {
     pub fn create(process: &'static Process, role: Role) -> Option<&'static Self> {
+        // The mailbox has a cache line to itself, since another thread writes it.
         const MAILBOX_AT: usize = (1 + live::Thread::WORDS + 1).next_multiple_of(LINE_WORDS) - 1;
-        const PLACEMENT_AT: usize = MAILBOX_AT + 1 + live::Mailbox::WORDS;
+        const PLACEMENT_AT: usize = MAILBOX_AT + 1 + LINE_WORDS;
         const END: usize = PLACEMENT_AT + 1 + live::Placement::WORDS + 2 * MASK_WORDS;
         let index = u64::from(process.thread_count.fetch_add(1, Ordering::Relaxed));
         let room = process.journal.take(END.next_multiple_of(LINE_WORDS), LINE_WORDS)?;
@@ -100,7 +101,11 @@ impl Thread {
         let thread = process.threads.push(Self {
             process,
             record: Live::at(part(0..1 + live::Thread::WORDS, live::Thread::KIND, &[index, 0, role as u64])?)?,
-            mailbox: Live::at(part(MAILBOX_AT..PLACEMENT_AT, live::Mailbox::KIND, &[index])?)?,
+            mailbox: Apart(Live::at(part(
+                MAILBOX_AT..MAILBOX_AT + 1 + live::Mailbox::WORDS,
+                live::Mailbox::KIND,
+                &[index],
+            )?)?),
             placement: Live::at(placement)?,
             cpu_masks: placement.get(live::Placement::WORDS..)?,
             stacks: memory::map_guarded(alt_stack_bytes + HANDLER_STACK_BYTES)?,
@@ -108,7 +113,8 @@ impl Thread {
             seat: Seat::taken(),
             tid: AtomicU32::new(0),
             usage: Usage::default(),
-            live: Activity { state: AtomicU8::new(0), open_node: Shared::none() },
+            live: Activity { state: AtomicU8::new(0), open: Shared::none() },
+            reports: Reports::default(),
             busy: AtomicU64::new(0),
             local: UnsafeCell::new(None),
             sampler: UnsafeCell::new(Sampler::new(process, index)?),

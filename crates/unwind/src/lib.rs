@@ -10,12 +10,14 @@
 pub mod arch;
 mod cache;
 mod cfi;
+mod evidence;
 mod expression;
 mod rule;
 mod walk;
 
 pub use cache::Cache;
 pub use cfi::Workspace;
+pub use evidence::Evidence;
 pub use walk::{End, Frame, Start, Unwinder};
 
 /// A loaded ELF object.

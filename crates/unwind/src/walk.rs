@@ -153,7 +153,7 @@ impl<C: Code> Unwinder<'_, C> {
     }
 
     #[inline(always)]
-    fn entry(&mut self, pc: u64) -> Entry {
+    pub(crate) fn entry(&mut self, pc: u64) -> Entry {
         if self.cache.entry(pc).pc != pc {
             self.learn(pc);
         }

@@ -3,6 +3,7 @@
 mod binaries;
 mod control;
 mod events;
+mod locks;
 mod regions;
 mod runtimes;
 mod stacks;

@@ -1,5 +1,6 @@
 //! Walks through code that is hard to unwind still reach the root.
 
+use omprun_format::vocabulary::NodeKind;
 use omprun_tests::{Tolerance, Toolchain, for_toolchains};
 
 use crate::regions::CALLERS;
@@ -40,5 +41,21 @@ fn unoptimized(toolchain: Toolchain) {
     assert_tree(&program, &profile(&program).folded("cpu"), CALLERS);
 }
 
-for_toolchains!(all: library_opened_later);
+/// A stack that was seen before is recognised and not walked.
+fn stacks_that_look_alike_are_told_apart(toolchain: Toolchain) {
+    for flags in [&["-O1"][..], &["-O0"]] {
+        let profile = profile(&source("lookalikes.c").flags(flags).build(toolchain)).profiles().remove(0);
+        let sorted = |mut counts: Vec<u64>| {
+            counts.sort();
+            counts
+        };
+        let expected = [vec![3; 512], vec![70, 80, 90, 100]].concat();
+        assert_eq!(sorted(profile.regions.iter().map(|region| region.instances).collect()), expected);
+        let tasks = profile.nodes.iter().enumerate().filter(|(_, node)| node.kind == NodeKind::Task);
+        let ran = |node: usize| profile.accounts.iter().filter(|it| it.node == node as u64).map(|it| it.count).sum();
+        assert_eq!(sorted(tasks.map(|(node, _)| ran(node)).collect()), expected);
+    }
+}
+
+for_toolchains!(all: library_opened_later, stacks_that_look_alike_are_told_apart);
 for_toolchains!(native: vdso, signal_handler, realigned, unoptimized);

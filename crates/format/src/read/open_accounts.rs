@@ -7,14 +7,15 @@ use crate::record::{Account, Node, Process, Span};
 use crate::vocabulary::{Ending, MutexKind, NodeKind, process_flag};
 
 pub fn close_accounts(records: &mut Records, process: &Process) {
-    let released: HashMap<u64, u64> = records.mailboxes.iter().map(|it| (it.thread, it.released)).collect();
+    let mailboxes: HashMap<_, _> = records.mailboxes.iter().map(|it| (it.thread, it)).collect();
     let mut next_id = records.nodes.iter().map(|node| node.id).max().unwrap_or(0);
     let idle = records.nodes.iter().find(|node| node.kind == NodeKind::Idle as u64).map(|node| node.id);
     let mut closed = Vec::new();
     for thread in records.threads.iter().filter(|thread| thread.open_node != 0) {
         let end = process.end.max(thread.since);
         let mut handover = None;
-        if let (Some(idle), Some(&at @ 1..)) = (idle, released.get(&thread.index)) {
+        let mailbox = mailboxes.get(&thread.index).filter(|it| [0, it.instance].contains(&thread.instance));
+        if let (Some(idle), Some(at @ 1..)) = (idle, mailbox.map(|it| it.released)) {
             handover = Some((idle, at));
         } else if thread.mutex_since != 0 && process.ending == Ending::Unfinished as u64 {
             next_id = next_id.saturating_add(1);

@@ -23,6 +23,9 @@ const CALLER_PAGES: usize = 512;
 /// In place of a runtime's number: none defines the entry point at the start, or the caller imports no OpenMP.
 const NONE: u16 = MAX_RUNTIMES as u16 - 1;
 
+pub const LOCK_TESTS: [&[u8]; 4] = [b"omp_test_lock", b"omp_test_lock_", b"omp_test_nest_lock", b"omp_test_nest_lock_"];
+
+type LockTest = Option<unsafe extern "C" fn(usize) -> c_int>;
 type Query = Option<unsafe extern "C" fn() -> c_int>;
 
 /// A module that defines OpenMP entry points, at one address.
@@ -35,6 +38,7 @@ pub struct Runtime {
     thread_number: Query,
     team_size: Query,
     default_team_size: Query,
+    lock_tests: [LockTest; LOCK_TESTS.len()],
     targets: [AtomicUsize; MAX_ENTRY_POINTS],
 }
 
@@ -59,6 +63,8 @@ impl Runtime {
         let address = |name: &[u8]| dynamic.definition(name).unwrap_or(0);
         // SAFETY: the routines of these names have this type, and 0 is `None`.
         let query = |name| unsafe { core::mem::transmute::<usize, Query>(address(name)) };
+        // SAFETY: likewise.
+        let lock_test = |name| unsafe { core::mem::transmute::<usize, LockTest>(address(name)) };
         let runtime =
             KNOWN.get_or_add([dynamic.bias, hash_bytes(address(b"omp_get_thread_num") as u64, path)], || {
                 let is_libgomp = address(b"GOMP_barrier") != 0
@@ -75,11 +81,17 @@ impl Runtime {
                     thread_number: query(b"omp_get_thread_num"),
                     team_size: query(b"omp_get_num_threads"),
                     default_team_size: query(b"omp_get_max_threads"),
+                    lock_tests: LOCK_TESTS.map(lock_test),
                     targets: [const { AtomicUsize::new(0) }; MAX_ENTRY_POINTS],
                 })
             })?;
         RUNTIMES.get(usize::from(runtime.number))?.set(Some(runtime));
         Some(runtime)
+    }
+
+    #[inline(always)]
+    pub fn lock_test(&self, position: u8) -> LockTest {
+        *self.lock_tests.get(usize::from(position))?
     }
 
     pub fn thread_number(&self) -> usize {

@@ -1,12 +1,12 @@
 //! The runtime entry points that we interpose, and what each one means. All others go straight to the runtime.
 
 use core::ffi::{CStr, c_char};
-use core::sync::atomic::{AtomicU16, AtomicUsize};
+use core::sync::atomic::{AtomicPtr, AtomicU16, AtomicUsize, Ordering};
 
 use omprun_format::vocabulary::{MutexKind, process_flag};
 
 use super::{binding, gomp, gomp_task};
-use crate::arch::{Call, Handler, Next, intercepted, keeping_vectors};
+use crate::arch::{Call, Next, diverted, intercepted};
 use crate::loader::modules::traits;
 use crate::openmp::context::Hint;
 use crate::{control, process, thread};
@@ -29,8 +29,9 @@ pub enum Meaning {
     Task,
     Taskloop,
     TaskWait,
-    /// The first argument is the lock.
-    Lock(MutexKind),
+    /// The first argument is the lock, which has this one of [`binding::LOCK_TESTS`].
+    SetLock(u8),
+    NamedCritical,
     /// There is one such lock in the process, or for `Ordered` in the team.
     SoleLock(MutexKind),
     TestLock,
@@ -46,19 +47,32 @@ pub enum Meaning {
 }
 
 impl Meaning {
+    /// Whether OMPT says all that we need of such a call.
+    fn is_covered_by_ompt(self) -> bool {
+        self.body_position().is_none() && !matches!(self, Self::Target | Self::ControlTool)
+    }
+
     /// The argument that holds an outlined body.
     #[inline(always)]
-    pub fn body(self, call: &Call) -> Option<u64> {
+    fn body_position(self) -> Option<usize> {
         let position = match self {
             Self::Parallel(_) | Self::ParallelStart(_) | Self::Teams | Self::Task | Self::Taskloop => 0,
             Self::Fork(position) | Self::TaskAlloc(position) | Self::TargetTaskAlloc(position) => position,
             _ => return None,
         };
-        call.arguments.get(usize::from(position)).map(|&body| body as u64)
+        Some(position.into())
+    }
+
+    #[inline(always)]
+    pub fn body(self, call: &Call) -> Option<u64> {
+        call.arguments.get(self.body_position()?).map(|&body| body as u64)
     }
 }
 
+#[repr(C)]
 pub struct EntryPoint {
+    /// Where a call goes: to its handler or, once it is certain that there is nothing to note, to the runtime.
+    next: AtomicPtr<()>,
     pub name: &'static str,
     pub meaning: Meaning,
     /// The place of its address in each runtime's table, from 1; 0 until it has one.
@@ -67,32 +81,31 @@ pub struct EntryPoint {
     pub at_startup: AtomicU16,
 }
 
-struct Dispatch;
-
-impl Handler for Dispatch {
-    type Data = EntryPoint;
-
-    unsafe extern "C" fn handle(call: &mut Call, entry: &'static EntryPoint) -> Next {
-        if matches!(entry.meaning, Meaning::ControlTool) {
-            call.result = control::omprun_control(call.arguments[0] as i32) as usize;
-            if call.result as i32 != control::NO_TOOL {
-                return Next::RETURN;
-            }
+/// Inlined for each meaning, which leaves only that meaning's code. It must be the entry point's.
+#[inline(always)]
+unsafe fn dispatch(meaning: Meaning, call: &mut Call, entry: &'static EntryPoint) -> Next {
+    if matches!(meaning, Meaning::ControlTool) {
+        call.result = control::omprun_control(call.arguments[0] as i32) as usize;
+        if call.result as i32 != control::NO_TOOL {
+            return Next::RETURN;
         }
-        let Some((runtime, target)) = binding::resolve(entry, call) else { return without_runtime(entry, call) };
-        if !process::is_measuring() {
-            return Next::jump(target);
+    }
+    let Some((runtime, target)) = binding::resolve(entry, call) else { return without_runtime(entry, call) };
+    if !process::is_measuring() {
+        return Next::jump(target);
+    }
+    if !runtime.is_followed {
+        if meaning.is_covered_by_ompt() && entry.at_startup.load(Ordering::Relaxed) == runtime.number {
+            entry.next.store(core::ptr::with_exposed_provenance_mut(target), Ordering::Relaxed);
         }
-        if !runtime.is_followed {
-            leave_hint(entry.meaning, call);
-            return Next::jump(target);
-        }
-        // SAFETY: the entry point's meaning says what its arguments are.
-        unsafe {
-            match entry.meaning {
-                Meaning::Task | Meaning::Taskloop => gomp_task::create(entry.meaning, call, target),
-                meaning => gomp::follow(meaning, call, runtime, target),
-            }
+        leave_hint(meaning, call);
+        return Next::jump(target);
+    }
+    // SAFETY: the meaning says what the arguments are.
+    unsafe {
+        match meaning {
+            Meaning::Task | Meaning::Taskloop => gomp_task::create(meaning, call, target),
+            meaning => gomp::follow(meaning, call, runtime, target),
         }
     }
 }
@@ -107,7 +120,9 @@ fn without_runtime(entry: &EntryPoint, call: &mut Call) -> Next {
             return Next::jump(body);
         }
         Meaning::TestLock => call.result = 1,
-        Meaning::Lock(_) | Meaning::SoleLock(_) | Meaning::Barrier | Meaning::TaskWait => call.result = 0,
+        Meaning::SetLock(_) | Meaning::NamedCritical | Meaning::SoleLock(_) | Meaning::Barrier | Meaning::TaskWait => {
+            call.result = 0
+        }
         Meaning::ControlTool => {}
         _ => crate::loader::undefined(entry.name),
     }
@@ -126,40 +141,55 @@ fn leave_hint(meaning: Meaning, call: &Call) {
         thread::with(|local| local.expect_target_at(location.unwrap_or_default()));
     }
     let Some(body) = meaning.body(call) else { return };
-    thread::with(|local| match meaning {
-        Meaning::TaskAlloc(_) | Meaning::TargetTaskAlloc(_) => {
-            local.scope.hint = Hint { body, origin: call.return_address };
-            local.creates_target_task = matches!(meaning, Meaning::TargetTaskAlloc(_));
-        }
-        Meaning::Task | Meaning::Taskloop => local.scope.hint = Hint { body, origin: 0 },
-        // LLVM's runtime forks through its own exports, with bodies of its own.
-        _ if local.walker.describe(body).traits & traits::RUNTIME != 0 => {}
-        _ => {
-            local.process.flag(process_flag::REGION_SEEN);
-            local.region_hint = Hint { body, origin: 0 };
-        }
-    });
+    thread::with(
+        #[inline(always)]
+        |local| match meaning {
+            Meaning::TaskAlloc(_) | Meaning::TargetTaskAlloc(_) => {
+                local.scope.hint = Hint { body, origin: call.return_address };
+                local.creates_target_task = matches!(meaning, Meaning::TargetTaskAlloc(_));
+            }
+            Meaning::Task | Meaning::Taskloop => local.scope.hint = Hint { body, origin: 0 },
+            // LLVM's runtime forks through its own exports, with bodies of its own.
+            _ if local.walker.describe(body).traits & traits::RUNTIME != 0 => {}
+            _ => {
+                local.process.flag(process_flag::REGION_SEEN);
+                local.region_hint = Hint { body, origin: 0 };
+            }
+        },
+    );
 }
 
 macro_rules! entry_points {
-    ($handler:path: $($meaning:expr => $($name:ident)+;)*) => {$($(
-        #[unsafe(no_mangle)]
-        #[unsafe(naked)]
-        pub unsafe extern "C" fn $name() {
-            static ENTRY: EntryPoint =
-                EntryPoint { name: stringify!($name), meaning: $meaning, slot: AtomicUsize::new(0), at_startup: AtomicU16::new(0) };
-            intercepted!($handler, ENTRY)
+    ($($meaning:expr => $($name:ident)+;)*) => {$(const _: () = {
+        unsafe extern "C" fn handle(call: &mut Call, entry: &'static EntryPoint) -> Next {
+            // SAFETY: only this row's entry points come here.
+            unsafe { dispatch($meaning, call, entry) }
         }
-    )+)*};
+
+        #[unsafe(naked)]
+        unsafe extern "C" fn intercept() {
+            intercepted!(handle; keeping_vectors: matches!($meaning, Meaning::Fork(_)))
+        }
+
+        $(
+            #[unsafe(no_mangle)]
+            #[unsafe(naked)]
+            pub unsafe extern "C" fn $name() {
+                static ENTRY: EntryPoint = EntryPoint {
+                    next: AtomicPtr::new(intercept as *mut ()),
+                    name: stringify!($name),
+                    meaning: $meaning,
+                    slot: AtomicUsize::new(0),
+                    at_startup: AtomicU16::new(0),
+                };
+                diverted!(ENTRY)
+            }
+        )+
+    };)*};
 }
 
 entry_points! {
-    keeping_vectors::<Dispatch>:
     Meaning::Fork(2) => __kmpc_fork_call __kmpc_fork_teams;
-}
-
-entry_points! {
-    Dispatch::handle:
     Meaning::TaskAlloc(5) => __kmpc_omp_task_alloc;
     Meaning::TargetTaskAlloc(5) => __kmpc_omp_target_task_alloc;
     Meaning::Target => __tgt_target_kernel __tgt_target_data_begin_mapper __tgt_target_data_end_mapper
@@ -203,8 +233,11 @@ entry_points! {
     Meaning::Taskloop => GOMP_taskloop GOMP_taskloop_ull;
     Meaning::TaskWait => GOMP_taskwait GOMP_taskwait_depend GOMP_taskgroup_end;
 
-    Meaning::Lock(MutexKind::Critical) => GOMP_critical_name_start;
-    Meaning::Lock(MutexKind::Lock) => omp_set_lock omp_set_lock_ omp_set_nest_lock omp_set_nest_lock_;
+    Meaning::NamedCritical => GOMP_critical_name_start;
+    Meaning::SetLock(0) => omp_set_lock;
+    Meaning::SetLock(1) => omp_set_lock_;
+    Meaning::SetLock(2) => omp_set_nest_lock;
+    Meaning::SetLock(3) => omp_set_nest_lock_;
     Meaning::TestLock => omp_test_lock omp_test_lock_ omp_test_nest_lock omp_test_nest_lock_;
     Meaning::SoleLock(MutexKind::Critical) => GOMP_critical_start;
     Meaning::SoleLock(MutexKind::Atomic) => GOMP_atomic_start;

@@ -1,7 +1,7 @@
 //! libgomp has no OMPT, so its events are read from the calls that GCC's code makes.
 
 use core::ptr;
-use core::sync::atomic::Ordering::Relaxed;
+use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use omprun_format::vocabulary::{MutexKind, NodeKind, process_flag};
 
@@ -9,12 +9,14 @@ use super::binding::{self, Runtime};
 use super::entry_points::Meaning;
 use crate::arch::{self, Call, Next};
 use crate::openmp::context::Hint;
-use crate::openmp::region::Team;
+use crate::openmp::team::Team;
 use crate::path::Boundary;
 use crate::thread;
 
 // What a team carries. libgomp reads the first word of a body's data for task reductions, so that word comes first.
 const FIRST_WORD: usize = 0;
+/// In the primary's copy.
+const RUNTIME: usize = 0;
 const BODY: usize = 1;
 const DATA: usize = 2;
 
@@ -58,7 +60,10 @@ pub unsafe fn follow(meaning: Meaning, call: &mut Call, runtime: &'static Runtim
         }
         Meaning::BarrierUnlessCancelled if call.arguments[0] as u8 != 0 => return Next::jump(target),
         Meaning::Barrier | Meaning::BarrierUnlessCancelled | Meaning::SingleCopyStart => {
-            thread::with(|local| local.begin_barrier(caller));
+            thread::with(
+                #[inline(always)]
+                |local| local.begin_barrier(caller),
+            );
             forward(call, 1);
             let runs_the_single = matches!(meaning, Meaning::SingleCopyStart) && call.result == 0;
             thread::with(|local| if runs_the_single { local.cancel_barrier() } else { local.end_barrier() });
@@ -69,34 +74,65 @@ pub unsafe fn follow(meaning: Meaning, call: &mut Call, runtime: &'static Runtim
             return Next::jump(target);
         }
         Meaning::TaskWait => {
-            thread::with(|local| local.begin_task_wait(caller));
+            thread::with(
+                #[inline(always)]
+                |local| local.begin_task_wait(caller),
+            );
             forward(call, 1);
-            thread::with(|local| local.end_task_wait());
+            thread::with(
+                #[inline(always)]
+                |local| local.end_task_wait(),
+            );
         }
-        Meaning::Lock(kind) | Meaning::SoleLock(kind) => {
-            thread::with(|local| {
-                let lock = match meaning {
-                    Meaning::Lock(_) => call.arguments[0] as u64,
-                    _ if kind == MutexKind::Ordered => local.team_identity(),
-                    _ => target as u64,
-                };
-                local.begin_lock_wait(caller, return_address, kind, lock);
-            });
-            forward(call, 2);
-            thread::with(|local| local.end_lock_wait(caller));
+        Meaning::SetLock(test) => {
+            let (lock, test) = (call.arguments[0], runtime.lock_test(test));
+            // SAFETY: this is the test for the type of lock that the program has passed.
+            let is_free = || test.is_some_and(|test| unsafe { test(lock) } != 0);
+            if thread::with(
+                #[inline(always)]
+                |local| local.take_quiet_lock(return_address, lock as u64, is_free),
+            ) != Some(true)
+            {
+                // SAFETY: the caller vouches for the target.
+                unsafe { await_lock(call, target, MutexKind::Lock, Some(lock as u64)) };
+            }
         }
+        // SAFETY: the caller vouches for the target.
+        Meaning::NamedCritical => unsafe {
+            await_lock(call, target, MutexKind::Critical, Some(call.arguments[0] as u64));
+        },
+        // SAFETY: the caller vouches for the target.
+        Meaning::SoleLock(kind) => unsafe {
+            await_lock(call, target, kind, (kind != MutexKind::Ordered).then_some(target as u64));
+        },
         Meaning::TestLock => {
             forward(call, 1);
             if call.result as u32 != 0 {
-                thread::with(|local| {
-                    local.begin_lock_wait(caller, return_address, MutexKind::Lock, call.arguments[0] as u64);
-                    local.end_lock_wait(caller);
-                });
+                let lock = call.arguments[0] as u64;
+                thread::with(|local| local.took_lock_by_test(|| call.caller().into(), return_address, lock));
             }
         }
         _ => return Next::jump(target),
     }
     Next::RETURN
+}
+
+/// Without a `lock`, the wait is for one that belongs to the team. `target` must take at most two arguments.
+#[inline(always)]
+unsafe fn await_lock(call: &mut Call, target: usize, kind: MutexKind, lock: Option<u64>) {
+    thread::with(
+        #[inline(always)]
+        |local| {
+            let lock = lock.unwrap_or_else(|| local.team_identity());
+            local.begin_lock_wait(|| call.caller().into(), call.return_address, kind, lock);
+        },
+    );
+    // SAFETY: the caller vouches for the target.
+    unsafe { call.forward(target, 2) };
+    thread::with(
+        #[inline(always)]
+        |local| local.end_lock_wait(|| call.caller().into()),
+    );
 }
 
 /// Opens the region in the model, and has the runtime call [`run_member`] with the team instead of the body. The call's
@@ -118,7 +154,10 @@ unsafe fn fork(call: &mut Call, runtime: &'static Runtime, target: usize, kind: 
     }
     team.carried[BODY].store(body, Relaxed);
     team.carried[DATA].store(data, Relaxed);
-    team.runtime.store(runtime.number.into(), Relaxed);
+    team.runtime.store(runtime.number, Relaxed);
+    for (word, value) in team.carried_for_primary.iter().zip([runtime.number.into(), body, data]) {
+        word.store(value, Relaxed);
+    }
     call.arguments[0] = run_member as *const () as usize;
     call.arguments[1] = ptr::from_ref(team).expose_provenance();
     Some(team)
@@ -135,15 +174,19 @@ fn join(team: Option<&'static Team>) {
 
 unsafe extern "C" fn run_member(team: &'static Team) {
     let boundary = Boundary::called_at(arch::stack_pointer());
-    let runtime = binding::runtime(team.runtime.load(Relaxed) as u16);
-    if let Some(runtime) = runtime {
+    let is_primary = thread::with(|local| local.leads(team)) == Some(true);
+    let (number, carried) = match is_primary {
+        true => (team.carried_for_primary[RUNTIME].load(Relaxed) as u16, &team.carried_for_primary),
+        false => (team.runtime.load(Relaxed), &team.carried),
+    };
+    if let Some(runtime) = binding::runtime(number) {
         match runtime.thread_number() {
             0 => thread::with(|local| _ = local.begin_primary(runtime.team_size(), Some(boundary))),
             index => thread::with(|local| local.begin_worker(team, index, boundary)),
         };
     }
     // SAFETY: `fork` has filled the team in.
-    unsafe { run_body(team) };
+    unsafe { run_body(number, carried) };
     thread::with(|local| local.begin_closing_barrier());
 }
 
@@ -152,16 +195,16 @@ unsafe extern "C" fn run_team(team: &'static Team) {
     let boundary = Boundary::called_at(arch::stack_pointer());
     thread::with(|local| local.begin_primary(1, Some(boundary)));
     // SAFETY: `fork` has filled the team in.
-    unsafe { run_body(team) };
+    unsafe { run_body(team.runtime.load(Relaxed), &team.carried) };
 }
 
 #[inline(always)]
-unsafe fn run_body(team: &Team) {
-    let outer_runtime = arch::slots().team_runtime.replace(team.runtime.load(Relaxed) as u16);
+unsafe fn run_body(runtime: u16, carried: &[AtomicUsize; 3]) {
+    let outer_runtime = arch::slots().team_runtime.replace(runtime);
     // SAFETY: these are the body and the data that the program passed.
     unsafe {
-        let body = core::mem::transmute::<usize, unsafe extern "C" fn(usize)>(team.carried[BODY].load(Relaxed));
-        body(team.carried[DATA].load(Relaxed));
+        let body = core::mem::transmute::<usize, unsafe extern "C" fn(usize)>(carried[BODY].load(Relaxed));
+        body(carried[DATA].load(Relaxed));
     }
     arch::slots().team_runtime.set(outer_runtime);
 }

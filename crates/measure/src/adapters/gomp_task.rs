@@ -39,16 +39,19 @@ pub unsafe fn create(meaning: Meaning, call: &mut Call, target: usize) -> Next {
         // SAFETY: the flags follow the `if` clause. GCC before 4.9 passes them too.
         _ => call.arguments[5] as u8 == 0 && unsafe { call.argument(6) } & HAS_DEPENDENCES != 0,
     };
-    thread::with(|local| {
-        local.process.flag(process_flag::GOMP_ACTIVE);
-        let context = local.site(caller, NodeKind::Task, 0, Hint { body: body as u64, origin: 0 }).node;
-        let index =
-            thunk_for(context, body, THUNKS_FOR_CONTEXTS).or_else(|| thunk_without_context(local, context, body));
-        call.arguments[0] = index.map_or(body, arch::thunk);
-        if waits {
-            local.begin_task_wait(caller);
-        }
-    });
+    thread::with(
+        #[inline(always)]
+        |local| {
+            local.process.flag(process_flag::GOMP_ACTIVE);
+            let context = local.site(caller, NodeKind::Task, 0, Hint { body: body as u64, origin: 0 }).node;
+            let index =
+                thunk_for(context, body, THUNKS_FOR_CONTEXTS).or_else(|| thunk_without_context(local, context, body));
+            call.arguments[0] = index.map_or(body, arch::thunk);
+            if waits {
+                local.begin_task_wait(caller);
+            }
+        },
+    );
     if !waits {
         return Next::jump(target);
     }
@@ -64,6 +67,12 @@ fn thunk_for(context: &'static Node, body: usize, limit: usize) -> Option<usize>
     if TABLE.get(index)?.body.load(Ordering::Relaxed) == body {
         return Some(index);
     }
+    new_thunk(context, body, limit)
+}
+
+#[cold]
+#[inline(never)]
+fn new_thunk(context: &'static Node, body: usize, limit: usize) -> Option<usize> {
     // A thunk never changes, since tasks may be waiting to run through it. So a library that is loaded again at
     // another address gets new ones.
     let next = |last: usize| Some(last + 1).filter(|&next| next < limit);

@@ -9,7 +9,7 @@ use super::ompt;
 use crate::arch::{Call, Next, intercepted};
 use crate::openmp::State;
 use crate::openmp::context::{Caller, Hint};
-use crate::openmp::region::Team;
+use crate::openmp::team::Team;
 use crate::path::Boundary;
 use crate::store::tree::Node;
 use crate::{control, thread};
@@ -60,10 +60,7 @@ unsafe fn stored<T>(data: usize) -> Option<&'static T> {
 
 #[inline(always)]
 pub fn caller(call: &Call, code_pointer: usize) -> Caller<'static> {
-    Caller {
-        start: call.caller(),
-        users_return_address: if ompt::runtime_is_static() { code_pointer.max(1) as u64 } else { 0 },
-    }
+    Caller { start: call.caller(), code_pointer: code_pointer.max(1) as u64 }
 }
 
 fn mutex_kind(kind: usize) -> (MutexKind, bool) {
@@ -180,16 +177,23 @@ callbacks! {
     }
 
     fn sync_region_wait(call, [kind, endpoint, _, _, code_pointer, _]) {
+        const EXPLICIT_BARRIER: u32 = 3;
+        const RUNTIMES_BARRIER: u32 = 4;
         const TASKWAIT: u32 = 5;
         const TASKGROUP: u32 = 6;
         const REDUCTION: u32 = 7;
+        const WORKSHARE_BARRIER: u32 = 8;
         thread::with(|local| match (kind as u32, endpoint as u32) {
             (TASKWAIT | TASKGROUP, BEGIN) => local.begin_task_wait(caller(call, code_pointer)),
             (TASKWAIT | TASKGROUP, END) => local.end_task_wait(),
             (REDUCTION, _) => {}
             _ if local.state == State::Idle && local.is_helper() => {}
             (_, BEGIN) => local.begin_barrier(caller(call, code_pointer)),
-            (_, END) => local.end_barrier(),
+            (EXPLICIT_BARRIER | RUNTIMES_BARRIER | WORKSHARE_BARRIER, END) => local.end_barrier(),
+            (_, END) => {
+                local.leave_if_released();
+                local.end_barrier();
+            }
             _ => {}
         });
     }
@@ -205,17 +209,14 @@ callbacks! {
 
     fn mutex_acquire(call, [kind, _, _, lock, code_pointer, _]) {
         if let (kind, false) = mutex_kind(kind) {
-            thread::with(|local| local.begin_lock_wait(caller(call, code_pointer), code_pointer as u64, kind, lock as u64));
+            thread::with(|local| local.begin_lock_wait(|| caller(call, code_pointer), code_pointer as u64, kind, lock as u64));
         }
     }
 
     fn mutex_acquired(call, [kind, lock, code_pointer, ..]) {
-        thread::with(|local| {
-            if let (kind, true) = mutex_kind(kind) {
-                // A test that succeeded did not wait, but it makes a holder.
-                local.begin_lock_wait(caller(call, code_pointer), code_pointer as u64, kind, lock as u64);
-            }
-            local.end_lock_wait(caller(call, code_pointer));
+        thread::with(|local| match mutex_kind(kind) {
+            (_, true) => local.took_lock_by_test(|| caller(call, code_pointer), code_pointer as u64, lock as u64),
+            (_, false) => local.end_lock_wait(|| caller(call, code_pointer)),
         });
     }
 

@@ -6,19 +6,31 @@ use core::ffi::{c_int, c_void};
 use core::sync::atomic::{AtomicU64, Ordering};
 
 use super::real;
+use crate::containers::Apart;
 
 const BEGUN: u64 = 1 << 24;
 
-#[repr(align(64))]
-struct Line(AtomicU64);
-
 /// The calls of `dlclose` that have begun, then the number that are under way.
-static UNLOADS: Line = Line(AtomicU64::new(0));
+static UNLOADS: Apart<AtomicU64> = Apart(AtomicU64::new(0));
 
 /// Addresses keep their meaning for as long as this stays the same. It is `None` while a library is being unloaded.
 #[inline(always)]
 pub fn era() -> Option<u64> {
     Some(UNLOADS.0.load(Ordering::Acquire)).filter(|unloads| unloads % BEGUN == 0).map(|unloads| unloads / BEGUN)
+}
+
+/// An [`era`] in the form that is quickest to check.
+pub struct Era(u64);
+
+impl Era {
+    pub fn now() -> Self {
+        Self(era().map_or(u64::MAX, |era| era * BEGUN))
+    }
+
+    #[inline(always)]
+    pub fn is_over(&self) -> bool {
+        UNLOADS.0.load(Ordering::Acquire) != self.0
+    }
 }
 
 /// The threads that were unloading do not exist in a forked child.

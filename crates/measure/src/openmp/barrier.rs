@@ -1,8 +1,8 @@
 //! Barriers, and who waited for whom.
 //!
-//! On arriving, a worker writes into its mailbox how it spent the interval since the last barrier. After the barrier
-//! the primary reads all mailboxes once. A mailbox has two slots, used in turn: a worker cannot come round to the same
-//! slot again before the primary has reached the next barrier.
+//! On arriving, a worker reports how it spent the interval since the last barrier. After the barrier the primary reads
+//! all reports once. A worker has four, each a cache line, and uses them in turn. The primary is done with the next one
+//! by then, so the worker can take that line back while it waits, and never stalls the team for it.
 
 use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -10,13 +10,14 @@ use omprun_format::vocabulary::NodeKind;
 
 use super::context::{Caller, Hint};
 use super::region::Membership;
+use super::team::EPOCH_BITS;
 use super::{Local, State};
-use crate::clock;
 use crate::containers::{Shared, mix};
 use crate::store::Tally;
 use crate::store::journal::live;
 use crate::store::tree::Node;
 use crate::thread::Thread;
+use crate::{arch, clock};
 
 /// One thread's time since the last barrier.
 #[derive(Clone, Copy, Default)]
@@ -37,32 +38,46 @@ impl Interval {
 }
 
 /// A stamp is the epoch, the barriers passed, and a bit for whether tasks ran.
-const EPOCH_SHIFT: u32 = 17;
+const EPOCH_SHIFT: u32 = u64::BITS - EPOCH_BITS;
 
 fn stamp(membership: &Membership) -> u64 {
     (membership.epoch << EPOCH_SHIFT) | ((membership.barriers_passed << 1) % (1 << EPOCH_SHIFT))
 }
 
-fn slot<'mailbox>(mailbox: &'mailbox live::Mailbox, membership: &Membership) -> [&'mailbox AtomicU64; 3] {
-    if membership.barriers_passed.is_multiple_of(2) {
-        [&mailbox.even_stamp, &mailbox.even_useful, &mailbox.even_mutex]
-    } else {
-        [&mailbox.odd_stamp, &mailbox.odd_useful, &mailbox.odd_mutex]
+#[derive(Default)]
+#[repr(align(128))]
+struct Report {
+    stamp: AtomicU64,
+    useful: AtomicU64,
+    lock_wait: AtomicU64,
+}
+
+#[derive(Default)]
+pub struct Reports([Report; 4]);
+
+impl Reports {
+    #[inline(always)]
+    fn at(&self, epoch: u64, barriers_passed: u64) -> &Report {
+        &self.0[epoch.wrapping_add(barriers_passed) as usize % self.0.len()]
+    }
+
+    /// Whether their worker has joined the instance that this primary leads.
+    pub(super) fn are_from(&self, primary: &Membership) -> bool {
+        // The latest one comes first, since the primary has just read it.
+        let mut reports = (1..=4).map(|back| self.at(primary.epoch, primary.barriers_passed.wrapping_sub(back)));
+        reports.any(|report| report.stamp.get() >> EPOCH_SHIFT == primary.epoch)
     }
 }
 
-/// The instance that the worker last joined.
-pub fn epoch_of(mailbox: &live::Mailbox) -> u64 {
-    mailbox.even_stamp.get() >> EPOCH_SHIFT
-}
-
 impl Local {
+    #[inline(always)]
     pub fn begin_barrier(&mut self, caller: Caller) {
         let now = clock::now();
         let node = self.site(caller, NodeKind::BarrierWait, 0, Hint::default()).node;
         self.arrive(now, node);
     }
 
+    #[inline(always)]
     pub(super) fn arrive(&mut self, now: u64, barrier: &'static Node) {
         self.end_loop_at(now);
         self.begin_wait(now, barrier, State::AtBarrier);
@@ -72,10 +87,11 @@ impl Local {
     #[inline(always)]
     pub(super) fn publish_interval(&self) {
         if let Some(membership) = self.memberships.last().filter(|it| it.is_worker()) {
-            let [mark, useful, lock_wait] = slot(self.thread.mailbox, membership);
-            mark.set(stamp(membership) | u64::from(self.interval.ran_tasks));
-            useful.set(self.interval.useful);
-            lock_wait.set(self.interval.lock_wait);
+            let report = self.thread.reports.at(membership.epoch, membership.barriers_passed);
+            report.stamp.set(stamp(membership) | u64::from(self.interval.ran_tasks));
+            report.useful.set(self.interval.useful);
+            report.lock_wait.set(self.interval.lock_wait);
+            arch::prefetch_to_write(self.thread.reports.at(membership.epoch, membership.barriers_passed + 1));
         }
     }
 
@@ -87,28 +103,33 @@ impl Local {
         }
     }
 
+    /// For any barrier but a worker's closing one, which needs [`Self::leave_if_released`] first.
     pub fn end_barrier(&mut self) {
-        self.leave_if_released();
-        let now = self.back_to_wait(State::AtBarrier);
-        let Some(now) = now else { return };
+        let Some(now) = self.back_to_wait(State::AtBarrier) else { return };
         let barrier = self.open.node;
         self.end_wait(now);
-        let Some(&membership) = self.memberships.last() else { return };
-        if membership.team.members().len() > 1 || membership.is_worker() {
-            if !membership.is_worker() {
-                self.close_interval(&membership, barrier, now);
+        let Some(membership) = self.memberships.last() else { return };
+        if !membership.is_worker() {
+            if membership.team.members().len() <= 1 {
+                return;
             }
-            self.interval = Interval::default();
-            if let Some(membership) = self.memberships.last_mut() {
-                membership.barriers_passed += 1;
-                (membership.interval_start, membership.loops) = (self.since, Default::default());
-            }
+            self.close_interval(barrier, now);
+        }
+        self.interval = Interval::default();
+        if let Some(membership) = self.memberships.last_mut() {
+            membership.barriers_passed += 1;
+            (membership.interval_start, membership.loops) = (self.since, Default::default());
         }
     }
 
-    fn close_interval(&mut self, membership: &Membership, barrier: &Node, now: u64) {
+    #[inline(never)]
+    fn close_interval(&mut self, barrier: &Node, now: u64) {
+        let Some(membership) = self.memberships.last() else { return };
+        // Fetched along with the reports, this costs no time now and saves some at the next fork.
+        arch::prefetch_to_write(membership.team);
         let workers = membership.team.members().iter().skip(1).filter_map(Shared::get).filter_map(|worker| {
-            let [mark, useful, lock_wait] = slot(worker.mailbox, membership).map(Tally::get);
+            let report = worker.reports.at(membership.epoch, membership.barriers_passed);
+            let [mark, useful, lock_wait] = [&report.stamp, &report.useful, &report.lock_wait].map(Tally::get);
             // After a cancellation, threads can disagree on which barrier this is.
             (mark & !1 == stamp(membership)).then_some(Interval { useful, lock_wait, ran_tasks: mark & 1 != 0 })
         });

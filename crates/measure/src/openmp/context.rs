@@ -5,6 +5,8 @@ use omprun_format::vocabulary::{Break, Loss, NodeKind};
 use omprun_unwind::{Frame, Start};
 
 use super::Local;
+use super::shortcuts::{Found, Key};
+use crate::adapters::ompt::runtime_is_static;
 use crate::containers::mix;
 use crate::loader::modules::traits;
 use crate::os::memory::zeroed;
@@ -30,16 +32,18 @@ pub struct Hint {
 #[derive(Clone, Copy)]
 pub struct Caller<'registers> {
     pub start: Start<'registers>,
-    /// Where the runtime's frames cannot be told by their module: the return address that ends them. Otherwise 0.
-    pub users_return_address: u64,
+    /// From OMPT, and above 0 then: the return address that ends the runtime's frames. It is believed only where those
+    /// cannot be told by their module.
+    pub code_pointer: u64,
 }
 
 impl<'registers> From<Start<'registers>> for Caller<'registers> {
     fn from(start: Start<'registers>) -> Self {
-        Self { start, users_return_address: 0 }
+        Self { start, code_pointer: 0 }
     }
 }
 
+#[derive(Clone, Copy)]
 pub struct Site {
     pub node: &'static Node,
     /// For a body that runs in place.
@@ -48,7 +52,7 @@ pub struct Site {
     pub is_the_users: bool,
 }
 
-/// Contexts by a hash of what they are made from, so that the common case is one walk and one look-up.
+/// Contexts by a hash of what they are made from, so that a stack without a shortcut costs one walk and one look-up.
 pub struct KnownSites(&'static mut [(u64, Option<&'static Node>)]);
 
 impl KnownSites {
@@ -72,8 +76,9 @@ impl Local {
     fn user_frames(&mut self, caller: Caller, mut visit: impl FnMut(&mut path::Steps, &Frame, bool)) -> Option<Break> {
         let mut skipping = true;
         let steps = &mut self.steps;
+        let users_return_address = if runtime_is_static() { caller.code_pointer } else { 0 };
         self.walker.segment(caller.start, self.scope.boundary, |frame, is_host| {
-            skipping &= match caller.users_return_address {
+            skipping &= match users_return_address {
                 0 => frame.traits & (GLUE | traits::SYSTEM) != 0,
                 address => frame.pc + 1 != address,
             };
@@ -103,9 +108,39 @@ impl Local {
     }
 
     /// `detail` is the address of a node that is not a construct.
+    #[inline(always)]
     pub fn site(&mut self, caller: Caller, kind: NodeKind, detail: u64, hint: Hint) -> Site {
         self.refresh();
-        let event = detail << 40 | u64::from(self.scope.home.node.id) << 8 | kind as u64;
+        let Start::Caller { return_address, stack_pointer, frame_pointer } = caller.start else {
+            return self.site_by_walk(caller, kind, detail, hint, false);
+        };
+        let key = self.key(return_address, stack_pointer, caller.code_pointer, self.event(kind, detail), hint);
+        match self.shortcuts.find(&key, stack_pointer, frame_pointer, self.walker.bounds) {
+            Found::Site(site) => site,
+            found => {
+                // Built anew, so that the common path need not keep it in memory.
+                let start = Start::Caller { return_address, stack_pointer, frame_pointer };
+                self.site_by_walk(Caller { start, ..caller }, kind, detail, hint, matches!(found, Found::Nothing))
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn event(&self, kind: NodeKind, detail: u64) -> u64 {
+        detail << 40 | u64::from(self.scope.home.node.id) << 8 | kind as u64
+    }
+
+    #[inline(always)]
+    fn key(&self, return_address: u64, stack_pointer: u64, code_pointer: u64, event: u64, hint: Hint) -> Key {
+        let Boundary { cfa: boundary_distance, creator_pc } = self.scope.boundary.moved(stack_pointer.wrapping_neg());
+        let Hint { body, origin } = hint;
+        Key { return_address, code_pointer, boundary_distance, creator_pc, event, body, origin }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn site_by_walk(&mut self, caller: Caller, kind: NodeKind, detail: u64, hint: Hint, is_new: bool) -> Site {
+        let event = self.event(kind, detail);
         let mut hash = mix(mix(event, 0), hint.body ^ hint.origin.rotate_left(32));
         let (mut boundary, mut is_the_users) = (self.scope.boundary, false);
         self.user_frames(caller, |_, frame, _| {
@@ -115,7 +150,16 @@ impl Local {
             (hash, is_the_users) = (mix(hash, frame.pc), true);
         });
         let node = self.remembered(hash, |local| local.make_site(caller, kind, detail, hint));
-        Site { node, boundary, is_the_users: is_the_users || hint.body != 0 }
+        let site = Site { node, boundary, is_the_users: is_the_users || hint.body != 0 };
+        // Each loss of a context is counted, so the lost one gets no shortcut.
+        if let Start::Caller { return_address, stack_pointer, .. } = caller.start
+            && is_new
+            && node.id != self.process.lost_context.id
+        {
+            let key = self.key(return_address, stack_pointer, caller.code_pointer, event, hint);
+            self.shortcuts.learn(key, site, caller.start, &mut self.walker);
+        }
+        site
     }
 
     #[cold]

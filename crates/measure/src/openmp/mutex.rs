@@ -1,6 +1,6 @@
 //! Locks, critical sections and their kin: the wait for them, and who is to blame for it.
 //!
-//! A quiet lock costs two readings of the clock and touches nothing shared. A lock is *watched* for the first few
+//! A quiet lock costs at most two readings of the clock and writes nothing shared. A lock is *watched* for the first few
 //! acquisitions at each call, and again after anyone has had to wait for it. Then each thread announces its wait, and
 //! on getting the lock charges the previous holder with all the waiting that has built up since that one got it.
 
@@ -40,12 +40,26 @@ struct Watch {
     heat: AtomicU64,
 }
 
-pub struct Watches(&'static [Watch]);
+impl Watch {
+    #[inline(always)]
+    fn is_quiet_at(&self, site: &live::LockSite) -> bool {
+        site.acquisitions.get() >= CALM && self.heat.get() == 0
+    }
+
+    #[inline(always)]
+    fn forget_holder(&self) {
+        if self.holder.get().is_some() {
+            self.holder.set(None);
+        }
+    }
+}
+
+pub struct Watches(&'static [Watch; WATCHES]);
 
 impl Watches {
     pub fn new() -> Option<Self> {
         // SAFETY: zeros are numbers and `None`.
-        unsafe { zeroed(WATCHES) }.map(|watches| Self(watches))
+        unsafe { zeroed(1) }?.first().map(Self)
     }
 }
 
@@ -55,25 +69,23 @@ struct Attempt {
     kind: MutexKind,
     watch: &'static Watch,
     site: &'static live::LockSite,
-    /// If the lock is watched: the wait's context, and where blame on it goes.
-    announced: Option<(&'static Node, &'static live::MutexBlame)>,
 }
 
-impl Attempt {
-    fn announcement(&self) -> u64 {
-        self.since << COUNT_BITS | 1
-    }
+fn announcement(since: u64) -> u64 {
+    since << COUNT_BITS | 1
 }
 
 pub struct Locks {
     attempt: Option<Attempt>,
+    /// If the attempt's lock is watched: the wait's context, and where blame on it goes.
+    announced: Option<(&'static Node, &'static live::MutexBlame)>,
     /// By return address.
     sites: [(u64, &'static live::LockSite); SITES],
 }
 
 impl Locks {
     pub fn new() -> Self {
-        Self { attempt: None, sites: [(u64::MAX, sink()); SITES] }
+        Self { attempt: None, announced: None, sites: [(u64::MAX, sink()); SITES] }
     }
 
     pub fn forget_sites(&mut self) {
@@ -83,53 +95,94 @@ impl Locks {
 
 impl Local {
     #[inline(always)]
-    pub fn begin_lock_wait(&mut self, caller: Caller, return_address: u64, kind: MutexKind, lock: u64) {
+    fn watch(&self, lock: u64) -> &'static Watch {
+        &self.process.watches.0[mix(lock, 1) as usize % WATCHES]
+    }
+
+    /// Takes the lock with `test`, and without a look at the clock, if it is quiet and free.
+    #[inline(always)]
+    pub fn take_quiet_lock(&mut self, return_address: u64, lock: u64, test: impl FnOnce() -> bool) -> bool {
         self.forget_lock_wait();
-        let Some(watch) = self.process.watches.0.get(mix(lock, 1) as usize % WATCHES) else { return };
-        let site = self.lock_site(return_address, kind);
-        // The walk comes before the lock is taken, so that it does not lengthen the critical section.
-        let announced =
-            (site.acquisitions.get() < CALM || watch.heat.get() > 0).then(|| self.lock_context(caller, kind));
-        let attempt = Attempt { since: clock::now(), kind, watch, site, announced };
-        if announced.is_some() {
-            watch.waiters.fetch_add(attempt.announcement(), Relaxed);
+        let (watch, site) = (self.watch(lock), self.lock_site(return_address, MutexKind::Lock));
+        let is_taken = watch.is_quiet_at(site) && test();
+        if is_taken {
+            site.acquisitions.add(clock::one_unless_paused());
+            watch.forget_holder();
         }
-        self.thread.record.mutex_since.set(attempt.since);
-        self.locks.attempt = Some(attempt);
+        is_taken
+    }
+
+    /// A test that succeeded did not wait, but it makes a holder.
+    #[inline(always)]
+    pub fn took_lock_by_test(&mut self, caller: impl Fn() -> Caller<'static>, return_address: u64, lock: u64) {
+        if !self.take_quiet_lock(return_address, lock, || true) {
+            self.begin_lock_wait(&caller, return_address, MutexKind::Lock, lock);
+            self.end_lock_wait(&caller);
+        }
+    }
+
+    /// `caller` is asked only for a watched lock.
+    #[inline(always)]
+    pub fn begin_lock_wait(
+        &mut self,
+        caller: impl FnOnce() -> Caller<'static>,
+        return_address: u64,
+        kind: MutexKind,
+        lock: u64,
+    ) {
+        self.forget_lock_wait();
+        let (watch, site) = (self.watch(lock), self.lock_site(return_address, kind));
+        let since = if watch.is_quiet_at(site) { clock::now() } else { self.announce(caller(), kind, watch) };
+        self.thread.record.mutex_since.set(since);
+        self.locks.attempt = Some(Attempt { watch, site, since, kind });
+    }
+
+    /// The walk comes before the lock is taken, so that it does not lengthen the critical section.
+    #[cold]
+    #[inline(never)]
+    fn announce(&mut self, caller: Caller, kind: MutexKind, watch: &Watch) -> u64 {
+        self.locks.announced = Some(self.lock_context(caller, kind));
+        let since = clock::now();
+        watch.waiters.fetch_add(announcement(since), Relaxed);
+        since
     }
 
     #[inline(always)]
-    pub fn end_lock_wait(&mut self, caller: Caller) {
+    pub fn end_lock_wait(&mut self, caller: impl FnOnce() -> Caller<'static>) {
         let now = clock::now();
-        let Some(attempt) = self.locks.attempt.take() else { return };
+        let Some(Attempt { watch, site, since, .. }) = self.locks.attempt else { return };
         self.thread.record.mutex_since.set(0);
-        attempt.site.acquisitions.add(clock::one_unless_paused());
-        if attempt.announced.is_some() || now.saturating_sub(attempt.since) > WAITED_TICKS {
-            self.settle_lock_wait(&attempt, caller, now);
-        } else if attempt.watch.holder.get().is_some() {
-            attempt.watch.holder.set(None);
+        site.acquisitions.add(clock::one_unless_paused());
+        if self.locks.announced.is_some() || now > since + WAITED_TICKS {
+            self.settle_lock_wait(caller(), now);
+        } else {
+            self.locks.attempt = None;
+            watch.forget_holder();
         }
     }
 
     /// For an attempt that ended without a word: a failed test, or a nest lock that the thread held already.
     #[inline(always)]
     pub fn forget_lock_wait(&mut self) {
-        if let Some(attempt) = self.locks.attempt.take() {
+        if let Some(Attempt { watch, since, .. }) = self.locks.attempt {
+            self.locks.attempt = None;
             self.thread.record.mutex_since.set(0);
-            if attempt.announced.is_some() {
-                attempt.watch.waiters.fetch_sub(attempt.announcement(), Relaxed);
+            if self.locks.announced.take().is_some() {
+                watch.waiters.fetch_sub(announcement(since), Relaxed);
             }
         }
     }
 
+    #[cold]
     #[inline(never)]
-    fn settle_lock_wait(&mut self, attempt: &Attempt, caller: Caller, now: u64) {
+    fn settle_lock_wait(&mut self, caller: Caller, now: u64) {
+        let (Some(attempt), announced) = (self.locks.attempt.take(), self.locks.announced.take()) else { return };
         let (watch, waited) = (attempt.watch, now.saturating_sub(attempt.since));
         let had_to_wait = waited > WAITED_TICKS;
-        let (node, own_blame) = attempt.announced.unwrap_or_else(|| self.lock_context(caller, attempt.kind));
+        let (node, own_blame) = announced.unwrap_or_else(|| self.lock_context(caller, attempt.kind));
         let mut due = if had_to_wait { waited } else { 0 };
-        if attempt.announced.is_some() {
-            let waiters = watch.waiters.fetch_sub(attempt.announcement(), Relaxed);
+        if announced.is_some() {
+            let waiters = watch.waiters.fetch_sub(announcement(attempt.since), Relaxed);
             let count = waiters % (1 << COUNT_BITS);
             let waiting = (count.wrapping_mul(now) << COUNT_BITS).wrapping_sub(waiters - count) as i64 >> COUNT_BITS;
             if had_to_wait || count > 1 {
@@ -149,6 +202,7 @@ impl Local {
             let (resume, account) = ((self.open, self.state), self.account(node));
             account.record.count.add(1);
             self.switch(attempt.since, account, State::AwaitingLock);
+            self.interval.lock_wait += now.saturating_sub(self.since);
             self.switch(now, resume.0, resume.1);
         }
     }
@@ -163,12 +217,18 @@ impl Local {
         self.refresh();
         let slot = mix(return_address, 1) as usize % SITES;
         if self.locks.sites[slot].0 != return_address {
-            let frame = self.walker.describe(return_address.saturating_sub(1));
-            let site = self.cells.by_words::<live::LockSite>(frame.object, frame.address).unwrap_or_else(sink);
-            site.kind.set(kind as u64);
-            self.locks.sites[slot] = (return_address, site);
+            self.locks.sites[slot] = (return_address, self.find_lock_site(return_address, kind));
         }
         self.locks.sites[slot].1
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn find_lock_site(&mut self, return_address: u64, kind: MutexKind) -> &'static live::LockSite {
+        let frame = self.walker.describe(return_address.saturating_sub(1));
+        let site = self.cells.by_words::<live::LockSite>(frame.object, frame.address).unwrap_or_else(sink);
+        site.kind.set(kind as u64);
+        site
     }
 
     /// For a sample: the wait's context, if the thread is waiting for a lock that is taken.
@@ -182,6 +242,6 @@ impl Local {
             return None;
         }
         let is_taken = attempt.watch.heat.get() > 0 || clock::now().saturating_sub(attempt.since) > LONG_WAIT_TICKS;
-        is_taken.then(|| attempt.announced.unwrap_or_else(|| self.lock_context(start.into(), attempt.kind)).0)
+        is_taken.then(|| self.locks.announced.unwrap_or_else(|| self.lock_context(start.into(), attempt.kind)).0)
     }
 }

@@ -1,15 +1,15 @@
 //! Parallel regions, and leagues of teams.
 
-use core::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use omprun_format::vocabulary::{Loss, NodeKind};
 
 use super::barrier::Interval;
 use super::context::{Caller, Hint};
+use super::team::{MAX_TEAM, Team};
 use super::worksharing::Loops;
 use super::{Local, Scope, State};
 use crate::containers::Shared;
-use crate::os::memory::{keep, zeroed};
 use crate::path::Boundary;
 use crate::store::Tally;
 use crate::store::journal::live;
@@ -17,38 +17,8 @@ use crate::store::tree::{Label, Node};
 use crate::thread::Thread;
 use crate::{clock, interpose};
 
-const MAX_TEAM: usize = 1 << 16;
-
-/// A region's current instance. Its primary writes it before the fork, and uses it again for the next instance.
-#[repr(C, align(64))]
-pub struct Team {
-    /// For an adapter that passes the team through the runtime in place of the body's data.
-    pub carried: [AtomicUsize; 3],
-    node: Shared<Node>,
-    start: AtomicU64,
-    /// Tells this instance from all others.
-    pub(super) epoch: AtomicU64,
-    members: Shared<&'static [Shared<Thread>]>,
-    pub runtime: AtomicUsize,
-    outer: Shared<Team>,
-    pub(super) size: AtomicUsize,
-}
-
-impl Team {
-    pub(super) fn members(&self) -> &'static [Shared<Thread>] {
-        let all = self.members.get().copied().unwrap_or_default();
-        all.get(..self.size.load(Relaxed)).unwrap_or(all)
-    }
-
-    fn make_room(&self, threads: usize) -> Option<()> {
-        if self.members.get().is_none_or(|members| members.len() < threads) {
-            // SAFETY: zeros are `None`.
-            let members: &'static [_] = unsafe { zeroed(threads.next_power_of_two().max(8)) }?;
-            self.members.set(Some(keep(members)?));
-        }
-        Some(())
-    }
-}
+/// In a thread's record, while it is no region's worker.
+pub const NO_INSTANCE: u64 = u64::MAX;
 
 /// A thread's part in a team.
 #[derive(Clone, Copy)]
@@ -59,6 +29,7 @@ pub struct Membership {
     node: &'static Node,
     /// The scopes around the implicit task's.
     height: usize,
+    start: u64,
     pub(super) barriers_passed: u64,
     pub(super) interval_start: u64,
     pub(super) loops: Loops,
@@ -77,25 +48,20 @@ impl Membership {
 
 impl Local {
     /// The primary meets the construct. `None` if the region is not followed, and no other call must be made for it.
+    #[inline(always)]
     pub fn fork(&mut self, caller: Caller, kind: NodeKind, hint: Hint, most_threads: usize) -> Option<&'static Team> {
-        if self.outer_scopes.is_full() || self.memberships.is_full() {
+        if self.scope.is_full() || self.memberships.is_full() {
             self.process.lose(Loss::NestingTooDeep, 1);
             return None;
         }
         let site = Some(self.site(caller, kind, 0, hint)).filter(|site| site.is_the_users)?;
         while self.teams.len() <= self.memberships.len() {
-            // SAFETY: zeros are numbers and `None`.
-            self.teams.push(unsafe { zeroed::<Team>(1) }?.first()?);
+            self.teams.push(Team::new()?);
         }
         let team = *self.teams.get(self.memberships.len())?;
         team.make_room(most_threads.clamp(1, MAX_TEAM))?;
-        self.regions_opened += 1;
         let now = clock::now();
-        team.node.set(Some(site.node));
-        team.start.set(now);
-        team.epoch.set((self.thread.record.index.get() << 30) | (self.regions_opened % (1 << 30)));
-        team.outer.set(self.memberships.last().map(|membership| membership.team));
-        team.size.store(1, Relaxed);
+        team.begin_instance(site.node, now, self.memberships.last().map(|membership| membership.team));
         self.enter(now, team, 0, site.boundary).map(|()| team)
     }
 
@@ -104,7 +70,7 @@ impl Local {
         let node = team.node.get()?;
         let (home, forking) = (self.account(node), self.child_of_region(node, NodeKind::ForkWait));
         let scope = Scope { resume: (self.account(forking), State::Forking), ..Scope::new(home, boundary, 0) };
-        let height = self.outer_scopes.len();
+        let height = self.scope.outer().len();
         self.push_scope(now, scope);
         let outer_interval = core::mem::take(&mut self.interval);
         let (epoch, loops) = (team.epoch.get(), Loops::default());
@@ -114,6 +80,7 @@ impl Local {
             index,
             node,
             height,
+            start: now,
             barriers_passed: 0,
             interval_start: now,
             loops,
@@ -121,21 +88,20 @@ impl Local {
             outer_passed_over: core::mem::take(&mut self.regions_passed_over),
             engaged: 0,
         });
-        if let Some(seat) =
-            team.members.get().and_then(|members| members.get(index)).filter(|seat| !seat.holds(self.thread))
-        {
+        if let Some(seat) = team.seats().get(index).filter(|seat| !seat.holds(self.thread)) {
             seat.set(Some(self.thread));
         }
         interpose::masks::retry_held_signal();
         Some(())
     }
 
+    #[inline(always)]
     pub(super) fn child_of_region(&mut self, region: &'static Node, kind: NodeKind) -> &'static Node {
         let hash = crate::containers::mix(u64::from(region.id) << 8 | kind as u64, 1 << 63);
         self.remembered(hash, |local| local.process.tree.child(region, Label::plain(kind, 0)))
     }
 
-    fn leads(&self, team: &Team) -> bool {
+    pub fn leads(&self, team: &Team) -> bool {
         self.memberships.last().is_some_and(|it| core::ptr::eq(it.team, team) && !it.is_worker())
     }
 
@@ -166,7 +132,7 @@ impl Local {
         membership.engaged = size.clamp(1, MAX_TEAM) - 1;
         membership.team.size.store(membership.engaged + 1, Relaxed);
         if let workers @ 1.. = membership.engaged as u64 {
-            let engaged = self.process.engaged_workers.fetch_add(workers, Relaxed) + workers;
+            let engaged = self.process.engaged_workers.0.fetch_add(workers, Relaxed) + workers;
             if engaged > self.process.record.peak_workers.get() {
                 self.process.record.peak_workers.fetch_max(engaged, Relaxed);
             }
@@ -178,15 +144,15 @@ impl Local {
 
     pub fn begin_worker(&mut self, team: &'static Team, index: usize, boundary: Boundary) {
         let start = team.start.get();
-        let released = self.thread.mailbox.released.get();
-        self.leave(if released == 0 { start } else { released });
+        self.leave(self.release_time().unwrap_or(start));
         self.become_worker();
         if team.node.get().is_some_and(|node| self.process.tree.has(node))
             && self.enter(start, team, index, boundary).is_some()
         {
+            self.thread.record.instance.set(team.epoch.get());
             self.publish_interval();
             self.end_wait(clock::now());
-            if team.outer.get().is_none() {
+            if !team.is_nested.load(Relaxed) {
                 self.thread.record.team_index.set(index as u64);
             }
         }
@@ -203,17 +169,26 @@ impl Local {
     /// A runtime tells a worker late or never that its region has ended, so the primary leaves it a note of when.
     #[inline(always)]
     pub fn leave_if_released(&mut self) {
-        if let released @ 1.. = self.thread.mailbox.released.get() {
+        if let Some(released) = self.release_time() {
             self.leave(released);
         }
     }
 
+    /// The team says so too while regions follow each other, and then the mailbox can stay in the primary's cache.
+    #[inline(always)]
+    fn release_time(&self) -> Option<u64> {
+        let (membership, mailbox) = (self.memberships.first().filter(|it| it.is_worker())?, self.thread.mailbox.0);
+        let from_mailbox = || (mailbox.instance.load(Acquire) == membership.epoch).then(|| mailbox.released.get());
+        membership.team.end_of(membership.epoch).or_else(from_mailbox)
+    }
+
+    #[inline(always)]
     fn leave(&mut self, when: u64) {
-        self.thread.mailbox.released.set(0);
         if let Some(&Membership { height, index: 1.., .. }) = self.memberships.first() {
             self.memberships.truncate(0);
             self.regions_passed_over = 0;
             self.pop_scopes(when, height);
+            self.thread.record.instance.set(NO_INSTANCE);
         }
     }
 
@@ -223,11 +198,15 @@ impl Local {
         else {
             return;
         };
-        self.process.engaged_workers.fetch_sub(core::mem::take(&mut membership.engaged) as u64, Relaxed);
+        self.process.engaged_workers.0.fetch_sub(core::mem::take(&mut membership.engaged) as u64, Relaxed);
         let now = clock::now();
         let workers = membership.team.members().iter().skip(1).filter_map(Shared::get);
-        let in_this_instance = |worker: &&Thread| super::barrier::epoch_of(worker.mailbox) == membership.epoch;
-        workers.filter(in_this_instance).for_each(|worker| worker.mailbox.released.set(now));
+        let in_this_instance = |worker: &&Thread| worker.reports.are_from(membership);
+        membership.team.end.set(now);
+        for worker in workers.filter(in_this_instance) {
+            worker.mailbox.0.released.set(now);
+            worker.mailbox.0.instance.store(membership.epoch, Release);
+        }
     }
 
     /// The primary goes on after the region.
@@ -240,7 +219,7 @@ impl Local {
         self.regions_passed_over = membership.outer_passed_over;
         let now = clock::now();
         self.pop_scopes(now, membership.height);
-        let (elapsed, size) = (now.saturating_sub(team.start.get()), team.size.load(Relaxed) as u64);
+        let (elapsed, size) = (now.saturating_sub(membership.start), team.size.load(Relaxed) as u64);
         // To the enclosing team, a thread that leads a team of its own is at work.
         let inner =
             if size == 1 && membership.barriers_passed == 0 { self.interval } else { Interval::all_useful(elapsed) };

@@ -71,7 +71,7 @@ impl Local {
         if self.is_target_task() {
             return;
         }
-        if self.outer_scopes.is_full() {
+        if self.scope.is_full() {
             return self.process.lose(Loss::NestingTooDeep, 1);
         }
         let site = self.site(caller, NodeKind::Target, detail, Hint::default());
@@ -89,8 +89,7 @@ impl Local {
             self.process.flag(process_flag::HOST_FALLBACK);
         }
         if self.scope.task == 0 && self.scope.home.node.label.kind == NodeKind::Target {
-            let ended = self.pop_scopes(clock::now(), self.outer_scopes.len().saturating_sub(1));
-            ended.inspect(Scope::count_instance);
+            self.end_scope(clock::now(), true);
         }
     }
 

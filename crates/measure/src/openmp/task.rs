@@ -16,16 +16,16 @@ impl Local {
 
     /// The name of the task that the running one interrupted, or 0.
     pub fn suspended_task(&self) -> usize {
-        self.outer_scopes.last().map_or(0, |scope| scope.task)
+        self.scope.outer().last().map_or(0, |scope| scope.task)
     }
 
     /// `name` is any number above 0 by which the adapter knows the task.
     #[inline(always)]
     pub fn begin_task(&mut self, name: usize, context: &'static Node, boundary: Boundary) {
-        if self.outer_scopes.is_full() {
+        if self.scope.is_full() {
             return self.process.lose(Loss::NestingTooDeep, 1);
         }
-        let home = self.account(if self.process.tree.has(context) { context } else { self.process.lost_context });
+        let home = self.account(context);
         self.interval.ran_tasks = true;
         self.push_scope(clock::now(), Scope::new(home, boundary, name));
     }
@@ -33,13 +33,10 @@ impl Local {
     /// The task ends or is suspended, and so do any above it whose end went unreported.
     #[inline(always)]
     pub fn end_task(&mut self, name: usize, is_complete: bool) {
-        let Some(height) = self.height_of(name) else { return };
-        let now = clock::now();
-        self.pop_scopes(now, height);
-        let Some(ended) = self.pop_scopes(now, height - 1) else { return };
-        if is_complete {
-            ended.count_instance();
+        if self.scope.task != name && !self.drop_tasks_above(name) {
+            return;
         }
+        self.end_scope(clock::now(), is_complete);
         if self.state == State::AtBarrier {
             self.publish_interval();
         }
@@ -50,35 +47,35 @@ impl Local {
     /// LLVM's runtime says nothing when an untied task's last part returns before an earlier one has.
     #[inline(always)]
     pub fn back_to_task(&mut self, name: usize) {
-        if self.scope.task != name && !self.outer_scopes.is_full() {
+        if self.scope.task != name && !self.scope.is_full() {
             let is_it = |scope: &Scope| scope.task == name || scope.task == 0;
             let found = self
-                .outer_scopes
+                .scope
+                .outer()
                 .iter()
                 .rposition(is_it)
-                .filter(|&at| self.scope.task != 0 && self.outer_scopes[at].task == name);
-            found.map(|height| self.pop_scopes(clock::now(), height));
+                .filter(|&at| self.scope.task != 0 && self.scope.outer()[at].task == name);
+            found.into_iter().for_each(|height| self.pop_scopes(clock::now(), height));
         }
     }
 
-    /// The number of scopes around the named task's, if it is among the nearest few.
-    #[inline(always)]
-    fn height_of(&self, name: usize) -> Option<usize> {
+    /// False unless the named task is among the nearest few.
+    #[cold]
+    fn drop_tasks_above(&mut self, name: usize) -> bool {
         const NEAREST: usize = 4;
-        let height = self.outer_scopes.len();
-        if self.scope.task == name {
-            return (height > 0).then_some(height);
-        }
-        let tasks =
-            core::iter::once(&self.scope).chain(self.outer_scopes.iter().rev()).take_while(|scope| scope.task != 0);
-        tasks.take(NEAREST).position(|scope| scope.task == name).map(|above| height - above)
+        let outer = self.scope.outer();
+        let tasks = core::iter::once(&*self.scope).chain(outer.iter().rev()).take_while(|scope| scope.task != 0);
+        let height = tasks.take(NEAREST).position(|scope| scope.task == name).map(|above| outer.len() - above);
+        height.inspect(|&height| self.pop_scopes(clock::now(), height)).is_some()
     }
 
+    #[inline(always)]
     pub fn begin_task_wait(&mut self, caller: Caller) {
         let node = self.site(caller, NodeKind::TaskWait, 0, Hint::default()).node;
         self.begin_wait(clock::now(), node, State::AwaitingTasks);
     }
 
+    #[inline(always)]
     pub fn end_task_wait(&mut self) {
         if let Some(now) = self.back_to_wait(State::AwaitingTasks) {
             self.end_wait(now);
@@ -91,9 +88,9 @@ impl Local {
         if self.state == state {
             return Some(clock::now());
         }
-        let is_stale =
-            self.scope.task != 0 && !self.outer_scopes.is_full() && self.outer_scopes.last()?.resume.1 == state;
+        let is_stale = self.scope.task != 0 && !self.scope.is_full() && self.scope.outer().last()?.resume.1 == state;
         let now = is_stale.then(clock::now)?;
-        self.pop_scopes(now, self.outer_scopes.len() - 1).map(|_| now)
+        self.end_scope(now, false);
+        Some(now)
     }
 }

@@ -7,7 +7,7 @@ use core::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
 
 use omprun_format::vocabulary::{Break, Ending, Loss, NodeKind, Topic, process_flag};
 
-use crate::containers::{List, Shared};
+use crate::containers::{Apart, List, Shared};
 use crate::gpu::Devices;
 use crate::loader::modules::Modules;
 use crate::openmp::mutex::Watches;
@@ -35,7 +35,7 @@ pub struct Process {
     pub watches: Watches,
     pub devices: Devices,
     /// The workers that are in a team now.
-    pub engaged_workers: AtomicU64,
+    pub engaged_workers: Apart<AtomicU64>,
     /// Held around the moment for which a perf event has a descriptor, so that we never take more than one.
     pub opening_event: AtomicBool,
     /// Threads have to share CPUs, which makes CPU timers late.
@@ -118,7 +118,7 @@ impl Process {
             thread_count: AtomicU32::new(0),
             watches: Watches::new()?,
             devices: Devices::new(),
-            engaged_workers: AtomicU64::new(0),
+            engaged_workers: Apart(AtomicU64::new(0)),
             opening_event: AtomicBool::new(false),
             is_crowded: AtomicBool::new(false),
             losses,

@@ -212,7 +212,7 @@ impl Sampler {
         thread.recover_from_jump(registers[omprun_unwind::arch::STACK_POINTER]);
         let found = thread.with_local(|local| attribute::context_and_idleness(local, Start::Interrupted(&registers)));
         let (node, idle_per_worker) = found.unwrap_or_else(|| {
-            Some((thread.process.tree.child(thread.live.open_node.get()?, Label::plain(NodeKind::Profiler, 0))?, 0.0))
+            Some((thread.process.tree.child(thread.live.open.get()?.node, Label::plain(NodeKind::Profiler, 0))?, 0.0))
         })?;
         if weights.is_clock {
             let samples = self.cells.at::<live::Samples>(node)?;

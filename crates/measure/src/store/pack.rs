@@ -4,7 +4,7 @@ use core::sync::atomic::{AtomicU64, Ordering};
 
 use omprun_format::journal::Scan;
 use omprun_format::packed::{self, FRAME_MAX_BYTES, FrameEncoder};
-use omprun_format::record::{END_KIND, Mailbox, Node, Process, Record, Samples};
+use omprun_format::record::{END_KIND, Node, Process, Record, Samples};
 use omprun_format::vocabulary::{Ending, NodeKind};
 use zstd_sys::{ZSTD_CCtx, ZSTD_cParameter};
 
@@ -89,12 +89,9 @@ pub fn replace(words: &[AtomicU64], names: &Names) -> os::Result<()> {
 }
 
 fn write(words: &[AtomicU64], output: &mut Output, mut encoder: FrameEncoder) -> os::Result<()> {
-    /// The rest of a mailbox is of no use to a reader.
-    const MAILBOX_WORDS: usize = 2;
     for section in 0..packed::SECTIONS {
         for (kind, record) in records(words).filter(|(kind, _)| packed::section_of(*kind) == section) {
-            let kept = if kind == <Mailbox>::KIND { MAILBOX_WORDS } else { record.len() };
-            encoder.push(kind, record.iter().take(kept).map(|word| word.load(Ordering::Relaxed)));
+            encoder.push(kind, record.iter().map(|word| word.load(Ordering::Relaxed)));
             if encoder.is_full() {
                 output.frame(encoder.take())?;
             }

@@ -20,6 +20,13 @@ pub fn cycle_counter() -> u64 {
     unsafe { _rdtsc() }
 }
 
+/// Starts to take the value's first cache line away from other cores, so that a later store need not wait for it.
+#[inline(always)]
+pub fn prefetch_to_write<T>(value: &T) {
+    // SAFETY: a hint, which the 64-bit processors that lack it take for a no-op.
+    unsafe { asm!("prefetchw [{}]", in(reg) value, options(readonly, nostack, preserves_flags)) };
+}
+
 #[allow(unused_unsafe, reason = "newer compilers make cpuid safe")]
 fn cpuid(leaf: u32) -> [u32; 4] {
     // SAFETY: every x86-64 processor has the instruction.

@@ -1,12 +1,12 @@
 //! Entry code that lets Rust see a call whole, change it, and pass it on without leaving a frame.
 
-use core::arch::{global_asm, naked_asm};
+use core::arch::global_asm;
 
 use omprun_unwind::Start;
 
 const REGISTER_ARGUMENTS: usize = 6;
 
-/// A call with integer arguments, as [`intercept`] lays it out just below the caller's stack arguments.
+/// A call with integer arguments, as [`intercepted`] lays it out just below the caller's stack arguments.
 #[repr(C)]
 pub struct Call {
     pub arguments: [usize; REGISTER_ARGUMENTS],
@@ -70,75 +70,62 @@ impl Call {
     }
 }
 
-/// Calls the handler in r10 with the [`Call`] and the word in r11.
-#[unsafe(naked)]
-pub unsafe extern "C" fn intercept() {
-    naked_asm!(
-        ".cfi_startproc",
-        "sub rsp, 72",
-        ".cfi_adjust_cfa_offset 72",
-        "mov [rsp], rdi; mov [rsp + 8], rsi; mov [rsp + 16], rdx; mov [rsp + 24], rcx",
-        "mov [rsp + 32], r8; mov [rsp + 40], r9; mov [rsp + 48], rax; mov [rsp + 56], rbp",
-        "mov rdi, rsp",
-        "mov rsi, r11",
-        "call r10",
-        "mov r11, rax",
-        "mov rax, [rsp + 48]",
-        "mov rdi, [rsp]; mov rsi, [rsp + 8]; mov rdx, [rsp + 16]; mov rcx, [rsp + 24]",
-        "mov r8, [rsp + 32]; mov r9, [rsp + 40]",
-        "add rsp, 72",
-        ".cfi_adjust_cfa_offset -72",
-        "test r11, r11",
-        "jz 2f",
-        "jmp r11",
-        "2: ret",
-        ".cfi_endproc",
-    )
-}
-
-/// Stands between [`intercept`] and the handler of a variadic call, whose arguments may be in vector registers too.
-#[unsafe(naked)]
-pub unsafe extern "C" fn keeping_vectors<H: Handler>() {
-    naked_asm!(
-        ".cfi_startproc",
-        "sub rsp, 136",
-        ".cfi_adjust_cfa_offset 136",
-        ".irp n, 0, 1, 2, 3, 4, 5, 6, 7",
-        "movaps [rsp + 16 * \\n], xmm\\n",
-        ".endr",
-        "call {handler}",
-        ".irp n, 0, 1, 2, 3, 4, 5, 6, 7",
-        "movaps xmm\\n, [rsp + 16 * \\n]",
-        ".endr",
-        "add rsp, 136",
-        ".cfi_adjust_cfa_offset -136",
-        "ret",
-        ".cfi_endproc",
-        handler = sym H::handle,
-    )
-}
-
-pub trait Handler {
-    type Data;
-    unsafe extern "C" fn handle(call: &mut Call, data: &'static Self::Data) -> Next;
-}
-
-/// The body of a naked function that hands its call to `unsafe extern "C" fn(&mut Call, &Data) -> Next`.
+/// The body of a naked function that hands its call to `unsafe extern "C" fn(&mut Call, &Data) -> Next`. The data is
+/// this static, or else what [`diverted`] passes. A variadic call's arguments may be in vector registers too.
 macro_rules! intercepted {
-    ($handler:path $(, $data:path)?) => {
+    ($handler:path $(, $data:path)? $(; keeping_vectors: $keeps:expr)?) => {
         core::arch::naked_asm!(
             ".cfi_startproc",
-            "lea r10, [rip + {}]",
-            $(concat!("lea r11, [rip + {2}] # ", stringify!($data)),)?
-            "jmp {1}",
+            "sub rsp, 72 + 128 * {keeps}",
+            ".cfi_adjust_cfa_offset 72 + 128 * {keeps}",
+            ".if {keeps}",
+            ".irp n, 0, 1, 2, 3, 4, 5, 6, 7",
+            "movaps [rsp + 16 * \\n], xmm\\n",
+            ".endr",
+            ".endif",
+            "lea r10, [rsp + 128 * {keeps}]",
+            "mov [r10], rdi; mov [r10 + 8], rsi; mov [r10 + 16], rdx; mov [r10 + 24], rcx",
+            "mov [r10 + 32], r8; mov [r10 + 40], r9; mov [r10 + 48], rax; mov [r10 + 56], rbp",
+            "mov rdi, r10",
+            $(concat!("lea r11, [rip + {data}] # ", stringify!($data)),)?
+            "mov rsi, r11",
+            "call {handler}",
+            ".if {keeps}",
+            ".irp n, 0, 1, 2, 3, 4, 5, 6, 7",
+            "movaps xmm\\n, [rsp + 16 * \\n]",
+            ".endr",
+            ".endif",
+            "mov r11, rax",
+            "lea r10, [rsp + 128 * {keeps}]",
+            "mov rax, [r10 + 48]",
+            "test r11, r11",
+            "jz 2f",
+            "mov rdi, [r10]; mov rsi, [r10 + 8]; mov rdx, [r10 + 16]; mov rcx, [r10 + 24]",
+            "mov r8, [r10 + 32]; mov r9, [r10 + 40]",
+            "add rsp, 72 + 128 * {keeps}",
+            ".cfi_adjust_cfa_offset -(72 + 128 * {keeps})",
+            "jmp r11",
+            ".cfi_adjust_cfa_offset 72 + 128 * {keeps}",
+            "2: add rsp, 72 + 128 * {keeps}",
+            ".cfi_adjust_cfa_offset -(72 + 128 * {keeps})",
+            "ret",
             ".cfi_endproc",
-            sym $handler,
-            sym $crate::arch::intercept,
-            $(sym $data,)?
+            handler = sym $handler,
+            keeps = const 0 $(+ $keeps as u8)?,
+            $(data = sym $data,)?
         )
     };
 }
 pub(crate) use intercepted;
+
+/// The body of a naked function that jumps to the address in the first word of this static, and passes the static on
+/// if that is an [`intercepted`] function.
+macro_rules! diverted {
+    ($data:path) => {
+        core::arch::naked_asm!(".cfi_startproc", "lea r11, [rip + {}]", "jmp [r11]", ".cfi_endproc", sym $data)
+    };
+}
+pub(crate) use diverted;
 
 pub const THUNKS: usize = 16384;
 const THUNK_BYTES: usize = 10;
