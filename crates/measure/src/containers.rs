@@ -34,6 +34,12 @@ impl<V: Sync> Trie<V> {
         Self(Shared::none())
     }
 
+    /// The value, if it was the first to be added. That takes no hash.
+    #[inline(always)]
+    pub fn first_if(&self, key: [u64; 2]) -> Option<&'static V> {
+        self.0.get().filter(|branch| branch.key[0] == key[0] && branch.key[1] == key[1]).map(|branch| &branch.value)
+    }
+
     /// If two threads add a key at once, both `make` a value and both get the one that went in.
     pub fn get_or_add(&self, key: [u64; 2], make: impl FnOnce() -> Option<V>) -> Option<&'static V> {
         let (mut slot, mut path) = (&self.0, mix(mix(1, key[0]), key[1]));

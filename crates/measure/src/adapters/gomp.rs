@@ -85,16 +85,17 @@ pub unsafe fn follow(meaning: Meaning, call: &mut Call, runtime: &'static Runtim
             );
         }
         Meaning::SetLock(test) => {
-            let (lock, test) = (call.arguments[0], runtime.lock_test(test));
-            // SAFETY: this is the test for the type of lock that the program has passed.
-            let is_free = || test.is_some_and(|test| unsafe { test(lock) } != 0);
-            if thread::with(
+            let lock = call.arguments[0];
+            let quiet = thread::with(
                 #[inline(always)]
-                |local| local.take_quiet_lock(return_address, lock as u64, is_free),
-            ) != Some(true)
-            {
+                |local| local.quiet_lock(return_address, lock as u64),
+            );
+            // The test is outside our state, so that its cache miss is sampled as the program's.
+            match quiet.flatten().zip(runtime.lock_test(test)) {
+                // SAFETY: this is the test for the type of lock that the program has passed.
+                Some((quiet, test)) if unsafe { test(lock) } != 0 => quiet.count_acquisition(),
                 // SAFETY: the caller vouches for the target.
-                unsafe { await_lock(call, target, MutexKind::Lock, Some(lock as u64)) };
+                _ => unsafe { await_lock(call, target, MutexKind::Lock, Some(lock as u64)) },
             }
         }
         // SAFETY: the caller vouches for the target.

@@ -75,6 +75,19 @@ fn announcement(since: u64) -> u64 {
     since << COUNT_BITS | 1
 }
 
+pub struct QuietLock {
+    watch: &'static Watch,
+    site: &'static live::LockSite,
+}
+
+impl QuietLock {
+    #[inline(always)]
+    pub fn count_acquisition(self) {
+        self.site.acquisitions.add(clock::one_unless_paused());
+        self.watch.forget_holder();
+    }
+}
+
 pub struct Locks {
     attempt: Option<Attempt>,
     /// If the attempt's lock is watched: the wait's context, and where blame on it goes.
@@ -99,26 +112,22 @@ impl Local {
         &self.process.watches.0[mix(lock, 1) as usize % WATCHES]
     }
 
-    /// Takes the lock with `test`, and without a look at the clock, if it is quiet and free.
+    /// If the lock is quiet. Whoever then finds it free has nothing to time.
     #[inline(always)]
-    pub fn take_quiet_lock(&mut self, return_address: u64, lock: u64, test: impl FnOnce() -> bool) -> bool {
+    pub fn quiet_lock(&mut self, return_address: u64, lock: u64) -> Option<QuietLock> {
         self.forget_lock_wait();
         let (watch, site) = (self.watch(lock), self.lock_site(return_address, MutexKind::Lock));
-        let is_taken = watch.is_quiet_at(site) && test();
-        if is_taken {
-            site.acquisitions.add(clock::one_unless_paused());
-            watch.forget_holder();
-        }
-        is_taken
+        watch.is_quiet_at(site).then_some(QuietLock { watch, site })
     }
 
     /// A test that succeeded did not wait, but it makes a holder.
     #[inline(always)]
     pub fn took_lock_by_test(&mut self, caller: impl Fn() -> Caller<'static>, return_address: u64, lock: u64) {
-        if !self.take_quiet_lock(return_address, lock, || true) {
-            self.begin_lock_wait(&caller, return_address, MutexKind::Lock, lock);
-            self.end_lock_wait(&caller);
+        if let Some(quiet) = self.quiet_lock(return_address, lock) {
+            return quiet.count_acquisition();
         }
+        self.begin_lock_wait(&caller, return_address, MutexKind::Lock, lock);
+        self.end_lock_wait(&caller);
     }
 
     /// `caller` is asked only for a watched lock.
@@ -132,6 +141,8 @@ impl Local {
     ) {
         self.forget_lock_wait();
         let (watch, site) = (self.watch(lock), self.lock_site(return_address, kind));
+        // A signal handler may have jumped out between an announcement and its attempt.
+        self.locks.announced = None;
         let since = if watch.is_quiet_at(site) { clock::now() } else { self.announce(caller(), kind, watch) };
         self.thread.record.mutex_since.set(since);
         self.locks.attempt = Some(Attempt { watch, site, since, kind });

@@ -74,14 +74,19 @@ pub fn timespec(ns: u64) -> libc::timespec {
 }
 
 static VDSO_CLOCK: AtomicUsize = AtomicUsize::new(0);
+static VDSO_LOCATION: AtomicUsize = AtomicUsize::new(0);
 
 /// The program may have its own `clock_gettime`, which need be neither ready, nor signal-safe, nor truthful.
-pub fn find_clock() {
+pub fn find_vdso() {
     let vdso = crate::loader::startup_links()
         .find(|(_, link)| link.bias == auxiliary(libc::AT_SYSINFO_EHDR) && link.bias != 0);
     // SAFETY: the vDSO is never unloaded.
     let symbols = vdso.map(|(_, link)| unsafe { crate::loader::dynamic::Dynamic::new(link.bias, link.dynamic) });
-    VDSO_CLOCK.store(symbols.and_then(|it| it.definition(crate::arch::VDSO_CLOCK_NAME)).unwrap_or(0), Relaxed);
+    for (function, name) in
+        [(&VDSO_CLOCK, crate::arch::VDSO_CLOCK_NAME), (&VDSO_LOCATION, crate::arch::VDSO_LOCATION_NAME)]
+    {
+        function.store(symbols.and_then(|it| it.definition(name)).unwrap_or(0), Relaxed);
+    }
 }
 
 pub fn clock_ns(clock: libc::clockid_t) -> u64 {
@@ -166,9 +171,15 @@ pub fn affinity(tid: u32) -> CpuMask {
 
 /// The calling thread's CPU and NUMA node.
 pub fn location() -> (u32, u32) {
+    type Ask = unsafe extern "C" fn(*mut u32, *mut u32, usize) -> i32;
     let (mut cpu, mut node) = (0u32, 0u32);
-    // SAFETY: the kernel writes the two numbers.
-    let _ = unsafe { syscall!(SYS_getcpu, &raw mut cpu, &raw mut node) };
+    // SAFETY: the vDSO's function has this type, 0 is `None`, and either way the two numbers are written.
+    unsafe {
+        match core::mem::transmute::<usize, Option<Ask>>(VDSO_LOCATION.load(Relaxed)) {
+            Some(ask) => _ = ask(&mut cpu, &mut node, 0),
+            None => _ = syscall!(SYS_getcpu, &raw mut cpu, &raw mut node),
+        }
+    }
     (cpu, node)
 }
 

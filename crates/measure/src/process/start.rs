@@ -65,7 +65,7 @@ unsafe fn start_once(environment: *mut *const c_char) {
     }
     // SAFETY: the page holds only the flag, for which zero is a value.
     let _ = unsafe { os::syscall!(SYS_madvise, MEASURING.as_ptr(), size_of::<Page>(), libc::MADV_WIPEONFORK) };
-    os::find_clock();
+    os::find_vdso();
     clock::choose_source();
     seat::prepare();
     interpose::signals::take_over();

@@ -23,6 +23,11 @@ impl Label {
         Self { kind, module: 0, address: detail, function: detail }
     }
 
+    #[inline(always)]
+    fn key(&self) -> [u64; 2] {
+        [u64::from(self.module) << 8 | self.kind as u64, self.address]
+    }
+
     pub fn is_in_same_function(&self, other: &Self) -> bool {
         self.module != 0 && (self.kind, self.module, self.function) == (other.kind, other.module, other.function)
     }
@@ -72,13 +77,15 @@ impl Tree {
         self.node(None, Label::plain(kind, 0))
     }
 
+    /// Most frames only ever call one other.
+    #[inline(always)]
     pub fn child(&self, parent: &'static Node, label: Label) -> Option<&'static Node> {
-        self.node(Some(parent), label)
+        parent.children.first_if(label.key()).or_else(|| self.node(Some(parent), label))
     }
 
+    #[inline(never)]
     fn node(&self, parent: Option<&'static Node>, label: Label) -> Option<&'static Node> {
-        let key = [u64::from(label.module) << 8 | label.kind as u64, label.address];
-        parent.map_or(&self.roots, |parent| &parent.children).get_or_add(key, || {
+        parent.map_or(&self.roots, |parent| &parent.children).get_or_add(label.key(), || {
             let depth = parent.map_or(0, |parent| parent.depth + 1);
             // The margins are for threads that race past this check, and for the nodes that a reader adds.
             if depth + 1 >= MAX_DEPTH || self.size() > MAX_NODES - MAX_NODES / 16 {

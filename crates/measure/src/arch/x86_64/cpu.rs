@@ -11,6 +11,7 @@ pub const RED_ZONE: u64 = 128;
 /// The kernel's name for the clock source that [`cycle_counter`] reads.
 pub const CYCLE_COUNTER_NAME: &[u8] = b"tsc";
 pub const VDSO_CLOCK_NAME: &[u8] = b"__vdso_clock_gettime";
+pub const VDSO_LOCATION_NAME: &[u8] = b"__vdso_getcpu";
 /// Enough for a signal frame with AVX-512 state, for kernels that do not say.
 pub const SIGNAL_FRAME_BYTES: usize = 3648;
 
