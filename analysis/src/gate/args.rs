@@ -94,7 +94,7 @@ pub struct Rules {
     /// Fail only for growth above this share of the old run [default: the budget file's, or 5]
     #[arg(long, value_name = "PERCENT")]
     pub threshold: Option<Percent>,
-    /// Fail for any change in the number of region instances or tasks
+    /// Fail for any change in the number of region instances, tasks, kernel launches or bytes moved
     #[arg(long)]
     pub exact_counts: bool,
     #[arg(long, help = NORMALIZE)]

@@ -101,7 +101,7 @@ impl args::Rules {
         budgets.threshold = self.threshold.or(budgets.threshold);
         budgets.normalize |= self.normalize;
         if self.exact_counts {
-            budgets.exact_counts = vec![CountKind::Regions, CountKind::Tasks];
+            budgets.exact_counts = CountKind::ALL.into();
         }
         Ok(budgets)
     }

@@ -1,6 +1,6 @@
 //! The baseline file: JSON with a line for each run, count and context, in a fixed order. Times are whole microseconds.
 //!
-//! This is a released format. A reader passes over fields that it does not know; any other change needs a new version.
+//! This is a released format. Fields, causes and kinds of count may be added; any other change needs a new version.
 
 use std::collections::BTreeMap;
 
@@ -27,6 +27,8 @@ struct Document {
     threads: u32,
     runs: Vec<RunEntry>,
     library_functions: Vec<String>,
+    #[serde(default)]
+    counts_devices: bool,
     counts: Vec<CountEntry>,
     contexts: Vec<ContextEntry>,
 }
@@ -89,6 +91,7 @@ pub fn write(runs: &Runs) -> String {
         ("threads", json(runs.setup.threads)),
         ("runs", list(runs.runs.iter().map(run))),
         ("library_functions", list(runs.library.iter().filter(|name| functions.contains(name.as_str())))),
+        ("counts_devices", json(runs.counts_devices)),
         ("counts", list(counts)),
         ("contexts", list(contexts.filter(|entry| entry.cost_us.iter().any(|&cost| cost > 0)))),
     ];
@@ -139,6 +142,7 @@ pub fn read(text: &str) -> Result<Runs, Error> {
         runs: document.runs.iter().map(run).collect(),
         contexts: BTreeMap::new(),
         counts: BTreeMap::new(),
+        counts_devices: document.counts_devices,
         library: document.library_functions.into_iter().collect(),
         regions: BTreeMap::new(),
     };

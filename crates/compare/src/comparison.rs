@@ -1,13 +1,15 @@
 //! What changed between two sets of runs, and why.
 
 mod noise;
+mod subject;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use omprun_cct::ratio;
 use serde::Serialize;
 
-use self::noise::{Judge, Subject};
+use self::noise::Judge;
+use self::subject::Subject;
 use crate::matching::{self, Member};
 use crate::runs::{Cost, is_construct};
 use crate::statistics::{Interval, mean};
@@ -107,7 +109,7 @@ impl Comparison {
             runs
         });
         if budgets.normalize {
-            noise::normalize(&mut sides);
+            subject::normalize(&mut sides);
         }
         let (sides, run_cost) = (sides.each_ref(), old_side.cost_s);
         let groups = matching::groups(sides);
@@ -119,11 +121,11 @@ impl Comparison {
             (name, members, Subject::of(sides, members, threshold.unwrap_or(budgets.threshold()) * run_cost))
         });
         let subjects: Vec<_> = subjects.filter(|(_, _, subject)| subject.matters()).collect();
-        let tests = whole.tests() + subjects.iter().map(|(_, _, subject)| subject.tests()).sum::<usize>();
-        let judge = Judge::new(sides, &whole, run_cost, budgets.false_alarm_rate() / tests as f64);
+        let functions = subjects.iter().map(|(_, _, subject)| subject).collect();
+        let judge = Judge::new(sides, &whole, functions, run_cost, budgets.false_alarm_rate());
 
         let describe = |owner, members: &[Member], subject: &Subject| {
-            explain(owner, members, judge.interval(subject, owner.is_some()), subject.threshold, run_cost)
+            explain(owner, members, judge.interval(subject), subject.threshold, run_cost)
         };
         let mut functions = Vec::new();
         let mut regrouped = BTreeSet::new();
@@ -149,7 +151,7 @@ impl Comparison {
             new: new_side,
             threshold: budgets.threshold(),
             false_alarm_rate: budgets.false_alarm_rate(),
-            tests,
+            tests: judge.tests(),
             normalized: budgets.normalize,
             whole_run,
             functions,

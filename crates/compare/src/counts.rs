@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use omprun_cct::{ConstructKind, Measurement};
+use omprun_cct::{ConstructKind, Measurement, Operation, Place};
 use serde::{Deserialize, Serialize};
 
-use crate::costs::{cost_at, without_address};
+use crate::costs::cost_at;
 use crate::matching::line_of_change;
+use crate::names::without_address;
 use crate::runs::Cost;
 use crate::{Line, Runs};
 
@@ -15,32 +16,53 @@ use crate::{Line, Runs};
 pub enum CountKind {
     Regions,
     Tasks,
+    Launches,
+    /// Copied to, from and between devices.
+    Bytes,
 }
 
 impl CountKind {
+    pub const ALL: [Self; 4] = [Self::Regions, Self::Tasks, Self::Launches, Self::Bytes];
+
+    pub(crate) fn is_of_devices(self) -> bool {
+        matches!(self, Self::Launches | Self::Bytes)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Regions => "region instances",
             Self::Tasks => "tasks",
+            Self::Launches => "kernel launches",
+            Self::Bytes => "bytes moved",
         }
     }
 }
 
 pub(crate) fn of(measurement: &Measurement) -> BTreeMap<(CountKind, String), Cost> {
     let mut counts = BTreeMap::<_, Cost>::new();
+    let mut add = |kind, place: &Place, amount| {
+        counts.entry((kind, without_address(&place.function))).or_default().add(&cost_at(place, amount), 0);
+    };
     for (construct, stats) in &measurement.constructs {
         let kind = match construct.site.kind {
             ConstructKind::Task => CountKind::Tasks,
             kind if kind.is_region() => CountKind::Regions,
             _ => continue,
         };
-        let place = &construct.site.place;
-        counts
-            .entry((kind, without_address(&place.function)))
-            .or_default()
-            .add(&cost_at(place, stats.durations.count), 0);
+        add(kind, &construct.site.place, stats.durations.count);
+    }
+    for (launch, stats) in &measurement.launches {
+        if launch.operation == Operation::Kernel {
+            add(CountKind::Launches, &launch.place, stats.count);
+        } else if is_copy(launch.operation) {
+            add(CountKind::Bytes, &launch.place, stats.bytes);
+        }
     }
     counts
+}
+
+pub(crate) fn is_copy(operation: Operation) -> bool {
+    matches!(operation, Operation::CopyIn | Operation::CopyOut | Operation::CopyOther)
 }
 
 /// A count that is not the same in all runs.

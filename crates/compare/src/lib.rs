@@ -6,11 +6,13 @@
 
 pub mod baseline;
 mod budgets;
+mod charges;
 mod comparison;
 mod costs;
 mod counts;
 mod limits;
 mod matching;
+mod names;
 mod preemption;
 mod runs;
 mod statistics;

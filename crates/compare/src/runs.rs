@@ -21,8 +21,9 @@ pub enum Cause {
     Contention,
     Overhead,
     Mpi,
-    /// The host's wait for kernels and transfers.
+    /// The host's wait for a device, other than for transfers that can be told apart.
     Device,
+    Transfers,
     OffCpu,
 }
 
@@ -40,7 +41,8 @@ impl Cause {
             Self::Contention => "contention",
             Self::Overhead => "OpenMP overhead",
             Self::Mpi => "MPI",
-            Self::Device => "waiting for kernels or transfers",
+            Self::Device => "waiting for a device",
+            Self::Transfers => "transfers",
             Self::OffCpu => "sleep or I/O",
         }
     }
@@ -137,6 +139,8 @@ pub struct Runs {
     pub(crate) contexts: BTreeMap<Context, Cost>,
     /// By kind and function.
     pub(crate) counts: BTreeMap<(CountKind, String), Cost>,
+    /// False for a baseline from before launches, bytes and the wait for transfers were kept.
+    pub(crate) counts_devices: bool,
     /// The functions of system libraries and headers, whose cost is their caller's.
     pub(crate) library: BTreeSet<String>,
     /// Each parallel region's inclusive cost, by function and line. A baseline has none.
@@ -221,10 +225,24 @@ impl Runs {
         })
     }
 
+    /// As such an older baseline would have it.
+    pub(crate) fn without_device_counts(&self) -> Self {
+        let mut runs = self.regrouped(|context, _| {
+            let cause = if context.cause == Cause::Transfers { Cause::Device } else { context.cause };
+            Context { cause, ..context.clone() }
+        });
+        runs.counts.retain(|(kind, _), _| !kind.is_of_devices());
+        runs
+    }
+
     fn with_paths(&self, path: impl Fn(&[String], &Cost) -> Vec<String>) -> Self {
+        self.regrouped(|context, cost| Context { path: path(&context.path, cost), cause: context.cause })
+    }
+
+    fn regrouped(&self, group: impl Fn(&Context, &Cost) -> Context) -> Self {
         let mut contexts = BTreeMap::<Context, Cost>::new();
         for (context, cost) in &self.contexts {
-            contexts.entry(Context { path: path(&context.path, cost), cause: context.cause }).or_default().add(cost, 0);
+            contexts.entry(group(context, cost)).or_default().add(cost, 0);
         }
         Self { contexts, ..self.clone() }
     }

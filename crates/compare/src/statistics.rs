@@ -16,6 +16,10 @@ pub fn mean(values: &[f64]) -> f64 {
     values.mean()
 }
 
+pub fn variance(values: &[f64]) -> f64 {
+    values.variance()
+}
+
 /// A mean, or a difference of means.
 #[derive(Clone, Copy, Debug)]
 pub struct Estimate {

@@ -24,13 +24,22 @@ impl Verdict {
                 "it sets no efficiency and no share, so there is nothing to check. Add one, or add --baseline.";
             return Err(Error::BadBudgets(mistake.into()));
         }
-        let comparison = old.map(|old| Comparison::of(old, new, budgets));
+        let is_older_baseline = sides().any(|runs| !runs.counts_devices);
+        let comparison = old.map(|old| match is_older_baseline {
+            true => Comparison::of(&old.without_device_counts(), &new.without_device_counts(), budgets),
+            false => Comparison::of(old, new, budgets),
+        });
         let mut warnings = old.map(|old| old.setup.differences(&new.setup)).unwrap_or_default();
         if sides().any(|runs| runs.count() < ENOUGH_RUNS) {
             let message = format!("a side has fewer than {ENOUGH_RUNS} runs, so its noise is assumed and not measured");
             warnings.push(Warning::new("few-runs", message, "Measure with `omprun --repeat 5`."));
         }
         warnings.extend(busy_machine(sides()));
+        let mut counted = sides().flat_map(|runs| runs.counts.keys()).map(|(kind, _)| kind);
+        if is_older_baseline && counted.any(|kind| kind.is_of_devices() && budgets.exact_counts.contains(kind)) {
+            let message = "the baseline has no counts of launches and bytes, so they are not checked";
+            warnings.push(Warning::new("uncounted-devices", message, "Write it again with `ompanalyze baseline`."));
+        }
         let varying = comparison.iter().flat_map(|it| &it.counts).filter(|count| !count.is_deterministic());
         for count in varying.filter(|count| budgets.exact_counts.contains(&count.kind)) {
             let message = format!("the {} of {} vary between the old runs", count.kind.name(), count.function);

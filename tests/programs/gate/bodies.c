@@ -1,7 +1,7 @@
 // Bodies under gravity: all pairs' forces, their energy, and a count of close neighbours.
 #include "planted.h"
 
-enum { BODIES = 560, STEPS = 40 };
+enum { BODIES = 560, STEPS = 40 * LENGTH };
 static double position[BODIES][3], force[BODIES][3], energy;
 static int neighbours[BODIES];
 

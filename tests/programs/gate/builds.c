@@ -39,9 +39,22 @@ static FRAME void write_output(void) {
 #endif
 }
 
+// The holder sleeps, so that other processes cannot explain the wait for it.
+static FRAME void append(void) {
+#pragma omp parallel
+    {
+#pragma omp barrier
+#ifdef LOCKED
+#pragma omp critical
+#endif
+        rest(300);
+    }
+}
+
 int main(int count, char **arguments) {
     setup();
     for (int step = 0; step < (count > 1 ? atoi(arguments[1]) : 4); step++) solve();
     write_output();
+    if (count > 2) append();
     puts("done");
 }

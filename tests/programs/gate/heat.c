@@ -1,7 +1,7 @@
 // A reaction and diffusion on a grid: a stencil, a loop of library calls, and a serial histogram.
 #include "planted.h"
 
-enum { SIDE = 400, STEPS = 40, BINS = 64 };
+enum { SIDE = 400, STEPS = 40 * LENGTH, BINS = 64 };
 static double now[SIDE][SIDE], next[SIDE][SIDE], source[SIDE][SIDE];
 static long bins[BINS];
 

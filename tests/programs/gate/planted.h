@@ -11,6 +11,10 @@
 #define EXTRA 0.0
 #endif
 
+#ifndef LENGTH
+#define LENGTH 1
+#endif
+
 #define KERNEL __attribute__((noinline))
 
 static inline int calls(int kernel, int step) {

@@ -1,7 +1,7 @@
 // Ranks the nodes of a random graph: a sparse product, a reduction, and a sort with tasks.
 #include "planted.h"
 
-enum { NODES = 60000, LINKS = 16, STEPS = 30, TOP = 16384 };
+enum { NODES = 60000, LINKS = 16, STEPS = 30 * LENGTH, TOP = 16384 };
 static int links[NODES][LINKS];
 static double rank[NODES], gathered[NODES], sorted[TOP], spare[TOP], entropy;
 

@@ -1,7 +1,11 @@
 // Moves one large array to the device and back for every step. With an argument, the array stays there.
 #include "work.h"
 
-enum { COUNT = 1 << 20, STEPS = 20 };
+#ifndef STEPS
+#define STEPS 20
+#endif
+
+enum { COUNT = 1 << 20 };
 
 int main(int count, char **words) {
     double *field = calloc(COUNT, sizeof *field);

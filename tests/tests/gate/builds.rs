@@ -79,6 +79,17 @@ fn alternate_names_new_serial_code_in_every_format() {
 }
 
 #[test]
+fn a_new_critical_section_is_contention() {
+    let place = scratch();
+    let [old, new] = [("old", &[][..]), ("new", &["-DLOCKED"])].map(|(side, flags)| {
+        measure(&build(Toolchain::Gcc, flags).path, place.path().join(side), "1", &["0", "append"])
+    });
+    let found = result(analyze("diff").arg(old).arg(new), 0);
+    let change = &found["comparison"]["functions"][0];
+    assert_eq!([&change["function"], &change["cause"]], ["append", "contention"], "{found:#}");
+}
+
+#[test]
 fn counts_budgets_and_differing_setups() {
     let (place, program) = (scratch(), build(Toolchain::Gcc, &[]).path);
     let [old, new] =

@@ -1,7 +1,7 @@
 //! OMPT's target callbacks, from LLVM's real offload runtime.
 
-use omprun_tests::{Measurement, Source};
-use serde_json::Value;
+use omprun_tests::{Job, Measurement, Source, ompanalyze};
+use serde_json::{Value, json};
 
 use crate::{assert_exactly, offloading};
 
@@ -62,6 +62,24 @@ fn falling_back_to_the_host_is_reported() {
         let warnings = program.job().env(variable, value).profile().warnings();
         assert!(warnings.contains("on the host"), "{variable}: {warnings}");
     }
+}
+
+#[test]
+fn the_gate_counts_launches_and_bytes_and_blames_transfers() {
+    let program = offloading(Source::new("gpu/transfers.c"));
+    let fewer_steps = offloading(Source::new("gpu/transfers.c").flags(&["-DSTEPS=15"]));
+    let [old, new] =
+        [fewer_steps.job().arg("cured"), program.job()].map(|job| job.options(&["-e", "cputime@f1000"]).profile());
+    let baseline = old.folder().with_file_name("baseline.json");
+    assert!(Job::new(ompanalyze()).arg("baseline").arg(old.folder()).arg("-o").arg(&baseline).bare().status.success());
+    let check = Job::new(ompanalyze()).args(&["check", "--exact-counts", "--format", "json", "--baseline"]);
+    let outcome = check.arg(baseline).arg(new.folder()).bare();
+    assert_eq!(outcome.status.code(), Some(1), "{outcome:#?}");
+    let comparison = &serde_json::from_str::<Value>(&outcome.stdout).expect("JSON")["comparison"];
+    let counts = comparison["counts"].as_array().expect("counts").iter();
+    let counts: Vec<_> = counts.map(|it| json!([it["kind"], it["old"][0], it["new"][0], it["regression"]])).collect();
+    assert_eq!(counts, [json!(["launches", 15, 20, true]), json!(["bytes", 16 << 20, 20 * (16 << 20), true])]);
+    assert_eq!(comparison["whole_run"]["cause"], "transfers", "{comparison:#}");
 }
 
 #[test]

@@ -40,6 +40,17 @@ fn markup_in_names_paths_and_source_stays_text() {
 }
 
 #[test]
+fn the_differential_flame_graph_shows_what_appeared() {
+    let [old, new] = [&[][..], &["-DSERIAL"]].map(|flags| {
+        let program = Source::new("gate/builds.c").flags(flags).build(Toolchain::Gcc);
+        program.job().env("OMP_WAIT_POLICY", "passive").profile()
+    });
+    let page = old.folder().with_file_name("diff.html");
+    stdout(Job::new(ompanalyze()).arg("diff").arg(old.folder()).arg(new.folder()).arg("-o").arg(&page));
+    stdout(script("diff.js", &old.folder()).env("PAGE", page));
+}
+
+#[test]
 fn a_run_without_openmp_or_samples_has_a_page_that_says_so() {
     stdout(script("empty.js", &Job::new("true").profile().folder()));
 }

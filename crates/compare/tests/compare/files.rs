@@ -5,7 +5,7 @@ const VERSION_1: &str = include_str!("baseline-v1.json");
 #[test]
 fn version_1_reads_and_is_written_back_unchanged() {
     let runs = baseline::read(VERSION_1).unwrap();
-    assert_eq!(baseline::write(&runs), VERSION_1);
+    assert_eq!(baseline::write(&runs).replace("  \"counts_devices\": false,\n", ""), VERSION_1);
     assert!((judge(&runs, &runs, "").comparison.unwrap().old.cost_s - 0.04).abs() < 1e-9);
     let extended = VERSION_1.replace("\"threads\"", "\"later\": 1, \"threads\"").replace('\n', "\r\n");
     assert_eq!(baseline::read(&extended).unwrap(), runs);
@@ -56,6 +56,17 @@ fn counts_are_exact_on_request_and_survive_a_renaming() {
         passes("[40,40,40]", "[40,41,40]", "") && !passes("[40,40,40]", "[40,41,40]", "exact_counts = ['regions']")
     );
     assert!(passes("react", "burn", "exact_counts = ['regions']"));
+}
+
+#[test]
+fn a_baseline_without_device_counts_is_not_taken_to_have_had_none() {
+    let counting = VERSION_1.replace("\"counts\": [\n", "\"counts_devices\": true, \"counts\": [\n");
+    let launch = r#"{"kind": "launches", "function": "react", "counts": [4, 4, 4], "lines": []},"#;
+    let new = baseline::read(&counting.replace("\"counts\": [\n", &format!("\"counts\": [{launch}"))).unwrap();
+    let [older, newer] =
+        [VERSION_1, &counting].map(|old| judge(&baseline::read(old).unwrap(), &new, "exact_counts = ['launches']"));
+    assert!(older.passes() && older.warnings.iter().any(|warning| warning.code == "uncounted-devices"));
+    assert!(!newer.passes() && newer.warnings.is_empty());
 }
 
 #[test]

@@ -61,11 +61,31 @@ fn noise_that_hits_all_functions_alike_does_not_hide_one() {
 }
 
 #[test]
+fn a_drift_that_both_sides_share_does_not_hide_a_change() {
+    let at = |cost: f64| runs(&[("solve", "work", [0.0, 100.0, 200.0, 300.0, 400.0].map(|drift| cost + drift))]);
+    assert_eq!(changes(&judge(&at(800.0), &at(900.0), "")), ["solve Grew Work"]);
+}
+
+#[test]
 fn a_gain_elsewhere_is_no_loss_here() {
     let at = |speeds: [f64; 5], mix| {
         runs(&[("solve", 600.0), ("mix", mix)].map(|(name, cost)| (name, "work", speeds.map(|it| it * cost))))
     };
     assert!(judge(&at([0.8, 1.2, 1.0, 0.9, 1.1], 400.0), &at([1.2, 0.9, 0.9, 1.1, 1.0], 320.0), "").passes());
+}
+
+#[test]
+fn a_function_is_measured_against_one_that_shares_its_noise() {
+    let at = |memory: [f64; 5], other: [f64; 5], solve, pack| {
+        let scaled = |speeds: [f64; 5], cost: f64| speeds.map(|it| it * cost);
+        let (solve, pack) = (("solve", "work", scaled(memory, solve)), ("pack", "work", scaled(memory, pack)));
+        runs(&[solve, pack, ("mix", "work", scaled(other, 350.0))])
+    };
+    let old = at([0.8, 1.2, 1.0, 0.9, 1.1], [1.2, 1.1, 0.8, 0.9, 1.0], 500.0, 150.0);
+    let other = [0.9, 1.0, 1.2, 1.1, 0.8];
+    assert_eq!(changes(&judge(&old, &at([1.2, 0.9, 0.8, 1.1, 1.0], other, 600.0, 150.0), "")), ["solve Grew Work"]);
+    // The machine is a little slower, and `pack` a little faster.
+    assert!(judge(&old, &at([1.25, 0.95, 0.85, 1.15, 1.05], other, 500.0, 125.0), "").passes());
 }
 
 #[test]

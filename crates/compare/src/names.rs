@@ -1,0 +1,105 @@
+//! Knows a measurement's contexts by name alone.
+
+use std::collections::{BTreeSet, HashMap};
+
+use omprun_cct::{Frame, FrameKind, Location, Measurement, NodeId, base_name};
+
+use crate::runs::{PARALLEL, TARGET, TASK, TEAMS, is_construct};
+
+/// Where a node of the tree belongs.
+#[derive(Clone, Copy)]
+pub struct Spot {
+    pub path: usize,
+    /// The nearest node of the user's own code.
+    pub own: NodeId,
+    /// The innermost one around it.
+    pub region: Option<NodeId>,
+    pub in_mpi: bool,
+    /// Below `<thread root>` and in no region: such a thread may sleep for the whole run without delaying it.
+    pub is_helper: bool,
+}
+
+/// The tree's paths without what changes from build to build: lines, addresses and the depth of recursion.
+#[derive(Default)]
+pub struct Names {
+    /// By node.
+    pub spots: Vec<Spot>,
+    pub paths: Vec<Vec<String>>,
+    numbers: HashMap<Vec<String>, usize>,
+    steps: HashMap<(Option<usize>, String), usize>,
+    pub library: BTreeSet<String>,
+}
+
+const SYSTEM_FOLDERS: [&str; 5] = ["/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/", "/usr/include/"];
+
+impl Names {
+    pub fn of(measurement: &Measurement) -> Self {
+        let is_system = |path: &str| SYSTEM_FOLDERS.iter().any(|folder| path.starts_with(folder));
+        let libraries = measurement.modules.iter().filter(|(_, used)| !used.is_program && !used.has_constructs);
+        let libraries: BTreeSet<_> =
+            libraries.filter_map(|(id, _)| id.path.to_str()).filter(|path| is_system(path)).map(base_name).collect();
+        let (tree, mut names, mut own) = (&measurement.tree, Self::default(), BTreeSet::new());
+        for node in tree.nodes() {
+            let Location { frame, .. } = tree.location(node);
+            let Some(parent) = tree.parent(node) else {
+                let (path, is_helper) = (names.step(None, &frame.name), frame.name == "<thread root>");
+                names.spots.push(Spot { path, own: node, region: None, in_mpi: false, is_helper });
+                continue;
+            };
+            let mut spot = names.spots[parent.index()];
+            if frame.kind.is_construct() {
+                spot = Spot { path: names.construct(spot.path, frame), own: node, ..spot };
+                if frame.kind.is_region() {
+                    (spot.region, spot.is_helper) = (Some(node), false);
+                }
+            } else if matches!(frame.kind, FrameKind::Function | FrameKind::Unknown) {
+                let name = without_address(&frame.name);
+                spot.path = names.step(Some(spot.path), &name);
+                spot.in_mpi |= frame.module.starts_with("libmpi");
+                let in_header = frame.file.as_ref().is_some_and(|file| is_system(file));
+                if in_header || libraries.contains(frame.module.as_str()) || name.ends_with("@plt") {
+                    names.library.insert(name);
+                } else {
+                    spot.own = node;
+                    own.insert(name);
+                }
+            }
+            names.spots.push(spot);
+        }
+        names.library.retain(|name| !own.contains(name));
+        names
+    }
+
+    fn construct(&mut self, mut path: usize, frame: &Frame) -> usize {
+        let function = without_address(&frame.function);
+        if self.paths[path].iter().rfind(|step| !is_construct(step)) != Some(&function) {
+            path = self.step(Some(path), &function);
+        }
+        let name = match frame.kind {
+            FrameKind::Task => TASK,
+            FrameKind::Teams => TEAMS,
+            FrameKind::Target => TARGET,
+            _ => PARALLEL,
+        };
+        self.step(Some(path), name)
+    }
+
+    fn step(&mut self, from: Option<usize>, name: &str) -> usize {
+        *self.steps.entry((from, name.to_owned())).or_insert_with(|| {
+            let before = from.iter().flat_map(|&from| &self.paths[from]).filter(|step| *step != name);
+            let path: Vec<_> = before.cloned().chain([name.to_owned()]).collect();
+            *self.numbers.entry(path).or_insert_with_key(|path| {
+                self.paths.push(path.clone());
+                self.paths.len() - 1
+            })
+        })
+    }
+}
+
+/// `libfoo.so+0x1a40` is at another address in the next build.
+pub fn without_address(name: &str) -> String {
+    match name.rsplit_once("+0x") {
+        Some((module, address)) if address.bytes().all(|it| it.is_ascii_hexdigit()) => format!("<code in {module}>"),
+        _ => name.to_owned(),
+    }
+}
