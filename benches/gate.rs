@@ -1,12 +1,12 @@
-//! `cargo bench --bench gate [-- ROUNDS [FOLDER]]`: how often the gate cries wolf, and how often it catches a slowdown.
+//! `cargo bench --bench gate [-- OPTIONS]`: how often the gate cries wolf, and how often it catches a slowdown.
 //!
 //! A round is two calls of `ompanalyze alternate`, each with runs of its own: one against the same code with its lines
 //! and addresses shifted, and one against that with one kernel called more often, so that the run costs 10% more.
-//! `FOLDER` keeps the runs. Those that it holds already are judged again, which tries a change to the statistics.
 
 use std::path::{Path, PathBuf};
-use std::{env, fs, thread};
+use std::{fs, thread};
 
+use clap::Parser;
 use omprun_tests::{Job, Source, Toolchain, ompanalyze, repository, scratch};
 use serde_json::Value;
 
@@ -17,9 +17,25 @@ const PROGRAMS: [(&str, Toolchain, [&str; 3]); 3] = [
     ("bodies", Toolchain::Gcc, ["forces", "potential", "count_neighbours"]),
 ];
 const SLOWDOWN: f64 = 0.1;
-/// Rounds that run side by side, and disturb each other.
-const AT_ONCE: usize = 4;
+const TRIALS: usize = 4;
 const EVENT: &str = "task-clock@f5000";
+
+#[derive(Parser)]
+struct Options {
+    #[arg(default_value_t = 100)]
+    rounds: usize,
+    /// Keeps the runs. Those that it holds already are judged again, which tries a change to the statistics
+    folder: Option<PathBuf>,
+    /// A run's work, in units of about 0.13 s of CPU time
+    #[arg(long, default_value_t = 2)]
+    length: usize,
+    /// Rounds that run side by side, and disturb each other
+    #[arg(long, default_value_t = 1)]
+    at_once: usize,
+    /// Cargo passes this.
+    #[arg(long, hide = true)]
+    bench: bool,
+}
 
 struct Case {
     function: &'static str,
@@ -28,28 +44,15 @@ struct Case {
     slow: PathBuf,
 }
 
-fn json(job: Job) -> Value {
-    // Spinning would only add to the load.
-    let outcome = job.env("OMP_WAIT_POLICY", "passive").bare();
-    serde_json::from_str(&outcome.stdout).unwrap_or_else(|_| panic!("{outcome:#?}"))
-}
-
-fn alternate(old: &Path, new: &Path, folder: &Path) -> Value {
+fn alternate(old: &Path, new: &Path, folder: &Path, options: &Options) -> Value {
     let job = match folder.exists() {
         true => Job::new(ompanalyze()).args(&["check", "--baseline"]).arg(folder.join("old")).arg(folder.join("new")),
         false => Job::new(ompanalyze()).args(&["alternate", "-e", EVENT]).arg(old).arg(new).arg("--keep").arg(folder),
     };
-    json(job.args(&["--format", "json"]))
-}
-
-/// Of all computing in a baseline.
-fn share(baseline: &Value, function: &str) -> f64 {
-    let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
-    let computing =
-        list(&baseline["contexts"]).into_iter().filter(|it| it["cause"] == "work" || it["cause"] == "serial");
-    let cost = |context: Value| list(&context["cost_us"]).iter().map(number).sum::<f64>();
-    let own = computing.clone().filter(|context| list(&context["path"]).contains(&function.into()));
-    own.map(cost).sum::<f64>() / computing.map(cost).sum::<f64>()
+    // With more threads than CPUs, spinning would only add to the load.
+    let job = if options.at_once > 1 { job.env("OMP_WAIT_POLICY", "passive") } else { job };
+    let outcome = job.args(&["--format", "json"]).bare();
+    serde_json::from_str(&outcome.stdout).unwrap_or_else(|_| panic!("{outcome:#?}"))
 }
 
 fn functions(result: &Value) -> impl Iterator<Item = &Value> {
@@ -60,7 +63,14 @@ fn number(value: &Value) -> f64 {
     value.as_f64().expect("a number")
 }
 
-fn cases(folder: &Path, runs: &Path) -> Vec<Case> {
+/// How much the function's plain cost grew, as a share of the old run.
+fn growth(result: &Value, function: &str) -> f64 {
+    let row = functions(result).find(|row| row["function"] == function).expect("the kernel's row");
+    (number(&row["new_s"]) - number(&row["old_s"])) / number(&result["comparison"]["old"]["cost_s"])
+}
+
+fn cases(folder: &Path, runs: &Path, options: &Options) -> Vec<Case> {
+    let length = &format!("-DLENGTH={}", options.length);
     let sources = repository().join("tests/programs/gate");
     fs::copy(sources.join("planted.h"), folder.join("planted.h")).expect("a copy of the header");
     let mut cases = Vec::new();
@@ -70,34 +80,37 @@ fn cases(folder: &Path, runs: &Path) -> Vec<Case> {
         let unused =
             "void unused(double *a, int n) {\n#pragma omp parallel for\nfor (int i = 0; i < n; i++) a[i] *= i;\n}\n";
         fs::write(&shifted, format!("{unused}{text}")).expect("the shifted source");
-        let (old, same) = (Source::new(original).build(toolchain).path, Source::new(&shifted).build(toolchain).path);
-        let trial = runs.join(name);
-        if !trial.exists() {
-            alternate(&old, &old, &trial);
-        }
-        let baseline = json(Job::new(ompanalyze()).arg("baseline").arg(trial.join("old")).arg(trial.join("new")));
+        let [old, same] = [&original, &shifted].map(|it| Source::new(it).flags(&[length]).build(toolchain).path);
         for (kernel, function) in kernels.into_iter().enumerate() {
-            let share = share(&baseline, function);
-            eprintln!("{function}: {:.0}% of {name}", share * 100.0);
-            let flags = [format!("-DSLOW={kernel}"), format!("-DEXTRA={:.4}", SLOWDOWN / share)];
-            let slow = Source::new(&shifted).flags(&[&flags[0], &flags[1]]).build(toolchain).path;
+            let build = |extra: f64| {
+                let flags = [length, &format!("-DSLOW={kernel}"), &format!("-DEXTRA={extra:.4}")];
+                Source::new(&shifted).flags(&flags.map(String::as_str)).build(toolchain).path
+            };
+            // A repeated call finds its data in the cache, so what it costs has to be measured.
+            let (twice, trial) = (build(1.0), |number| runs.join(format!("trial-{number}-{function}")));
+            let trials = (0..TRIALS).map(|number| growth(&alternate(&old, &twice, &trial(number), options), function));
+            let repeat = trials.sum::<f64>() / TRIALS as f64;
+            eprintln!("calling {function} twice adds {:.0}% to {name}", repeat * 100.0);
+            let slow = build(SLOWDOWN / repeat);
             cases.push(Case { function, old: old.clone(), same: same.clone(), slow });
         }
     }
     cases
 }
 
-fn play<'a>(cases: &'a [Case], rounds: usize, runs: &Path) -> Vec<(&'a Case, [Value; 2])> {
+fn play<'a>(cases: &'a [Case], runs: &Path, options: &Options) -> Vec<(&'a Case, [Value; 2])> {
+    let Options { rounds, at_once, .. } = *options;
     let round = |number: usize| {
         let case = &cases[number % cases.len()];
-        let results = [("same", &case.same), ("slow", &case.slow)]
-            .map(|(side, new)| alternate(&case.old, new, &runs.join(format!("{number}-{side}-{}", case.function))));
+        let results = [("same", &case.same), ("slow", &case.slow)].map(|(side, new)| {
+            alternate(&case.old, new, &runs.join(format!("{number}-{side}-{}", case.function)), options)
+        });
         eprintln!("round {number}, {}: passed: {}, {}", case.function, results[0]["passed"], results[1]["passed"]);
         (case, results)
     };
     thread::scope(|scope| {
-        let lane = |first| scope.spawn(move || (first..rounds).step_by(AT_ONCE).map(round).collect::<Vec<_>>());
-        let lanes: Vec<_> = (0..AT_ONCE).map(lane).collect();
+        let lane = |first| scope.spawn(move || (first..rounds).step_by(at_once).map(round).collect::<Vec<_>>());
+        let lanes: Vec<_> = (0..at_once).map(lane).collect();
         lanes.into_iter().flat_map(|lane| lane.join().expect("the rounds end")).collect()
     })
 }
@@ -109,14 +122,13 @@ fn spread(mut values: Vec<f64>) -> String {
 }
 
 fn main() {
-    let mut arguments = env::args().skip(1).filter(|argument| argument != "--bench");
-    let rounds: usize = arguments.next().map_or(100, |rounds| rounds.parse().expect("a number of rounds"));
+    let options = Options::parse();
     let sources = scratch();
-    let runs = arguments.next().map_or(sources.path().join("runs"), |folder| repository().join(folder));
-    let cases = cases(sources.path(), &runs);
+    let runs = options.folder.as_ref().map_or(sources.path().join("runs"), |folder| repository().join(folder));
+    let cases = cases(sources.path(), &runs, &options);
     let (mut false_alarms, mut failed, mut named, mut named_alone) = (0, 0, 0, 0);
-    let mut figures: [Vec<f64>; 4] = Default::default();
-    for (case, [same, slow]) in play(&cases, rounds, &runs) {
+    let mut figures: [Vec<f64>; 5] = Default::default();
+    for (case, [same, slow]) in play(&cases, &runs, &options) {
         let blamed: Vec<_> =
             functions(&slow).filter(|row| row["regression"] == true).map(|row| &row["function"]).collect();
         let is_named = blamed.first().is_some_and(|function| *function == case.function);
@@ -124,17 +136,24 @@ fn main() {
         failed += usize::from(slow["passed"] == false);
         named += usize::from(is_named);
         named_alone += usize::from(is_named && blamed.len() == 1);
+        let planted = growth(&slow, case.function);
         let growth = |result: &Value, field| {
             number(&result["comparison"]["new"][field]) / number(&result["comparison"]["old"][field]) - 1.0
         };
         let old = &same["comparison"]["old"];
         let preempted = number(&old["preempted_s"]) / number(&old["cost_s"]);
-        let seen = [growth(&same, "elapsed_s"), growth(&same, "cost_s"), growth(&slow, "cost_s"), preempted];
+        let seen = [growth(&same, "elapsed_s"), growth(&same, "cost_s"), growth(&slow, "cost_s"), planted, preempted];
         figures.iter_mut().zip(seen).for_each(|(all, figure)| all.push(figure));
     }
-    println!("| of {rounds} comparisons each | |\n|---|---|");
+    println!("| of {} comparisons each | |\n|---|---|", options.rounds);
     println!("| false alarms | {false_alarms} |\n| slowdowns that failed the check | {failed} |");
     println!("| with the right function first | {named} |\n| with no other function blamed | {named_alone} |");
-    let titles = ["elapsed time, unchanged code", "cost, unchanged code", "cost, slowed code", "added by preemption"];
+    let titles = [
+        "elapsed time, unchanged code",
+        "cost, unchanged code",
+        "cost, slowed code",
+        "the slowed kernel's part of that",
+        "added by preemption",
+    ];
     titles.into_iter().zip(figures).for_each(|(title, values)| println!("| {title} | {} |", spread(values)));
 }

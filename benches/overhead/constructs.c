@@ -46,6 +46,17 @@ static long locks(long count) {
     return count;
 }
 
+// On one thread, or the section would be contended.
+static long criticals(long count) {
+#pragma omp parallel
+#pragma omp master
+    for (long i = 0; i < count; i++) {
+#pragma omp critical
+        NOTHING();
+    }
+    return count;
+}
+
 static long barriers(long count) {
 #pragma omp parallel
     for (long i = 0; i < count; i++) {
@@ -60,18 +71,21 @@ static long chunks(long count) {
     return count;
 }
 
-// A thousand turns of a loop count as one.
+// Counted so that the time comes out in milliseconds.
 static long coarse(long count) {
 #pragma omp parallel
-    for (long i = 0; i < count; i++) __asm__ volatile("" : "+r"(i));
-    return count / 1000;
+    for (unsigned long i = 0, state = 1; i < count * 200000000UL; i++) {
+        state *= 3 * state + 1;
+        __asm__ volatile("" : "+r"(state));
+    }
+    return 1000000;
 }
 
 int main(int argc, char **argv) {
     const struct {
         const char *name;
         long (*run)(long);
-    } kinds[] = {{"region", regions},   {"task", tasks},   {"lock", locks},
+    } kinds[] = {{"region", regions},   {"task", tasks},   {"lock", locks},   {"critical", criticals},
                  {"barrier", barriers}, {"chunk", chunks}, {"coarse", coarse}};
     for (size_t i = 0; argc == 3 && i < sizeof kinds / sizeof *kinds; i++) {
         if (strcmp(argv[1], kinds[i].name)) continue;

@@ -1,68 +1,165 @@
-//! `cargo bench --bench overhead [-- LABEL PROGRAM [ARG]...]`: what measuring costs, with default settings.
-//!
-//! With a program, the figure is the number after LABEL in its output, or its wall time in milliseconds if LABEL is
-//! empty. Runs are interleaved and each figure is a median. The noise column compares two series of bare runs.
+//! `cargo bench --bench overhead [-- OPTIONS] [-- PROGRAM [ARG]...]`: what measuring costs, with default settings.
 
-use std::time::Instant;
+mod instructions;
+mod series;
+mod tools;
+mod unwinding;
 
-use omprun_tests::{Job, Outcome, Source, Toolchain};
+use clap::{Parser, ValueEnum};
+use omprun_tests::{Job, Outcome, Program, Source, Toolchain};
 
-const REPEATS: usize = 7;
+use series::{Series, median};
+use tools::Tools;
+
 const SOURCES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../benches/overhead");
-/// Each takes about 0.2 s.
+const RUNTIMES: [(Toolchain, &str); 2] = [(Toolchain::Gcc, "libgomp"), (Toolchain::Clang, "libomp")];
+/// Each takes about 0.1 s.
 const CONSTRUCTS: [(&str, &str); 6] = [
-    ("region", "150000"),
-    ("task", "27"),
-    ("lock", "3000000"),
-    ("barrier", "500000"),
+    ("region", "60000"),
+    ("task", "26"),
+    ("lock", "2000000"),
+    ("critical", "2000000"),
+    ("barrier", "150000"),
     ("chunk", "1000000"),
-    ("coarse", "500000000"),
 ];
 
-fn figure(label: Option<&str>, run: impl FnOnce() -> Outcome) -> f64 {
-    let start = Instant::now();
-    let outcome = run();
-    let milliseconds = start.elapsed().as_secs_f64() * 1e3;
-    assert!(outcome.status.success(), "{}", outcome.stderr);
-    label.map_or(milliseconds, |label| {
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Part {
+    Constructs,
+    Programs,
+    Sample,
+    Footprint,
+    Instructions,
+}
+
+#[derive(Parser)]
+struct Options {
+    /// Only these tables
+    #[arg(long, value_enum, value_delimiter = ',')]
+    only: Vec<Part>,
+    /// Runs of each kind for each figure
+    #[arg(long, default_value_t = 15)]
+    rounds: usize,
+    /// Take the number after this text in PROGRAM's output, in place of its wall time in milliseconds
+    #[arg(long)]
+    label: Option<String>,
+    /// Cargo passes this.
+    #[arg(long, hide = true)]
+    bench: bool,
+    /// Measure this command, given by its full path, in place of the built-in ones
+    program: Vec<String>,
+}
+
+fn source(name: &str) -> Source {
+    Source::new(format!("{SOURCES}/{name}"))
+}
+
+fn constructs(toolchain: Toolchain) -> Program {
+    source("constructs.c").build(toolchain)
+}
+
+/// The number after `label` in the output, or without one the wall time in milliseconds.
+fn figure(label: Option<&str>, outcome: Outcome) -> f64 {
+    assert!(outcome.status.success(), "{outcome:#?}");
+    label.map_or(outcome.wall.as_secs_f64() * 1e3, |label| {
         let (_, rest) = outcome.stdout.split_once(label).expect("the label in the program's output");
         rest.split_whitespace().find_map(|word| word.parse().ok()).expect("a number after the label")
     })
 }
 
-fn row(name: &str, job: &Job, label: Option<&str>, floor: Option<&Job>) {
-    let bare = |job: &Job| figure(label, || job.bare());
-    let rounds = [(); REPEATS]
-        .map(|()| [bare(job), figure(label, || job.measure().outcome), bare(job), floor.map_or(0.0, bare)]);
-    let [bare, measured, again, least] = [0, 1, 2, 3].map(|column| {
-        let mut values = rounds.map(|round| round[column]);
-        values.sort_by(f64::total_cmp);
-        values[REPEATS / 2]
+fn time_constructs(tools: &Tools, rounds: usize) {
+    let others = tools.for_constructs();
+    Series::print_heading("construct, ns", &others);
+    for (kind, count) in CONSTRUCTS {
+        for (toolchain, runtime) in RUNTIMES {
+            let job = constructs(toolchain).job().args(&[kind, count]).env("OMP_WAIT_POLICY", "active");
+            let others: Vec<_> = others.iter().map(|tool| tool.on(&job, !toolchain.is_gcc())).collect();
+            Series::of(&job, &others, Some(""), rounds).print(&format!("{kind}, {runtime}"));
+        }
+    }
+}
+
+fn time_programs(tools: &Tools, rounds: usize) {
+    let others = tools.for_programs();
+    let row = |name: &str, job: &Job, label, rounds| {
+        let others: Vec<_> = others.iter().map(|tool| tool.on(job, true)).collect();
+        Series::of(job, &others, label, rounds).print(name);
+    };
+    Series::print_heading("program, ms", &others);
+    for (toolchain, runtime) in RUNTIMES {
+        row(
+            &format!("one long loop, {runtime}"),
+            &constructs(toolchain).job().args(&["coarse", "1"]),
+            Some(""),
+            rounds,
+        );
+    }
+    row("start and exit", &Job::new("/bin/true"), None, rounds);
+}
+
+/// The program sends itself the timer's signal, so that the time of delivering it can be taken away.
+fn time_sample(rounds: usize) {
+    let job = source("handler.c").without_openmp().build(Toolchain::Gcc).job();
+    let added = |_| {
+        let measurement = job.profile();
+        assert!(measurement.report()["samples"].as_f64() > Some(15_000.0), "the signals were not taken for samples");
+        figure(Some(""), measurement.outcome) - figure(Some(""), job.clone().arg("floor").bare())
+    };
+    println!("\n| one sample, 32 frames, warm | ns |\n|---|---|");
+    println!("| the handler's own time, less its clock read | {:.0} |", median((0..rounds).map(added)));
+    let [ours, framehop] = unwinding::nanoseconds_per_frame();
+    println!("| unwinding, per frame | {ours:.1} |\n| framehop, per frame | {framehop:.1} |");
+}
+
+fn weigh(name: &str, job: &Job, teams: [u32; 2]) {
+    const ROUNDS: usize = 3;
+    let [(few, file), (many, _)] = teams.map(|threads| {
+        let job = job.clone().env("OMP_NUM_THREADS", threads.to_string()).env("OMP_WAIT_POLICY", "passive");
+        let runs = [(); ROUNDS].map(|()| (job.bare(), job.profile()));
+        let added = runs.iter().map(|(bare, measured)| measured.outcome.peak_kb as f64 - bare.peak_kb as f64);
+        let files = runs.iter().map(|(_, it)| it.files().iter().flat_map(|it| it.metadata()).map(|it| it.len()).sum());
+        (median(added), median(files.map(|bytes: u64| bytes as f64 / 1e3)))
     });
-    let floor = floor.map_or(String::new(), |_| format!("{:.2}x", least / bare));
-    println!(
-        "| {name} | {bare:.2} | {:+.2} | {:.2}x | {floor} | {:.2}x |",
-        measured - bare,
-        measured / bare,
-        again / bare
-    );
+    println!("| {name} | {:.1} | {:.0} | {file:.1} |", few / 1024.0, (many - few) / f64::from(teams[1] - teams[0]));
 }
 
 fn main() {
-    println!("| work | bare | added | omprun | empty OMPT tool | noise |\n|---|---|---|---|---|---|");
-    let arguments: Vec<_> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
-    if let [label, program, rest @ ..] = &arguments[..] {
-        let job = rest.iter().fold(Job::new(program), Job::arg);
-        return row(program, &job, Some(label.as_str()).filter(|label| !label.is_empty()), None);
+    const FOOTPRINT: &str =
+        "\n| 2 threads | added memory, MB | for each further thread, kB | file, kB |\n|---|---|---|---|";
+    let options = Options::parse();
+    let (tools, rounds) = (Tools::find(), options.rounds);
+    let wants = |part| options.only.is_empty() || options.only.contains(&part);
+    let words: Vec<_> = options.program.iter().filter(|word| *word != "--bench").collect();
+    if let [program, arguments @ ..] = &words[..] {
+        let job = arguments.iter().fold(Job::new(program), Job::arg);
+        if wants(Part::Programs) {
+            let others = tools.for_programs();
+            Series::print_heading("program", &others);
+            let others: Vec<_> = others.iter().map(|tool| tool.on(&job, true)).collect();
+            Series::of(&job, &others, options.label.as_deref(), rounds).print(program);
+        }
+        if wants(Part::Footprint) {
+            println!("{FOOTPRINT}");
+            weigh(program, &job, [2, 10]);
+        }
+        return;
     }
-    let empty_tool = Source::new(format!("{SOURCES}/empty_tool.c")).flags(&["-w"]).shared().build(Toolchain::Clang);
-    for (toolchain, runtime) in [(Toolchain::Gcc, "libgomp"), (Toolchain::Clang, "libomp")] {
-        let program = Source::new(format!("{SOURCES}/constructs.c")).build(toolchain);
-        for (kind, count) in CONSTRUCTS {
-            let job = || program.job().args(&[kind, count]).env("OMP_WAIT_POLICY", "active");
-            let floor = (!toolchain.is_gcc()).then(|| job().env("OMP_TOOL_LIBRARIES", &empty_tool.path));
-            row(&format!("{kind}, {runtime}, ns"), &job(), Some(""), floor.as_ref());
+    if wants(Part::Constructs) {
+        time_constructs(&tools, rounds);
+    }
+    if wants(Part::Programs) {
+        time_programs(&tools, rounds);
+    }
+    if wants(Part::Sample) {
+        time_sample(rounds);
+    }
+    if wants(Part::Footprint) {
+        println!("{FOOTPRINT}");
+        for (toolchain, runtime) in RUNTIMES {
+            weigh(&format!("tree.c, {runtime}"), &source("tree.c").build(toolchain).job(), [2, 18]);
         }
     }
-    row("start and exit, ms", &Job::new("/bin/true"), None, None);
+    if wants(Part::Instructions) {
+        instructions::print();
+    }
 }

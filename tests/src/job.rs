@@ -32,12 +32,16 @@ pub struct Outcome {
     pub stdout: String,
     pub stderr: String,
     pub page_faults: u64,
+    /// Resident memory.
+    pub peak_kb: u64,
     pub cpu: Duration,
+    pub wall: Duration,
 }
 
 /// Dropping it kills the process group.
 pub struct Running {
     description: String,
+    started: Instant,
     pid: libc::pid_t,
     streams: TempDir,
 }
@@ -111,9 +115,10 @@ impl Job {
         command.args(&words[1..]).envs(self.variables.iter().cloned()).current_dir(&streams).process_group(0);
         command.stdin(Stdio::null()).stdout(stream("stdout")).stderr(stream("stderr"));
         let description = format!("{:?} {words:?}", self.variables);
+        let started = Instant::now();
         #[expect(clippy::zombie_processes, reason = "Running reaps it with wait4, to get its resource usage")]
         let child = command.spawn().unwrap_or_else(|error| panic!("{description}: {error}"));
-        Running { description, pid: child.id() as libc::pid_t, streams }
+        Running { description, started, pid: child.id() as libc::pid_t, streams }
     }
 }
 
@@ -142,6 +147,7 @@ impl Running {
             hung
         });
         let (status, usage) = reap(self.pid).expect("the child can be waited for");
+        let wall = self.started.elapsed();
         drop(finished);
         let seconds = |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
         let outcome = Outcome {
@@ -149,6 +155,8 @@ impl Running {
             stdout: self.stream("stdout"),
             stderr: self.stream("stderr"),
             page_faults: (usage.ru_minflt + usage.ru_majflt) as u64,
+            peak_kb: usage.ru_maxrss as u64,
+            wall,
             cpu: seconds(usage.ru_utime) + seconds(usage.ru_stime),
         };
         assert!(!watchdog.join().expect("the watchdog"), "hung: {}\n{outcome:#?}", self.description);

@@ -1,0 +1,52 @@
+//! Interleaved runs of one job: bare, under omprun, bare again, and under other tools.
+
+use omprun_tests::Job;
+
+use crate::figure;
+use crate::tools::Tool;
+
+pub fn median(values: impl Iterator<Item = f64>) -> f64 {
+    let mut values: Vec<_> = values.collect();
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
+
+/// By column, then by round. A tool that does not apply has no figures.
+pub struct Series(Vec<Vec<f64>>);
+
+const MEASURED: usize = 1;
+
+impl Series {
+    pub fn of(job: &Job, others: &[Option<Job>], label: Option<&str>, rounds: usize) -> Self {
+        let jobs: Vec<_> = [Some(job); 3].into_iter().chain(others.iter().map(Option::as_ref)).collect();
+        let mut columns = vec![Vec::new(); jobs.len()];
+        for round in 0..rounds {
+            // Each takes every place in the order, since a run can leave the machine warm or busy.
+            for column in (0..jobs.len()).map(|turn| (turn + round) % jobs.len()) {
+                let run = |job: &Job| if column == MEASURED { job.measure().outcome } else { job.bare() };
+                columns[column].extend(jobs[column].map(|job| figure(label, run(job))));
+            }
+        }
+        Self(columns)
+    }
+
+    pub fn print_heading(title: &str, others: &[Tool]) {
+        let names: String = others.iter().map(|tool| format!(" {} |", tool.name)).collect();
+        println!("\n| {title} | bare | added | omprun | bare again |{names}\n{}|", "|---".repeat(5 + others.len()));
+    }
+
+    /// Each run is set against the bare one of its own round, which the machine treated most alike.
+    pub fn print(&self, name: &str) {
+        let against_bare = |column: &[f64], relate: fn(f64, f64) -> f64| {
+            median(column.iter().zip(&self.0[0]).map(|(&figure, &bare)| relate(figure, bare)))
+        };
+        let ratio = |column: &Vec<f64>| match column.is_empty() {
+            true => " |".to_owned(),
+            false => format!(" {:.2}x |", against_bare(column, |figure, bare| figure / bare)),
+        };
+        let (bare, added) = (median(self.0[0].iter().copied()), against_bare(&self.0[MEASURED], |it, bare| it - bare));
+        let decimals = if bare < 5.0 { 2 } else { 0 };
+        let ratios: String = self.0[MEASURED..].iter().map(ratio).collect();
+        println!("| {name} | {bare:.decimals$} | {added:+.decimals$} |{ratios}");
+    }
+}
