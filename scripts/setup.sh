@@ -106,6 +106,15 @@ fetch_old_libomp() {
     dpkg -x ./*.deb package && cp "package/usr/lib/llvm-$version/lib/libomp.so.5" lib/
 }
 
+# For ompanalyze's mpi feature. MPICH is installed too, so `mpicc` could be either's.
+need_mpi() {
+    local llvm
+    llvm=$(llvm_suffix)
+    # Clang brings libclang, with which the mpi crate reads the header.
+    need libopenmpi-dev "clang$llvm:clang$llvm"
+    export MPICC=mpicc.openmpi
+}
+
 need_test_tools() {
     local llvm
     need_compilers

@@ -46,6 +46,8 @@ pub enum Command {
     Viewer(crate::viewer::Command),
     #[command(flatten)]
     Gate(crate::gate::Command),
+    /// Reads and symbolizes a measurement once, into a folder that opens at once and needs no binaries
+    Merge(crate::merge::Merge),
     /// Copies the measured binaries and their debug files into the measurement, for use on another machine
     StoreSymbols(Folder),
 }

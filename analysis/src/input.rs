@@ -53,17 +53,21 @@ impl Costs {
     }
 }
 
+pub fn folder(dir: Option<&Path>) -> Result<Folder> {
+    Ok(dir.map_or_else(|| Folder::newest(Path::new(".")), Folder::open)?)
+}
+
 pub fn load(dir: Option<&Path>, options: Options) -> Result<Loaded> {
-    let folder = dir.map_or_else(|| Folder::newest(Path::new(".")), Folder::open)?;
-    let measurement = with_progress(folder.files.len(), |bar| omprun_cct::load(&folder, &options, || bar.inc(1)))?;
-    Ok(Loaded { warnings: omprun_diagnose::warnings(&measurement), folder, measurement })
+    let folder = folder(dir)?;
+    let measurement = with_progress(|file_done| omprun_cct::load(&folder, &options, file_done))?;
+    Ok(Loaded::new(folder, measurement))
 }
 
 /// Shows a bar on a terminal, once the work has taken long enough to wonder.
-fn with_progress<T>(files: usize, work: impl FnOnce(&ProgressBar) -> T) -> T {
+pub fn with_progress<T>(work: impl FnOnce(&(dyn Fn(usize) + Sync)) -> T) -> T {
     const PATIENCE: Duration = Duration::from_millis(500);
     let template = ProgressStyle::with_template("{spinner} reading and symbolizing {wide_bar} {pos}/{len} processes");
-    let bar = ProgressBar::with_draw_target(Some(files as u64), ProgressDrawTarget::hidden());
+    let bar = ProgressBar::with_draw_target(Some(1), ProgressDrawTarget::hidden());
     let bar = &bar.with_style(template.unwrap_or_else(|_| ProgressStyle::default_bar()));
     let (working, done) = mpsc::channel::<()>();
     std::thread::scope(|scope| {
@@ -77,11 +81,18 @@ fn with_progress<T>(files: usize, work: impl FnOnce(&ProgressBar) -> T) -> T {
             }
         });
         let _working = working;
-        work(bar)
+        work(&|files| {
+            bar.set_length(files as u64);
+            bar.inc(1);
+        })
     })
 }
 
 impl Loaded {
+    pub fn new(folder: Folder, measurement: Measurement) -> Self {
+        Self { warnings: omprun_diagnose::warnings(&measurement), folder, measurement }
+    }
+
     /// Each as one text, with its cure.
     pub fn warning_texts(&self) -> Vec<String> {
         let text = |Warning { message, cure, .. }: &Warning| {

@@ -4,6 +4,7 @@ mod args;
 mod commands;
 mod gate;
 mod input;
+mod merge;
 mod source_text;
 mod table;
 mod terminal;

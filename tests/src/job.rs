@@ -52,6 +52,14 @@ impl Job {
         job.arg(program).env("OMP_NUM_THREADS", "2")
     }
 
+    /// Open MPI's launcher, on this host alone. The ranks' command follows as arguments.
+    pub fn open_mpi(ranks: u32) -> Self {
+        let local = "--oversubscribe --bind-to none --mca plm isolated --mca oob_tcp_if_include lo --mca if_include lo \
+                     --mca pml ob1 --mca btl self,vader";
+        let job = local.split(' ').fold(Self::new("mpirun.openmpi"), Self::arg).args(&["-n", &ranks.to_string()]);
+        job.env("OMPI_ALLOW_RUN_AS_ROOT", "1").env("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1")
+    }
+
     pub fn arg(mut self, argument: impl AsRef<OsStr>) -> Self {
         self.command.push(argument.as_ref().to_owned());
         self

@@ -23,7 +23,8 @@ static TOOLS: LazyLock<PathBuf> =
 fn build_tools() -> PathBuf {
     let folder = build_folder();
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.current_dir(repository()).args(["build", "--quiet", "--workspace", "--bins"]);
+    // With an example, dependencies get the features that they have in tests, and so are not built a second time.
+    cargo.current_dir(repository()).args(["build", "--quiet", "--workspace", "--bins", "--example", "soak"]);
     if folder.ends_with("release") {
         cargo.arg("--release");
     }

@@ -1,4 +1,4 @@
-//! Both ways to install. They build without optimization.
+//! Both ways to install. The tools are built once, without optimization.
 
 use std::path::Path;
 use std::process::Command;
@@ -37,10 +37,10 @@ fn assert_profiles(prefix: &Path) {
     assert_eq!(forces.map(|region| &region["instances"]), Some(&40.into()), "{report:#}");
 }
 
-fn the_tarball_works_elsewhere(target: &Path) {
+fn the_tarball_works_elsewhere(tools: &Path) {
     let place = scratch();
     let mut package = Command::new(repository().join("scripts/package"));
-    let (tarball, notes) = run(package.arg(place.path()).env("PROFILE", "dev").env("CARGO_TARGET_DIR", target));
+    let (tarball, notes) = run(package.arg(place.path()).env("OMPRUN_BUILT", tools));
     assert!(notes.contains("It needs glibc 2."), "{notes}");
     let prefix = place.path().join("some where else");
     fs::create_dir(&prefix).unwrap();
@@ -59,9 +59,23 @@ fn the_tarball_works_elsewhere(target: &Path) {
     assert_profiles(&prefix);
 }
 
+/// Copies other people's crates, as the tests have built them. Cargo would take our own for the checkout's.
+fn reuse_dependencies(from: &Path, into: &Path) {
+    for part in [".fingerprint", "build", "deps"] {
+        let is_dependency = |name: &str| {
+            let is_test_program = part == "deps" && !name.contains('.');
+            !(is_test_program || name.contains("omprun") || name.contains("ompanalyze"))
+        };
+        let entries = fs::read_dir(from.join(part)).unwrap().flatten();
+        let entries = entries.filter(|entry| is_dependency(&entry.file_name().to_string_lossy()));
+        fs::create_dir_all(into.join(part)).unwrap();
+        run(Command::new("cp").arg("--archive").args(entries.map(|entry| entry.path())).arg(into.join(part)));
+    }
+}
+
 /// Commits the working tree as it is to a new repository, so that the test is of today's code.
-fn cargo_installs_from_git(target: &Path) {
-    let (origin, prefix) = (target.join("package-test.git"), scratch());
+fn cargo_installs_from_git(target: &Path, prefix: &Path) {
+    let origin = target.join("package-test.git");
     let _ = fs::remove_dir_all(&origin);
     run(Command::new("git").args(["init", "--quiet", "--bare"]).arg(&origin));
     let git = |arguments: &[&str]| {
@@ -74,15 +88,18 @@ fn cargo_installs_from_git(target: &Path) {
 
     let mut cargo = Command::new(env!("CARGO"));
     cargo.args(["install", "--locked", "--debug", "--git", &format!("file://{}", origin.display())]);
-    run(cargo.arg("--target-dir").arg(target).arg("--root").arg(prefix.path()).args(["omprun", "ompanalyze"]));
-    assert_profiles(prefix.path());
+    run(cargo.arg("--target-dir").arg(target).arg("--root").arg(prefix).args(["omprun", "ompanalyze"]));
+    assert_profiles(prefix);
 }
 
 #[test]
 fn both_ways_to_install_give_tools_that_work() {
     let executable = env::current_exe().unwrap();
-    let target = executable.ancestors().nth(3).expect("the test runs from TARGET/PROFILE/deps");
-    // Cargo would take a checkout's packages for the working tree's, if both were built in one folder.
-    cargo_installs_from_git(&target.join("package-test"));
-    the_tarball_works_elsewhere(target);
+    let built = executable.ancestors().nth(2).expect("the test runs from TARGET/PROFILE/deps");
+    let (target, prefix) = (built.with_file_name("package-test"), scratch());
+    if !target.exists() {
+        reuse_dependencies(built, &target.join("debug"));
+    }
+    cargo_installs_from_git(&target, prefix.path());
+    the_tarball_works_elsewhere(&prefix.path().join("bin"));
 }

@@ -9,13 +9,6 @@ use std::path::Path;
 use launch_support::*;
 use omprun_tests::{Job, Toolchain, omprun, scratch};
 
-fn open_mpi() -> Job {
-    let local =
-        "--oversubscribe --bind-to none --mca plm isolated --mca oob_tcp_if_include lo --mca if_include lo -n 4";
-    let job = Job::new("mpirun.openmpi").args(&local.split(' ').collect::<Vec<_>>());
-    job.env("OMPI_ALLOW_RUN_AS_ROOT", "1").env("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1")
-}
-
 fn mpich() -> Job {
     Job::new("mpirun.mpich").args(&["-launcher", "fork", "-hosts", "127.0.0.1", "-iface", "lo", "-n", "4"])
 }
@@ -70,7 +63,7 @@ fn two_jobs_get_a_folder_each(launcher: Job) {
 
 #[test]
 fn open_mpi_jobs_get_a_folder_each() {
-    two_jobs_get_a_folder_each(open_mpi());
+    two_jobs_get_a_folder_each(Job::open_mpi(4));
 }
 
 #[test]
@@ -81,7 +74,7 @@ fn mpich_jobs_get_a_folder_each() {
 
 #[test]
 fn a_second_job_is_kept_out_of_a_named_folder() {
-    for launcher in [open_mpi(), mpich()] {
+    for launcher in [Job::open_mpi(4), mpich()] {
         let folder = scratch();
         let job = measuring(launcher, &["-o", text(folder.path())]);
         succeeds(job.clone());

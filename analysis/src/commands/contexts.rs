@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use anyhow::{Result, anyhow};
 use omprun_cct::views::{Limits, Row, View};
-use omprun_cct::{FrameKind, Location, Measurement, Metric, ratio};
+use omprun_cct::{FrameKind, Location, Measurement, Metric, Spread, ratio};
 use serde::Serialize;
 
 use super::{Costed, amount, value, write_view};
@@ -44,7 +44,8 @@ pub fn run(
         Direction::BottomUp => view.bottom_up(limits),
         Direction::Flat => view.flat().into_iter().filter(|row| row.inclusive >= limits.least_cost).collect(),
     };
-    let records = rows.iter().map(|row| Record::of(row, metric));
+    let spreads = spreads(direction, args, &loaded.measurement, metric, &rows);
+    let records = rows.iter().zip(&spreads).map(|(row, spread)| Record::of(row, *spread, metric));
     match format {
         Format::Json => write_view(out, &loaded, Costed::new(metric, total, records.collect()))?,
         Format::Csv => write_csv(out, &Record::FIELDS, records)?,
@@ -54,8 +55,9 @@ pub fn run(
             if threshold > 0.0 {
                 heading += &format!("; rows under {} are left out", share(threshold));
             }
+            heading += spread_legend(direction, &spreads);
             terminal.paragraph(out, "", Style::Bold, &heading)?;
-            write_rows(direction, &rows, metric, total, out, terminal)?;
+            write_rows(direction, &rows, &spreads, metric, total, out, terminal)?;
         }
     }
     Ok(())
@@ -67,6 +69,47 @@ pub fn view<'a>(args: &Flat, measurement: &'a Measurement) -> Result<(Metric, Vi
     let Some(name) = &args.focus else { return Ok((metric, view)) };
     let unknown = || anyhow!("no frame has {name} in its name. `ompanalyze flat --threshold 0` lists the names.");
     Ok((metric, view.focus(name).ok_or_else(unknown)?))
+}
+
+/// For each row, how the cost in its first column differs between the ranks.
+pub fn spreads(
+    direction: Direction,
+    args: &Flat,
+    measurement: &Measurement,
+    metric: Metric,
+    rows: &[Row],
+) -> Vec<Option<Spread>> {
+    match direction {
+        Direction::TopDown if args.focus.is_none() => measurement.top_down_spreads(metric, rows),
+        Direction::Flat if args.focus.is_none() => measurement.flat_spreads(metric, rows),
+        _ => vec![None; rows.len()],
+    }
+}
+
+/// What to add to a heading, to say whose figures the further columns are.
+pub fn spread_legend(direction: Direction, spreads: &[Option<Spread>]) -> &'static str {
+    match direction {
+        _ if spreads.iter().all(Option::is_none) => "",
+        Direction::TopDown => "; least and most are one rank's total",
+        _ => "; least and most are one rank's self",
+    }
+}
+
+#[derive(Serialize)]
+struct RankSpread {
+    least: f64,
+    least_rank: Option<u32>,
+    mean: f64,
+    deviation: f64,
+    most: f64,
+    most_rank: u32,
+}
+
+impl RankSpread {
+    fn of(Spread { least, least_rank, mean, deviation, most, most_rank }: Spread, metric: Metric) -> Self {
+        let [least, mean, deviation, most] = [least, mean, deviation, most].map(|cost| value(metric, cost));
+        Self { least, least_rank, mean, deviation, most, most_rank }
+    }
 }
 
 #[derive(Serialize)]
@@ -81,13 +124,15 @@ pub struct Record<'a> {
     inlined: bool,
     inclusive: f64,
     exclusive: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rank_spread: Option<RankSpread>,
 }
 
 impl<'a> Record<'a> {
     const FIELDS: [&'static str; 10] =
         ["depth", "name", "kind", "function", "file", "line", "module", "inlined", "inclusive", "exclusive"];
 
-    pub fn of(row: &Row<'a>, metric: Metric) -> Self {
+    pub fn of(row: &Row<'a>, spread: Option<Spread>, metric: Metric) -> Self {
         let Location { frame, file, line, inlined } = row.location;
         Self {
             depth: row.depth,
@@ -100,13 +145,16 @@ impl<'a> Record<'a> {
             inlined: *inlined,
             inclusive: value(metric, row.inclusive),
             exclusive: value(metric, row.exclusive),
+            rank_spread: spread.map(|spread| RankSpread::of(spread, metric)),
         }
     }
 }
 
+/// `spreads` may be empty.
 pub fn write_rows(
     direction: Direction,
     rows: &[Row],
+    spreads: &[Option<Spread>],
     metric: Metric,
     total: f64,
     out: &mut dyn Write,
@@ -118,9 +166,13 @@ pub fn write_rows(
         Direction::Flat => ("self", "total"),
     };
     let numbers = [Column::number(first), Column::number("%"), Column::number(second).spare(1)];
-    let mut table = Table::new(numbers.into_iter().chain([Column::text("name"), Column::text("where").spare(2)]));
+    let by_rank =
+        [("least", 4), ("± sd", 5), ("most", 3), ("on rank", 3)].map(|(it, spare)| Column::number(it).spare(spare));
+    let mut table =
+        Table::new(numbers.into_iter().chain(by_rank).chain([Column::text("name"), Column::text("where").spare(2)]));
     let deepest = terminal.width.map_or(40, |width| width / 6);
-    for (row, branch) in rows.iter().zip(branches(rows, deepest)) {
+    let spreads = spreads.iter().chain(std::iter::repeat(&None));
+    for ((row, spread), branch) in rows.iter().zip(spreads).zip(branches(rows, deepest)) {
         let (first, second) = match direction {
             Direction::TopDown => (row.inclusive, row.exclusive),
             Direction::BottomUp => (row.inclusive, 0.0),
@@ -138,10 +190,12 @@ pub fn write_rows(
             place if place.has_line() => place.to_string(),
             _ => frame.module.clone(),
         };
-        table.row(
-            style(frame.kind),
-            [amount(metric, first), percent, amount(metric, second), branch + &frame.name, place],
-        );
+        let by_rank = spread.map_or_else(Default::default, |it| {
+            let least = if it.least > 0.0 { amount(metric, it.least) } else { "0".into() };
+            [least, amount(metric, it.deviation.round()), amount(metric, it.most), it.most_rank.to_string()]
+        });
+        let numbers = [amount(metric, first), percent, amount(metric, second)];
+        table.row(style(frame.kind), numbers.into_iter().chain(by_rank).chain([branch + &frame.name, place]));
     }
     table.write(out, terminal)
 }

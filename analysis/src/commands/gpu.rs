@@ -153,5 +153,5 @@ fn write_culprits(
     };
     let heading = format!("Host code that ran {when}: {} of {}", duration(seconds(view.total())), Metric::GpuIdleBlame);
     terminal.paragraph(out, "", Style::Bold, &heading)?;
-    contexts::write_rows(Direction::Flat, &rows, Metric::GpuIdleBlame, view.total(), out, terminal)
+    contexts::write_rows(Direction::Flat, &rows, &[], Metric::GpuIdleBlame, view.total(), out, terminal)
 }

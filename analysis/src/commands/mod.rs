@@ -33,6 +33,7 @@ pub fn run(command: Command, out: &mut dyn Write, terminal: &Terminal) -> Result
         Command::Source(args) => source::run(&args, out, terminal),
         Command::Gpu(args) => gpu::run(&args, out, terminal),
         Command::Scaling(args) => scaling::run(&args, out, terminal),
+        Command::Merge(args) => crate::merge::run(&args, out),
         Command::StoreSymbols(args) => store_symbols::run(&args, out),
         Command::Viewer(command) => crate::viewer::run(command, out, terminal),
         Command::Gate(command) => return crate::gate::run(command, out, terminal),

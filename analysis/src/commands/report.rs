@@ -56,9 +56,11 @@ pub fn run(args: &Report, out: &mut dyn Write, terminal: &Terminal) -> Result<()
     let least = args.threshold.share(format) * hot.iter().map(|row| row.exclusive).sum::<f64>();
     hot.retain(|row| row.exclusive > least);
     hot.truncate(SHOWN_HOT_SPOTS);
+    let spreads = contexts::spreads(Direction::Flat, args, &loaded.measurement, metric, &hot);
     match format {
         Format::Json => {
-            let hot_spots = Costed::new(metric, total, hot.iter().map(|row| Record::of(row, metric)).collect());
+            let rows = hot.iter().zip(spreads).map(|(row, spread)| Record::of(row, spread, metric));
+            let hot_spots = Costed::new(metric, total, rows.collect());
             let warning_codes = loaded.warnings.iter().map(|warning| warning.code).collect();
             write_json(
                 out,
@@ -77,8 +79,9 @@ pub fn run(args: &Report, out: &mut dyn Write, terminal: &Terminal) -> Result<()
             screen.regions()?;
             screen.device_work(&loaded)?;
             if !hot.is_empty() {
-                screen.heading(&format!("Hot spots by {metric}"))?;
-                contexts::write_rows(Direction::Flat, &hot, metric, total, out, &terminal.on_one_screen())?;
+                screen
+                    .heading(&format!("Hot spots by {metric}{}", contexts::spread_legend(Direction::Flat, &spreads)))?;
+                contexts::write_rows(Direction::Flat, &hot, &spreads, metric, total, out, &terminal.on_one_screen())?;
             }
         }
     }

@@ -27,7 +27,9 @@ impl Reader {
     }
 
     pub fn runs_or_baseline(&mut self, path: &Path) -> Result<Runs> {
-        if path.is_dir() || path.extension().is_some_and(|ending| ending == "omprun" || ending == "journal") {
+        if path.is_dir()
+            || path.extension().is_some_and(|ending| ["omprun", "journal", "merged"].iter().any(|it| ending == *it))
+        {
             self.runs(&[path.to_owned()])
         } else {
             baseline::read(&text(path)?).map_err(about(path))

@@ -61,7 +61,7 @@ fn a_journal_is_read_until_its_packed_file_replaces_it() {
     desk.write("m/0.omprun", &textbook().packed());
     assert_near(&desk.json("report")["thread_time_s"]["total"], 32.0);
     std::fs::remove_file(desk.path("m/0.journal")).unwrap();
-    assert!(omprun_cct::load(&listed, &Default::default(), || ()).unwrap().is_complete());
+    assert!(omprun_cct::load(&listed, &Default::default(), |_| ()).unwrap().is_complete());
 }
 
 #[test]

@@ -46,7 +46,7 @@ fn report_json() {
 
 #[test]
 fn help() {
-    let commands = ["", "tree ", "regions ", "source ", "scaling ", "export ", "store-symbols "];
+    let commands = ["", "tree ", "regions ", "source ", "scaling ", "export ", "merge ", "store-symbols "];
     assert_snapshot!(transcript(&Desk::with(&[]), commands.map(|command| format!("{command}-h"))));
 }
 

@@ -66,7 +66,7 @@ fn with_ompt_alone() -> Synthetic {
     process
 }
 
-fn with_cupti() -> Synthetic {
+pub fn with_cupti() -> Synthetic {
     let (mut process, target) = offloading(&[8_000_000], 100);
     let seen = |time| DeviceWork { place: stream(7), device_ns: time * MS, ..DeviceWork::default() };
     process.asks(target, Operation::CopyIn, "", &[seen(200)]);
@@ -160,7 +160,7 @@ fn idleness_is_blamed_on_the_host_code_that_ran_meanwhile() {
 fn each_streams_load_is_kept_for_the_timeline() {
     let desk = Desk::with(&[plain_cuda()]);
     let options = Options { thread_details: true, ..Options::default() };
-    let measurement = omprun_cct::load(&Folder::open(&desk.path("m")).unwrap(), &options, || ()).unwrap();
+    let measurement = omprun_cct::load(&Folder::open(&desk.path("m")).unwrap(), &options, |_| ()).unwrap();
     let device = measurement.processes[0].devices.values().next().unwrap();
     assert_eq!(device.load.shares, [0.0, 0.5, 1.0, 1.0]);
     assert_eq!(device.stream_loads[&2], Load { slice_ns: 100 * MS, shares: vec![0.0, 0.0, 0.0, 1.0, 1.0] });

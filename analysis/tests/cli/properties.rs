@@ -59,7 +59,7 @@ fn process() -> impl Strategy<Value = Known> {
 }
 
 fn load(desk: &Desk, options: &Options) -> Measurement {
-    omprun_cct::load(&Folder::open(&desk.path("m")).unwrap(), options, || ()).unwrap()
+    omprun_cct::load(&Folder::open(&desk.path("m")).unwrap(), options, |_| ()).unwrap()
 }
 
 fn desk(known: &[Known]) -> Desk {

@@ -3,6 +3,8 @@
 use std::iter::Sum;
 use std::ops::{AddAssign, Index, IndexMut};
 
+use serde::{Deserialize, Serialize};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Activity {
     Work,
@@ -27,7 +29,7 @@ pub enum Activity {
 const ACTIVITIES: usize = Activity::OffCpu as usize + 1;
 
 /// Nanoseconds by activity.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct TimeSplit([f64; ACTIVITIES]);
 
 impl TimeSplit {

@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::ops::AddAssign;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{MutexKind, NodeId, Place, TimeSplit, Tree, ratio};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum ConstructKind {
     Parallel,
     Teams,
@@ -45,7 +47,7 @@ impl ConstructKind {
 }
 
 /// A construct in the program's code, whatever its callers.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Site {
     pub place: Place,
     pub kind: ConstructKind,
@@ -62,7 +64,7 @@ impl Site {
     };
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Construct {
     /// The innermost region around it. A region has none: it is one construct wherever it is nested.
     pub region: Option<Site>,
@@ -70,18 +72,19 @@ pub struct Construct {
 }
 
 /// Summary statistics of durations, in nanoseconds.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Durations {
     pub count: f64,
     pub sum: f64,
-    pub squares: f64,
+    /// A whole number, which adds exactly in any order.
+    pub squares: u128,
     /// 0 where it is not recorded.
     pub longest: f64,
 }
 
 impl Durations {
     pub(crate) fn recorded(count: u64, sum: u64, squares: u64, longest: u64) -> Self {
-        Self { count: count as f64, sum: sum as f64, squares: f64::from_bits(squares), longest: longest as f64 }
+        Self { count: count as f64, sum: sum as f64, squares: f64::from_bits(squares) as u128, longest: longest as f64 }
     }
 
     pub fn mean(&self) -> f64 {
@@ -90,7 +93,7 @@ impl Durations {
 
     /// The standard deviation, where it is recorded.
     pub fn deviation(&self) -> Option<f64> {
-        (self.squares > 0.0).then(|| (ratio(self.squares, self.count) - self.mean().powi(2)).max(0.0).sqrt())
+        (self.squares > 0).then(|| (ratio(self.squares as f64, self.count) - self.mean().powi(2)).max(0.0).sqrt())
     }
 }
 
@@ -98,13 +101,13 @@ impl AddAssign for Durations {
     fn add_assign(&mut self, other: Self) {
         self.count += other.count;
         self.sum += other.sum;
-        self.squares += other.squares;
+        self.squares = self.squares.saturating_add(other.squares);
         self.longest = self.longest.max(other.longest);
     }
 }
 
 /// Thread time summed over barrier intervals. [`omprun_format::record::Barrier`] defines the fields.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct BarrierLosses {
     pub intervals: f64,
     pub imbalance: f64,
@@ -126,7 +129,7 @@ impl AddAssign for BarrierLosses {
 }
 
 /// One construct's figures over all contexts, threads and processes. Times are nanoseconds.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ConstructStats {
     /// Of a region's instances, a barrier's intervals, the threads' shares of a loop, tasks' own times, or waits.
     pub durations: Durations,

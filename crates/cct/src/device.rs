@@ -2,10 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde::{Deserialize, Serialize};
+
 use crate::{GpuSource, NodeId, Operation, Place, TargetKind};
 
 /// Operations of one kind in one calling context.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Launch {
     /// The operation's leaf, such as `<gpu copyin>`.
     pub node: NodeId,
@@ -16,7 +18,7 @@ pub struct Launch {
 }
 
 /// OMPT and each vendor number the devices in their own way.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct DeviceId {
     pub source: GpuSource,
     pub number: u32,
@@ -45,7 +47,7 @@ impl std::fmt::Display for DeviceId {
 }
 
 /// [`omprun_format::record::DeviceWork`] defines the fields. Times are nanoseconds.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct LaunchStats {
     pub count: f64,
     pub bytes: f64,
@@ -80,7 +82,7 @@ impl LaunchStats {
 }
 
 /// One device as one process used it, from all its threads. Times are nanoseconds.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct DeviceUse {
     /// What the OpenMP runtime calls it.
     pub name: String,
@@ -98,7 +100,7 @@ pub struct DeviceUse {
 }
 
 /// When a device was busy.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Load {
     pub slice_ns: u64,
     /// The busy share of each slice, from the process's start: the sum over the streams, and at most 1.

@@ -4,17 +4,18 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use omprun_format::read::{self, Profile};
+use omprun_format::read;
 use omprun_format::{JOURNAL_EXTENSION, PACKED_EXTENSION};
+use omprun_symbols::Search;
 
-use crate::Error;
+use crate::{Error, Options, merged};
 
-/// A measurement folder, or one file of it.
+/// A measurement folder or a merged result, or one file of either.
 #[derive(Clone, Debug)]
 pub struct Folder {
     /// As the user named it.
     pub path: PathBuf,
-    /// One for each process.
+    /// One for each process, or else a merged result's one.
     pub files: Vec<PathBuf>,
 }
 
@@ -24,9 +25,13 @@ impl Folder {
         if !path.metadata().map_err(unreadable)?.is_dir() {
             return Ok(Self { path: path.to_owned(), files: vec![path.to_owned()] });
         }
-        let all: BTreeSet<_> = measurement_files(path).map_err(unreadable)?.collect();
+        let (merged, all): (BTreeSet<_>, _) =
+            measurement_files(path).map_err(unreadable)?.partition(|it| is_merged(it));
+        if merged.len() > usize::from(all.is_empty()) {
+            return Err(merged::Error::Mixed(path.to_owned()).into());
+        }
         let is_superseded = |file: &Path| is_journal(file) && all.contains(&file.with_extension(PACKED_EXTENSION));
-        let files: Vec<_> = all.iter().filter(|file| !is_superseded(file)).cloned().collect();
+        let files: Vec<_> = all.iter().filter(|file| !is_superseded(file)).cloned().chain(merged).collect();
         if files.is_empty() {
             return Err(Error::NotAMeasurement { path: path.to_owned(), inside: newest_in(path) });
         }
@@ -45,16 +50,29 @@ impl Folder {
         let folder = if self.path.is_dir() { &self.path } else { self.path.parent().unwrap_or(&self.path) };
         folder.join("symbols")
     }
+
+    pub fn is_merged(&self) -> bool {
+        self.files.first().is_some_and(|file| is_merged(file))
+    }
+
+    pub(crate) fn search(&self, options: &Options) -> Search {
+        let stored = Some(self.symbols()).filter(|stored| stored.is_dir());
+        Search { folders: options.search_path.iter().cloned().chain(stored).collect() }
+    }
 }
 
 /// Reads a process's file, which its process may just be replacing.
-pub(crate) fn read_process(file: &Path) -> Result<Profile, read::Error> {
-    match read::from_file(file) {
+pub(crate) fn read_process(file: &Path) -> Result<Vec<u8>, read::Error> {
+    match read::bytes_of(file) {
         Err(read::Error::Io(error)) if error.kind() == io::ErrorKind::NotFound && is_journal(file) => {
-            read::from_file(&file.with_extension(PACKED_EXTENSION))
+            read::bytes_of(&file.with_extension(PACKED_EXTENSION))
         }
         result => result,
     }
+}
+
+fn is_merged(file: &Path) -> bool {
+    file.extension().is_some_and(|ending| ending == merged::EXTENSION)
 }
 
 fn is_journal(file: &Path) -> bool {
@@ -67,7 +85,7 @@ fn measurement_files(folder: &Path) -> io::Result<impl Iterator<Item = PathBuf> 
     let visible =
         fs::read_dir(folder)?.flatten().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
     let files = visible.filter(|entry| !entry.file_type().is_ok_and(|kind| kind.is_dir())).map(|entry| entry.path());
-    Ok(files.filter(move |file| is_packed(file) || is_journal(file)))
+    Ok(files.filter(move |file| is_packed(file) || is_journal(file) || is_merged(file)))
 }
 
 /// Goes by a file's time, since storing symbols changes the folder's.

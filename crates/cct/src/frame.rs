@@ -6,9 +6,9 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use rustc_hash::FxBuildHasher;
-use serde::Serialize;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FrameKind {
     /// `<program root>`, `<thread root>` or `<partial call paths>`.
@@ -53,7 +53,7 @@ impl FrameKind {
 }
 
 /// A function, a construct or a pseudo-frame. A function's inlined copies, overloads and instantiations are one frame.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Frame {
     /// As it is shown: `solve`, `<omp parallel> solver.c:42`, `<off cpu>`.
     pub name: String,
@@ -98,7 +98,7 @@ impl Location {
 }
 
 /// A line of the user's source.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Place {
     pub function: String,
     pub file: Option<Shared<String>>,
@@ -155,5 +155,17 @@ impl<T: Eq> Deref for Shared<T> {
 
     fn deref(&self) -> &T {
         &self.0.0
+    }
+}
+
+impl<T: Eq + Serialize> Serialize for Shared<T> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        T::serialize(self, out)
+    }
+}
+
+impl<'de, T: Eq + Hash + Deserialize<'de>> Deserialize<'de> for Shared<T> {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        T::deserialize(input).map(Self::new)
     }
 }

@@ -14,8 +14,12 @@ mod frame;
 mod kernels;
 mod load;
 mod measurement;
+pub mod merged;
 mod metric;
 mod process;
+mod reader;
+mod sorted;
+mod spread;
 mod symbolizer;
 pub mod timeline;
 mod tree;
@@ -29,9 +33,10 @@ pub use device::{DeviceId, DeviceUse, Launch, LaunchStats, Load, operation_name}
 pub use folder::Folder;
 pub use frame::{Frame, FrameKind, Location, Place, Shared, base_name};
 pub use load::{Error, Options, Selection, load};
-pub use measurement::{Measurement, ModuleUse, ProcessSummary, ThreadSummary};
+pub use measurement::{Costs, Measurement, ModuleUse, ProcessSummary, ThreadSummary};
 pub use metric::Metric;
 pub use omprun_format::vocabulary::{GpuSource, MutexKind, Operation, Role, TargetKind};
+pub use spread::Spread;
 pub use tree::{NodeId, Tree};
 pub use warning::Warning;
 

@@ -5,16 +5,18 @@ use std::path::PathBuf;
 
 use omprun_format::vocabulary::Ending;
 use omprun_symbols::{ModuleId, Status};
+use serde::{Deserialize, Serialize};
 
 use crate::construct::add_all;
-use crate::timeline::ThreadDetails;
+use crate::spread::Spreads;
+use crate::timeline::{Detail, ThreadDetails};
 use crate::warning::Warnings;
 use crate::{
-    Construct, ConstructStats, CpuSet, DeviceId, DeviceUse, Launch, LaunchStats, Metric, Role, Site, TimeSplit, Tree,
-    Warning,
+    Construct, ConstructStats, CpuSet, DeviceId, DeviceUse, Launch, LaunchStats, Metric, NodeId, Role, Site, TimeSplit,
+    Tree, Warning,
 };
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Measurement {
     pub tree: Tree,
     /// By rank, then by start.
@@ -29,10 +31,13 @@ pub struct Measurement {
     /// Wrapper scripts and helpers that were left out, because they did next to nothing.
     pub helper_processes: usize,
     pub unreadable_files: usize,
+    /// Whose costs were kept apart, of those that [`crate::Options::thread_details`] asks for.
+    pub detail: Detail,
+    pub(crate) spreads: Spreads,
     pub(crate) warnings: Warnings,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ModuleUse {
     /// `None` if none of its code had to be named.
     pub status: Option<Status>,
@@ -41,8 +46,9 @@ pub struct ModuleUse {
 }
 
 /// Times are nanoseconds.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ProcessSummary {
+    #[serde(with = "omprun_symbols::path_bytes")]
     pub file: PathBuf,
     pub rank: Option<u32>,
     pub host: String,
@@ -72,7 +78,12 @@ pub struct ProcessSummary {
     pub threads: Vec<ThreadSummary>,
     pub has_all_threads: bool,
     pub devices: BTreeMap<DeviceId, DeviceUse>,
+    /// Its part of the tree's exclusive costs. Kept only with [`crate::Options::thread_details`].
+    pub costs: Costs,
 }
+
+/// Entries for the same node add up.
+pub type Costs = Vec<(Metric, Vec<(NodeId, f64)>)>;
 
 impl ProcessSummary {
     pub fn openmp_threads(&self) -> impl Iterator<Item = &ThreadSummary> {
@@ -86,7 +97,7 @@ impl ProcessSummary {
 }
 
 /// See [`omprun_format::record::Thread`]. Times are nanoseconds.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ThreadSummary {
     pub index: u32,
     pub tid: u32,
@@ -103,6 +114,8 @@ pub struct ThreadSummary {
     pub allowed_cpus: CpuSet,
     pub seen_cpus: CpuSet,
     pub seen_numa_nodes: CpuSet,
+    /// A merged result works these out again from the records.
+    #[serde(skip)]
     pub details: ThreadDetails,
 }
 
@@ -146,7 +159,11 @@ impl Measurement {
 
     /// Associative and commutative, but for the order of nodes and processes.
     pub(crate) fn merge(&mut self, mut other: Self) {
+        other.spreads.follow(&other.tree);
         let moved = self.tree.merge(other.tree);
+        self.spreads.merge(other.spreads, &self.tree, &moved);
+        let costs = other.processes.iter_mut().flat_map(|it| &mut it.costs).flat_map(|(_, list)| list);
+        costs.for_each(|(node, _)| *node = moved[node.index()]);
         other.processes.iter_mut().flat_map(|it| &mut it.threads).for_each(|it| it.details.move_nodes(&moved));
         for (construct, stats) in other.constructs {
             self.constructs.entry(construct).or_default().merge(stats, |node| moved[node.index()]);
@@ -162,9 +179,28 @@ impl Measurement {
         self.warnings.merge(other.warnings);
     }
 
+    pub(crate) fn keep_only(&mut self, detail: Detail) {
+        self.detail = detail;
+        for process in self.processes.iter_mut().filter(|_| detail < Detail::Threads) {
+            process.threads.iter_mut().for_each(|it| (it.details.costs, it.details.regions) = Default::default());
+            if detail == Detail::Totals {
+                process.costs = Vec::new();
+            }
+        }
+    }
+
+    /// Whether a stored one names only nodes that it has.
+    pub(crate) fn is_consistent(&self) -> bool {
+        let contexts = self.constructs.values().flat_map(|stats| stats.contexts.keys());
+        let costs = self.processes.iter().flat_map(|it| &it.costs).flat_map(|(_, list)| list).map(|(node, _)| node);
+        let mut nodes = contexts.chain(costs).chain(self.launches.keys().map(|launch| &launch.node));
+        !self.processes.is_empty() && nodes.all(|node| node.index() < self.tree.nodes().len())
+    }
+
     pub(crate) fn use_module(&mut self, id: ModuleId, used: ModuleUse) {
         let known = self.modules.entry(id).or_default();
-        known.status = known.status.take().or(used.status);
+        // One lookup can meet damage that earlier ones did not, and one rank of a merge can lack a file.
+        known.status = known.status.take().into_iter().chain(used.status).min_by_key(Status::quality);
         known.is_program |= used.is_program;
         known.has_constructs |= used.has_constructs;
     }

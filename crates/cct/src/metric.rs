@@ -1,9 +1,11 @@
 use std::fmt;
 
 use omprun_format::event::Event;
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize};
 
 /// What a cost counts. Times are nanoseconds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Metric {
     /// Each thread's wall time, asleep too.
     Time,
@@ -25,7 +27,14 @@ pub enum Metric {
     /// The devices' idle time, on the host code that ran meanwhile.
     GpuIdleBlame,
     /// A perf event's estimated count.
-    Event(&'static str),
+    Event(#[serde(deserialize_with = "event_name")] EventName),
+}
+
+/// Serde would borrow a field that is spelled `&str` from its input.
+type EventName = &'static str;
+
+fn event_name<'de, D: Deserializer<'de>>(input: D) -> Result<EventName, D::Error> {
+    Event::named(&String::deserialize(input)?).map(|event| event.name).ok_or_else(|| D::Error::custom("unknown event"))
 }
 
 impl Metric {

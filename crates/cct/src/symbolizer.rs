@@ -6,26 +6,48 @@ use omprun_format::read::ModuleInfo;
 use omprun_symbols::{self as symbols, Module, ModuleId, Search, Status};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::merged::names::{Answers, Names};
 use crate::{Frame, FrameKind, Location, Shared};
 
 pub struct Symbolizer {
     search: Arc<Search>,
+    keeps_answers: bool,
     binaries: Mutex<FxHashMap<ModuleId, Arc<Binary>>>,
 }
 
 impl Symbolizer {
     pub fn new(search: Search) -> Self {
-        Self { search: Arc::new(search), binaries: Mutex::default() }
+        Self { search: Arc::new(search), keeps_answers: false, binaries: Mutex::default() }
+    }
+
+    /// One that answers from `names` for the modules in it, and keeps all its answers for [`Self::into_names`].
+    pub fn with_names(search: Search, names: Names) -> Self {
+        let new = Self { keeps_answers: true, ..Self::new(search) };
+        for (id, (status, answers)) in names.0 {
+            new.with_id(id).opened.get_or_init(|| Opened::new(Origin::Stored(status), answers));
+        }
+        new
+    }
+
+    pub fn into_names(self) -> Names {
+        let binaries = lock(&self.binaries);
+        let opened = binaries.iter().filter_map(|(id, binary)| Some((id, lock(binary.opened.get()?))));
+        Names(opened.map(|(id, mut it)| (id.clone(), (it.status(), std::mem::take(&mut it.answers)))).collect())
     }
 
     pub fn binary(&self, module: &ModuleInfo) -> Arc<Binary> {
         let ModuleInfo { path, build_id, file_size, modified_ns, .. } = module.clone();
+        self.with_id(ModuleId { path, build_id, file_size, modified_ns })
+    }
+
+    fn with_id(&self, id: ModuleId) -> Arc<Binary> {
         let mut binaries = lock(&self.binaries);
-        let binary = binaries.entry(ModuleId { path, build_id, file_size, modified_ns }).or_insert_with_key(|id| {
+        let binary = binaries.entry(id).or_insert_with_key(|id| {
             Arc::new(Binary {
                 name: id.path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
                 id: id.clone(),
                 search: Arc::clone(&self.search),
+                keeps_answers: self.keeps_answers,
                 opened: OnceLock::new(),
                 known: RwLock::default(),
             })
@@ -62,12 +84,20 @@ pub struct Binary {
     pub id: ModuleId,
     pub name: String,
     search: Arc<Search>,
+    keeps_answers: bool,
     opened: OnceLock<Mutex<Opened>>,
     known: RwLock<FxHashMap<Query, Chain>>,
 }
 
+enum Origin {
+    File(Module),
+    /// A merged result, whose answers are all that is known.
+    Stored(Status),
+}
+
 struct Opened {
-    module: Module,
+    origin: Origin,
+    answers: Answers,
     frames: FxHashSet<Shared<Frame>>,
     files: FxHashSet<Shared<String>>,
 }
@@ -83,18 +113,20 @@ impl Binary {
     }
 
     pub fn calls_runtime(&self, call: u64) -> Option<bool> {
-        self.open().module.calls_runtime(call)
+        let Opened { origin, answers, .. } = &mut *self.open();
+        *answers.calls_runtime.entry(call).or_insert_with(|| match origin {
+            Origin::File(module) => module.calls_runtime(call),
+            Origin::Stored(_) => None,
+        })
     }
 
     pub fn status(&self) -> Status {
-        self.open().module.status()
+        self.open().status()
     }
 
     fn open(&self) -> MutexGuard<'_, Opened> {
-        lock(self.opened.get_or_init(|| {
-            let module = Module::open(&self.id, &self.search);
-            Mutex::new(Opened { module, frames: FxHashSet::default(), files: FxHashSet::default() })
-        }))
+        let open = || Opened::new(Origin::File(Module::open(&self.id, &self.search)), Answers::default());
+        lock(self.opened.get_or_init(open))
     }
 
     fn answer(&self, query: Query) -> Chain {
@@ -103,19 +135,46 @@ impl Binary {
             let mut opened = self.open();
             // Another thread may have answered it while this one waited.
             known().unwrap_or_else(|| {
-                let frames = match query {
-                    Query::Code(address) => opened.module.resolve(address),
-                    Query::Body(entry) => vec![opened.module.body(entry)],
-                };
+                let frames = self.frames(&mut opened, query);
                 let chain: Chain = frames.into_iter().map(|frame| opened.symbol(frame, &self.name)).collect();
                 self.known.write().unwrap_or_else(PoisonError::into_inner).insert(query, Arc::clone(&chain));
                 chain
             })
         })
     }
+
+    fn frames(&self, opened: &mut Opened, query: Query) -> Vec<symbols::Frame> {
+        let (kept, address) = match query {
+            Query::Code(address) => (&mut opened.answers.code, address),
+            Query::Body(entry) => (&mut opened.answers.bodies, entry),
+        };
+        let Origin::File(module) = &opened.origin else {
+            let nameless = || symbols::Frame { function: format!("{}+{address:#x}", self.name), ..Default::default() };
+            return kept.get(&address).filter(|frames| !frames.is_empty()).cloned().unwrap_or_else(|| vec![nameless()]);
+        };
+        let frames = match query {
+            Query::Code(_) => module.resolve(address),
+            Query::Body(_) => vec![module.body(address)],
+        };
+        if self.keeps_answers {
+            kept.insert(address, frames.clone());
+        }
+        frames
+    }
 }
 
 impl Opened {
+    fn new(origin: Origin, answers: Answers) -> Mutex<Self> {
+        Mutex::new(Self { origin, answers, frames: FxHashSet::default(), files: FxHashSet::default() })
+    }
+
+    fn status(&self) -> Status {
+        match &self.origin {
+            Origin::File(module) => module.status(),
+            Origin::Stored(status) => status.clone(),
+        }
+    }
+
     fn symbol(&mut self, found: symbols::Frame, module: &str) -> Symbol {
         let file = found.file.map(|file| intern(&mut self.files, file));
         let parent = found.outlined.as_ref().and_then(|outlined| outlined.parent.clone());

@@ -1,13 +1,16 @@
 //! The merged tree.
 
+mod stored;
+
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use crate::{Location, Metric};
 
 /// A position in a [`Tree`]. A parent's is below its children's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct NodeId(u32);
 
 impl NodeId {
@@ -91,11 +94,14 @@ impl Tree {
         self.costs.entry(metric).or_default()
     }
 
-    pub(crate) fn charge(&mut self, node: NodeId, metric: Metric, cost: f64) {
-        if cost > 0.0 {
-            let column = self.declare(metric);
-            column.resize(column.len().max(node.index() + 1), 0.0);
-            column[node.index()] += cost.round();
+    /// The costs are whole numbers.
+    pub(crate) fn charge(&mut self, metric: Metric, costs: impl IntoIterator<Item = (NodeId, f64)>) {
+        let column = self.declare(metric);
+        for (node, cost) in costs.into_iter().filter(|(_, cost)| *cost > 0.0) {
+            if column.len() <= node.index() {
+                column.resize(node.index() + 1, 0.0);
+            }
+            column[node.index()] += cost;
         }
     }
 
@@ -106,8 +112,7 @@ impl Tree {
             moved.push(self.child(parent.map(|parent| moved[parent.index()]), location));
         }
         for (metric, column) in other.costs {
-            self.declare(metric);
-            moved.iter().zip(column).for_each(|(&node, cost)| self.charge(node, metric, cost));
+            self.charge(metric, moved.iter().copied().zip(column));
         }
         moved
     }

@@ -6,18 +6,28 @@ use std::path::Path;
 use omprun_format::read::{Damage, Profile};
 use omprun_format::vocabulary::Ending;
 use omprun_symbols::Status;
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::process::marks::MARKS;
 use crate::views::View;
 use crate::{Measurement, Metric, ratio};
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Warning {
     /// A heading on the troubleshooting page.
-    pub code: &'static str,
+    #[serde(deserialize_with = "code")]
+    pub code: Code,
     pub message: String,
     /// Empty if the message holds it.
     pub cure: String,
+}
+
+/// Serde would borrow a field that is spelled `&str` from its input.
+type Code = &'static str;
+
+/// Codes are constants elsewhere. A stored one is a few bytes, read once.
+fn code<'de, D: Deserializer<'de>>(input: D) -> Result<Code, D::Error> {
+    Ok(String::deserialize(input)?.leak())
 }
 
 impl Warning {
@@ -27,12 +37,12 @@ impl Warning {
 }
 
 /// The warnings of single files and processes. Those alike are said once, with a count.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Warnings(BTreeMap<(&'static str, String), (Warning, usize)>);
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Warnings(BTreeMap<(String, String), (Warning, usize)>);
 
 impl Warnings {
     pub fn add_for_file(&mut self, warning: Warning) {
-        self.add((warning.code, warning.message.clone()), (warning, 1));
+        self.add((warning.code.into(), warning.message.clone()), (warning, 1));
     }
 
     pub fn add_for_process(&mut self, profile: &Profile, file: &Path) {
@@ -43,7 +53,7 @@ impl Warnings {
         {
             // Ranks have the same problem with different figures.
             let wording = problem.message.replace(|letter: char| letter.is_ascii_digit(), "");
-            self.add((problem.code, wording), (Warning::new(problem.code, problem.message, problem.cure), 1));
+            self.add((problem.code.into(), wording), (Warning::new(problem.code, problem.message, problem.cure), 1));
         }
         if is_damaged {
             let state = if profile.damage.truncated { "is cut short" } else { "is damaged" };
@@ -60,7 +70,7 @@ impl Warnings {
         self.0.values().next().map(|(warning, _)| warning)
     }
 
-    fn add(&mut self, key: (&'static str, String), (warning, count): (Warning, usize)) {
+    fn add(&mut self, key: (String, String), (warning, count): (Warning, usize)) {
         let known = self.0.entry(key).or_insert((warning.clone(), 0));
         *known = (warning.min(known.0.clone()), known.1 + count);
     }

@@ -107,31 +107,58 @@ impl<'frame> FrameDecoder<'frame> {
     }
 
     /// The next record's kind and words, or `None` if the bytes are not a record.
+    #[inline]
     pub fn record<'words>(&mut self, words: &'words mut [u64; MAX_RECORD_WORDS]) -> Option<(u16, &'words [u64])> {
-        let kind = u16::try_from(self.number()?).ok()?;
-        let words = words.get_mut(..usize::try_from(self.number()?).ok()?)?;
-        for (position, word) in words.iter_mut().enumerate() {
-            *word = if position < DELTA_WORDS {
-                let folded = self.number()?;
-                let previous = &mut self.previous[position];
-                *previous = previous.wrapping_add((folded >> 1) ^ (folded & 1).wrapping_neg());
-                *previous
-            } else if kind == TEXT_KIND && position >= TEXT_WORDS {
-                let (bytes, rest) = self.rest.split_first_chunk()?;
-                self.rest = rest;
-                u64::from_le_bytes(*bytes)
-            } else {
-                self.number()?
-            };
+        let mut rest = Numbers(self.rest);
+        let kind = u16::try_from(rest.next()?).ok()?;
+        let words = words.get_mut(..usize::try_from(rest.next()?).ok()?)?;
+        let numbers = if kind == TEXT_KIND { TEXT_WORDS.min(words.len()) } else { words.len() };
+        let (numbers, text) = words.split_at_mut(numbers);
+        for word in numbers.iter_mut() {
+            *word = rest.next()?;
+        }
+        for (word, previous) in numbers.iter_mut().zip(&mut self.previous) {
+            *previous = previous.wrapping_add((*word >> 1) ^ (*word & 1).wrapping_neg());
+            *word = *previous;
+        }
+        self.rest = rest.0;
+        for word in text {
+            let (bytes, rest) = self.rest.split_first_chunk()?;
+            (*word, self.rest) = (u64::from_le_bytes(*bytes), rest);
         }
         Some((kind, words))
     }
+}
 
-    fn number(&mut self) -> Option<u64> {
+/// LEB128 numbers.
+struct Numbers<'frame>(&'frame [u8]);
+
+impl Numbers<'_> {
+    /// Takes up to 8 bytes at once: the lengths of times vary too much for a branch on each byte to be predicted.
+    #[inline(always)]
+    fn next(&mut self) -> Option<u64> {
+        let Some(word) = self.0.first_chunk().map(|bytes| u64::from_le_bytes(*bytes)) else { return self.bytewise() };
+        if word & 0x80 == 0 {
+            self.0 = &self.0[1..];
+            return Some(word & 0x7f);
+        }
+        let ends = !word & 0x8080_8080_8080_8080;
+        if ends == 0 {
+            return self.bytewise();
+        }
+        self.0 = &self.0[ends.trailing_zeros() as usize / 8 + 1..];
+        let sevens = word & (ends ^ (ends - 1)) & 0x7f7f_7f7f_7f7f_7f7f;
+        let fourteens = sevens & 0x007f_007f_007f_007f | (sevens & 0x7f00_7f00_7f00_7f00) >> 1;
+        let halves = fourteens & 0x0000_3fff_0000_3fff | (fourteens & 0x3fff_0000_3fff_0000) >> 2;
+        Some(halves & 0x0fff_ffff | halves >> 32 << 28)
+    }
+
+    #[inline(always)]
+    fn bytewise(&mut self) -> Option<u64> {
         let mut number = 0;
         for shift in (0..64).step_by(7) {
-            let (&byte, rest) = self.rest.split_first()?;
-            self.rest = rest;
+            let (&byte, rest) = self.0.split_first()?;
+            self.0 = rest;
             number |= u64::from(byte & 0x7f) << shift;
             if byte < 0x80 {
                 return Some(number);

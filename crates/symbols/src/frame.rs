@@ -1,7 +1,10 @@
-//! What an address resolves to.
+//! What an address resolves to. Merged results hold these as JSON, so a field's name never changes.
+
+use serde::{Deserialize, Serialize};
 
 /// One function in the inline chain of an address.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Frame {
     /// The short name for display: qualified, without parameters, return type or template arguments.
     pub function: String,
@@ -20,14 +23,16 @@ pub struct Frame {
     pub outlined: Option<Outlined>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Outlined {
     /// The user's function that holds the construct, spelled as in that function's own [`Frame::function`].
     pub parent: Option<String>,
 }
 
 /// How much is known about a module's code.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Status {
     /// Functions, lines and inlining.
     Lines,
@@ -41,4 +46,17 @@ pub enum Status {
     Rebuilt,
     /// The file or its debug information cannot be read, for this reason.
     Malformed(String),
+}
+
+impl Status {
+    /// Higher where more of the code has names and lines.
+    pub fn quality(&self) -> u8 {
+        match self {
+            Self::Missing | Self::Rebuilt => 0,
+            Self::Malformed(_) => 1,
+            Self::Stripped => 2,
+            Self::SymbolsOnly => 3,
+            Self::Lines => 4,
+        }
+    }
 }

@@ -11,6 +11,7 @@ mod image;
 mod locate;
 mod module;
 mod names;
+pub mod path_bytes;
 mod store;
 mod symbol_table;
 mod unwind_table;

@@ -3,6 +3,7 @@
 use crate::Status;
 use crate::image::Image;
 use object::Object;
+use serde::{Deserialize, Serialize};
 use std::ffi::OsStr;
 use std::io::ErrorKind;
 use std::os::unix::ffi::OsStrExt;
@@ -11,8 +12,9 @@ use std::path::{Path, PathBuf};
 const SYSTEM_DEBUG_FOLDER: &str = "/usr/lib/debug";
 
 /// A module as it was when it was measured.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct ModuleId {
+    #[serde(with = "crate::path_bytes")]
     pub path: PathBuf,
     /// May be empty.
     pub build_id: Vec<u8>,

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use omprun_cct::{Metric, NodeId, ThreadSummary};
+use omprun_cct::timeline::Detail;
+use omprun_cct::{Measurement, Metric, NodeId, ProcessSummary};
 use omprun_diagnose::units::count;
 use serde::Serialize;
 
@@ -33,14 +34,24 @@ pub fn of_all(table: &mut Table, budget: Budget, pruned: &mut Vec<String>) -> Co
 
 pub fn of_ranks(
     table: &mut Table,
-    ranks: BTreeMap<u32, Vec<&ThreadSummary>>,
+    measurement: &Measurement,
     budget: Budget,
     pruned: &mut Vec<String>,
 ) -> Vec<(u32, Costs)> {
+    let mut ranks = BTreeMap::<u32, Vec<&ProcessSummary>>::new();
+    measurement.processes.iter().for_each(|process| ranks.entry(process.rank.unwrap_or(0)).or_default().push(process));
     if ranks.len() < 2 {
         return Vec::new();
     }
-    let groups: Vec<_> = ranks.values().map(|threads| lists_of(table, threads)).collect();
+    if measurement.detail == Detail::Totals {
+        pruned.push("There are too many ranks for the rank filter. `ompanalyze html --rank` takes fewer.".into());
+        return Vec::new();
+    }
+    let lists = |processes: &Vec<&ProcessSummary>| {
+        let by_metric = processes.iter().flat_map(|process| &process.costs);
+        lists_of(table, by_metric.flat_map(|(metric, list)| list.iter().map(|&(node, cost)| (*metric, node, cost))))
+    };
+    let groups: Vec<_> = ranks.values().map(lists).collect();
     let most = fair_share(groups.iter().flatten().map(Vec::len), budget.rank_costs).max(SHORTEST_LIST);
     if most < usize::MAX {
         pruned.push(format!("With the rank filter, {}", summed(most, "a rank's")));
@@ -51,11 +62,17 @@ pub fn of_ranks(
 pub fn of_threads(
     table: &mut Table,
     threads: &[Member],
+    detail: Detail,
     budget: Budget,
     pruned: &mut Vec<String>,
 ) -> Vec<Option<Costs>> {
-    let groups: Vec<_> = threads.iter().map(|(_, thread)| lists_of(table, &[thread])).collect();
-    let most = fair_share(groups.iter().flatten().map(Vec::len), budget.thread_costs);
+    let groups: Vec<_> =
+        threads.iter().map(|(_, thread)| lists_of(table, thread.details.costs.iter().copied())).collect();
+    let most = if detail < Detail::Threads {
+        0
+    } else {
+        fair_share(groups.iter().flatten().map(Vec::len), budget.thread_costs)
+    };
     if most < SHORTEST_LIST {
         pruned.push("There are too many threads for the thread filter. `ompanalyze html --rank` takes fewer.".into());
     } else if most < usize::MAX {
@@ -68,9 +85,9 @@ fn summed(most: usize, whose: &str) -> String {
     format!("costs under 1/{} of {whose} total may be summed as <pruned> in a caller.", count(most as f64))
 }
 
-fn lists_of(table: &Table, threads: &[&ThreadSummary]) -> Vec<List> {
+fn lists_of(table: &Table, costs: impl Iterator<Item = (Metric, NodeId, f64)>) -> Vec<List> {
     let mut sums = BTreeMap::<Metric, BTreeMap<NodeId, f64>>::new();
-    for &(metric, node, cost) in threads.iter().flat_map(|thread| &thread.details.costs) {
+    for (metric, node, cost) in costs {
         *sums.entry(metric).or_default().entry(node).or_default() += cost;
     }
     table.tree.metrics().map(|metric| sums.remove(&metric).into_iter().flatten().collect()).collect()

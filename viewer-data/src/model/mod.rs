@@ -11,7 +11,7 @@ mod regions;
 mod sources;
 mod timeline;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use omprun_cct::{Measurement, ProcessSummary, Role, ThreadSummary, Warning};
 use omprun_diagnose::{Breakdown, SCHEMA, Summary};
@@ -108,10 +108,8 @@ impl<'a> Data<'a> {
         let mut pruned = Vec::from_iter(input.selection.iter().map(|chosen| format!("This page has only {chosen}.")));
         let mut table = Table::new(tree);
         let costs = costs::of_all(&mut table, budget, &mut pruned);
-        let mut ranks = BTreeMap::<u32, Vec<&ThreadSummary>>::new();
-        threads.iter().for_each(|(process, thread)| ranks.entry(process.rank.unwrap_or(0)).or_default().push(thread));
-        let rank_costs = costs::of_ranks(&mut table, ranks, budget, &mut pruned);
-        let thread_costs = costs::of_threads(&mut table, &threads, budget, &mut pruned);
+        let rank_costs = costs::of_ranks(&mut table, measurement, budget, &mut pruned);
+        let thread_costs = costs::of_threads(&mut table, &threads, measurement.detail, budget, &mut pruned);
         let timelines = timeline::of_threads(&mut table, processes, &threads, budget, &mut pruned);
         let constructs = regions::of(&mut table, measurement, &threads, budget, &mut pruned);
         let operations = devices::operations(&mut table, measurement, budget, &mut pruned);

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use omprun_cct::timeline::Detail;
 use omprun_cct::{ConstructStats, Measurement, NodeId, Site, TimeSplit};
 use omprun_diagnose::units::count;
 use omprun_diagnose::{Breakdown, ConstructRow};
@@ -40,6 +41,9 @@ pub fn of(
         let (kept, all) = (count(budget.constructs as f64), count(rows.len() as f64));
         pruned.push(format!("The table of regions has the first {kept} of {all} rows, the longest regions first."));
         rows.truncate(budget.constructs);
+    }
+    if measurement.detail < Detail::Threads {
+        pruned.push("There are too many threads for a region's bars.".into());
     }
     let mut teams = teams(measurement, threads);
     let lengths = rows.iter().filter_map(|row| teams.get(&row.site)).map(Team::len);

@@ -4,7 +4,7 @@ use omprun_format::read::Profile;
 use rustc_hash::FxHashMap;
 
 use super::constructs::Teams;
-use super::details::Charges;
+use super::details::{Charges, Whose};
 use super::layout::{Layout, Slot};
 use super::time::{NodeCost, Times, WallTime};
 use crate::{Activity, Metric, ratio};
@@ -14,7 +14,7 @@ pub fn charge(charges: &mut Charges, profile: &Profile, layout: &Layout, times: 
     charge_team_waits(charges, layout, times, teams);
     let factor = mutex_factor(profile, times);
     for record in profile.mutex_blame.iter().filter(|record| times.is_chosen[record.thread as usize]) {
-        let thread = Some(record.thread as usize);
+        let thread = Whose::Thread(record.thread as usize);
         charges.add(thread, layout.slots[record.node as usize].user, Metric::MutexBlame, record.time as f64 * factor);
     }
     if factor == 0.0 {
@@ -68,14 +68,7 @@ fn charge_idle_workers(charges: &mut Charges, profile: &Profile, layout: &Layout
     }
 }
 
-fn charge_scaled(
-    charges: &mut Charges,
-    thread: Option<usize>,
-    slot: &Slot,
-    metric: Metric,
-    time: WallTime,
-    factor: f64,
-) {
+fn charge_scaled(charges: &mut Charges, thread: Whose, slot: &Slot, metric: Metric, time: WallTime, factor: f64) {
     charges.add(thread, slot.leaf, metric, time.on_cpu * factor);
     charges.add_off_cpu(thread, slot, metric, time.off_cpu * factor);
 }

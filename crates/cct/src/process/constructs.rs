@@ -195,7 +195,8 @@ impl Team {
         if unrecorded > 0.001 * stats.team_time {
             let size = if stats.largest_team > 0 { stats.largest_team } else { self.members.len() as u64 };
             let elapsed = (unrecorded / size as f64).round();
-            stats.durations += Durations { count: 1.0, sum: elapsed, squares: elapsed * elapsed, longest: elapsed };
+            stats.durations +=
+                Durations { count: 1.0, sum: elapsed, squares: (elapsed * elapsed) as u128, longest: elapsed };
             (stats.team_time, stats.largest_team) = (stats.team_time + unrecorded, size);
         }
     }

@@ -3,54 +3,81 @@
 use omprun_format::read::Profile;
 
 use super::layout::{Layout, Slot};
+use super::ledger::whole;
 use super::time::Times;
 use crate::timeline::{Moment, Span, State, ThreadDetails};
-use crate::{Activity, Metric, NodeId, Tree};
+use crate::{Activity, Costs, Metric, NodeId, ThreadSummary, Tree};
+
+#[derive(Clone, Copy)]
+pub enum Whose {
+    /// Summed over the threads.
+    All,
+    Thread(usize),
+    /// One thread's part of a cost that is also charged as a sum.
+    PartOfAll(usize),
+}
 
 pub struct Charges<'a> {
     pub tree: &'a mut Tree,
+    /// The process's, which are not yet on the tree.
+    pub costs: Costs,
     /// By thread, or empty.
     pub details: Vec<ThreadDetails>,
 }
 
 impl Charges<'_> {
-    /// `thread` is `None` for a cost that is summed over threads.
-    pub fn add(&mut self, thread: Option<usize>, node: NodeId, metric: Metric, cost: f64) {
-        self.tree.charge(node, metric, cost);
-        if let Some(details) = thread.and_then(|thread| self.details.get_mut(thread)).filter(|_| cost > 0.0) {
-            details.costs.push((metric, node, cost.round()));
+    #[inline]
+    pub fn add(&mut self, whose: Whose, node: NodeId, metric: Metric, cost: f64) {
+        if cost > 0.0 {
+            self.keep(whose, node, metric, whole(cost));
         }
     }
 
-    pub fn add_off_cpu(&mut self, thread: Option<usize>, slot: &Slot, metric: Metric, cost: f64) {
+    fn keep(&mut self, whose: Whose, node: NodeId, metric: Metric, cost: f64) {
+        if let Whose::Thread(thread) | Whose::PartOfAll(thread) = whose
+            && let Some(details) = self.details.get_mut(thread)
+        {
+            details.costs.push((metric, node, cost));
+        }
+        if !matches!(whose, Whose::PartOfAll(_)) {
+            match self.costs.iter_mut().find(|(known, _)| *known == metric) {
+                Some((_, list)) => list.push((node, cost)),
+                None => self.costs.push((metric, vec![(node, cost)])),
+            }
+        }
+    }
+
+    pub fn add_off_cpu(&mut self, whose: Whose, slot: &Slot, metric: Metric, cost: f64) {
         if cost > 0.0 {
             let leaf = slot.off_cpu_leaf(self.tree);
-            self.add(thread, leaf, metric, cost);
+            self.add(whose, leaf, metric, cost);
         }
     }
 
-    /// Gives each thread its costs, its time in regions and its timeline.
-    pub fn hand_over(self, profile: &Profile, layout: &Layout, times: &mut Times) {
+    /// Gives each thread its costs and its time in regions, if they were kept.
+    pub fn hand_over(self, layout: &Layout, times: &mut Times) -> Costs {
         let mut details = self.details;
-        if details.is_empty() {
-            return;
-        }
-        for spent in &times.spent {
+        for spent in if details.is_empty() { &[] } else { &times.spent[..] } {
             if let Some(region) = layout.slots[spent.node as usize].region {
                 details[spent.thread].regions.push((layout.slots[region as usize].user, spent.time));
             }
         }
-        for record in &profile.spans {
-            let slot = &layout.slots[record.node as usize];
-            details[record.thread as usize].spans.push(Span::recorded(record, slot.leaf, state(slot.activity)));
-        }
-        for record in &profile.moments {
-            let slot = &layout.slots[record.node as usize];
-            let is_working = state(slot.activity) == State::Working;
-            let moment = Moment { time: record.time, node: slot.leaf, cpu: record.cpu_ns, is_working };
-            details[record.thread as usize].moments.push(moment);
-        }
         times.threads.iter_mut().zip(details).for_each(|(thread, details)| thread.details = details);
+        self.costs.iter().for_each(|(metric, list)| self.tree.charge(*metric, list.iter().copied()));
+        self.costs
+    }
+}
+
+pub fn add_timelines(profile: &Profile, layout: &Layout, threads: &mut [ThreadSummary]) {
+    for record in &profile.spans {
+        let slot = &layout.slots[record.node as usize];
+        threads[record.thread as usize].details.spans.push(Span::recorded(record, slot.leaf, state(slot.activity)));
+    }
+    for record in &profile.moments {
+        let slot = &layout.slots[record.node as usize];
+        let is_working = state(slot.activity) == State::Working;
+        let moment = Moment { time: record.time, node: slot.leaf, cpu: record.cpu_ns, is_working };
+        threads[record.thread as usize].details.moments.push(moment);
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use omprun_format::read::Profile;
 
 use super::constructs::Teams;
-use super::details::Charges;
+use super::details::{Charges, Whose};
 use super::layout::Layout;
 use super::time::Times;
 use crate::{Activity, DeviceId, DeviceUse, Load, Metric, ratio};
@@ -42,7 +42,7 @@ pub fn charge(
     };
     let scale = ratio(profile.process.end as f64 - busy, blame.values().sum()).clamp(0.0, 1.0);
     for ((thread, node), cost) in blame.into_iter().filter(|((thread, _), _)| times.is_chosen[*thread]) {
-        charges.add(Some(thread), layout.slots[node].leaf, Metric::GpuIdleBlame, cost * scale);
+        charges.add(Whose::Thread(thread), layout.slots[node].leaf, Metric::GpuIdleBlame, cost * scale);
     }
 }
 

@@ -6,7 +6,7 @@ use omprun_format::read::{NodeInfo, Profile};
 use omprun_format::record::{DeviceLoad, DeviceWork};
 use omprun_format::vocabulary::{NodeKind, process_flag};
 
-use super::details::Charges;
+use super::details::{Charges, Whose};
 use super::layout::Layout;
 use super::time::Times;
 use crate::{DeviceId, DeviceUse, GpuSource, Launch, LaunchStats, Load, Metric, Operation, TargetKind};
@@ -44,7 +44,7 @@ pub fn charge(
             Operation::Allocate | Operation::Free | Operation::Synchronize => &[],
         };
         for &(metric, cost) in costs {
-            charges.add(Some(work.thread as usize), layout.slots[node].leaf, metric, cost as f64);
+            charges.add(Whose::Thread(work.thread as usize), layout.slots[node].leaf, metric, cost as f64);
         }
     }
     let mut instances = BTreeMap::<u32, f64>::new();

@@ -5,6 +5,13 @@ use omprun_format::record::{Account, Samples};
 use super::layout::Layout;
 use crate::{ThreadSummary, TimeSplit, ratio};
 
+/// Rounds an amount that is not negative. On plain x86-64, `f64::round` is a call into the C library.
+#[inline]
+pub fn whole(amount: f64) -> f64 {
+    const NO_FRACTIONS: f64 = (1_u64 << 52) as f64;
+    if amount < NO_FRACTIONS { (amount + 0.5) as i64 as f64 } else { amount }
+}
+
 /// An amount that is handed out by weight in whole units, which add up to it exactly.
 #[derive(Clone, Copy, Default)]
 pub struct Portion {
@@ -24,7 +31,7 @@ impl Portion {
             return 0.0;
         }
         self.weights_taken += weight;
-        let due = (self.amount * ratio(self.weights_taken, self.weights).min(1.0)).round();
+        let due = whole(self.amount * ratio(self.weights_taken, self.weights).min(1.0));
         due - std::mem::replace(&mut self.given, due)
     }
 

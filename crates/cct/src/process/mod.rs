@@ -18,21 +18,37 @@ use omprun_format::event::Source;
 use omprun_format::read::Profile;
 use omprun_format::vocabulary::{module_flag, process_flag};
 
-use self::details::Charges;
+use self::details::{Charges, Whose};
 use self::layout::Layout;
 use self::marks::MARKS;
 use self::modules::Modules;
 use self::time::Times;
 use crate::symbolizer::Symbolizer;
+use crate::timeline::Detail;
 use crate::{Activity, Measurement, Metric, Options, ProcessSummary};
 
-pub fn add(into: &mut Measurement, profile: &Profile, file: &Path, symbolizer: &Symbolizer, options: &Options) {
+/// What stays of a process, beside its summary.
+pub struct Keep {
+    pub detail: Detail,
+    /// The devices' loads too.
+    pub timelines: bool,
+}
+
+pub fn add(
+    into: &mut Measurement,
+    profile: &Profile,
+    file: &Path,
+    symbolizer: &Symbolizer,
+    options: &Options,
+    keep: Keep,
+) {
     let modules = Modules::of(profile, symbolizer);
     let layout = Layout::of(profile, &modules, options.runtime_frames, &mut into.tree);
-    let mut times = Times::of(profile, &layout, options);
+    let by_thread = keep.detail == Detail::Threads;
+    let mut times = Times::of(profile, &layout, &options.selection, by_thread);
     let teams = constructs::add(into, profile, &modules, &layout, &times);
-    let detailed = if options.thread_details { profile.threads.len() } else { 0 };
-    let mut charges = Charges { tree: &mut into.tree, details: vec![Default::default(); detailed] };
+    let detailed = if by_thread { profile.threads.len() } else { 0 };
+    let mut charges = Charges { tree: &mut into.tree, costs: Vec::new(), details: vec![Default::default(); detailed] };
     charge_times(&mut charges, &layout, &times);
     charge_events(&mut charges, profile, &layout, &times);
     blame::charge(&mut charges, profile, &layout, &times, &teams);
@@ -41,10 +57,16 @@ pub fn add(into: &mut Measurement, profile: &Profile, file: &Path, symbolizer: &
         devices::charge(&mut charges, &mut into.launches, profile, &layout, &times);
         device_blame::charge(&mut charges, profile, &layout, &times, &teams, &devices);
     }
-    if !options.thread_details {
+    if !keep.timelines {
         devices.values_mut().for_each(|device| (device.load, device.stream_loads) = Default::default());
     }
-    charges.hand_over(profile, &layout, &mut times);
+    let costs = charges.hand_over(&layout, &mut times);
+    if keep.timelines {
+        details::add_timelines(profile, &layout, &mut times.threads);
+    }
+    if let Some(rank) = profile.rank() {
+        into.spreads.add(&into.tree, rank, &costs);
+    }
     into.warnings.add_for_process(profile, file);
 
     let sampled_runtime = times.threads.iter().any(|thread| thread.time[Activity::Runtime] > 0.0);
@@ -74,6 +96,7 @@ pub fn add(into: &mut Measurement, profile: &Profile, file: &Path, symbolizer: &
         has_all_threads: times.threads.len() == profile.threads.len(),
         threads: times.threads,
         devices,
+        costs: if keep.detail >= Detail::Processes { costs } else { Vec::new() },
     });
     modules.record_use(into);
 }
@@ -94,7 +117,7 @@ fn charge_times(charges: &mut Charges, layout: &Layout, times: &Times) {
     }
     for &(thread, time) in &times.unborn_idle {
         let idle = charges.tree.child(None, MARKS.idle.clone());
-        charges.add(Some(thread), idle, Metric::Time, time);
+        charges.add(Whose::Thread(thread), idle, Metric::Time, time);
     }
 }
 
@@ -104,6 +127,11 @@ fn charge_events(charges: &mut Charges, profile: &Profile, layout: &Layout, time
     }
     for counts in profile.counts.iter().filter(|counts| times.is_chosen[counts.thread as usize]) {
         let metric = Metric::Event(profile.events[counts.event as usize].event.name);
-        charges.add(Some(counts.thread as usize), layout.slots[counts.node as usize].leaf, metric, counts.total as f64);
+        charges.add(
+            Whose::Thread(counts.thread as usize),
+            layout.slots[counts.node as usize].leaf,
+            metric,
+            counts.total as f64,
+        );
     }
 }

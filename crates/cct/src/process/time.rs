@@ -4,9 +4,10 @@ use omprun_format::read::{Profile, ThreadInfo};
 use omprun_format::record::{Account, Samples};
 use omprun_format::vocabulary::NodeKind;
 
+use super::details::Whose;
 use super::layout::{Layout, Slot};
 use super::ledger::{Ledger, Portion};
-use crate::{Activity, CpuSet, Options, Role, ThreadSummary, TimeSplit};
+use crate::{Activity, CpuSet, Role, Selection, ThreadSummary, TimeSplit};
 
 /// Wall time at a recorded node, and in the `<off cpu>` leaf below it. A wait's time counts as the first.
 #[derive(Clone, Copy, Default)]
@@ -54,11 +55,10 @@ pub struct Times {
 }
 
 impl Times {
-    pub fn of(profile: &Profile, layout: &Layout, options: &Options) -> Self {
-        let selection = &options.selection;
+    pub fn of(profile: &Profile, layout: &Layout, selection: &Selection, by_thread_too: bool) -> Self {
         let is_chosen: Vec<_> = profile.threads.iter().map(|thread| selection.has_thread(thread.index)).collect();
         let all = vec![NodeCost::default(); profile.nodes.len()];
-        let apart = (options.thread_details || is_chosen.contains(&false)).then(Vec::new);
+        let apart = (by_thread_too || is_chosen.contains(&false)).then(Vec::new);
         let mut times = Self { threads: Vec::new(), is_chosen, all, apart, spent: Vec::new(), unborn_idle: Vec::new() };
         let accounts = by_thread(profile, &profile.accounts, |account| account.thread);
         let samples = by_thread(profile, &profile.samples, |samples| samples.thread);
@@ -75,11 +75,14 @@ impl Times {
         times
     }
 
-    /// The chosen threads' costs, each with its thread unless they are summed.
-    pub fn chosen<'a>(&'a self, layout: &'a Layout) -> impl Iterator<Item = (Option<usize>, &'a Slot, &'a NodeCost)> {
-        let summed = layout.slots.iter().zip(if self.apart.is_none() { &self.all[..] } else { &[] });
-        let apart = self.apart.iter().flatten().map(|(thread, node, cost)| (Some(*thread), &layout.slots[*node], cost));
-        summed.map(|(slot, cost)| (None, slot, cost)).chain(apart)
+    /// The chosen threads' costs.
+    pub fn chosen<'a>(&'a self, layout: &'a Layout) -> impl Iterator<Item = (Whose, &'a Slot, &'a NodeCost)> {
+        let is_all = !self.is_chosen.contains(&false);
+        let summed = layout.slots.iter().zip(if is_all { &self.all[..] } else { &[] });
+        let whose = if is_all { Whose::PartOfAll } else { Whose::Thread };
+        let apart =
+            self.apart.iter().flatten().map(move |(thread, node, cost)| (whose(*thread), &layout.slots[*node], cost));
+        summed.map(|(slot, cost)| (Whose::All, slot, cost)).chain(apart)
     }
 
     fn charge_thread(

@@ -2,6 +2,7 @@
 
 mod container;
 mod open_accounts;
+mod positions;
 mod profile;
 mod records;
 mod settle;
@@ -34,11 +35,16 @@ pub enum Error {
     NothingIntact,
 }
 
+#[inline]
 fn within(count: usize, limit: usize, what: &'static str) -> Result<(), Error> {
     if count <= limit { Ok(()) } else { Err(Error::PastLimit { what, limit: limit as u64 }) }
 }
 
 pub fn from_file(path: &Path) -> Result<Profile, Error> {
+    from_bytes(&bytes_of(path)?)
+}
+
+pub fn bytes_of(path: &Path) -> Result<Vec<u8>, Error> {
     // Opening a FIFO would wait for a writer.
     let metadata = path.metadata()?;
     if !metadata.is_file() {
@@ -47,7 +53,7 @@ pub fn from_file(path: &Path) -> Result<Profile, Error> {
     within(metadata.len() as usize, MAX_BYTES as usize, "bytes")?;
     let mut bytes = Vec::with_capacity(metadata.len() as usize);
     File::open(path)?.take(MAX_BYTES).read_to_end(&mut bytes)?;
-    from_bytes(&bytes)
+    Ok(bytes)
 }
 
 pub fn from_bytes(bytes: &[u8]) -> Result<Profile, Error> {

@@ -5,6 +5,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
 use super::open_accounts::close_accounts;
+use super::positions::Positions;
 use super::records::{CPU_MASK_WORDS, Records};
 use super::{Damage, Error, ModuleInfo, NodeInfo, Profile, ThreadInfo, within};
 use crate::event::Sampled;
@@ -137,30 +138,6 @@ impl Clock {
     }
 }
 
-/// From the ids in the file to positions in the profile.
-#[derive(Default)]
-struct Positions(HashMap<u64, u32>);
-
-impl Positions {
-    /// Gives `id` the next position, unless it has one.
-    fn admit(&mut self, id: u64) -> bool {
-        let next = self.0.len() as u32;
-        *self.0.entry(id).or_insert(next) == next
-    }
-
-    fn get(&self, id: u64) -> Option<u32> {
-        self.0.get(&id).copied()
-    }
-
-    fn resolve(&self, id: &mut u64) -> bool {
-        self.get(*id).map(|position| *id = position.into()).is_some()
-    }
-
-    fn resolve_optional(&self, id: &mut u64) -> bool {
-        *id == 0 || self.get(*id).map(|position| *id = u64::from(position) + 1).is_some()
-    }
-}
-
 fn modules(records: &Records) -> (Vec<ModuleInfo>, Positions) {
     let texts: HashMap<_, _> = records.texts.iter().map(|(topic, id, bytes)| ((*topic, *id), &bytes[..])).collect();
     let text = |topic, id| texts.get(&(topic, id)).copied().unwrap_or_default();
@@ -177,7 +154,10 @@ fn modules(records: &Records) -> (Vec<ModuleInfo>, Positions) {
 
 fn threads(records: &Records) -> (Vec<ThreadInfo>, Positions) {
     fn members(mask: &[u64]) -> Vec<u32> {
-        (0..mask.len() as u32 * 64).filter(|bit| mask[*bit as usize / 64] >> (bit % 64) & 1 != 0).collect()
+        let words = (0..).zip(mask).filter(|(_, word)| **word != 0);
+        words
+            .flat_map(|(at, word)| (0..64).filter(move |bit| word >> bit & 1 != 0).map(move |bit| at * 64 + bit))
+            .collect()
     }
     let placements: HashMap<_, _> = records.placements.iter().map(|it| (it.0.thread, it)).collect();
     let mut sorted: Vec<_> = records.threads.iter().collect();

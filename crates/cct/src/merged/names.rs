@@ -1,0 +1,39 @@
+//! What the binaries said about every address that the measurement holds.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+
+use omprun_symbols::{Frame, ModuleId, Status};
+use serde::{Deserialize, Serialize};
+
+/// One module's, by address. They are stored as JSON.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Answers {
+    pub code: BTreeMap<u64, Vec<Frame>>,
+    pub bodies: BTreeMap<u64, Vec<Frame>>,
+    pub calls_runtime: BTreeMap<u64, Option<bool>>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Names(pub BTreeMap<ModuleId, (Status, Answers)>);
+
+impl Names {
+    /// Where one side could not read a module as well as the other, its status stands, so that a warning does too.
+    pub fn merge(&mut self, other: Self) {
+        for (id, (status, answers)) in other.0 {
+            match self.0.entry(id) {
+                Entry::Vacant(place) => _ = place.insert((status, answers)),
+                Entry::Occupied(place) => {
+                    let (known_status, known) = place.into_mut();
+                    if status.quality() < known_status.quality() {
+                        *known_status = status;
+                    }
+                    known.code.extend(answers.code);
+                    known.bodies.extend(answers.bodies);
+                    known.calls_runtime.extend(answers.calls_runtime);
+                }
+            }
+        }
+    }
+}

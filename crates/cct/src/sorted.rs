@@ -1,0 +1,84 @@
+//! The totals of some files, with the real processes apart from their helpers.
+
+use std::path::Path;
+
+use omprun_format::read::{Damage, Profile};
+use omprun_format::record::Account;
+use omprun_format::vocabulary::{Ending, process_flag};
+use serde::{Deserialize, Serialize};
+
+use crate::timeline::{DetailLimits, DetailSize};
+use crate::{Error, Measurement, Warning};
+
+/// Whether a process is only a helper depends on whether there is a real one, which is known only at the end.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Sorted {
+    /// By [`Standing`]. The first that has any process is the measurement.
+    groups: [Measurement; 3],
+    pub unselected: usize,
+    pub detail_size: DetailSize,
+}
+
+enum Standing {
+    Real,
+    /// Did next to nothing, as a wrapper script or `mpirun` does.
+    Minor,
+    /// A descendant without a sample.
+    Silent,
+}
+
+impl Standing {
+    fn of(profile: &Profile) -> Self {
+        let samples: f64 = profile.samples.iter().map(|samples| samples.count as f64).sum();
+        let cpu: f64 = profile.samples.iter().map(|samples| samples.cpu_ns as f64).sum();
+        let busy = crate::ratio(cpu, profile.process.end as f64);
+        let negligible = samples <= 2.0 || busy < 0.01 || (busy < 0.05 && samples < 25.0);
+        let in_construct = |account: &Account| profile.nodes[account.node as usize].kind.is_construct();
+        let ran_openmp = !profile.regions.is_empty() || profile.accounts.iter().any(in_construct);
+        let matters = profile.damage != Damage::default() || profile.ending == Ending::Stopped;
+        if !negligible || ran_openmp || !profile.device_work.is_empty() || matters {
+            Self::Real
+        } else if samples > 0.0 || profile.has(process_flag::LAUNCHED) {
+            Self::Minor
+        } else {
+            Self::Silent
+        }
+    }
+}
+
+impl Sorted {
+    pub fn group_of(&mut self, profile: &Profile) -> &mut Measurement {
+        &mut self.groups[Standing::of(profile) as usize]
+    }
+
+    pub fn leave_out(&mut self, file: &Path, reason: &str) {
+        let message = format!("{} is left out: {reason}", file.display());
+        let real = &mut self.groups[Standing::Real as usize];
+        real.warnings.add_for_file(Warning::new("unreadable-file", message, ""));
+        real.unreadable_files += 1;
+    }
+
+    pub fn merge(mut self, other: Self) -> Self {
+        self.groups.iter_mut().zip(other.groups).for_each(|(group, more)| group.merge(more));
+        self.unselected += other.unselected;
+        self.detail_size += other.detail_size;
+        self
+    }
+
+    pub fn finish(self, limits: DetailLimits) -> Result<Measurement, Error> {
+        let [mut all, lesser @ ..] = self.groups;
+        for group in lesser {
+            if all.processes.is_empty() { all.merge(group) } else { all.helper_processes += group.processes.len() }
+        }
+        if all.processes.is_empty() {
+            return Err(match all.warnings.first().filter(|_| self.unselected == 0) {
+                Some(warning) => Error::NothingUsable(warning.message.clone()),
+                None => Error::NothingSelected,
+            });
+        }
+        all.processes.sort_by(|a, b| (a.rank, a.start_unix_ns, &a.file).cmp(&(b.rank, b.start_unix_ns, &b.file)));
+        all.keep_only(limits.allow(self.detail_size));
+        all.spreads.follow(&all.tree);
+        Ok(all)
+    }
+}

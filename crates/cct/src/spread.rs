@@ -1,0 +1,183 @@
+//! How each row's cost differs between the processes of a parallel job.
+//!
+//! A process's costs are tallied and then dropped, so this takes memory for each row but not for each process. The
+//! tallies are of whole rows: the least and the most of a function cannot be worked out from those of its lines.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use crate::views::{Row, row_key};
+use crate::{Costs, Frame, Location, Measurement, Metric, NodeId, Shared, Tree};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Spread {
+    pub least: f64,
+    /// `None` if some processes have no such cost at all.
+    pub least_rank: Option<u32>,
+    pub mean: f64,
+    /// The standard deviation.
+    pub deviation: f64,
+    pub most: f64,
+    pub most_rank: u32,
+}
+
+/// Of the processes that have the cost. Of equal ones, the lowest rank is named.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+struct Tally {
+    count: u64,
+    sum: u64,
+    squares: u128,
+    least: (u64, u32),
+    most: (u64, Reverse<u32>),
+}
+
+impl Tally {
+    fn of(cost: u64, rank: u32) -> Self {
+        Self { count: 1, sum: cost, squares: u128::from(cost).pow(2), least: (cost, rank), most: (cost, Reverse(rank)) }
+    }
+
+    fn merge(&mut self, other: Self) {
+        if other.count > 0 {
+            self.least = if self.count == 0 { other.least } else { self.least.min(other.least) };
+            self.most = self.most.max(other.most);
+            self.count += other.count;
+            self.sum = self.sum.saturating_add(other.sum);
+            self.squares = self.squares.saturating_add(other.squares);
+        }
+    }
+
+    fn spread(&self, processes: usize) -> Option<Spread> {
+        let (mean, is_everywhere) = (self.sum as f64 / processes as f64, self.count == processes as u64);
+        (self.count > 0).then(|| Spread {
+            least: if is_everywhere { self.least.0 as f64 } else { 0.0 },
+            least_rank: is_everywhere.then_some(self.least.1),
+            mean,
+            deviation: (self.squares as f64 / processes as f64 - mean * mean).max(0.0).sqrt(),
+            most: self.most.0 as f64,
+            most_rank: self.most.1.0,
+        })
+    }
+}
+
+type FrameKey = (Shared<Frame>, Option<Shared<String>>, u32);
+
+fn frame_key(location: &Location) -> FrameKey {
+    let (frame, file, line) = row_key(location);
+    (frame.clone(), file.cloned(), line)
+}
+
+/// Numbers the rows of the flat and of the top-down view together. A row's parent has a lower number.
+#[derive(Clone, Debug, Default)]
+struct Rows {
+    flat: FxHashMap<FrameKey, u32>,
+    /// By the parent's row and the flat row.
+    top_down: FxHashMap<(Option<u32>, u32), u32>,
+    /// By row.
+    parents: Vec<Option<u32>>,
+    /// By node: its flat and its top-down row.
+    of_nodes: Vec<[u32; 2]>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Spreads {
+    /// These follow from the tree.
+    #[serde(skip)]
+    rows: Rows,
+    /// By row: a flat row's exclusive cost, and a top-down row's inclusive one.
+    tallies: BTreeMap<Metric, Vec<Tally>>,
+    /// One process's costs by row. All 0 between processes.
+    #[serde(skip)]
+    sums: Vec<u64>,
+}
+
+impl Spreads {
+    /// Numbers the rows of the tree's new nodes, if there is anything to look up.
+    pub fn follow(&mut self, tree: &Tree) {
+        let Rows { flat, top_down, parents, of_nodes } = &mut self.rows;
+        for node in tree.nodes().skip(of_nodes.len()).take_while(|_| !self.tallies.is_empty()) {
+            let mut new_row = |parent| {
+                parents.push(parent);
+                parents.len() as u32 - 1
+            };
+            let frame = *flat.entry(frame_key(tree.location(node))).or_insert_with(|| new_row(None));
+            let parent = tree.parent(node).map(|parent| of_nodes[parent.index()][1]);
+            of_nodes.push([frame, *top_down.entry((parent, frame)).or_insert_with(|| new_row(parent))]);
+        }
+    }
+
+    pub fn add(&mut self, tree: &Tree, rank: u32, costs: &Costs) {
+        costs.iter().for_each(|(metric, _)| _ = self.tallies.entry(*metric).or_default());
+        self.follow(tree);
+        let Self { rows, tallies, sums } = self;
+        sums.resize(rows.parents.len(), 0);
+        let mut touched = Vec::new();
+        for (metric, list) in costs {
+            for &(node, cost) in list.iter().filter(|(_, cost)| *cost >= 1.0) {
+                for row in rows.of_nodes[node.index()] {
+                    let sum = &mut sums[row as usize];
+                    touched.extend((*sum == 0).then_some(row));
+                    *sum = sum.saturating_add(cost as u64);
+                }
+            }
+            let column = tallies.entry(*metric).or_default();
+            column.resize(sums.len(), Tally::default());
+            // The highest row has no descendant left to wait for.
+            let mut pending = std::collections::BinaryHeap::from_iter(touched.drain(..));
+            while let Some(row) = pending.pop() {
+                let cost = std::mem::take(&mut sums[row as usize]);
+                column[row as usize].merge(Tally::of(cost, rank));
+                if let Some(parent) = rows.parents[row as usize] {
+                    let sum = &mut sums[parent as usize];
+                    pending.extend((*sum == 0).then_some(parent));
+                    *sum = sum.saturating_add(cost);
+                }
+            }
+        }
+    }
+
+    /// `other` has followed its own tree, whose nodes were `moved` into this one.
+    pub fn merge(&mut self, other: Self, tree: &Tree, moved: &[NodeId]) {
+        other.tallies.keys().for_each(|metric| _ = self.tallies.entry(*metric).or_default());
+        self.follow(tree);
+        let mut places = vec![0; other.rows.parents.len()];
+        for (rows, node) in other.rows.of_nodes.iter().zip(moved) {
+            for (&from, to) in rows.iter().zip(self.rows.of_nodes[node.index()]) {
+                places[from as usize] = to as usize;
+            }
+        }
+        for (metric, more) in other.tallies {
+            let column = self.tallies.entry(metric).or_default();
+            column.resize(self.rows.parents.len(), Tally::default());
+            places.iter().zip(more).for_each(|(&row, tally)| column[row].merge(tally));
+        }
+    }
+}
+
+impl Measurement {
+    /// The spread of each row's exclusive cost, for a flat view without a focus.
+    pub fn flat_spreads(&self, metric: Metric, rows: &[Row]) -> Vec<Option<Spread>> {
+        self.spreads_of(metric, rows.iter().map(|row| self.spreads.rows.flat.get(&frame_key(row.location)).copied()))
+    }
+
+    /// The spread of each row's inclusive cost, for a top-down view without a focus.
+    pub fn top_down_spreads(&self, metric: Metric, rows: &[Row]) -> Vec<Option<Spread>> {
+        let (known, mut path) = (&self.spreads.rows, Vec::new());
+        let number = |row: &Row| {
+            path.truncate(row.depth);
+            let frame = *known.flat.get(&frame_key(row.location))?;
+            path.push(*known.top_down.get(&(path.last().copied(), frame))?);
+            path.last().copied()
+        };
+        self.spreads_of(metric, rows.iter().map(number))
+    }
+
+    /// There are none unless there are several processes, all with ranks.
+    fn spreads_of(&self, metric: Metric, rows: impl Iterator<Item = Option<u32>>) -> Vec<Option<Spread>> {
+        let is_job = self.processes.len() > 1 && self.processes.iter().all(|process| process.rank.is_some());
+        let column = self.spreads.tallies.get(&metric).filter(|_| is_job);
+        rows.map(|row| column?.get(row? as usize)?.spread(self.processes.len())).collect()
+    }
+}
