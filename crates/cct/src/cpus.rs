@@ -19,6 +19,11 @@ impl CpuSet {
         self.0.is_empty()
     }
 
+    /// The lowest number and the highest. Sets are ordered by the lowest first.
+    pub fn bounds(&self) -> Option<(u32, u32)> {
+        Some((self.0.first()?.0, self.0.last()?.1))
+    }
+
     pub fn contains(&self, other: &Self) -> bool {
         other.0.iter().all(|inner| self.0.iter().any(|outer| outer.0 <= inner.0 && inner.1 <= outer.1))
     }

@@ -34,6 +34,8 @@ pub struct Measurement {
     /// Whose costs were kept apart, of those that [`crate::Options::thread_details`] asks for.
     pub detail: Detail,
     pub(crate) spreads: Spreads,
+    #[serde(skip)]
+    pub(crate) steps: crate::process::Steps,
     pub(crate) warnings: Warnings,
 }
 

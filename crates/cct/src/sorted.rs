@@ -29,14 +29,17 @@ enum Standing {
 
 impl Standing {
     fn of(profile: &Profile) -> Self {
+        let in_construct = |account: &Account| profile.nodes[account.node as usize].kind.is_construct();
+        let ran_openmp = !profile.regions.is_empty() || profile.accounts.iter().any(in_construct);
+        let matters = profile.damage != Damage::default() || profile.ending == Ending::Stopped;
+        if ran_openmp || !profile.device_work.is_empty() || matters {
+            return Self::Real;
+        }
         let samples: f64 = profile.samples.iter().map(|samples| samples.count as f64).sum();
         let cpu: f64 = profile.samples.iter().map(|samples| samples.cpu_ns as f64).sum();
         let busy = crate::ratio(cpu, profile.process.end as f64);
         let negligible = samples <= 2.0 || busy < 0.01 || (busy < 0.05 && samples < 25.0);
-        let in_construct = |account: &Account| profile.nodes[account.node as usize].kind.is_construct();
-        let ran_openmp = !profile.regions.is_empty() || profile.accounts.iter().any(in_construct);
-        let matters = profile.damage != Damage::default() || profile.ending == Ending::Stopped;
-        if !negligible || ran_openmp || !profile.device_work.is_empty() || matters {
+        if !negligible {
             Self::Real
         } else if samples > 0.0 || profile.has(process_flag::LAUNCHED) {
             Self::Minor

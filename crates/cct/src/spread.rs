@@ -88,9 +88,23 @@ pub(crate) struct Spreads {
     rows: Rows,
     /// By row: a flat row's exclusive cost, and a top-down row's inclusive one.
     tallies: BTreeMap<Metric, Vec<Tally>>,
-    /// One process's costs by row. All 0 between processes.
     #[serde(skip)]
-    sums: Vec<u64>,
+    sums: Sums,
+}
+
+/// One process's costs by row. All 0 between processes.
+#[derive(Clone, Debug, Default)]
+struct Sums {
+    costs: Vec<f64>,
+    /// A bit for each row with a cost, as a process may have few of the job's rows.
+    touched: Vec<u64>,
+}
+
+impl Sums {
+    fn add(&mut self, row: u32, cost: f64) {
+        self.costs[row as usize] += cost;
+        self.touched[row as usize / 64] |= 1 << (row % 64);
+    }
 }
 
 impl Spreads {
@@ -112,27 +126,22 @@ impl Spreads {
         costs.iter().for_each(|(metric, _)| _ = self.tallies.entry(*metric).or_default());
         self.follow(tree);
         let Self { rows, tallies, sums } = self;
-        sums.resize(rows.parents.len(), 0);
-        let mut touched = Vec::new();
+        sums.costs.resize(rows.parents.len(), 0.0);
+        sums.touched.resize(rows.parents.len().div_ceil(64), 0);
         for (metric, list) in costs {
-            for &(node, cost) in list.iter().filter(|(_, cost)| *cost >= 1.0) {
-                for row in rows.of_nodes[node.index()] {
-                    let sum = &mut sums[row as usize];
-                    touched.extend((*sum == 0).then_some(row));
-                    *sum = sum.saturating_add(cost as u64);
-                }
+            for &(node, cost) in list.iter().filter(|(_, cost)| *cost > 0.0) {
+                rows.of_nodes[node.index()].into_iter().for_each(|row| sums.add(row, cost));
             }
             let column = tallies.entry(*metric).or_default();
-            column.resize(sums.len(), Tally::default());
+            column.resize(rows.parents.len(), Tally::default());
             // The highest row has no descendant left to wait for.
-            let mut pending = std::collections::BinaryHeap::from_iter(touched.drain(..));
-            while let Some(row) = pending.pop() {
-                let cost = std::mem::take(&mut sums[row as usize]);
-                column[row as usize].merge(Tally::of(cost, rank));
-                if let Some(parent) = rows.parents[row as usize] {
-                    let sum = &mut sums[parent as usize];
-                    pending.extend((*sum == 0).then_some(parent));
-                    *sum = sum.saturating_add(cost);
+            for word in (0..sums.touched.len()).rev() {
+                while let Some(bit) = sums.touched[word].checked_ilog2() {
+                    let row = word * 64 + bit as usize;
+                    let cost = std::mem::take(&mut sums.costs[row]);
+                    sums.touched[word] ^= 1 << bit;
+                    column[row].merge(Tally::of(cost as u64, rank));
+                    rows.parents[row].into_iter().for_each(|parent| sums.add(parent, cost));
                 }
             }
         }

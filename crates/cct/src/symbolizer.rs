@@ -42,10 +42,12 @@ impl Symbolizer {
 
     fn with_id(&self, id: ModuleId) -> Arc<Binary> {
         let mut binaries = lock(&self.binaries);
+        let number = binaries.len() as u32;
         let binary = binaries.entry(id).or_insert_with_key(|id| {
             Arc::new(Binary {
                 name: id.path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
                 id: id.clone(),
+                number,
                 search: Arc::clone(&self.search),
                 keeps_answers: self.keeps_answers,
                 opened: OnceLock::new(),
@@ -82,6 +84,8 @@ enum Query {
 /// A program or library, which is opened when the first of its addresses is asked for.
 pub struct Binary {
     pub id: ModuleId,
+    /// Tells it from the symbolizer's others.
+    pub number: u32,
     pub name: String,
     search: Arc<Search>,
     keeps_answers: bool,
@@ -118,6 +122,10 @@ impl Binary {
             Origin::File(module) => module.calls_runtime(call),
             Origin::Stored(_) => None,
         })
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.opened.get().is_some()
     }
 
     pub fn status(&self) -> Status {

@@ -95,13 +95,18 @@ fn on_host<'a>(host: &'a str, processes: &[&'a ProcessSummary]) -> Vec<Crowd<'a>
             pids.push(process.pid);
         }
     }
+    let bindings = Vec::from_iter(bindings);
     let crowd = |cpus: &'a CpuSet| {
-        let within = || bindings.iter().filter(|(inner, _)| cpus.contains(inner)).map(|(_, bound)| bound);
+        // Comparing each thread's binding with every other's would take most of a large job's report.
+        let (lowest, highest) = cpus.bounds()?;
+        let before = |cpu| bindings.partition_point(|(inner, _)| inner.bounds().is_none_or(|it| u64::from(it.0) < cpu));
+        let near = &bindings[before(lowest.into())..before(u64::from(highest) + 1)];
+        let within = || near.iter().filter(|(inner, _)| cpus.contains(inner)).map(|(_, bound)| bound);
         let threads = within().map(|(threads, _)| threads).sum::<f64>().round();
-        let processes = within().flat_map(|(_, pids)| pids).collect::<std::collections::BTreeSet<_>>().len();
-        (threads > f64::from(cpus.len())).then_some(Crowd { host, cpus, threads, processes })
+        let processes = || within().flat_map(|(_, pids)| pids).collect::<std::collections::BTreeSet<_>>().len();
+        (threads > f64::from(cpus.len())).then(|| Crowd { host, cpus, threads, processes: processes() })
     };
-    let mut crowds: Vec<_> = bindings.keys().copied().filter_map(crowd).collect();
+    let mut crowds: Vec<_> = bindings.iter().filter_map(|(cpus, _)| crowd(cpus)).collect();
     crowds.sort_by(|a, b| b.density().total_cmp(&a.density()));
     crowds
 }

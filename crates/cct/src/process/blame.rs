@@ -44,14 +44,17 @@ fn charge_idle_workers(charges: &mut Charges, profile: &Profile, layout: &Layout
             outside -= elapsed;
         }
     }
+    unused.retain(|_, unused| *unused > 0.0);
     let mut busy = FxHashMap::<u32, f64>::default();
-    let outermost = |slot: &Slot| Some(teams.get(&slot.region.filter(|_| !slot.is_waiting())?)?.outermost);
-    for (slot, cost) in layout.slots.iter().zip(&times.all) {
+    let small = teams.iter().filter(|(_, team)| unused.contains_key(&team.outermost));
+    let small: FxHashMap<u32, u32> = small.map(|(&node, team)| (node, team.outermost)).collect();
+    let outermost = |slot: &Slot| small.get(&slot.region.filter(|_| !slot.is_waiting())?).copied();
+    for (slot, cost) in layout.slots.iter().zip(&times.all).filter(|(_, cost)| cost.time.total() > 0.0) {
         if let Some(region) = outermost(slot) {
             *busy.entry(region).or_default() += cost.time.total();
         }
     }
-    unused.retain(|region, unused| *unused > 0.0 && busy.get(region).is_some_and(|busy| *busy > 0.0));
+    unused.retain(|region, _| busy.get(region).is_some_and(|busy| *busy > 0.0));
     let serial: f64 = times.all.iter().map(|cost| cost.serial.total()).sum();
     let by_small_teams: f64 = unused.values().sum();
     let by_serial_code = if by_small_teams > 0.0 { outside.clamp(0.0, serial) * workers } else { serial };

@@ -20,8 +20,8 @@ pub struct Team {
     pub stats: ConstructStats,
     /// The recorded node of the outermost region around it, or its own.
     pub outermost: u32,
-    /// Each member's time, by thread.
-    members: BTreeMap<usize, TimeSplit>,
+    /// Each member's thread and time, in the order of the threads.
+    members: Vec<(usize, TimeSplit)>,
 }
 
 /// By recorded node.
@@ -121,33 +121,37 @@ impl Gathered<'_> {
     fn add_times(&mut self) {
         const TIMED: [NodeKind; 4] = [NodeKind::Task, NodeKind::TaskWait, NodeKind::MutexWait, NodeKind::BarrierWait];
         let no_holders = super::blame::mutex_factor(self.profile, self.times) == 0.0;
-        let mut barrier_waits = BTreeMap::<u32, BTreeMap<usize, f64>>::new();
+        let mut barrier_waits = BTreeMap::<u32, Vec<(usize, f64)>>::new();
         for spent in &self.times.spent {
             if let Some(team) = self.team(spent.node) {
                 team.stats.time += spent.time;
-                *team.members.entry(spent.thread).or_default() += spent.time;
+                match team.members.last_mut() {
+                    Some((thread, time)) if *thread == spent.thread => *time += spent.time,
+                    _ => team.members.push((spent.thread, spent.time)),
+                }
             }
             if let Some(stats) = self.stats(spent.node.into(), &TIMED) {
                 stats.time += spent.time;
                 stats.blame += if no_holders { spent.time[Activity::MutexWait] } else { 0.0 };
             }
             if self.kind(spent.node) == NodeKind::BarrierWait {
-                barrier_waits.entry(spent.node).or_default().insert(spent.thread, spent.time.total());
+                barrier_waits.entry(spent.node).or_default().push((spent.thread, spent.time.total()));
             }
         }
         barrier_waits.iter().for_each(|(&node, waits)| self.add_steady_wait(node, waits));
     }
 
-    fn add_steady_wait(&mut self, barrier: u32, waits: &BTreeMap<usize, f64>) {
+    fn add_steady_wait(&mut self, barrier: u32, waits: &[(usize, f64)]) {
         let region = self.layout.slots[barrier as usize].region;
         let (Some(team), Some(stats)) = (region.and_then(|it| self.teams.get_mut(&it)), self.others.get_mut(&barrier))
         else {
             return;
         };
-        let wait = |thread: &usize| waits.get(thread).copied().unwrap_or(0.0);
-        let Some(slowest) = team.members.keys().min_by(|a, b| wait(a).total_cmp(&wait(b))) else { return };
-        let steady = stats.time.total() - wait(slowest) * team.members.len() as f64;
-        add_all(&mut stats.steady_wait, [(self.times.threads[*slowest].team_index, steady)]);
+        let wait = |thread: usize| waits.binary_search_by_key(&thread, |it| it.0).map_or(0.0, |at| waits[at].1);
+        let members = team.members.iter().map(|&(thread, _)| (thread, wait(thread)));
+        let Some((slowest, least)) = members.min_by(|a, b| a.1.total_cmp(&b.1)) else { return };
+        let steady = stats.time.total() - least * team.members.len() as f64;
+        add_all(&mut stats.steady_wait, [(self.times.threads[slowest].team_index, steady)]);
         // A run that was cut short has no record of its last interval, but the accounts have its waits.
         let unrecorded = steady - stats.losses.imbalance - stats.losses.scheduling;
         if unrecorded > 0.0 && !self.profile.is_complete() {
@@ -205,18 +209,18 @@ impl Team {
     fn weigh_preemption(&mut self, times: &Times) {
         let teammates = self.stats.team_size() - 1.0;
         let (mut preempted, mut delayed, mut period) = (0.0, 0.0, 0.0_f64);
-        for (&thread, time) in &self.members {
-            let thread = &times.threads[thread];
+        for (thread, time) in &self.members {
+            let thread = &times.threads[*thread];
             preempted += time[Activity::OffCpu] * ratio(thread.run_delay, thread.time[Activity::OffCpu]).min(1.0);
             let waiting = |time: &TimeSplit| time.total() - time.useful();
             let in_waits = (thread.run_delay - thread.time[Activity::OffCpu]).max(0.0);
             delayed += waiting(time) * ratio(in_waits, waiting(&thread.time)).min(1.0);
             period = period.max(ratio(thread.cpu, thread.samples));
         }
-        let ran = |time: &TimeSplit| time.useful() - time[Activity::OffCpu];
-        let most = self.members.values().map(ran).fold(0.0, f64::max);
+        let ran = |(_, time): &(usize, TimeSplit)| time.useful() - time[Activity::OffCpu];
+        let most = self.members.iter().map(ran).fold(0.0, f64::max);
         let error = (most * period).sqrt();
-        let unequal: f64 = self.members.values().map(|time| most - ran(time)).filter(|gap| *gap > 2.0 * error).sum();
+        let unequal: f64 = self.members.iter().map(|time| most - ran(time)).filter(|gap| *gap > 2.0 * error).sum();
         self.stats.preemption_wait = (preempted * teammates).round();
         self.stats.delayed_wait = (delayed * (teammates + 1.0)).round();
         self.stats.unequal_work = unequal;

@@ -1,6 +1,7 @@
 //! Puts costs on the tree and, if they are wanted, also keeps each thread's own.
 
 use omprun_format::read::Profile;
+use rustc_hash::FxHashMap;
 
 use super::layout::{Layout, Slot};
 use super::ledger::whole;
@@ -21,6 +22,8 @@ pub struct Charges<'a> {
     pub tree: &'a mut Tree,
     /// The process's, which are not yet on the tree.
     pub costs: Costs,
+    /// By parent. Asking the tree copies a location that all threads share.
+    pub off_cpu_leaves: FxHashMap<NodeId, NodeId>,
     /// By thread, or empty.
     pub details: Vec<ThreadDetails>,
 }
@@ -33,6 +36,7 @@ impl Charges<'_> {
         }
     }
 
+    #[inline]
     fn keep(&mut self, whose: Whose, node: NodeId, metric: Metric, cost: f64) {
         if let Whose::Thread(thread) | Whose::PartOfAll(thread) = whose
             && let Some(details) = self.details.get_mut(thread)
@@ -47,9 +51,10 @@ impl Charges<'_> {
         }
     }
 
+    #[inline]
     pub fn add_off_cpu(&mut self, whose: Whose, slot: &Slot, metric: Metric, cost: f64) {
         if cost > 0.0 {
-            let leaf = slot.off_cpu_leaf(self.tree);
+            let leaf = *self.off_cpu_leaves.entry(slot.cursor).or_insert_with(|| slot.off_cpu_leaf(self.tree));
             self.add(whose, leaf, metric, cost);
         }
     }

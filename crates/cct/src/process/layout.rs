@@ -2,10 +2,12 @@
 
 mod construct;
 mod offload;
+mod steps;
 
 use omprun_format::read::{NodeInfo, Profile};
 use omprun_format::vocabulary::NodeKind;
 
+pub use self::steps::Steps;
 use super::marks::{self, MARKS};
 use super::modules::{Module, Modules, Owner};
 use crate::symbolizer::Symbol;
@@ -17,7 +19,7 @@ pub struct Slot {
     /// Takes the cost of a sample that ends here.
     pub leaf: NodeId,
     /// The parent of whatever is shown below.
-    cursor: NodeId,
+    pub cursor: NodeId,
     /// The innermost function, construct or root of the user's.
     pub user: NodeId,
     /// What a thread is doing here.
@@ -32,7 +34,7 @@ pub struct Slot {
     in_mpi: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Zone {
     /// Below a root, with this many of the frames that start a program or thread passed.
     Startup(u8),
@@ -74,11 +76,12 @@ pub struct Layout {
 }
 
 impl Layout {
-    pub fn of(profile: &Profile, modules: &Modules, runtime_frames: bool, tree: &mut Tree) -> Self {
+    pub fn of(profile: &Profile, modules: &Modules, runtime_frames: bool, tree: &mut Tree, steps: &mut Steps) -> Self {
         let mut placer = Placer {
             profile,
             modules,
             tree,
+            steps,
             hides_runtime: profile.is_stitched() && !runtime_frames,
             hides_offload: !runtime_frames,
         };
@@ -97,6 +100,7 @@ struct Placer<'a> {
     profile: &'a Profile,
     modules: &'a Modules,
     tree: &'a mut Tree,
+    steps: &'a mut Steps,
     hides_runtime: bool,
     hides_offload: bool,
 }
@@ -135,7 +139,7 @@ impl Placer<'_> {
             NodeKind::DeviceOperation => self.operation(above, node),
             NodeKind::DeviceWait => self.wait(above, position, &MARKS.device_sync, Activity::DeviceWait),
             _ if matches!(above.zone, Zone::Waiting | Zone::Clock) => self.collapsed(above, node),
-            NodeKind::Frame | NodeKind::HostFrame => self.frame(above, node),
+            NodeKind::Frame | NodeKind::HostFrame => self.remembered_frame(above, node),
             NodeKind::Profiler => Slot { zone: Zone::Runtime, ..self.in_profiler(above) },
             NodeKind::Broken => {
                 // A construct's context is known, whatever became of the walk inside it.

@@ -2,14 +2,21 @@
 
 use omprun_format::record::{Account, Samples};
 
-use super::layout::Layout;
+use super::layout::{Layout, Slot};
 use crate::{ThreadSummary, TimeSplit, ratio};
 
 /// Rounds an amount that is not negative. On plain x86-64, `f64::round` is a call into the C library.
 #[inline]
 pub fn whole(amount: f64) -> f64 {
-    const NO_FRACTIONS: f64 = (1_u64 << 52) as f64;
-    if amount < NO_FRACTIONS { (amount + 0.5) as i64 as f64 } else { amount }
+    // From here on an `f64` has no fractions, so the addition does the rounding.
+    const COARSE: f64 = (1_u64 << 52) as f64;
+    if amount < COARSE { (amount + COARSE) - COARSE } else { amount }
+}
+
+/// For a profile's times and counts, which are at most 2^56. x86-64 converts only signed numbers in one step.
+#[inline]
+pub fn float(value: u64) -> f64 {
+    value as i64 as f64
 }
 
 /// An amount that is handed out by weight in whole units, which add up to it exactly.
@@ -17,21 +24,25 @@ pub fn whole(amount: f64) -> f64 {
 pub struct Portion {
     amount: f64,
     weights: f64,
+    per_weight: f64,
     weights_taken: f64,
     given: f64,
 }
 
 impl Portion {
     pub fn new(amount: f64, weights: f64) -> Self {
-        Self { amount: amount.round(), weights, weights_taken: 0.0, given: 0.0 }
+        let amount = whole(amount);
+        Self { amount, weights, per_weight: ratio(amount, weights), weights_taken: 0.0, given: 0.0 }
     }
 
+    #[inline]
     pub fn take(&mut self, weight: f64) -> f64 {
         if weight == 0.0 {
             return 0.0;
         }
         self.weights_taken += weight;
-        let due = whole(self.amount * ratio(self.weights_taken, self.weights).min(1.0));
+        let is_last = self.weights_taken >= self.weights && self.weights > 0.0;
+        let due = if is_last { self.amount } else { whole(self.weights_taken * self.per_weight) };
         due - std::mem::replace(&mut self.given, due)
     }
 
@@ -82,21 +93,25 @@ impl Ledger<'_> {
         }
         for record in samples {
             let entry = self.entry(record.node);
-            entry.ran += record.cpu_ns as f64;
-            entry.slept += record.asleep_ns as f64;
-            thread.samples += record.count as f64;
+            entry.ran += float(record.cpu_ns);
+            entry.slept += float(record.asleep_ns);
+            thread.samples += float(record.count);
         }
         self.share_cpu(thread);
         self.share_wall(thread);
     }
 
+    #[inline]
     fn entry(&mut self, node: u64) -> &mut Entry {
         let slot = &self.layout.slots[node as usize];
-        let position = *self.positions[slot.account as usize].get_or_insert_with(|| {
-            self.entries.push(Entry { node: slot.account, is_work: !slot.is_waiting(), ..Entry::default() });
-            self.entries.len() as u32 - 1
-        });
+        let position = self.positions[slot.account as usize].unwrap_or_else(|| self.add_entry(slot));
         &mut self.entries[position as usize]
+    }
+
+    #[cold]
+    fn add_entry(&mut self, slot: &Slot) -> u32 {
+        self.entries.push(Entry { node: slot.account, is_work: !slot.is_waiting(), ..Entry::default() });
+        *self.positions[slot.account as usize].insert(self.entries.len() as u32 - 1)
     }
 
     fn sum(&self, of: impl Fn(&Entry) -> f64) -> f64 {

@@ -20,6 +20,7 @@ use omprun_format::vocabulary::{module_flag, process_flag};
 
 use self::details::{Charges, Whose};
 use self::layout::Layout;
+pub use self::layout::Steps;
 use self::marks::MARKS;
 use self::modules::Modules;
 use self::time::Times;
@@ -43,12 +44,18 @@ pub fn add(
     keep: Keep,
 ) {
     let modules = Modules::of(profile, symbolizer);
-    let layout = Layout::of(profile, &modules, options.runtime_frames, &mut into.tree);
+    modules.warm_up(profile);
+    let layout = Layout::of(profile, &modules, options.runtime_frames, &mut into.tree, &mut into.steps);
     let by_thread = keep.detail == Detail::Threads;
     let mut times = Times::of(profile, &layout, &options.selection, by_thread);
     let teams = constructs::add(into, profile, &modules, &layout, &times);
     let detailed = if by_thread { profile.threads.len() } else { 0 };
-    let mut charges = Charges { tree: &mut into.tree, costs: Vec::new(), details: vec![Default::default(); detailed] };
+    let mut charges = Charges {
+        tree: &mut into.tree,
+        costs: Vec::new(),
+        off_cpu_leaves: Default::default(),
+        details: vec![Default::default(); detailed],
+    };
     charge_times(&mut charges, &layout, &times);
     charge_events(&mut charges, profile, &layout, &times);
     blame::charge(&mut charges, profile, &layout, &times, &teams);

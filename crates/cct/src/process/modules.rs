@@ -4,14 +4,14 @@ use std::cell::Cell;
 use std::os::unix::ffi::OsStrExt;
 use std::sync::Arc;
 
-use omprun_format::read::{ModuleInfo, Profile};
+use omprun_format::read::{ModuleInfo, NodeInfo, Profile};
 use omprun_format::runtime::library_stem;
-use omprun_format::vocabulary::module_flag;
+use omprun_format::vocabulary::{NodeKind, module_flag};
 
 use crate::symbolizer::{Binary, Chain, Symbolizer};
 use crate::{Measurement, ModuleUse};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Owner {
     Program,
     Library,
@@ -84,6 +84,32 @@ impl Modules {
 
     pub fn get(&self, position: Option<u32>) -> Option<&Module> {
         self.0.get(position? as usize)
+    }
+
+    /// The first time, names the program's frames while a second thread reads the system libraries that it calls. The
+    /// C library's debug file takes as long as all the rest, and every reading thread would wait for each in turn.
+    pub fn warm_up(&self, profile: &Profile) {
+        let owned = |node: &NodeInfo, owner| {
+            self.get(node.module).filter(|module| node.kind == NodeKind::Frame && module.owner == owner)
+        };
+        if !self.0.iter().any(|module| module.owner == Owner::Program && !module.binary.is_open()) {
+            return;
+        }
+        let caller = |node: &NodeInfo| Some(&profile.nodes[node.parent? as usize]);
+        // `_start`, right below the root, calls the C library too, but those frames are never shown.
+        let is_called = |node: &&NodeInfo| {
+            caller(node).is_some_and(|it| owned(it, Owner::Program).is_some() && caller(it).and_then(caller).is_some())
+        };
+        let called = profile.nodes.iter().filter(is_called);
+        let system: Vec<_> = called.filter_map(|it| Some((&*owned(it, Owner::System)?.binary, it.address))).collect();
+        std::thread::scope(|scope| {
+            // Without the thread, the frames are named when they are met.
+            let name = || system.iter().for_each(|(binary, address)| _ = binary.code(*address));
+            let _ = std::thread::Builder::new().spawn_scoped(scope, name);
+            for node in &profile.nodes {
+                owned(node, Owner::Program).inspect(|module| _ = module.binary.code(node.address));
+            }
+        });
     }
 
     pub fn record_use(self, into: &mut Measurement) {

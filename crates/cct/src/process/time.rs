@@ -6,7 +6,7 @@ use omprun_format::vocabulary::NodeKind;
 
 use super::details::Whose;
 use super::layout::{Layout, Slot};
-use super::ledger::{Ledger, Portion};
+use super::ledger::{Ledger, Portion, float};
 use crate::{Activity, CpuSet, Role, Selection, ThreadSummary, TimeSplit};
 
 /// Wall time at a recorded node, and in the `<off cpu>` leaf below it. A wait's time counts as the first.
@@ -60,6 +60,7 @@ impl Times {
         let all = vec![NodeCost::default(); profile.nodes.len()];
         let apart = (by_thread_too || is_chosen.contains(&false)).then(Vec::new);
         let mut times = Self { threads: Vec::new(), is_chosen, all, apart, spent: Vec::new(), unborn_idle: Vec::new() };
+        times.spent.reserve(profile.accounts.len());
         let accounts = by_thread(profile, &profile.accounts, |account| account.thread);
         let samples = by_thread(profile, &profile.samples, |samples| samples.thread);
         let mut ledger = Ledger { layout, entries: Vec::new(), positions: vec![None; profile.nodes.len()] };
@@ -79,6 +80,7 @@ impl Times {
     pub fn chosen<'a>(&'a self, layout: &'a Layout) -> impl Iterator<Item = (Whose, &'a Slot, &'a NodeCost)> {
         let is_all = !self.is_chosen.contains(&false);
         let summed = layout.slots.iter().zip(if is_all { &self.all[..] } else { &[] });
+        let summed = summed.filter(|(_, cost)| cost.time.total() + cost.cpu + cost.samples + cost.idle_seen > 0.0);
         let whose = if is_all { Whose::PartOfAll } else { Whose::Thread };
         let apart =
             self.apart.iter().flatten().map(move |(thread, node, cost)| (whose(*thread), &layout.slots[*node], cost));
@@ -94,36 +96,25 @@ impl Times {
     ) {
         let slots = &ledger.layout.slots;
         let opens_regions = thread.is_openmp && thread.role != Role::Worker;
-        let mut apart = self.apart.as_mut().filter(|_| self.is_chosen[position]);
-        let mut charge = |node: usize, mut cost: NodeCost, split: &mut TimeSplit| {
-            if slots[node].activity == Activity::DeviceWait {
-                cost.time = WallTime { on_cpu: cost.time.total(), off_cpu: 0.0 };
-            }
-            split[slots[node].activity] += cost.time.on_cpu;
-            split[Activity::OffCpu] += cost.time.off_cpu;
-            if opens_regions && slots[node].region.is_none() {
-                cost.serial = cost.time;
-            }
-            self.all[node].add(cost);
-            apart.iter_mut().for_each(|apart| apart.push((position, node, cost)));
-        };
+        let apart = self.apart.as_mut().filter(|_| self.is_chosen[position]);
+        let mut book = Book { thread: position, opens_regions, slots, all: &mut self.all, apart };
         for record in samples {
             let node = record.node as usize;
             let Some(position) = ledger.positions[slots[node].account as usize] else { continue };
             let entry = &mut ledger.entries[position as usize];
-            let (ran, slept) = (record.cpu_ns as f64, record.asleep_ns as f64);
+            let (ran, slept) = (float(record.cpu_ns), float(record.asleep_ns));
             let time = match slots[node].is_waiting() {
                 true => WallTime::default(),
                 false => WallTime { on_cpu: entry.on_cpu.take(ran), off_cpu: entry.off_cpu.take(slept) },
             };
-            let (samples, idle_seen) = (record.count as f64, record.idle_ns as f64);
+            let (samples, idle_seen) = (float(record.count), float(record.idle_ns));
             let cost = NodeCost { time, cpu: entry.cpu.take(ran), samples, idle_seen, ..NodeCost::default() };
-            charge(node, cost, &mut entry.split);
+            book.charge(node, cost, &mut entry.split);
         }
         for mut entry in ledger.entries.drain(..) {
             let time = WallTime { on_cpu: entry.on_cpu.rest(), off_cpu: entry.off_cpu.rest() };
             let cost = NodeCost { time, cpu: entry.cpu.rest(), ..NodeCost::default() };
-            charge(entry.node as usize, cost, &mut entry.split);
+            book.charge(entry.node as usize, cost, &mut entry.split);
             ledger.positions[entry.node as usize] = None;
             thread.time += entry.split;
             self.spent.push(Spent { thread: position, node: entry.node, time: entry.split });
@@ -146,7 +137,37 @@ impl Times {
     }
 }
 
+/// Where one thread's costs go.
+struct Book<'a> {
+    thread: usize,
+    opens_regions: bool,
+    slots: &'a [Slot],
+    all: &'a mut [NodeCost],
+    apart: Option<&'a mut Vec<(usize, usize, NodeCost)>>,
+}
+
+impl Book<'_> {
+    /// It runs for every record, and as a call it would pass the cost through memory.
+    #[inline(always)]
+    fn charge(&mut self, node: usize, mut cost: NodeCost, split: &mut TimeSplit) {
+        let slot = &self.slots[node];
+        if slot.activity == Activity::DeviceWait {
+            cost.time = WallTime { on_cpu: cost.time.total(), off_cpu: 0.0 };
+        }
+        split[slot.activity] += cost.time.on_cpu;
+        split[Activity::OffCpu] += cost.time.off_cpu;
+        if self.opens_regions && slot.region.is_none() {
+            cost.serial = cost.time;
+        }
+        self.all[node].add(cost);
+        if let Some(apart) = &mut self.apart {
+            apart.push((self.thread, node, cost));
+        }
+    }
+}
+
 impl NodeCost {
+    #[inline]
     fn add(&mut self, other: Self) {
         for (sum, more) in [(&mut self.time, other.time), (&mut self.serial, other.serial)] {
             sum.on_cpu += more.on_cpu;
@@ -160,7 +181,7 @@ impl NodeCost {
 
 fn by_thread<'a, T>(profile: &Profile, records: &'a [T], thread: impl Fn(&T) -> u64) -> Vec<Vec<&'a T>> {
     let mut lists = vec![Vec::new(); profile.threads.len()];
-    records.iter().for_each(|record| lists[thread(record) as usize].push(record));
+    records.chunk_by(|a, b| thread(a) == thread(b)).for_each(|run| lists[thread(&run[0]) as usize].extend(run));
     lists
 }
 

@@ -1,0 +1,56 @@
+//! Remembers where frames went, since the processes of a job have mostly the same ones.
+
+use omprun_format::read::NodeInfo;
+use omprun_format::vocabulary::NodeKind;
+use rustc_hash::FxHashMap;
+
+use super::{Placer, Slot, Zone};
+use crate::process::modules::Owner;
+use crate::{Activity, NodeId};
+
+/// It is only a short cut, so a huge tree does without the rest.
+const MOST_STEPS: usize = 200_000;
+
+/// For one tree, one symbolizer and one set of options.
+#[derive(Clone, Debug, Default)]
+pub struct Steps(FxHashMap<(State, Code), State>);
+
+/// The part of a [`Slot`] that a frame reads or changes. The rest names the process's own nodes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct State {
+    nodes: [NodeId; 3],
+    activity: Activity,
+    zone: Zone,
+    in_mpi: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct Code {
+    address: u64,
+    binary: u32,
+    owner: Owner,
+    kind: NodeKind,
+    hides_runtime: bool,
+}
+
+impl State {
+    fn of(Slot { leaf, cursor, user, activity, zone, in_mpi, account: _, region: _, in_target: _ }: Slot) -> Self {
+        Self { nodes: [leaf, cursor, user], activity, zone, in_mpi }
+    }
+}
+
+impl Placer<'_> {
+    pub(super) fn remembered_frame(&mut self, above: Slot, node: &NodeInfo) -> Slot {
+        let Some(module) = self.modules.get(node.module) else { return self.frame(above, node) };
+        let (binary, owner, hides_runtime) = (module.binary.number, module.owner, self.hides_runtime);
+        let step = (State::of(above), Code { address: node.address, binary, owner, kind: node.kind, hides_runtime });
+        if let Some(&State { nodes: [leaf, cursor, user], activity, zone, in_mpi }) = self.steps.0.get(&step) {
+            return Slot { leaf, cursor, user, activity, zone, in_mpi, ..above };
+        }
+        let slot = self.frame(above, node);
+        if self.steps.0.len() < MOST_STEPS {
+            self.steps.0.insert(step, State::of(slot));
+        }
+        slot
+    }
+}
