@@ -1,7 +1,8 @@
 //! `cargo bench --bench analysis [-- FOLDER | PROGRAM [ARG]...]`: how long `ompanalyze` takes, up to 100,000 threads.
 //!
 //! The large inputs are variations of a real measurement: of `phases.cpp`, of the program, or the one in the folder.
-//! They take about 2 GB in the temporary folder, or stay in `OMPRUN_BENCH_KEEP` if that names a new folder.
+//! They take 3.5 GB in the temporary folder, or stay for the next time in the folder that `OMPRUN_BENCH_KEEP` names.
+//! `OMPRUN_BENCH_ROUNDS` changes the number of rounds.
 
 mod vary;
 
@@ -9,7 +10,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Instant;
-use std::{env, fs};
+use std::{env, fs, io};
 
 use omprun_cct::Folder;
 use omprun_format::read::{self, Profile};
@@ -22,6 +23,8 @@ const PROGRAM: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../benches/analysis/
 const GENERATE: &str = "--generate";
 /// HPCToolkit's measurement of the same program.
 const PEER: &str = "hpctoolkit";
+/// Each runs every row, so that a slow spell of the machine falls on all alike.
+const ROUNDS: u32 = 3;
 const LARGE: [(&str, Shape); 3] = [
     ("10k", Shape { processes: 100, threads: 100, contexts: 1000 }),
     ("100k", Shape { processes: 1000, threads: 100, contexts: 1000 }),
@@ -37,8 +40,12 @@ fn main() {
     }
     let temporary = scratch();
     let place = env::var_os("OMPRUN_BENCH_KEEP").map_or_else(|| temporary.path().to_owned(), PathBuf::from);
-    let own = env::current_exe().expect("the benchmark's own path");
-    assert!(Command::new(own).arg(GENERATE).arg(&place).args(arguments).status().is_ok_and(|it| it.success()));
+    if place.join("real").exists() {
+        println!("Using the inputs that are in {}.", place.display());
+    } else {
+        let own = env::current_exe().expect("the benchmark's own path");
+        assert!(Command::new(own).arg(GENERATE).arg(&place).args(arguments).status().is_ok_and(|it| it.success()));
+    }
     table(&place);
 }
 
@@ -87,18 +94,38 @@ fn largest_process(folder: &Path) -> Profile {
     profiles.max_by_key(|profile| profile.samples.len()).expect("a readable file")
 }
 
-/// Wall seconds and peak megabytes: the medians of the runs, which `before` prepares.
-fn time(job: &Job, runs: usize, before: impl Fn()) -> (f64, f64) {
-    let run = |_| {
-        before();
-        let start = Instant::now();
-        let outcome = job.bare();
-        assert!(outcome.status.success(), "{job:?}\n{}", outcome.stderr);
-        (start.elapsed().as_secs_f64(), outcome.peak_bytes as f64 / 1e6)
-    };
-    let (seconds, megabytes) = (0..runs).map(run).unzip();
-    let median = |mut values: Vec<f64>| *values.select_nth_unstable_by(runs / 2, f64::total_cmp).1;
-    (median(seconds), median(megabytes))
+struct Row {
+    what: &'static str,
+    input: &'static str,
+    job: Job,
+    /// In each round.
+    runs: usize,
+    /// A folder that the job makes, and would refuse to replace.
+    output: Option<&'static str>,
+    seconds: Vec<f64>,
+    megabytes: Vec<f64>,
+}
+
+impl Row {
+    fn round(&mut self, place: &Path) {
+        // The input comes into the page cache, and no earlier output is still on its way to the disk.
+        for file in fs::read_dir(place.join(self.input)).expect("the input").flatten() {
+            let _ = fs::File::open(file.path()).and_then(|mut file| io::copy(&mut file, &mut io::sink()));
+        }
+        for _ in 0..self.runs {
+            self.output.inspect(|output| _ = fs::remove_dir_all(place.join(output)));
+            assert!(Command::new("sync").status().is_ok_and(|it| it.success()));
+            let start = Instant::now();
+            let outcome = self.job.bare();
+            self.seconds.push(start.elapsed().as_secs_f64());
+            self.megabytes.push(outcome.peak_bytes as f64 / 1e6);
+            assert!(outcome.status.success(), "{:?}\n{}", self.job, outcome.stderr);
+        }
+    }
+}
+
+fn median(values: &[f64]) -> f64 {
+    *values.to_vec().select_nth_unstable_by(values.len() / 2, f64::total_cmp).1
 }
 
 /// In megabytes.
@@ -108,33 +135,38 @@ fn size(folder: &Path) -> f64 {
 }
 
 fn table(place: &Path) {
-    let (many, few) = (11, 3);
     let job = |command: &str, input: &str| Job::new(ompanalyze()).arg(command).arg(place.join(input));
-    let row = |what: &str, input: &str, job: Job, runs| {
-        let (seconds, megabytes) = time(&job, runs, || _ = fs::remove_dir_all(place.join("output")));
-        println!("| {what} | {:.2} MB | {seconds:.3} s | {megabytes:.0} MB |", size(&place.join(input)));
-        seconds
-    };
-    let report = |what: &str, input: &str, runs| row(what, input, job("report", input), runs);
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    println!("\n| `ompanalyze`, {cores} cores | input | time | peak memory |\n|---|---|---|---|");
-    report("`report` of the real run", "real", many);
-    if place.join(PEER).exists() {
-        let hpcprof = Job::new("hpcprof").arg("-o").arg(place.join("output")).arg(place.join(PEER));
-        row("`hpcprof` of its own such run, without lines", PEER, hpcprof, many);
-    }
-    report("`report` of 1,000 threads in 100 processes", "1k", many);
-    let tenth = report("`report` of 10,000 threads in 100 processes", "10k", few);
-    let whole = report("`report` of 100,000 threads in 1,000 processes", "100k", few);
+    let row = |what, input, job, runs| Row { what, input, job, runs, output: None, seconds: vec![], megabytes: vec![] };
+    let report = |what, input, runs| row(what, input, job("report", input), runs);
     // SAFETY: it takes no arguments.
     let cpu = unsafe { libc::sched_getcpu() }.to_string();
-    let alone = row("the same on one core", "100k", job("report", "100k").under(&["taskset", "-c", &cpu]), few);
-    report("`report` of 100,000 threads in 10,000 processes", "100k-small-teams", few);
-    row("`merge` of the 1,000 processes", "100k", job("merge", "100k").arg("-o").arg(place.join("output")), few);
-    fs::rename(place.join("output"), place.join("merged")).expect("the merged result");
-    report("`report` of the merged result", "merged", many);
-    row("the same with `--rank 7`", "merged", job("report", "merged").args(&["--rank", "7"]), many);
-    row("`html` of the merged result", "merged", job("html", "merged").arg("-o").arg(place.join("page.html")), few);
+    let merge = job("merge", "100k").arg("-o").arg(place.join("merged"));
+    let mut rows = vec![
+        report("`report` of the real run", "real", 7),
+        report("`report` of 1,000 threads in 100 processes", "1k", 7),
+        report("`report` of 10,000 threads in 100 processes", "10k", 3),
+        report("`report` of 100,000 threads in 1,000 processes", "100k", 1),
+        row("the same on one core", "100k", job("report", "100k").under(&["taskset", "-c", &cpu]), 1),
+        report("`report` of 100,000 threads in 10,000 processes", "100k-small-teams", 1),
+        Row { output: Some("merged"), ..row("`merge` of the 1,000 processes", "100k", merge, 1) },
+        report("`report` of the merged result", "merged", 3),
+        row("the same with `--rank 7`", "merged", job("report", "merged").args(&["--rank", "7"]), 3),
+        row("`html` of the merged result", "merged", job("html", "merged").arg("-o").arg(place.join("page.html")), 1),
+    ];
+    if place.join(PEER).exists() {
+        let hpcprof = Job::new("hpcprof").arg("-o").arg(place.join("database")).arg(place.join(PEER));
+        rows.push(Row { output: Some("database"), ..row("`hpcprof` of its own run, without lines", PEER, hpcprof, 7) });
+    }
+    let rounds = env::var("OMPRUN_BENCH_ROUNDS").map_or(Ok(ROUNDS), |text| text.parse()).expect("a number of rounds");
+    (0..rounds.max(1)).for_each(|_| rows.iter_mut().for_each(|row| row.round(place)));
+
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    println!("\n| `ompanalyze`, {cores} cores | input | time | peak memory |\n|---|---|---|---|");
+    for Row { what, input, seconds, megabytes, .. } in &rows {
+        let (input, seconds, megabytes) = (size(&place.join(input)), median(seconds), median(megabytes));
+        println!("| {what} | {input:.2} MB | {seconds:.3} s | {megabytes:.0} MB |");
+    }
+    let [tenth, whole, alone] = [2, 3, 4].map(|row| median(&rows[row].seconds));
     println!("\n{cores} cores are {:.2}x as fast as one.", alone / whole);
     println!("Ten times the threads take {:.1}x as long.", whole / tenth);
 }
