@@ -90,8 +90,8 @@ pub fn spreads(
 pub fn spread_legend(direction: Direction, spreads: &[Option<Spread>]) -> &'static str {
     match direction {
         _ if spreads.iter().all(Option::is_none) => "",
-        Direction::TopDown => "; least and most are one rank's total",
-        _ => "; least and most are one rank's self",
+        Direction::TopDown => "; most is one rank's total",
+        _ => "; most is one rank's self",
     }
 }
 
