@@ -9,7 +9,6 @@ mod vary;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::Instant;
 use std::{env, fs, io};
 
 use omprun_cct::Folder;
@@ -115,10 +114,9 @@ impl Row {
         for _ in 0..self.runs {
             self.output.inspect(|output| _ = fs::remove_dir_all(place.join(output)));
             assert!(Command::new("sync").status().is_ok_and(|it| it.success()));
-            let start = Instant::now();
             let outcome = self.job.bare();
-            self.seconds.push(start.elapsed().as_secs_f64());
-            self.megabytes.push(outcome.peak_bytes as f64 / 1e6);
+            self.seconds.push(outcome.wall.as_secs_f64());
+            self.megabytes.push(outcome.peak_kb as f64 * 1024.0 / 1e6);
             assert!(outcome.status.success(), "{:?}\n{}", self.job, outcome.stderr);
         }
     }
