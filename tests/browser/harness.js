@@ -46,7 +46,7 @@ export async function inBrowser(use) {
       opened.add(pathToFileURL(file).href);
       await page.goto("about:blank");
       await page.goto(pathToFileURL(file).href + fragment);
-      await page.locator("main > *").waitFor();
+      await page.locator("main > *").first().waitFor();
     });
   } finally {
     await browser.close();

@@ -180,7 +180,7 @@ pub fn notes(comparison: &Comparison) -> Vec<String> {
     let runs = |runs: usize| counted(runs as f64, "run");
     let mut notes = vec![format!(
         "Compared {} of {} with {} of {} elapsed time{}. The threshold is {} of the run, and the intervals are \
-         corrected for {} so that noise passes one in {} of comparisons.",
+         corrected for {} so that noise alone shows a slowdown in at most {} of comparisons.",
         runs(old.runs),
         duration(old.elapsed_s),
         runs(new.runs),

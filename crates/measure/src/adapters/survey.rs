@@ -32,6 +32,12 @@ pub fn has_shared_runtime() -> bool {
     loader::find_loaded(|module| Runtime::of_path(module.name).filter(|&it| it != Runtime::Gnu)).is_some()
 }
 
+/// The loader has no name for the program itself.
+pub fn name_of<'name>(process: &Process, module: &'name Loaded) -> &'name [u8] {
+    let program = process.settings.command.split(|&byte| byte == 0).next().unwrap_or_default();
+    if module.name.is_empty() { program } else { module.name }
+}
+
 fn examine(process: &Process, module: &Loaded) {
     let is_program = module.name.is_empty();
     if is_program || module.is_ours() || Runtime::of_path(module.name).is_some() || is_offload_library(module.name) {
@@ -41,8 +47,7 @@ fn examine(process: &Process, module: &Loaded) {
     let defines = |name: &[u8]| module.dynamic.definition(name).is_some();
     // A runtime has a weak `ompt_start_tool` of its own, which only looks for a tool.
     if !module.is_ours() && module.dynamic.has_strong_definition(b"ompt_start_tool") && !defines(b"__kmpc_fork_call") {
-        let program = process.settings.command.split(|&byte| byte == 0).next().unwrap_or_default();
-        process.journal.add_text(Topic::OtherTool, 0, &[if is_program { program } else { module.name }]);
+        process.journal.add_text(Topic::OtherTool, 0, &[name_of(process, module)]);
     }
     swap::check_imports(process, module);
 }

@@ -46,8 +46,7 @@ pub fn check_imports(process: &Process, module: &Loaded) {
     else {
         return;
     };
-    let program = process.settings.command.split(|&byte| byte == 0).next().unwrap_or_default();
-    let (name, imports) = (if module.name.is_empty() { program } else { module.name }, &module.dynamic);
+    let (name, imports) = (super::survey::name_of(process, module), &module.dynamic);
     let missing = imports.openmp_imports().map(|import| (import.name, imports.wanted_version(&import)));
     for (position, (symbol, version)) in
         missing.filter(|&(symbol, version)| version.is_some() && !libomp.provides(symbol, version)).enumerate()

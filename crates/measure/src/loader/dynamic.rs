@@ -86,7 +86,11 @@ impl Dynamic {
     }
 
     fn symbol(&self, index: u64) -> Option<Elf64_Sym> {
-        self.table(DT_SYMTAB).map(|symbols| self.read(symbols + index * size_of::<Elf64_Sym>() as u64))
+        self.table(DT_SYMTAB).map(|symbols| self.symbol_in(symbols, index))
+    }
+
+    fn symbol_in(&self, symbols: u64, index: u64) -> Elf64_Sym {
+        self.read(symbols + index * size_of::<Elf64_Sym>() as u64)
     }
 
     /// Whether the loader would take this object's symbol for an import that asks for `version`.
@@ -98,7 +102,7 @@ impl Dynamic {
     fn find(&self, name: &[u8], accept: impl Fn(u64) -> bool) -> Option<usize> {
         let (symbols, strings) = (self.table(DT_SYMTAB)?, self.table(DT_STRTAB)?);
         let check = |index: u64| {
-            let symbol: Elf64_Sym = self.read(symbols + index * size_of::<Elf64_Sym>() as u64);
+            let symbol = self.symbol_in(symbols, index);
             (symbol.st_shndx != 0 && self.string_in(strings, symbol.st_name.into()) == name && accept(index))
                 .then_some(self.bias.wrapping_add(symbol.st_value) as usize)
         };
@@ -147,7 +151,7 @@ impl Dynamic {
             let (symbols, strings) = tables?;
             let [place, info] = self.read::<[u64; 2]>(relocation);
             let index = Some(info >> 32).filter(|&index| index != 0)?;
-            let symbol: Elf64_Sym = self.read(symbols + index * size_of::<Elf64_Sym>() as u64);
+            let symbol = self.symbol_in(symbols, index);
             let name = (symbol.st_shndx == 0).then(|| self.string_in(strings, symbol.st_name.into()))?;
             let is_openmp = [&b"omp_"[..], b"GOMP_", b"__kmpc_"].iter().any(|prefix| name.starts_with(prefix));
             is_openmp.then(|| Import { name, bound_to: self.read(self.bias.wrapping_add(place)), symbol: index })
