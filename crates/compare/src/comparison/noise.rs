@@ -44,7 +44,7 @@ impl<'a> Judge<'a> {
     }
 
     /// Under noise alone a spread over both sides says nothing of a test's result, so it may steer the risk to where it
-    /// is needed (Westfall, Kropf and Finos, 2004).
+    /// is needed.
     fn risk(&self, subject: &Subject) -> f64 {
         let even = self.false_alarm_rate / (1 + self.functions.len()) as f64;
         if std::ptr::eq(subject, self.whole) || self.spread == 0.0 {
