@@ -5,7 +5,7 @@
 
 use std::time::Instant;
 
-use omprun_tests::{Job, Source, Toolchain};
+use omprun_tests::{Job, Source, Toolchain, median};
 
 const REPEATS: usize = 5;
 const UNIT_MS: &str = "150";
@@ -20,11 +20,6 @@ fn predicted_gain(job: &Job, kind: &str) -> f64 {
     let report = job.profile().report();
     let finding = report["findings"].as_array().into_iter().flatten().find(|finding| finding["kind"] == kind);
     finding.and_then(|finding| finding["gain_s"].as_f64()).unwrap_or(0.0)
-}
-
-fn median(mut values: [f64; REPEATS]) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values[REPEATS / 2]
 }
 
 fn main() {

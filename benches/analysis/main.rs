@@ -13,7 +13,7 @@ use std::{env, fs, io};
 
 use omprun_cct::Folder;
 use omprun_format::read::{self, Profile};
-use omprun_tests::{Job, Source, Toolchain, ompanalyze, scratch};
+use omprun_tests::{Job, Source, Toolchain, median, ompanalyze, scratch};
 
 use crate::vary::Shape;
 
@@ -122,10 +122,6 @@ impl Row {
     }
 }
 
-fn median(values: &[f64]) -> f64 {
-    *values.to_vec().select_nth_unstable_by(values.len() / 2, f64::total_cmp).1
-}
-
 /// In megabytes.
 fn size(folder: &Path) -> f64 {
     let files = fs::read_dir(folder).expect("the folder").flatten();
@@ -161,10 +157,11 @@ fn table(place: &Path) {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     println!("\n| `ompanalyze`, {cores} cores | input | time | peak memory |\n|---|---|---|---|");
     for Row { what, input, seconds, megabytes, .. } in &rows {
-        let (input, seconds, megabytes) = (size(&place.join(input)), median(seconds), median(megabytes));
+        let (input, seconds, megabytes) =
+            (size(&place.join(input)), median(seconds.clone()), median(megabytes.clone()));
         println!("| {what} | {input:.2} MB | {seconds:.3} s | {megabytes:.0} MB |");
     }
-    let [tenth, whole, alone] = [2, 3, 4].map(|row| median(&rows[row].seconds));
+    let [tenth, whole, alone] = [2, 3, 4].map(|row| median(rows[row].seconds.clone()));
     println!("\n{cores} cores are {:.2}x as fast as one.", alone / whole);
     println!("Ten times the threads take {:.1}x as long.", whole / tenth);
 }

@@ -6,9 +6,9 @@ mod tools;
 mod unwinding;
 
 use clap::{Parser, ValueEnum};
-use omprun_tests::{Job, Outcome, Program, Source, Toolchain};
+use omprun_tests::{Job, Outcome, Program, Source, Toolchain, median};
 
-use series::{Series, median};
+use series::Series;
 use tools::Tools;
 
 const SOURCES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../benches/overhead");

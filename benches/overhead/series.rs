@@ -1,15 +1,9 @@
 //! Interleaved runs of one job: bare, under omprun, bare again, and under other tools.
 
-use omprun_tests::Job;
+use omprun_tests::{Job, median};
 
 use crate::figure;
 use crate::tools::Tool;
-
-pub fn median(values: impl Iterator<Item = f64>) -> f64 {
-    let mut values: Vec<_> = values.collect();
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
-}
 
 /// By column, then by round. A tool that does not apply has no figures.
 pub struct Series(Vec<Vec<f64>>);

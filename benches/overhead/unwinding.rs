@@ -9,9 +9,8 @@ use std::{env, fs};
 use framehop::x86_64::{CacheX86_64, UnwindRegsX86_64, UnwinderX86_64};
 use framehop::{ExplicitModuleSectionInfo, Module, Unwinder as _};
 use object::{Object as _, ObjectSection, ObjectSegment};
+use omprun_tests::median;
 use omprun_unwind::{Cache, Code, Object, Start, Unwinder, Workspace};
-
-use crate::series::median;
 
 const FRAMES: usize = 32;
 const WALKS: usize = 20_000;

@@ -1,6 +1,7 @@
 //! The harness of the end-to-end tests: compile a program, run it bare or under `omprun`, and read the result back
 //! through `ompanalyze`. `docs/testing.md` describes the suites.
 
+mod figures;
 mod folded;
 pub mod hostile;
 mod job;
@@ -9,6 +10,7 @@ mod places;
 mod program;
 mod toolchain;
 
+pub use figures::median;
 pub use folded::{Folded, Tolerance};
 pub use job::{Job, Outcome, Running};
 pub use measurement::Measurement;

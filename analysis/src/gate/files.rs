@@ -27,9 +27,7 @@ impl Reader {
     }
 
     pub fn runs_or_baseline(&mut self, path: &Path) -> Result<Runs> {
-        if path.is_dir()
-            || path.extension().is_some_and(|ending| ["omprun", "journal", "merged"].iter().any(|it| ending == *it))
-        {
+        if path.is_dir() || Folder::could_hold(path) {
             self.runs(&[path.to_owned()])
         } else {
             baseline::read(&text(path)?).map_err(about(path))

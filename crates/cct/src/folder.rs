@@ -51,6 +51,11 @@ impl Folder {
         folder.join("symbols")
     }
 
+    /// Whether the file is named as a process's file or a merged result is.
+    pub fn could_hold(file: &Path) -> bool {
+        file.extension().is_some_and(|ending| ending == PACKED_EXTENSION) || is_journal(file) || is_merged(file)
+    }
+
     pub fn is_merged(&self) -> bool {
         self.files.first().is_some_and(|file| is_merged(file))
     }
@@ -80,12 +85,11 @@ fn is_journal(file: &Path) -> bool {
 }
 
 fn measurement_files(folder: &Path) -> io::Result<impl Iterator<Item = PathBuf> + use<>> {
-    let is_packed = |file: &Path| file.extension().is_some_and(|ending| ending == PACKED_EXTENSION);
     // Archives made on a Mac put a `._NAME` beside each file.
     let visible =
         fs::read_dir(folder)?.flatten().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
     let files = visible.filter(|entry| !entry.file_type().is_ok_and(|kind| kind.is_dir())).map(|entry| entry.path());
-    Ok(files.filter(move |file| is_packed(file) || is_journal(file) || is_merged(file)))
+    Ok(files.filter(|file| Folder::could_hold(file)))
 }
 
 /// Goes by a file's time, since storing symbols changes the folder's.

@@ -114,7 +114,7 @@ impl<'a> Judge<'a> {
 
         let without = |other| {
             let adjusted = self.adjusted(part, &less(&rest, other)).map(|it| it.interval(risk));
-            adjusted.filter(|it| it.width() < plain.width()).unwrap_or(plain).value
+            adjusted.map_or(plain, |it| narrower(plain, it)).value
         };
         let is_borne_out = |it: &Interval| {
             let mut second_opinions = others().map(|other| without(other)).peekable();

@@ -147,7 +147,7 @@ impl Local {
         self.forget_lock_wait();
         self.switch(clock::now(), self.open, State::Idle);
         self.thread.record.open_node.set(0);
-        self.memberships.first().filter(|it| it.is_worker()).map_or(0, |it| it.epoch)
+        self.as_worker().map_or(0, |it| it.epoch)
     }
 
     fn enter_root(&mut self, now: u64) {

@@ -101,6 +101,12 @@ impl Local {
         self.remembered(hash, |local| local.process.tree.child(region, Label::plain(kind, 0)))
     }
 
+    /// Its part in the team that it was called into. Any teams inside that one are its own.
+    #[inline(always)]
+    pub(super) fn as_worker(&self) -> Option<&Membership> {
+        self.memberships.first().filter(|it| it.is_worker())
+    }
+
     pub fn leads(&self, team: &Team) -> bool {
         self.memberships.last().is_some_and(|it| core::ptr::eq(it.team, team) && !it.is_worker())
     }
@@ -177,14 +183,14 @@ impl Local {
     /// The team says so too while regions follow each other, and then the mailbox can stay in the primary's cache.
     #[inline(always)]
     fn release_time(&self) -> Option<u64> {
-        let (membership, mailbox) = (self.memberships.first().filter(|it| it.is_worker())?, self.thread.mailbox.0);
+        let (membership, mailbox) = (self.as_worker()?, self.thread.mailbox.0);
         let from_mailbox = || (mailbox.instance.load(Acquire) == membership.epoch).then(|| mailbox.released.get());
         membership.team.end_of(membership.epoch).or_else(from_mailbox)
     }
 
     #[inline(always)]
     fn leave(&mut self, when: u64) {
-        if let Some(&Membership { height, index: 1.., .. }) = self.memberships.first() {
+        if let Some(&Membership { height, .. }) = self.as_worker() {
             self.memberships.truncate(0);
             self.regions_passed_over = 0;
             self.pop_scopes(when, height);
