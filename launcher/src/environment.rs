@@ -4,6 +4,7 @@ use std::env;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
 
 use omprun_format::event::Sampled;
 use omprun_format::settings::{self, option};
@@ -51,6 +52,7 @@ impl Setup {
             (settings::EVENTS, (&self.events).into()),
             (settings::RUN, format!("{run:x}").into()),
             (settings::LAUNCH, format!("{:x}", folder::random_id()).into()),
+            (settings::LAUNCH_TIME, format!("{:x}", UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos()).into()),
             (settings::PID, std::process::id().to_string().into()),
             (settings::OPTIONS, (&self.options).into()),
             ("LD_PRELOAD", joined(&own_preload, users_preload.as_deref())),

@@ -19,6 +19,10 @@ impl CpuSet {
         self.0.is_empty()
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = u32> {
+        self.0.iter().flat_map(|&(first, last)| first..=last)
+    }
+
     /// The lowest number and the highest. Sets are ordered by the lowest first.
     pub fn bounds(&self) -> Option<(u32, u32)> {
         Some((self.0.first()?.0, self.0.last()?.1))

@@ -1,6 +1,6 @@
 //! Everything that a measurement folder says, merged.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use omprun_format::vocabulary::Ending;
@@ -12,8 +12,8 @@ use crate::spread::Spreads;
 use crate::timeline::{Detail, ThreadDetails};
 use crate::warning::Warnings;
 use crate::{
-    Construct, ConstructStats, CpuSet, DeviceId, DeviceUse, Launch, LaunchStats, Metric, NodeId, Role, Site, TimeSplit,
-    Tree, Warning,
+    Construct, ConstructStats, CpuSet, DeviceId, DeviceUse, Launch, LaunchStats, Launched, Metric, NodeId, Role, Site,
+    TimeSplit, Tree, Warning,
 };
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -21,6 +21,8 @@ pub struct Measurement {
     pub tree: Tree,
     /// By rank, then by start.
     pub processes: Vec<ProcessSummary>,
+    /// The processes that `omprun` started itself, helpers included.
+    pub launched: Vec<Launched>,
     /// These cover all threads of the chosen ranks, whichever threads were chosen.
     pub constructs: BTreeMap<Construct, ConstructStats>,
     /// How often each lock was taken, with or without a wait.
@@ -57,6 +59,8 @@ pub struct ProcessSummary {
     pub pid: u64,
     pub run: u64,
     pub launch: u64,
+    /// It is also among [`Measurement::launched`].
+    pub is_launched: bool,
     pub start_unix_ns: u64,
     pub elapsed: f64,
     pub command: Vec<String>,
@@ -67,7 +71,11 @@ pub struct ProcessSummary {
     /// The OpenMP runtimes' file names.
     pub runtimes: Vec<String>,
     pub ending: Ending,
+    pub exit_status: Option<u8>,
     pub complete: bool,
+    /// The program chose which part of its run is measured.
+    pub is_excerpt: bool,
+    pub ran_openmp: bool,
     /// The program ran OpenMP code that the measurement could not follow, so its waits are unknown.
     pub unfollowed: bool,
     /// The most threads that were in teams at one time, and at least 1.
@@ -126,6 +134,13 @@ impl Measurement {
         self.unreadable_files == 0 && self.processes.iter().all(|process| process.complete)
     }
 
+    /// The known ones of the launched processes, and of those that ran OpenMP code, whose failure a script may pass over.
+    /// A helper such as `grep` has its own uses for a status.
+    pub fn exit_statuses(&self) -> BTreeSet<u8> {
+        let of_programs = self.processes.iter().filter(|it| it.ran_openmp).map(|it| it.exit_status);
+        self.launched.iter().map(|it| it.exit_status).chain(of_programs).flatten().collect()
+    }
+
     pub fn samples(&self) -> f64 {
         self.tree.total(Metric::Samples)
     }
@@ -176,6 +191,7 @@ impl Measurement {
         add_all(&mut self.acquisitions, other.acquisitions);
         other.modules.into_iter().for_each(|(id, used)| self.use_module(id, used));
         self.processes.extend(other.processes);
+        self.launched.extend(other.launched);
         self.helper_processes += other.helper_processes;
         self.unreadable_files += other.unreadable_files;
         self.warnings.merge(other.warnings);

@@ -71,7 +71,12 @@ impl Sorted {
     pub fn finish(self, limits: DetailLimits) -> Result<Measurement, Error> {
         let [mut all, lesser @ ..] = self.groups;
         for group in lesser {
-            if all.processes.is_empty() { all.merge(group) } else { all.helper_processes += group.processes.len() }
+            if all.processes.is_empty() {
+                all.merge(group);
+            } else {
+                all.helper_processes += group.processes.len();
+                all.launched.extend(group.launched);
+            }
         }
         if all.processes.is_empty() {
             return Err(match all.warnings.first().filter(|_| self.unselected == 0) {
@@ -80,6 +85,7 @@ impl Sorted {
             });
         }
         all.processes.sort_by(|a, b| (a.rank, a.start_unix_ns, &a.file).cmp(&(b.rank, b.start_unix_ns, &b.file)));
+        all.launched.sort_by_key(|it| (it.rank, it.launch, it.end_unix_ns));
         all.keep_only(limits.allow(self.detail_size));
         all.spreads.follow(&all.tree);
         Ok(all)

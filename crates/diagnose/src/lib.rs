@@ -8,6 +8,7 @@ mod constructs;
 mod findings;
 mod gain;
 mod gpu;
+mod other_jobs;
 mod scaling;
 mod summary;
 pub mod units;
@@ -17,6 +18,7 @@ pub use binding::{Crowd, Crowds};
 pub use constructs::{ConstructRow, constructs};
 pub use findings::{Finding, FindingKind};
 pub use gpu::{DeviceRow, GpuRow, device_rows, gpu_rows};
+pub use other_jobs::delay_by_other_jobs;
 pub use scaling::{Growth, Scaling, ScalingRun};
 pub use summary::{BUSY_MACHINE, Summary, warnings};
 

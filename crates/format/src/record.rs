@@ -70,6 +70,12 @@ records! {
         /// The CPUs that the process was allowed to use at its start.
         allowed_cpus,
         ompt_version,
+        /// The exit status plus one, or 0 if it is unknown.
+        exit_status,
+        /// When `omprun` started its program, which may be a script that has run other commands since; or 0.
+        launch_unix_ns,
+        /// In a launched process: the CPU time that it used, with the descendants that were waited for.
+        family_cpu_ns,
     }
 
     /// Followed by `length` bytes, padded with zeros to whole words.
@@ -325,5 +331,11 @@ records! {
         /// As in [`DeviceWork`]. Past [`crate::limits::MAX_STREAMS`], a device's further streams are all `u32::MAX`.
         place,
         slice_ns,
+    }
+
+    /// In a launched process. Followed by a word for each CPU from `first_cpu` on: the milliseconds for which it ran
+    /// nothing while this process was measured, or 0 if that is unknown.
+    IdleCpus = 24 {
+        first_cpu,
     }
 }

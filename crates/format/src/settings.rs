@@ -12,6 +12,8 @@ pub const EVENTS: &str = "OMPRUN_EVENTS";
 pub const RUN: &str = "OMPRUN_RUN";
 /// This `omprun` command's id in hexadecimal.
 pub const LAUNCH: &str = "OMPRUN_LAUNCH";
+/// When it started the program, as nanoseconds since 1970 in hexadecimal.
+pub const LAUNCH_TIME: &str = "OMPRUN_LAUNCH_TIME";
 /// The process id of `omprun`, which the program inherits through `exec`.
 pub const PID: &str = "OMPRUN_PID";
 /// The rank, for a descendant whose own environment no longer says it.
@@ -22,7 +24,7 @@ pub const PRELOAD: &str = "OMPRUN_PRELOAD";
 /// Words from [`option`], separated by commas.
 pub const OPTIONS: &str = "OMPRUN_OPTIONS";
 
-pub const ALL: [&str; 8] = [FOLDER, EVENTS, RUN, LAUNCH, PID, RANK, PRELOAD, OPTIONS];
+pub const ALL: [&str; 9] = [FOLDER, EVENTS, RUN, LAUNCH, LAUNCH_TIME, PID, RANK, PRELOAD, OPTIONS];
 
 pub mod option {
     pub const START_PAUSED: &str = "start-paused";

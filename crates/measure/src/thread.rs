@@ -200,7 +200,7 @@ impl Thread {
     pub fn settle_run_delay(&self) {
         /// Asking the scheduler takes a descriptor for a moment, which is not worth it for a short-lived thread.
         const WORTH_ASKING_NS: u64 = 2_000_000;
-        if self.role() != Role::Other && self.usage.cpu_ns.get() > WORTH_ASKING_NS {
+        if self.usage.cpu_ns.get() > WORTH_ASKING_NS {
             let run_delay_ns = os::run_delay_ns(self.tid.load(Ordering::Relaxed));
             Self::advance(&self.usage.run_delay_ns, &self.record.run_delay_ns, run_delay_ns);
         }

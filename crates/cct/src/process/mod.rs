@@ -16,7 +16,7 @@ use std::path::Path;
 
 use omprun_format::event::Source;
 use omprun_format::read::Profile;
-use omprun_format::vocabulary::{module_flag, process_flag};
+use omprun_format::vocabulary::{Ending, module_flag, process_flag};
 
 use self::details::{Charges, Whose};
 use self::layout::Layout;
@@ -26,7 +26,7 @@ use self::modules::Modules;
 use self::time::Times;
 use crate::symbolizer::Symbolizer;
 use crate::timeline::Detail;
-use crate::{Activity, Measurement, Metric, Options, ProcessSummary};
+use crate::{Activity, Launched, Measurement, Metric, Options, ProcessSummary};
 
 /// What stays of a process, beside its summary.
 pub struct Keep {
@@ -87,6 +87,7 @@ pub fn add(
         pid: profile.process.pid,
         run: profile.process.run,
         launch: profile.process.launch,
+        is_launched: profile.has(process_flag::LAUNCHED),
         start_unix_ns: profile.process.start_unix_ns,
         elapsed: profile.process.end as f64,
         command: profile.command.clone(),
@@ -95,7 +96,11 @@ pub fn add(
         events: profile.events.iter().map(ToString::to_string).collect(),
         runtimes: runtimes.filter_map(|module| Some(module.path.file_name()?.to_string_lossy().into_owned())).collect(),
         ending: profile.ending,
+        exit_status: profile.exit_status(),
         complete: profile.is_complete(),
+        is_excerpt: profile.has(process_flag::STARTED_PAUSED | process_flag::CONTROLLED)
+            || profile.ending == Ending::Control,
+        ran_openmp: profile.has(process_flag::REGION_SEEN) || !teams.is_empty(),
         unfollowed: !profile.is_stitched() && (sampled_runtime || profile.has(process_flag::REGION_SEEN)),
         peak_threads: peak_workers(profile) + 1.0,
         lost_in_regions: teams.values().map(|team| team.stats.time.total() - team.stats.time.useful()).sum(),
@@ -105,6 +110,7 @@ pub fn add(
         devices,
         costs: if keep.detail >= Detail::Processes { costs } else { Vec::new() },
     });
+    into.launched.extend(Launched::of(profile));
     modules.record_use(into);
 }
 

@@ -62,11 +62,17 @@ pub struct Profile {
     /// By OpenMP device number.
     pub device_types: BTreeMap<u64, String>,
     pub gpu_problems: Vec<String>,
+    /// CPUs in order, each with the time for which it ran nothing. Only a launched process has any.
+    pub idle_cpus: Vec<(u32, u64)>,
 }
 
 impl Profile {
     pub fn rank(&self) -> Option<u32> {
         self.process.rank.checked_sub(1).map(|rank| rank as u32)
+    }
+
+    pub fn exit_status(&self) -> Option<u8> {
+        self.process.exit_status.checked_sub(1).map(|status| status as u8)
     }
 
     /// Whether any of these [`process_flag`] bits is set.

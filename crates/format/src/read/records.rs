@@ -3,8 +3,8 @@
 use super::{Error, within};
 use crate::limits::{DEVICE_SLICES, MAX_BYTES, MAX_CPUS, MAX_MODULES, MAX_NODES, MAX_THREADS};
 use crate::record::{
-    Account, Barrier, Callback, Counts, DeviceLoad, DeviceWork, LockSite, Loop, Lost, Mailbox, Module, Moment,
-    MutexBlame, Node, Placement, Process, Record, Region, Samples, Span, Text, Thread,
+    Account, Barrier, Callback, Counts, DeviceLoad, DeviceWork, IdleCpus, LockSite, Loop, Lost, Mailbox, Module,
+    Moment, MutexBlame, Node, Placement, Process, Record, Region, Samples, Span, Text, Thread,
 };
 use crate::vocabulary::Topic;
 
@@ -35,6 +35,7 @@ pub struct Records {
     pub moments: Vec<Moment>,
     pub device_work: Vec<DeviceWork>,
     pub device_loads: Vec<(DeviceLoad, Vec<u64>)>,
+    pub idle_cpus: Vec<(u32, u64)>,
     /// Counts short records at their full size, which is what they take here.
     kept_bytes: usize,
 }
@@ -87,6 +88,11 @@ impl Records {
                 slices.resize(DEVICE_SLICES, 0);
                 self.kept_bytes += DEVICE_SLICES * 8;
                 self.device_loads.push((DeviceLoad::from_words(words), slices));
+            }
+            <IdleCpus>::KIND => {
+                let cpus = IdleCpus::from_words(words).first_cpu..MAX_CPUS as u64;
+                let idle_ns = words.iter().skip(<IdleCpus>::WORDS).map(|ms| ms.saturating_mul(1_000_000));
+                self.idle_cpus = cpus.map(|cpu| cpu as u32).zip(idle_ns).filter(|(_, ns)| *ns > 0).collect();
             }
             _ => {}
         }

@@ -71,6 +71,7 @@ pub fn settle(mut records: Records, damage: Damage) -> Result<Profile, Error> {
         device_work: settled!(device_work, |it| node_at.resolve(&mut it.node);
             times host_time repeat_time; plain count bytes device_ns repeats repeat_bytes grid block in_graphs;),
         device_loads: records.device_loads,
+        idle_cpus: records.idle_cpus,
         kernel_names: indexed(Topic::KernelName).collect(),
         source_locations: indexed(Topic::SourceLocation)
             .filter_map(|(index, text)| Some((index, file_and_line(&text)?)))

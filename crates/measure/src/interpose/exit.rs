@@ -6,7 +6,7 @@ use crate::os::syscall;
 use crate::process;
 
 pub fn exit_now(status: c_int) -> ! {
-    process::finish_abruptly();
+    process::finish_abruptly(status);
     loop {
         // SAFETY: ends the process.
         let _ = unsafe { syscall!(SYS_exit_group, status) };
@@ -15,7 +15,7 @@ pub fn exit_now(status: c_int) -> ! {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn _exit(status: c_int) -> ! {
-    process::finish_abruptly();
+    process::finish_abruptly(status);
     // SAFETY: the program's own call, passed on.
     unsafe { crate::loader::real!(_exit: fn(c_int))(status) };
     exit_now(status)

@@ -2,6 +2,7 @@
 
 pub mod checked;
 pub mod file;
+pub mod load;
 pub mod memory;
 pub mod signal;
 mod text;

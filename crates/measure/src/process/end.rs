@@ -1,5 +1,6 @@
 //! The ways in which a measurement ends.
 
+use core::ffi::c_int;
 use core::fmt;
 use core::sync::atomic::Ordering;
 
@@ -9,7 +10,7 @@ use super::{MEASURING, Process, STOP_REASON_BYTES, is_measuring, own};
 use crate::os::{self, Errno, Lossy, Text};
 use crate::settings;
 use crate::store::journal::write_text;
-use crate::store::pack;
+use crate::store::{Tally, pack};
 
 const FINISHED: u32 = u32::MAX;
 
@@ -55,10 +56,21 @@ pub fn finish(ending: Ending) {
     process.finisher.store(FINISHED, Ordering::Release);
 }
 
-/// For `_exit`, which runs no exit handlers.
-pub fn finish_abruptly() {
-    own().filter(|_| is_measuring()).inspect(|process| crate::gpu::note_undelivered(process));
+/// Ends the measurement with the process. Safe in a signal handler.
+pub fn finish_with_status(status: c_int) {
+    let Some(process) = own() else { return };
+    process.record.exit_status.set(u64::from(status as u8) + 1);
+    // If the program ended the measurement earlier, its file is written again, with the status.
+    if process.record.ending.get() == Ending::Control as u64 {
+        let _ = process.finisher.compare_exchange(FINISHED, 0, Ordering::AcqRel, Ordering::Relaxed);
+    }
     finish(Ending::Exit);
+}
+
+/// For `_exit`, which runs no exit handlers.
+pub fn finish_abruptly(status: c_int) {
+    own().filter(|_| is_measuring()).inspect(|process| crate::gpu::note_undelivered(process));
+    finish_with_status(status);
 }
 
 /// Marks the journal as ended by `exec`, for as long as the result lives: if it is dropped, the call has failed.

@@ -1,12 +1,14 @@
 //! The measurement of one process, from its start or `fork` to its end.
 
 mod end;
+mod load;
 mod start;
 
 use core::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
 
 use omprun_format::vocabulary::{Break, Ending, Loss, NodeKind, Topic, process_flag};
 
+use self::load::Load;
 use crate::containers::{Apart, List, Shared};
 use crate::gpu::Devices;
 use crate::loader::modules::Modules;
@@ -40,6 +42,8 @@ pub struct Process {
     pub opening_event: AtomicBool,
     /// Threads have to share CPUs, which makes CPU timers late.
     pub is_crowded: AtomicBool,
+    /// Only the launched process has one: it outlasts the others.
+    load: Option<Load>,
     losses: [&'static live::Lost; Loss::ALL.len()],
     /// Set aside, since the reason may be that there is no more room.
     stop_reason: Words,
@@ -83,6 +87,7 @@ impl Process {
             settings.rank.map_or(0, |rank| u64::from(rank) + 1),
         ])?;
         record.start_unix_ns.set(os::clock_ns(libc::CLOCK_REALTIME));
+        record.launch_unix_ns.set(settings.launch_unix_ns);
         record.allowed_cpus.set(os::affinity(0).iter().map(|word| u64::from(word.count_ones())).sum());
         for (applies, flag) in [
             (settings.tool_disabled, process_flag::TOOL_DISABLED),
@@ -121,6 +126,7 @@ impl Process {
             engaged_workers: Apart(AtomicU64::new(0)),
             opening_event: AtomicBool::new(false),
             is_crowded: AtomicBool::new(false),
+            load: (settings.launched_pid == os::pid()).then(|| Load::start(journal)).flatten(),
             losses,
             stop_reason: journal.take(text_words(STOP_REASON_BYTES), 1)?,
             finisher: AtomicU32::new(0),
@@ -173,6 +179,7 @@ impl Process {
 
     fn note_end(&self, ending: Ending) {
         self.note_progress();
+        self.load.iter().for_each(|load| load.settle(self.record));
         self.record.ending.set(ending as u64);
     }
 }

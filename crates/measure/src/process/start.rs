@@ -5,7 +5,8 @@ use core::sync::atomic::{AtomicBool, Ordering};
 
 use omprun_format::vocabulary::{Ending, Role, process_flag};
 
-use super::{MEASURING, PROCESS, Page, Process, finish, persist};
+use super::end::finish_with_status;
+use super::{MEASURING, PROCESS, Page, Process, persist};
 use crate::loader::unload;
 use crate::os::{self, Errno};
 use crate::seat::{self, StackBounds};
@@ -19,7 +20,9 @@ static STARTED_FIRST: AtomicBool = AtomicBool::new(false);
 unsafe extern "C" {
     static mut environ: *mut *const c_char;
     fn __cxa_atexit(handler: extern "C" fn(*mut c_void), argument: *mut c_void, library: *mut c_void) -> c_int;
-    fn __cxa_at_quick_exit(handler: extern "C" fn(*mut c_void), library: *mut c_void) -> c_int;
+    fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
+    /// glibc gives these handlers the status too.
+    fn __cxa_at_quick_exit(handler: extern "C" fn(*mut c_void, c_int), library: *mut c_void) -> c_int;
 }
 
 pub fn environment() -> *mut *const c_char {
@@ -51,8 +54,11 @@ pub fn ensure_started() {
 
 #[cold]
 unsafe fn start_once(environment: *mut *const c_char) {
-    extern "C" fn at_exit(_: *mut c_void) {
-        finish(Ending::Exit);
+    extern "C" fn at_exit(status: c_int, _: *mut c_void) {
+        finish_with_status(status);
+    }
+    extern "C" fn at_quick_exit(_: *mut c_void, status: c_int) {
+        finish_with_status(status);
     }
     if STARTED.swap(true, Ordering::Relaxed) {
         return;
@@ -70,12 +76,12 @@ unsafe fn start_once(environment: *mut *const c_char) {
     seat::prepare();
     interpose::signals::take_over();
     adapters::swap::remember_affinity(settings);
-    // Registered first, it runs after every destructor.
-    call_at_exit(at_exit);
     // SAFETY: the handlers are functions of a library that is never unloaded.
     unsafe {
+        // Registered first, it runs after every destructor.
+        on_exit(at_exit, core::ptr::null_mut());
         libc::pthread_atfork(None, None, Some(after_fork));
-        __cxa_at_quick_exit(at_exit, core::ptr::null_mut());
+        __cxa_at_quick_exit(at_quick_exit, core::ptr::null_mut());
     }
     begin(settings, settings.start_paused, StackBounds::of_main_thread(), None);
 }

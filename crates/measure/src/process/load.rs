@@ -1,0 +1,52 @@
+//! What the CPUs did during the run. Time that was neither idle nor the program's went to other jobs.
+
+use core::sync::atomic::AtomicU64;
+
+use omprun_format::record::{IdleCpus, Record};
+
+use crate::os::memory::zeroed;
+use crate::os::{self, load};
+use crate::store::Tally;
+use crate::store::journal::{Journal, Words, live, publish};
+
+/// The counters as they stood at the start.
+pub struct Load {
+    first_cpu: usize,
+    idle_ms_at_start: &'static [AtomicU64],
+    family_cpu_ns_at_start: u64,
+    idle_ms: Words,
+}
+
+impl Load {
+    /// Covers the CPUs from the lowest to the highest that this process may use.
+    pub fn start(journal: &Journal) -> Option<Self> {
+        let mask = os::affinity(0);
+        let allowed = |cpu: &usize| mask.get(cpu / 64).is_some_and(|word| word >> (cpu % 64) & 1 != 0);
+        let (first_cpu, last_cpu) = ((0..mask.len() * 64).find(allowed)?, (0..mask.len() * 64).rfind(allowed)?);
+        let cpus = last_cpu + 1 - first_cpu;
+        let room = journal.take(1 + <IdleCpus>::WORDS + cpus, 1)?;
+        let load = Self {
+            first_cpu,
+            // SAFETY: zero is a value of an atomic word.
+            idle_ms_at_start: unsafe { zeroed(cpus) }?,
+            family_cpu_ns_at_start: load::family_cpu_ns(),
+            idle_ms: publish(room, <IdleCpus>::KIND, [first_cpu as u64].into_iter())?.get(<IdleCpus>::WORDS..)?,
+        };
+        load.for_each_cpu(|at_start, _, now| at_start.set(now))?;
+        Some(load)
+    }
+
+    pub fn settle(&self, record: &live::Process) {
+        record.family_cpu_ns.set(load::family_cpu_ns().saturating_sub(self.family_cpu_ns_at_start));
+        self.for_each_cpu(|at_start, idle, now| idle.set(now.saturating_sub(at_start.get())));
+    }
+
+    fn for_each_cpu(&self, each: impl Fn(&AtomicU64, &AtomicU64, u64)) -> Option<()> {
+        load::idle_times(|cpu, now| {
+            let position = cpu.wrapping_sub(self.first_cpu);
+            if let Some((at_start, idle)) = self.idle_ms_at_start.get(position).zip(self.idle_ms.get(position)) {
+                each(at_start, idle, now);
+            }
+        })
+    }
+}
