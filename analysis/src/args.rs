@@ -9,7 +9,8 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 #[derive(Parser)]
 #[command(name = "ompanalyze", version, max_term_width = 100, args_conflicts_with_subcommands = true)]
 #[command(override_usage = "ompanalyze [COMMAND] [DIR] [OPTIONS]")]
-#[command(after_help = "Without a command, it prints the report. Exit status: 0, 1 for a regression, 2 for an error.")]
+#[command(after_help = "Without a command, it prints the report.
+Exit status: 0, 1 for a regression, 2 for an error, 3 if a check is inconclusive.")]
 pub struct CommandLine {
     #[command(subcommand)]
     command: Option<Command>,

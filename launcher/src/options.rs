@@ -70,6 +70,10 @@ pub struct Options {
     #[arg(long, value_name = "N", conflicts_with = "inquiry", value_parser = clap::value_parser!(u32).range(1..=1000))]
     pub repeat: Option<u32>,
 
+    /// With --repeat: go on after a run that ends with this exit status; can be repeated
+    #[arg(long, value_name = "N", requires = "repeat", value_delimiter = ',')]
+    pub allow_status: Vec<u8>,
+
     /// Write the man page and the shell completions below PREFIX/share
     #[arg(long, value_name = "PREFIX", exclusive = true)]
     pub write_manuals: Option<PathBuf>,

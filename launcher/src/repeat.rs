@@ -1,14 +1,13 @@
 //! `--repeat`: the one case in which omprun stays, as the parent of each run.
 
 use std::fs;
-use std::io::{self, IsTerminal};
 use std::path::Path;
 
-use nix::errno::Errno;
 use nix::sys::prctl::set_pdeathsig;
 use nix::sys::signal::{SigHandler, Signal, raise, signal};
-use nix::sys::wait::{WaitStatus, waitpid};
-use nix::unistd::{ForkResult, Whence, fork, lseek};
+use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
+use nix::unistd::{ForkResult, dup2_stdin, fork};
+use omprun_replay::{Input, Pipe};
 
 use crate::failure::{Failure, OWN_FAILURE, Result};
 use crate::folder::Folder;
@@ -31,10 +30,7 @@ pub fn run(options: &Options, runs: u32, signals: &Inherited) -> Result<()> {
     }
     let folder = Folder::claim(options.output.as_deref(), &options.command[0], None, None)?;
     refuse_earlier_runs(&folder.as_typed)?;
-    let input_start = lseek(io::stdin(), 0, Whence::SeekCur);
-    if input_start == Err(Errno::ESPIPE) && runs > 1 && !options.quiet && !io::stdin().is_terminal() {
-        terminal::note("the input is a pipe: if the program reads it, give it a file, which every run can read");
-    }
+    let mut input = Input::of_stdin();
     for number in 1..=runs {
         let width = runs.to_string().len();
         let output = folder.as_typed.join(format!("{RUN_PREFIX}{number:0width$}"));
@@ -43,17 +39,15 @@ pub fn run(options: &Options, runs: u32, signals: &Inherited) -> Result<()> {
         }
         let mut one = options.clone();
         (one.output, one.quiet) = (Some(output), true);
-        // An input that cannot be rewound is passed on as it is.
-        let _ = input_start.and_then(|start| lseek(io::stdin(), start, Whence::SeekSet));
-        let cannot_start = |error| Failure::new("cannot-repeat", format!("cannot start a run: {error}"), "try again");
-        let status = match run_once(&one, signals).map_err(cannot_start)? {
-            WaitStatus::Exited(_, 0) => continue,
+        let status = match run_once(&one, &mut input, signals)? {
+            WaitStatus::Exited(_, status) if status == 0 || options.allow_status.contains(&(status as u8)) => continue,
             WaitStatus::Exited(_, status) => status as u8,
             WaitStatus::Signaled(_, cause, _) => end_by(cause),
             _ => OWN_FAILURE,
         };
         let message = format!("run {number} of {runs} ended with status {status}");
-        return Err(Failure { status, ..Failure::new("run-failed", message, "no further run was started") });
+        let cure = format!("no further run was started; if it ends so by design, add --allow-status {status}");
+        return Err(Failure { status, ..Failure::new("run-failed", message, cure) });
     }
     Ok(())
 }
@@ -67,17 +61,28 @@ fn refuse_earlier_runs(folder: &Path) -> Result<()> {
     Ok(())
 }
 
-fn run_once(options: &Options, signals: &Inherited) -> nix::Result<WaitStatus> {
+fn run_once(options: &Options, input: &mut Input, signals: &Inherited) -> Result<WaitStatus> {
+    let cannot_start = |error| Failure::new("cannot-repeat", format!("cannot start a run: {error}"), "try again");
+    let no_input = |error: omprun_replay::Error| Failure::new("input-not-kept", error.to_string(), omprun_replay::CURE);
+    let pipe = input.rewind().map_err(no_input)?;
     // SAFETY: omprun has one thread.
-    match unsafe { fork() }? {
-        ForkResult::Parent { child } => waitpid(child, None),
-        ForkResult::Child => {
-            // Whoever ends omprun means to end the program.
-            let _ = set_pdeathsig(Signal::SIGTERM);
-            let Err(failure) = launch::launch(options, signals);
-            std::process::exit(failure.report().into())
-        }
+    let ForkResult::Parent { child } = unsafe { fork() }.map_err(cannot_start)? else {
+        // Whoever ends omprun means to end the program.
+        let _ = set_pdeathsig(Signal::SIGTERM);
+        let redirected = pipe.map_or(Ok(()), |pipe| dup2_stdin(pipe.reader)).map_err(cannot_start);
+        let Err(failure) = redirected.and_then(|()| launch::launch(options, signals));
+        std::process::exit(failure.report().into())
+    };
+    let mut status = Ok(WaitStatus::StillAlive);
+    if let Some(Pipe { reader, writer }) = pipe {
+        drop(reader);
+        let has_ended = || {
+            status = waitpid(child, Some(WaitPidFlag::WNOHANG));
+            status != Ok(WaitStatus::StillAlive)
+        };
+        input.feed(writer, has_ended).map_err(no_input)?;
     }
+    if status == Ok(WaitStatus::StillAlive) { waitpid(child, None) } else { status }.map_err(cannot_start)
 }
 
 /// If the signal does not end this process, returns the status that a shell gives for it.

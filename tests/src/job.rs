@@ -24,6 +24,7 @@ pub struct Job {
     options: Vec<OsString>,
     wrapper: Vec<OsString>,
     variables: Vec<(OsString, OsString)>,
+    time_limit: Duration,
 }
 
 #[derive(Clone, Debug)]
@@ -42,13 +43,15 @@ pub struct Outcome {
 pub struct Running {
     description: String,
     started: Instant,
+    time_limit: Duration,
     pid: libc::pid_t,
     streams: TempDir,
 }
 
 impl Job {
     pub fn new(program: impl AsRef<OsStr>) -> Self {
-        let job = Self { command: Vec::new(), options: Vec::new(), wrapper: Vec::new(), variables: Vec::new() };
+        let (command, options, wrapper, variables) = Default::default();
+        let job = Self { command, options, wrapper, variables, time_limit: TIME_LIMIT };
         job.arg(program).env("OMP_NUM_THREADS", "2")
     }
 
@@ -84,6 +87,11 @@ impl Job {
     pub fn under(mut self, wrapper: &[&str]) -> Self {
         self.wrapper.extend(wrapper.iter().map(OsString::from));
         self
+    }
+
+    /// For a benchmark's command that makes many runs.
+    pub fn patient(self) -> Self {
+        Self { time_limit: 10 * TIME_LIMIT, ..self }
     }
 
     pub fn bare(&self) -> Outcome {
@@ -126,7 +134,7 @@ impl Job {
         let started = Instant::now();
         #[expect(clippy::zombie_processes, reason = "Running reaps it with wait4, to get its resource usage")]
         let child = command.spawn().unwrap_or_else(|error| panic!("{description}: {error}"));
-        Running { description, started, pid: child.id() as libc::pid_t, streams }
+        Running { description, started, time_limit: self.time_limit, pid: child.id() as libc::pid_t, streams }
     }
 }
 
@@ -146,9 +154,9 @@ impl Running {
 
     pub fn wait(self) -> Outcome {
         let (finished, deadline) = mpsc::channel::<()>();
-        let group = -self.pid;
+        let (group, time_limit) = (-self.pid, self.time_limit);
         let watchdog = thread::spawn(move || {
-            let hung = deadline.recv_timeout(TIME_LIMIT) == Err(RecvTimeoutError::Timeout);
+            let hung = deadline.recv_timeout(time_limit) == Err(RecvTimeoutError::Timeout);
             if hung {
                 send(group, libc::SIGKILL);
             }

@@ -36,6 +36,8 @@ pub struct Baseline {
     #[arg(long, short, value_name = "FILE")]
     pub output: Option<PathBuf>,
     #[command(flatten)]
+    pub statuses: Statuses,
+    #[command(flatten)]
     pub search: Search,
 }
 
@@ -49,6 +51,8 @@ pub struct Check {
     pub baseline: Option<PathBuf>,
     #[command(flatten)]
     pub rules: Rules,
+    #[command(flatten)]
+    pub statuses: Statuses,
     #[command(flatten)]
     pub output: Output,
     #[command(flatten)]
@@ -66,10 +70,13 @@ pub struct Alternate {
     /// Arguments for both
     #[arg(last = true, value_name = "ARG")]
     pub arguments: Vec<OsString>,
-    /// How often to run each
+    /// How often to run each at first. The runs are doubled while the result is not settled
     #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..=1000))]
     pub repeat: u32,
-    /// What to sample, as for omprun; may be repeated
+    /// The most runs of each [default: 80, or as many as fit into 15 minutes]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1000))]
+    pub max_repeat: Option<u32>,
+    /// What to sample, as for omprun; may be repeated [default: a clock that is fast enough for the job]
     #[arg(long, short, value_name = "EVENT")]
     pub event: Vec<String>,
     /// The OpenMP runtime, as for omprun
@@ -81,9 +88,24 @@ pub struct Alternate {
     #[command(flatten)]
     pub rules: Rules,
     #[command(flatten)]
+    pub statuses: Statuses,
+    #[command(flatten)]
     pub output: Output,
     #[command(flatten)]
     pub search: Search,
+}
+
+#[derive(Args)]
+pub struct Statuses {
+    /// Accept runs that end with this exit status, as well as 0; may be repeated
+    #[arg(long, value_name = "N", value_delimiter = ',')]
+    pub allow_status: Vec<u8>,
+}
+
+impl Statuses {
+    pub fn allow(&self, status: u8) -> bool {
+        status == 0 || self.allow_status.contains(&status)
+    }
 }
 
 #[derive(Args)]

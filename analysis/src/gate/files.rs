@@ -5,25 +5,29 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
-use omprun_cct::{Folder, Options, Warning};
+use omprun_cct::timeline::{DetailLimits, DetailSize};
+use omprun_cct::{Error, Folder, Measurement, Options, Warning, merged};
 use omprun_compare::{Runs, baseline};
 
+use super::args::Statuses;
 use crate::args::Search;
-use crate::input;
+use crate::input::{self, Loaded};
 
 /// A comparison says these in its own way: as its intervals, and for all runs at once.
 const SUPERSEDED: [&str; 2] = ["few-samples", "busy-machine"];
 const MOST_MEGABYTES: u64 = 64;
 
-pub struct Reader {
+pub struct Reader<'a> {
     options: Options,
+    /// Without these, a run that failed is only warned of.
+    statuses: Option<&'a Statuses>,
     /// The first of each code.
     pub warnings: Vec<Warning>,
 }
 
-impl Reader {
-    pub fn new(search: &Search) -> Result<Self> {
-        Ok(Self { options: search.options()?, warnings: Vec::new() })
+impl<'a> Reader<'a> {
+    pub fn new(search: &Search, statuses: Option<&'a Statuses>) -> Result<Self> {
+        Ok(Self { options: search.options()?, statuses, warnings: Vec::new() })
     }
 
     pub fn runs_or_baseline(&mut self, path: &Path) -> Result<Runs> {
@@ -35,22 +39,45 @@ impl Reader {
     }
 
     pub fn runs(&mut self, paths: &[PathBuf]) -> Result<Runs> {
-        let mut all: Option<Runs> = None;
-        for folder in paths.iter().flat_map(|path| run_folders(path)) {
-            let loaded = input::load(Some(&folder), self.options.clone())?;
-            let run = Runs::of(&loaded.measurement).map_err(about(&folder))?;
-            let mut warnings = loaded.warnings;
-            match &mut all {
-                Some(all) => warnings.extend(all.extend(run).map_err(about(&folder))?),
-                None => all = Some(run),
-            }
-            for warning in warnings.into_iter().filter(|warning| !SUPERSEDED.contains(&warning.code)) {
-                if self.warnings.iter().all(|known| known.code != warning.code) {
-                    self.warnings.push(warning);
-                }
+        let mut all = None;
+        paths.iter().flat_map(|path| run_folders(path)).try_for_each(|folder| self.add(&mut all, &folder))?;
+        all.ok_or_else(|| anyhow!("no run is named. Name the folder that omprun wrote."))
+    }
+
+    pub fn add(&mut self, all: &mut Option<Runs>, folder: &Path) -> Result<()> {
+        let Loaded { measurement, mut warnings, .. } = self.load(folder)?;
+        warnings.extend(self.check_ending(&measurement, folder)?);
+        let run = Runs::of(&measurement).map_err(about(folder))?;
+        match all {
+            Some(all) => warnings.extend(all.extend(run).map_err(about(folder))?),
+            None => *all = Some(run),
+        }
+        for warning in warnings.into_iter().filter(|warning| !SUPERSEDED.contains(&warning.code)) {
+            if self.warnings.iter().all(|known| known.code != warning.code) {
+                self.warnings.push(warning);
             }
         }
-        all.ok_or_else(|| anyhow!("no run is named. Name the folder that omprun wrote."))
+        Ok(())
+    }
+
+    /// With each process's costs apart, unless it is a merged result that has come without its records.
+    pub fn load(&self, folder: &Path) -> Result<Loaded> {
+        let detail_limits = DetailLimits(DetailSize { records: 0, ..DetailLimits::default().0 });
+        let by_process = Options { thread_details: true, detail_limits, ..self.options.clone() };
+        input::load(Some(folder), by_process).or_else(|error| match error.downcast_ref() {
+            Some(Error::Merged(merged::Error::NoRecords(_))) => input::load(Some(folder), self.options.clone()),
+            _ => Err(error),
+        })
+    }
+
+    fn check_ending(&self, measurement: &Measurement, folder: &Path) -> Result<Option<Warning>> {
+        let is_failure = |&status: &u8| !self.statuses.map_or(status == 0, |statuses| statuses.allow(status));
+        let Some(status) = measurement.exit_statuses().into_iter().rfind(is_failure) else { return Ok(None) };
+        let message = format!("{}: the program ended with exit status {status}", folder.display());
+        if self.statuses.is_some() {
+            bail!("{message}, so its time proves nothing. If it ends so by design, add --allow-status {status}.");
+        }
+        Ok(Some(Warning::new("failed-run", message, "It may not have done all of its work.")))
     }
 }
 

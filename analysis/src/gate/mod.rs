@@ -15,7 +15,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, anyhow, bail};
 use clap::{CommandFactory, Subcommand};
-use omprun_compare::{Budgets, CountKind, ENOUGH_RUNS, Runs, Verdict, baseline};
+use omprun_compare::{Budgets, CountKind, Decision, ENOUGH_RUNS, Runs, Verdict, baseline};
 
 use self::files::{Reader, about};
 use self::output::{Destinations, Outcome};
@@ -55,11 +55,15 @@ pub fn run(command: Command, out: &mut dyn Write, terminal: &Terminal) -> Result
         }
     };
     destinations.write(&outcome, out, terminal)?;
-    Ok(if outcome.fails() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    Ok(ExitCode::from(match outcome.decision() {
+        None | Some(Decision::Pass) => 0,
+        Some(Decision::Fail) => 1,
+        Some(Decision::Inconclusive) => 3,
+    }))
 }
 
 fn diff(args: &args::Diff) -> Result<Outcome> {
-    let mut reader = Reader::new(&args.search)?;
+    let mut reader = Reader::new(&args.search, None)?;
     let (old, new) = (reader.runs_or_baseline(&args.old)?, reader.runs_or_baseline(&args.new)?);
     let mut budgets = Budgets::default();
     (budgets.threshold, budgets.normalize) = (Some(args.threshold), args.normalize);
@@ -67,7 +71,7 @@ fn diff(args: &args::Diff) -> Result<Outcome> {
 }
 
 fn write_baseline(args: &args::Baseline, out: &mut dyn Write) -> Result<()> {
-    let mut reader = Reader::new(&args.search)?;
+    let mut reader = Reader::new(&args.search, Some(&args.statuses))?;
     let runs = reader.runs(&args.dirs)?;
     reader.warnings.iter().for_each(|warning| note(&format!("warning: {}", wording::warning(warning))));
     if runs.count() < ENOUGH_RUNS {
@@ -87,7 +91,7 @@ fn check(args: &args::Check) -> Result<Outcome> {
     if args.baseline.is_none() && args.rules.exact_counts {
         bail!("--exact-counts has nothing to compare with. Add --baseline.");
     }
-    let mut reader = Reader::new(&args.search)?;
+    let mut reader = Reader::new(&args.search, Some(&args.statuses))?;
     let old = args.baseline.as_deref().map(|path| reader.runs_or_baseline(path)).transpose()?;
     let new = reader.runs(&args.dirs)?;
     Ok(Outcome::new(args.rules.judge(old.as_ref(), &new, &budgets)?, reader.warnings, true))

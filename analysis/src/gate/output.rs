@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, bail};
 use omprun_cct::Warning;
-use omprun_compare::{Comparison, Limit, Verdict};
+use omprun_compare::{Comparison, Decision, Limit, Verdict};
 use omprun_diagnose::SCHEMA;
 use serde::Serialize;
 
@@ -22,12 +22,13 @@ pub struct Outcome {
 
 impl Outcome {
     pub fn new(mut verdict: Verdict, of_runs: Vec<Warning>, is_gate: bool) -> Self {
-        verdict.warnings.extend(of_runs);
+        let further = Vec::from_iter(of_runs.into_iter().filter(|warning| !verdict.warnings.contains(warning)));
+        verdict.warnings.extend(further);
         Self { verdict, is_gate }
     }
 
-    pub fn fails(&self) -> bool {
-        self.is_gate && !self.verdict.passes()
+    pub fn decision(&self) -> Option<Decision> {
+        self.is_gate.then(|| self.verdict.decision())
     }
 }
 
@@ -92,6 +93,8 @@ fn json(outcome: &Outcome, out: &mut dyn Write) -> std::io::Result<()> {
     struct Document<'a> {
         schema: u32,
         #[serde(skip_serializing_if = "Option::is_none")]
+        verdict: Option<Decision>,
+        #[serde(skip_serializing_if = "Option::is_none")]
         passed: Option<bool>,
         warnings: Vec<String>,
         warning_codes: Vec<&'a str>,
@@ -101,7 +104,8 @@ fn json(outcome: &Outcome, out: &mut dyn Write) -> std::io::Result<()> {
     let Verdict { comparison, limits, warnings } = &outcome.verdict;
     let document = Document {
         schema: SCHEMA,
-        passed: outcome.is_gate.then(|| !outcome.fails()),
+        verdict: outcome.decision(),
+        passed: outcome.decision().map(|decision| decision == Decision::Pass),
         warnings: warnings.iter().map(wording::warning).collect(),
         warning_codes: warnings.iter().map(|warning| warning.code).collect(),
         comparison,

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use omprun_compare::Direction;
+use omprun_compare::{Decision, Direction};
 
 use super::output::Outcome;
 use super::wording::{self, COLUMNS};
@@ -10,17 +10,23 @@ use crate::table::{Column, Table};
 use crate::terminal::{Style, Terminal, clean};
 
 pub fn text(outcome: &Outcome, out: &mut dyn Write, terminal: &Terminal) -> io::Result<()> {
-    terminal.paragraph(out, "", if outcome.fails() { Style::Red } else { Style::Bold }, wording::headline(outcome))?;
+    let style = match outcome.decision() {
+        Some(Decision::Fail) => Style::Red,
+        Some(Decision::Inconclusive) => Style::Yellow,
+        _ => Style::Bold,
+    };
+    terminal.paragraph(out, "", style, wording::headline(outcome))?;
     for item in wording::items(outcome).iter().filter(|item| item.is_news) {
-        terminal.paragraph(out, if item.is_failure { "  FAIL  " } else { "  - " }, Style::Plain, &item.text)?;
+        let lead = if item.decision == Decision::Fail { "  FAIL  " } else { "  - " };
+        terminal.paragraph(out, lead, Style::Plain, &item.text)?;
     }
     if let Some(comparison) = &outcome.verdict.comparison {
         let [old, new, change, interval, detectable, function, line] = COLUMNS;
         let numbers = [(old, 3), (new, 3), (change, 0), (interval, 1), (detectable, 2)];
         let numbers = numbers.map(|(title, spare)| Column::number(title).spare(spare));
         let mut table = Table::new(numbers.into_iter().chain([Column::text(function), Column::text(line).spare(4)]));
-        for (change, cells) in wording::rows(comparison) {
-            let style = match change.direction {
+        for (direction, cells) in wording::rows(comparison) {
+            let style = match direction {
                 Direction::Grew | Direction::Appeared => Style::Red,
                 Direction::Shrank | Direction::Went => Style::Green,
                 Direction::Same => Style::Plain,
@@ -39,7 +45,7 @@ pub fn text(outcome: &Outcome, out: &mut dyn Write, terminal: &Terminal) -> io::
 pub fn markdown(outcome: &Outcome, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "### {}\n", wording::headline(outcome))?;
     for item in wording::items(outcome).iter().filter(|item| item.is_news) {
-        writeln!(out, "- {}{}", if item.is_failure { "**FAIL** " } else { "" }, literal(&item.text))?;
+        writeln!(out, "- {}{}", if item.decision == Decision::Fail { "**FAIL** " } else { "" }, literal(&item.text))?;
     }
     if let Some(comparison) = &outcome.verdict.comparison {
         writeln!(out, "\n| {} |\n|--:|--:|--:|--:|--:|---|---|", COLUMNS.join(" | "))?;

@@ -55,6 +55,9 @@ pub struct Budgets {
     pub(crate) functions: Vec<FunctionBudget>,
     #[serde(rename = "region")]
     pub(crate) regions: Vec<RegionBudget>,
+    /// How often the runs may be judged again, after more have been added. All looks share the false alarm rate.
+    #[serde(skip)]
+    pub further_looks: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -121,6 +124,10 @@ impl Budgets {
 
     pub(crate) fn false_alarm_rate(&self) -> f64 {
         self.false_alarm_percent.map_or(DEFAULT_FALSE_ALARM_RATE, |percent| percent.0)
+    }
+
+    pub(crate) fn risk_of_a_look(&self) -> f64 {
+        self.false_alarm_rate() / (1 + self.further_looks) as f64
     }
 
     pub(crate) fn check_function_names(&self, known: &BTreeSet<&str>) -> Result<(), Error> {

@@ -3,48 +3,50 @@
 use std::collections::BTreeMap;
 
 use omprun_cct::views::View;
-use omprun_cct::{Frame, Measurement, Metric, Place, Tree, base_name, ratio};
+use omprun_cct::{Ending, Frame, Measurement, Metric, Place, Tree, ratio};
 use omprun_diagnose::Efficiency;
 use omprun_diagnose::units::seconds;
 
-use crate::charges::Charges;
+use crate::attribution::{self, Attribution, Charge};
 use crate::names::Names;
-use crate::runs::{Context, Cost, Run, Setup};
+use crate::runs::{Context, Cost, ELSEWHERE, Run};
+use crate::setup::Setup;
 use crate::{Cause, Error, Line, Runs, counts};
 
 impl Runs {
+    /// Load the measurement with each process's costs kept apart.
     pub fn of(measurement: &Measurement) -> Result<Self, Error> {
         let main = usable(measurement)?;
         let (tree, processes) = (&measurement.tree, &measurement.processes);
         let thread_time = processes.iter().map(|process| process.peak_threads * process.elapsed).sum();
         let threads = ratio(thread_time, measurement.elapsed()).max(1.0);
-        let wall = |thread_time: f64| seconds(thread_time) / threads;
         let names = Names::of(measurement);
-        let charges = Charges::of(measurement, &names, ratio(thread_time, processes.iter().map(|it| it.elapsed).sum()));
+        let Attribution { charges, elapsed, left_out } = Attribution::of(measurement, &names);
 
-        let mut costs = BTreeMap::<(usize, Cause), Cost>::new();
+        let mut costs = BTreeMap::<(Option<usize>, Cause), Cost>::new();
         let mut by_node = vec![0.0; tree.nodes().len()];
-        for &(node, cause, time) in &charges.kept {
-            let spot = &names.spots[node.index()];
-            costs.entry((spot.path, cause)).or_default().add(&cost_at(&tree.location(spot.own).place(), wall(time)), 0);
-            by_node[node.index()] += wall(time);
+        for Charge { node, cause, wall, thread_time } in charges {
+            let spot = node.map(|node| &names.spots[node.index()]);
+            let mut cost = cost_at(&spot.map(|it| tree.location(it.own).place()).unwrap_or_default(), seconds(wall));
+            cost.thread_time = if cause == Cause::Work { seconds(thread_time) } else { 0.0 };
+            costs.entry((spot.map(|spot| spot.path), cause)).or_default().add(&cost, 0);
+            node.into_iter().for_each(|node| by_node[node.index()] += seconds(wall));
         }
-        let context = |(path, cause): (usize, Cause)| Context { path: names.paths[path].clone(), cause };
-        let mut command = main.command.clone();
-        command.iter_mut().take(1).for_each(|program| *program = base_name(program).to_owned());
+        let path = |path: Option<usize>| path.map_or_else(|| vec![ELSEWHERE.into()], |path| names.paths[path].clone());
         let run = Run {
             id: Some((main.run, main.start_unix_ns)),
             efficiency: Efficiency::of(processes).parallel,
-            elapsed: seconds(measurement.elapsed()),
-            preempted: wall(charges.dropped),
-            sample: wall(ratio(tree.total(Metric::Cpu), measurement.samples())),
+            elapsed: seconds(elapsed),
+            left_out: seconds(left_out),
+            unexplained: 0.0,
+            sample: seconds(ratio(tree.total(Metric::Cpu), measurement.samples())) / threads,
         };
         Ok(Self {
-            setup: Setup { command, cpu_model: main.cpu_model.clone(), threads: threads.round() as u32 },
+            setup: Setup::of(main, threads.round() as u32),
             runs: vec![run],
-            contexts: costs.into_iter().map(|(key, cost)| (context(key), cost)).collect(),
+            contexts: costs.into_iter().map(|((at, cause), cost)| (Context { path: path(at), cause }, cost)).collect(),
             counts: counts::of(measurement),
-            counts_devices: true,
+            attribution: attribution::VERSION,
             regions: regions(tree, by_node),
             library: names.library,
         })
@@ -52,7 +54,7 @@ impl Runs {
 }
 
 fn usable(measurement: &Measurement) -> Result<&omprun_cct::ProcessSummary, Error> {
-    if !measurement.is_complete() {
+    if !measurement.is_complete() || measurement.launched.iter().any(|it| it.ending == Ending::Unfinished) {
         return Err(Error::Incomplete);
     }
     let main = measurement.main_process().filter(|_| measurement.samples() > 0.0).ok_or(Error::Empty)?;
@@ -71,7 +73,7 @@ fn usable(measurement: &Measurement) -> Result<&omprun_cct::ProcessSummary, Erro
 
 pub(crate) fn cost_at(place: &Place, amount: f64) -> Cost {
     let line = place.has_line().then(|| (Line { file: place.path().to_owned(), line: place.line }, amount));
-    Cost { by_run: vec![amount], by_line: line.into_iter().collect() }
+    Cost { by_run: vec![amount], by_line: line.into_iter().collect(), thread_time: 0.0 }
 }
 
 fn pragma(frame: &Frame) -> Place {

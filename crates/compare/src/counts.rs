@@ -24,10 +24,6 @@ pub enum CountKind {
 impl CountKind {
     pub const ALL: [Self; 4] = [Self::Regions, Self::Tasks, Self::Launches, Self::Bytes];
 
-    pub(crate) fn is_of_devices(self) -> bool {
-        matches!(self, Self::Launches | Self::Bytes)
-    }
-
     pub fn name(self) -> &'static str {
         match self {
             Self::Regions => "region instances",

@@ -1,30 +1,32 @@
 //! Compares sets of runs of different builds, and checks them against baselines and budgets. It does no I/O.
 //!
 //! A measurement becomes a [`Runs`], which knows code by name alone and is what a baseline file holds. Its costs are
-//! seconds of wall time: thread time over the number of threads, less what other processes took. Changes are fractions
-//! of the old runs' mean cost. `docs/ci.md` explains the method.
+//! seconds of wall time, and add up to the elapsed time less what other jobs took. Changes are fractions of the old
+//! runs' mean cost. `docs/ci.md` explains the method.
 
+mod attribution;
 pub mod baseline;
 mod budgets;
-mod charges;
+mod cause;
 mod comparison;
 mod costs;
 mod counts;
 mod limits;
 mod matching;
 mod names;
-mod preemption;
 mod runs;
+mod setup;
 mod statistics;
 mod verdict;
 
 pub use budgets::{Budgets, Percent};
-pub use comparison::{Change, Comparison, Direction, PathCost, Side};
+pub use cause::Cause;
+pub use comparison::{Change, Comparison, Direction, Doubt, PathCost, Reason, Side};
 pub use counts::{CountChange, CountKind};
 pub use limits::{Limit, LimitKind, Standing};
-pub use runs::{Cause, Line, Runs};
+pub use runs::{Line, Runs};
 pub use statistics::ENOUGH_RUNS;
-pub use verdict::Verdict;
+pub use verdict::{Decision, Verdict};
 
 /// Each message follows the name of the run or file that it is about.
 #[derive(Debug, thiserror::Error)]

@@ -6,9 +6,10 @@ use omprun_cct::ratio;
 use serde::Serialize;
 
 use crate::budgets::no_match;
+use crate::comparison::LARGE_MARGIN;
 use crate::matching::line_of_change;
 use crate::runs::Cost;
-use crate::statistics::{Estimate, mean};
+use crate::statistics::{margin_of_mean, mean};
 use crate::{Budgets, Error, Line, Runs};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -42,6 +43,15 @@ pub struct Limit {
     pub standing: Standing,
 }
 
+impl Limit {
+    /// Whether it is past its limit within the noise, and may be far past it.
+    pub fn is_doubtful(&self) -> bool {
+        let is_floor = self.kind == LimitKind::MinParallelEfficiency;
+        let worst_excess = if is_floor { self.limit - self.low } else { self.high - self.limit };
+        self.standing == Standing::Unsure && worst_excess >= LARGE_MARGIN
+    }
+}
+
 struct Measured<'a> {
     kind: LimitKind,
     function: &'a str,
@@ -52,26 +62,32 @@ struct Measured<'a> {
 
 pub(crate) fn check(runs: &Runs, budgets: &Budgets) -> Result<Vec<Limit>, Error> {
     let measured = measure(runs, budgets)?;
-    let risk = budgets.false_alarm_rate() / measured.len() as f64;
+    let risk = budgets.risk_of_a_look() / measured.len() as f64;
     let cost = runs.mean_cost();
-    let (sample, preempted) = (ratio(runs.mean_of(|it| it.sample), cost), ratio(runs.mean_of(|it| it.preempted), cost));
+    let (sample, preempted) = (ratio(runs.mean_of(|it| it.sample), cost), ratio(runs.mean_of(|it| it.left_out), cost));
     let judge = |Measured { kind, function, at, limit, by_run }| {
         let is_floor = kind == LimitKind::MinParallelEfficiency;
-        let spread = (mean(&by_run) * (1.0 - mean(&by_run))).max(0.0);
-        let mut interval =
-            Estimate::of_mean(&by_run, if is_floor { 0.0 } else { spread * sample }, spread).interval(risk);
-        if is_floor {
-            // Other processes make threads wait for each other.
-            interval.high *= 1.0 + preempted;
-        }
+        let value = mean(&by_run);
+        let spread = (value * (1.0 - value)).max(0.0);
+        let margin = margin_of_mean(&by_run, if is_floor { 0.0 } else { spread * sample }, spread, risk);
+        // Other jobs make threads wait for each other.
+        let (low, high) = (value - margin, (value + margin) * if is_floor { 1.0 + preempted } else { 1.0 });
         let is_past = |value: f64| if is_floor { value < limit } else { value > limit };
-        let standing = match (is_past(interval.low) && is_past(interval.high), is_past(interval.value)) {
+        let standing = match (is_past(low) && is_past(high), is_past(value)) {
             (true, _) => Standing::Broken,
             (false, true) => Standing::Unsure,
             (false, false) => Standing::Kept,
         };
-        let (low, high) = (interval.low.max(0.0), interval.high.min(1.0));
-        Limit { kind, function: function.to_owned(), at, limit, value: interval.value, low, high, standing }
+        Limit {
+            kind,
+            function: function.to_owned(),
+            at,
+            limit,
+            value,
+            low: low.max(0.0),
+            high: high.min(1.0),
+            standing,
+        }
     };
     Ok(measured.into_iter().map(judge).collect())
 }

@@ -91,6 +91,7 @@ mod tests {
         let cost = |lines: &[(u32, f64)]| Cost {
             by_run: vec![0.0],
             by_line: lines.iter().map(|&(line, cost)| (Line { file: "a.c".into(), line }, cost)).collect(),
+            thread_time: 0.0,
         };
         line_of_change(&[cost(old), cost(new)], 1.0).line
     }

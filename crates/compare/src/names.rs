@@ -15,8 +15,28 @@ pub struct Spot {
     /// The innermost one around it.
     pub region: Option<NodeId>,
     pub in_mpi: bool,
-    /// Below `<thread root>` and in no region: such a thread may sleep for the whole run without delaying it.
-    pub is_helper: bool,
+    pub root: Root,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Root {
+    Program,
+    /// Of a thread that is neither the main one nor a worker.
+    Thread,
+    /// Of a stack whose walk ended early.
+    Partial,
+    Idle,
+}
+
+impl Root {
+    fn of(frame: &Frame) -> Self {
+        match frame.name.as_str() {
+            _ if frame.kind == FrameKind::Idle => Self::Idle,
+            "<program root>" => Self::Program,
+            "<thread root>" => Self::Thread,
+            _ => Self::Partial,
+        }
+    }
 }
 
 /// The tree's paths without what changes from build to build: lines, addresses and the depth of recursion.
@@ -42,15 +62,15 @@ impl Names {
         for node in tree.nodes() {
             let Location { frame, .. } = tree.location(node);
             let Some(parent) = tree.parent(node) else {
-                let (path, is_helper) = (names.step(None, &frame.name), frame.name == "<thread root>");
-                names.spots.push(Spot { path, own: node, region: None, in_mpi: false, is_helper });
+                let path = names.step(None, &frame.name);
+                names.spots.push(Spot { path, own: node, region: None, in_mpi: false, root: Root::of(frame) });
                 continue;
             };
             let mut spot = names.spots[parent.index()];
             if frame.kind.is_construct() {
                 spot = Spot { path: names.construct(spot.path, frame), own: node, ..spot };
                 if frame.kind.is_region() {
-                    (spot.region, spot.is_helper) = (Some(node), false);
+                    spot.region = Some(node);
                 }
             } else if matches!(frame.kind, FrameKind::Function | FrameKind::Unknown) {
                 let name = without_address(&frame.name);

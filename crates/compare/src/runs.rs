@@ -3,50 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use omprun_cct::{Warning, base_name};
-use serde::{Deserialize, Serialize};
+use omprun_cct::{Warning, base_name, ratio};
+use serde::Serialize;
 
+use crate::setup::Setup;
 use crate::statistics::mean;
-use crate::{CountKind, Error};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Cause {
-    Work,
-    /// Work outside parallel regions, with the workers' idle time meanwhile.
-    Serial,
-    /// Barrier and task waits, on the code that they waited for.
-    Imbalance,
-    /// Lock waits, on the holder.
-    Contention,
-    Overhead,
-    Mpi,
-    /// The host's wait for a device, other than for transfers that can be told apart.
-    Device,
-    Transfers,
-    OffCpu,
-}
-
-impl Cause {
-    /// Whether this is the program's own computing, which other processes disturb far less than waiting.
-    pub(crate) fn is_computing(self) -> bool {
-        matches!(self, Self::Work | Self::Serial)
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Work => "work",
-            Self::Serial => "serial code",
-            Self::Imbalance => "imbalance",
-            Self::Contention => "contention",
-            Self::Overhead => "OpenMP overhead",
-            Self::Mpi => "MPI",
-            Self::Device => "waiting for a device",
-            Self::Transfers => "transfers",
-            Self::OffCpu => "sleep or I/O",
-        }
-    }
-}
+use crate::{Cause, CountKind, Error};
 
 /// The file is empty and the line 0 where they are unknown.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -65,6 +27,8 @@ pub(crate) const PARALLEL: &str = "<omp parallel>";
 pub(crate) const TEAMS: &str = "<omp teams>";
 pub(crate) const TASK: &str = "<omp task>";
 pub(crate) const TARGET: &str = "<omp target>";
+/// The path of time that no measured code explains.
+pub(crate) const ELSEWHERE: &str = "<outside measured code>";
 const OTHER_CALLERS: &str = "<other callers>";
 
 pub(crate) fn is_construct(step: &str) -> bool {
@@ -83,6 +47,8 @@ pub(crate) struct Cost {
     pub by_run: Vec<f64>,
     /// Summed over the runs.
     pub by_line: BTreeMap<Line, f64>,
+    /// Of work: the time of all threads that shared it, summed over the runs. 0 if unknown.
+    pub thread_time: f64,
 }
 
 impl Cost {
@@ -91,6 +57,19 @@ impl Cost {
         self.by_run.resize(self.by_run.len().max(first_run + other.by_run.len()), 0.0);
         self.by_run[first_run..].iter_mut().zip(&other.by_run).for_each(|(sum, more)| *sum += more);
         other.by_line.iter().for_each(|(line, more)| *self.by_line.entry(line.clone()).or_default() += more);
+        self.thread_time += other.thread_time;
+    }
+
+    pub fn mean_thread_time(&self) -> f64 {
+        self.thread_time / self.by_run.len() as f64
+    }
+
+    /// Changes the runs' costs. What is summed over the runs follows in proportion.
+    pub fn change(&mut self, change: impl FnOnce(&mut Vec<f64>)) {
+        let before: f64 = self.by_run.iter().sum();
+        change(&mut self.by_run);
+        let factor = ratio(self.by_run.iter().sum(), before);
+        self.by_line.values_mut().chain([&mut self.thread_time]).for_each(|sum| *sum *= factor);
     }
 }
 
@@ -99,36 +78,14 @@ pub(crate) struct Run {
     /// Unknown in a baseline, as is the efficiency.
     pub id: Option<(u64, u64)>,
     pub efficiency: Option<f64>,
+    /// The sum of the contexts' costs and `left_out`.
     pub elapsed: f64,
-    /// The cost that was put down to other processes, and left out.
-    pub preempted: f64,
+    /// What other jobs took.
+    pub left_out: f64,
+    /// Under attribution 1: the part of the costs that was spent waiting for a CPU, whoever had it.
+    pub unexplained: f64,
     /// The cost that one sample of parallel work stands for.
     pub sample: f64,
-}
-
-/// What should be the same in all runs that are compared.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Setup {
-    /// Without the program's folder.
-    pub command: Vec<String>,
-    pub cpu_model: String,
-    pub threads: u32,
-}
-
-impl Setup {
-    pub fn differences(&self, other: &Self) -> Vec<Warning> {
-        let facts = |it: &Self| [it.threads.to_string(), it.command.join(" "), it.cpu_model.clone()];
-        let kinds = [
-            ("different-threads", "thread counts", "Set OMP_NUM_THREADS to the same number for all runs."),
-            ("different-command", "commands", "Give all runs the same job."),
-            ("different-cpu", "CPU models", "Measure both builds on one machine with `ompanalyze alternate`."),
-        ];
-        let pairs = kinds.into_iter().zip(facts(self).into_iter().zip(facts(other)));
-        let warning = |((code, what, cure), (a, b))| {
-            Warning::new(code, format!("the runs have different {what}: {a}, and then {b}"), cure)
-        };
-        pairs.filter(|(_, (a, b))| a != b).map(warning).collect()
-    }
 }
 
 /// One run or more. Every [`Cost`] has a value for each.
@@ -139,8 +96,8 @@ pub struct Runs {
     pub(crate) contexts: BTreeMap<Context, Cost>,
     /// By kind and function.
     pub(crate) counts: BTreeMap<(CountKind, String), Cost>,
-    /// False for a baseline from before launches, bytes and the wait for transfers were kept.
-    pub(crate) counts_devices: bool,
+    /// See [`crate::attribution::VERSION`].
+    pub(crate) attribution: u32,
     /// The functions of system libraries and headers, whose cost is their caller's.
     pub(crate) library: BTreeSet<String>,
     /// Each parallel region's inclusive cost, by function and line. A baseline has none.
@@ -148,7 +105,7 @@ pub struct Runs {
 }
 
 /// Below these shares of the run, a function becomes part of its caller, and a context loses its outer callers.
-const LEAST_FUNCTION: f64 = 0.001;
+pub(crate) const LEAST_FUNCTION: f64 = 0.001;
 const LEAST_CONTEXT: f64 = 0.0005;
 
 impl Runs {
@@ -225,21 +182,17 @@ impl Runs {
         })
     }
 
-    /// As such an older baseline would have it.
-    pub(crate) fn without_device_counts(&self) -> Self {
-        let mut runs = self.regrouped(|context, _| {
-            let cause = if context.cause == Cause::Transfers { Cause::Device } else { context.cause };
-            Context { cause, ..context.clone() }
-        });
-        runs.counts.retain(|(kind, _), _| !kind.is_of_devices());
-        runs
+    /// Multiplies each run's costs by its factor.
+    pub(crate) fn scale(&mut self, factors: &[f64]) {
+        let scale = |by_run: &mut Vec<f64>| by_run.iter_mut().zip(factors).for_each(|(cost, factor)| *cost *= factor);
+        self.contexts.values_mut().for_each(|cost| cost.change(scale));
     }
 
     fn with_paths(&self, path: impl Fn(&[String], &Cost) -> Vec<String>) -> Self {
         self.regrouped(|context, cost| Context { path: path(&context.path, cost), cause: context.cause })
     }
 
-    fn regrouped(&self, group: impl Fn(&Context, &Cost) -> Context) -> Self {
+    pub(crate) fn regrouped(&self, group: impl Fn(&Context, &Cost) -> Context) -> Self {
         let mut contexts = BTreeMap::<Context, Cost>::new();
         for (context, cost) in &self.contexts {
             contexts.entry(group(context, cost)).or_default().add(cost, 0);

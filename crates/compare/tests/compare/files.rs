@@ -1,14 +1,64 @@
 use crate::*;
 
+/// Written by commit f199a4b.
 const VERSION_1: &str = include_str!("baseline-v1.json");
 
+/// The same figures, as this release would have written them.
+fn current(change: impl Fn(&mut Value)) -> Runs {
+    let mut document: Value = serde_json::from_str(&baseline::write(&baseline::read(VERSION_1).unwrap())).unwrap();
+    document["attribution"] = json!(2);
+    change(&mut document);
+    read(&document)
+}
+
 #[test]
-fn version_1_reads_and_is_written_back_unchanged() {
-    let runs = baseline::read(VERSION_1).unwrap();
-    assert_eq!(baseline::write(&runs).replace("  \"counts_devices\": false,\n", ""), VERSION_1);
-    assert!((judge(&runs, &runs, "").comparison.unwrap().old.cost_s - 0.04).abs() < 1e-9);
+fn a_released_baseline_opens_whole() {
+    let (runs, stored) = (baseline::read(VERSION_1).unwrap(), serde_json::from_str::<Value>(VERSION_1).unwrap());
+    let mean_s = |values: Vec<&Value>| values.iter().map(|it| it.as_f64().unwrap()).sum::<f64>() / 3e6;
+    let comparison = judge(&runs, &runs, "").comparison.unwrap();
+    let elapsed = mean_s(stored["runs"].as_array().unwrap().iter().map(|run| &run["elapsed_us"]).collect());
+    assert!((comparison.old.cost_s - elapsed).abs() < 1e-9 && comparison.old.attribution == 1);
+    for function in ["react", "diffuse", "histogram"] {
+        let contexts = stored["contexts"].as_array().unwrap().iter();
+        let contexts = contexts.filter(|it| it["path"].as_array().unwrap().contains(&json!(function)));
+        let cost = mean_s(contexts.flat_map(|it| it["cost_us"].as_array().unwrap()).collect());
+        let found = comparison.functions.iter().find(|change| change.function == function).unwrap();
+        assert!((found.old_s / cost - 1.0).abs() < 0.01 && found.at.line > 0, "{found:?} {cost}");
+    }
+    let written: Value = serde_json::from_str(&baseline::write(&runs)).unwrap();
+    assert_eq!(written["counts"], stored["counts"]);
     let extended = VERSION_1.replace("\"threads\"", "\"later\": 1, \"threads\"").replace('\n', "\r\n");
     assert_eq!(baseline::read(&extended).unwrap(), runs);
+}
+
+#[test]
+fn a_baseline_is_written_back_unchanged() {
+    let text = baseline::write(&current(|it| it["settings"] = json!({"OMP_SCHEDULE": "static"})));
+    assert_eq!(baseline::write(&baseline::read(&text).unwrap()), text);
+}
+
+/// A second of elapsed time, of which attribution 1 kept so much.
+fn of_attribution_1(cost_ms: f64) -> Runs {
+    let mut document = document(&[("solve", "work", &steady(cost_ms))], (1000.0 - cost_ms) as u64);
+    document.as_object_mut().unwrap().remove("attribution");
+    read(&document)
+}
+
+#[test]
+fn across_attributions_the_elapsed_time_is_compared() {
+    let new = |work, waiting, helpers| {
+        let causes = [("work", work), ("oversubscription", waiting), ("helpers", helpers)];
+        runs(&causes.map(|(cause, cost)| ("solve", cause, steady(cost))))
+    };
+    // Attribution 1 took a program's own crowding for other jobs', and did not see its script.
+    let unchanged = judge(&of_attribution_1(100.0), &new(100.0, 900.0, 500.0), "");
+    assert!(unchanged.passes() && unchanged.warnings.iter().any(|it| it.code == "different-attribution"));
+    assert!(unchanged.comparison.unwrap().functions.is_empty());
+    let slower = judge(&of_attribution_1(1000.0), &new(1100.0, 0.0, 0.0), "");
+    assert!(slower.fails() && slower.comparison.unwrap().whole_run.cause.is_none());
+    // This one was made on a busy machine, and so says little.
+    assert_eq!(judge(&of_attribution_1(500.0), &new(900.0, 0.0, 0.0), "").decision(), Decision::Inconclusive);
+    assert!(judge(&of_attribution_1(1000.0), &new(1500.0, 0.0, 0.0), "normalize = true").passes());
 }
 
 #[test]
@@ -16,10 +66,10 @@ fn a_bad_baseline_is_refused_with_its_cause() {
     for (good, bad, said) in [
         ("\"version\": 1", "\"version\": 2", "has version 2"),
         ("omprun-baseline", "other", "not a baseline"),
-        ("[15000,14000,16000]", "[15000]", "3 runs, but 1 values for histogram"),
-        ("[15000,", "[-1,", "line 20"),
-        ("heat.c:27", "heat.c", "not FILE:LINE"),
-        ("\"tasks\"", "\"regions\"", "twice"),
+        ("[40,40,40]", "[40]", "3 runs, but 1 values for diffuse"),
+        ("\"threads\": 2", "\"threads\": -1", "line 6"),
+        ("heat.c:28", "heat.c", "not FILE:LINE"),
+        ("\"function\":\"react\"", "\"function\":\"diffuse\"", "twice"),
         ("  \"threads\"", "<<<<<<< HEAD\n  \"threads\"", "merge conflict"),
     ] {
         let error = baseline::read(&VERSION_1.replace(good, bad)).unwrap_err().to_string();
@@ -37,36 +87,29 @@ fn a_baseline_stays_small_and_keeps_its_total() {
 
 #[test]
 fn setups_that_differ_and_counts_that_vary_are_warned_of() {
+    let [old, new] = [1, 2].map(|side| {
+        current(|it| {
+            it["counts"][0]["counts"] = json!([7, 8, 9]);
+            it["settings"] =
+                json!([{"OMP_PLACES": "cores", "KMP_A": "1"}, {"KMP_A": "1", "KMP_B": "2"}])[side - 1].clone();
+            (it["threads"], it["events"]) = (json!(side), json!([format!("cputime@f{side}")]));
+            ["binding", "arguments_digest", "cpu_model"].iter().for_each(|field| it[field] = json!(side.to_string()));
+        })
+    });
+    let verdict = judge(&old, &new, "exact_counts = ['regions', 'tasks']\nthreshold_percent = 100");
+    let codes = Vec::from_iter(verdict.warnings.iter().map(|it| it.code.trim_start_matches("different-")));
+    assert_eq!(codes, ["threads", "binding", "settings", "command", "cpu", "events", "varying-count"]);
+    let said = r#"KMP_B is not set, and then "2"; OMP_PLACES is "cores", and then not set"#;
+    assert!(verdict.passes() && verdict.warnings[2].message.ends_with(said), "{:?}", verdict.warnings);
+}
+
+#[test]
+fn counts_are_exact_on_request_and_survive_a_renaming_and_an_upgrade() {
     let old = baseline::read(VERSION_1).unwrap();
-    let changed =
-        VERSION_1.replace("EPYC", "Ryzen").replace("\"400\"", "\"500\"").replace("\"threads\": 2", "\"threads\": 4");
-    let verdict = judge(&old, &baseline::read(&changed).unwrap(), "exact_counts = ['regions', 'tasks']");
-    let codes: Vec<_> = verdict.warnings.iter().map(|warning| warning.code).collect();
-    assert_eq!(codes, ["different-threads", "different-command", "different-cpu", "varying-count"]);
-    assert!(verdict.passes());
-}
-
-#[test]
-fn counts_are_exact_on_request_and_survive_a_renaming() {
-    let passes = |from, to, budgets| {
-        let [old, new] = [VERSION_1, &VERSION_1.replace(from, to)].map(|text| baseline::read(text).unwrap());
-        judge(&old, &new, budgets).passes()
-    };
-    assert!(
-        passes("[40,40,40]", "[40,41,40]", "") && !passes("[40,40,40]", "[40,41,40]", "exact_counts = ['regions']")
-    );
-    assert!(passes("react", "burn", "exact_counts = ['regions']"));
-}
-
-#[test]
-fn a_baseline_without_device_counts_is_not_taken_to_have_had_none() {
-    let counting = VERSION_1.replace("\"counts\": [\n", "\"counts_devices\": true, \"counts\": [\n");
-    let launch = r#"{"kind": "launches", "function": "react", "counts": [4, 4, 4], "lines": []},"#;
-    let new = baseline::read(&counting.replace("\"counts\": [\n", &format!("\"counts\": [{launch}"))).unwrap();
-    let [older, newer] =
-        [VERSION_1, &counting].map(|old| judge(&baseline::read(old).unwrap(), &new, "exact_counts = ['launches']"));
-    assert!(older.passes() && older.warnings.iter().any(|warning| warning.code == "uncounted-devices"));
-    assert!(!newer.passes() && newer.warnings.is_empty());
+    let one_more = current(|it| it["counts"][0]["counts"][1] = json!(41));
+    assert!(!judge(&old, &one_more, "").fails() && judge(&old, &one_more, "exact_counts = ['regions']").fails());
+    let renamed = baseline::read(&VERSION_1.replace("react", "burn")).unwrap();
+    assert!(judge(&old, &renamed, "exact_counts = ['regions']\nthreshold_percent = 100").passes());
 }
 
 #[test]

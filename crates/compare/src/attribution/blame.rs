@@ -1,0 +1,93 @@
+//! Gives each context's thread time a cause. In a region, waiting goes to the code that was waited for.
+
+use std::collections::BTreeMap;
+
+use omprun_cct::{Costs, FrameKind, Measurement, Metric, NodeId, Tree, ratio};
+
+use crate::names::{Names, Spot};
+use crate::{Cause, counts};
+
+const METRICS: [Metric; 4] = [Metric::Time, Metric::IdleBlame, Metric::SerialBlame, Metric::MutexBlame];
+
+/// By context: its exclusive costs in [`METRICS`].
+pub type Times = BTreeMap<NodeId, [f64; METRICS.len()]>;
+
+pub struct Blame<'a> {
+    tree: &'a Tree,
+    names: &'a Names,
+    /// For each context of a region, the part of its barrier and task waits that waiting for locks caused.
+    lock_shares: BTreeMap<NodeId, f64>,
+    /// For each context that asks for device work, the part of that work's time which went into copies.
+    transfer_shares: BTreeMap<Option<NodeId>, f64>,
+}
+
+impl<'a> Blame<'a> {
+    pub fn of(measurement: &'a Measurement, names: &'a Names) -> Self {
+        let mut lock_shares = BTreeMap::new();
+        for (_, region) in measurement.constructs.iter().filter(|(construct, _)| construct.site.kind.is_region()) {
+            let share = ratio(region.losses.caused_by_locks, region.time.team_wait()).min(1.0);
+            lock_shares.extend(region.contexts.keys().map(|&node| (node, share)));
+        }
+        let mut device_times = BTreeMap::<_, (f64, f64)>::new();
+        for (launch, stats) in &measurement.launches {
+            let (copies, all) = device_times.entry(measurement.tree.parent(launch.node)).or_default();
+            let time = stats.host_time.max(stats.device_time);
+            *copies += if counts::is_copy(launch.operation) { time } else { 0.0 };
+            *all += time;
+        }
+        let transfer_shares = device_times.into_iter().map(|(at, (copies, all))| (at, ratio(copies, all))).collect();
+        Self { tree: &measurement.tree, names, lock_shares, transfer_shares }
+    }
+
+    pub fn times_of_all(&self) -> Times {
+        let columns = METRICS.map(|metric| self.tree.exclusive(metric));
+        self.tree.nodes().map(|node| (node, columns.each_ref().map(|column| column[node.index()]))).collect()
+    }
+
+    pub fn times_of(costs: &Costs) -> Times {
+        let mut times = Times::new();
+        for (metric, list) in costs {
+            if let Some(column) = METRICS.iter().position(|it| it == metric) {
+                list.iter().for_each(|&(node, cost)| times.entry(node).or_default()[column] += cost);
+            }
+        }
+        times
+    }
+
+    pub fn spot(&self, node: NodeId) -> Spot {
+        self.names.spots[node.index()]
+    }
+
+    pub fn is_off_cpu(&self, node: NodeId) -> bool {
+        self.tree.location(node).frame.kind == FrameKind::OffCpu
+    }
+
+    /// Outside regions only the thread's own time counts, which is wall time already.
+    pub fn causes(&self, node: NodeId, [time, idle, serial, mutex]: [f64; METRICS.len()]) -> Vec<(Cause, f64)> {
+        let (spot, kind) = (self.spot(node), self.tree.location(node).frame.kind);
+        let (mut causes, mut own) = (Vec::new(), time);
+        if let Some(region) = spot.region {
+            let awaited = (idle - serial).max(0.0);
+            let by_locks = awaited * self.lock_shares.get(&region).unwrap_or(&0.0);
+            causes.extend([(Cause::Imbalance, awaited - by_locks), (Cause::Contention, mutex + by_locks)]);
+            // The workers that a small team leaves out.
+            if kind.is_work() && !spot.in_mpi { causes.push((Cause::Serial, serial)) } else { own += serial }
+        }
+        match kind {
+            FrameKind::OffCpu => causes.push((Cause::OffCpu, own)),
+            FrameKind::Overhead => causes.push((Cause::Overhead, own)),
+            FrameKind::DeviceWait => {
+                let copies = own * self.transfer_shares.get(&self.tree.parent(node)).unwrap_or(&0.0);
+                causes.extend([(Cause::Transfers, copies), (Cause::Device, own - copies)]);
+            }
+            _ if kind.is_wait() && spot.region.is_some() => {}
+            FrameKind::MutexWait => causes.push((Cause::Contention, own)),
+            _ if !kind.is_work() => causes.push((Cause::Imbalance, own)),
+            _ if spot.in_mpi => causes.push((Cause::Mpi, own)),
+            _ if spot.region.is_none() && serial > 0.0 => causes.push((Cause::Serial, own)),
+            _ => causes.push((Cause::Work, own)),
+        }
+        causes.retain(|(_, time)| *time > 0.0);
+        causes
+    }
+}
