@@ -77,7 +77,9 @@ fn run_once(options: &Options, input: &mut Input, signals: &Inherited) -> Result
     if let Some(Pipe { reader, writer }) = pipe {
         drop(reader);
         let has_ended = || {
-            status = waitpid(child, Some(WaitPidFlag::WNOHANG));
+            if status == Ok(WaitStatus::StillAlive) {
+                status = waitpid(child, Some(WaitPidFlag::WNOHANG));
+            }
             status != Ok(WaitStatus::StillAlive)
         };
         input.feed(writer, has_ended).map_err(no_input)?;

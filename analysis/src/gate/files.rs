@@ -72,7 +72,7 @@ impl<'a> Reader<'a> {
 
     fn check_ending(&self, measurement: &Measurement, folder: &Path) -> Result<Option<Warning>> {
         let is_failure = |&status: &u8| !self.statuses.map_or(status == 0, |statuses| statuses.allow(status));
-        let Some(status) = measurement.exit_statuses().into_iter().rfind(is_failure) else { return Ok(None) };
+        let Some(status) = measurement.exit_statuses.iter().copied().rfind(is_failure) else { return Ok(None) };
         let message = format!("{}: the program ended with exit status {status}", folder.display());
         if self.statuses.is_some() {
             bail!("{message}, so its time proves nothing. If it ends so by design, add --allow-status {status}.");

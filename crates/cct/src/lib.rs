@@ -37,7 +37,7 @@ pub use launched::Launched;
 pub use load::{Error, Options, Selection, load};
 pub use measurement::{Costs, Measurement, ModuleUse, ProcessSummary, ThreadSummary};
 pub use metric::Metric;
-pub use omprun_format::vocabulary::{Ending, GpuSource, MutexKind, Operation, Role, TargetKind};
+pub use omprun_format::vocabulary::{GpuSource, MutexKind, Operation, Role, TargetKind};
 pub use spread::Spread;
 pub use tree::{NodeId, Tree};
 pub use warning::Warning;

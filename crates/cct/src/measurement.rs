@@ -23,6 +23,8 @@ pub struct Measurement {
     pub processes: Vec<ProcessSummary>,
     /// The processes that `omprun` started itself, helpers included.
     pub launched: Vec<Launched>,
+    /// Of those processes, and of the OpenMP programs that they started.
+    pub exit_statuses: BTreeSet<u8>,
     /// These cover all threads of the chosen ranks, whichever threads were chosen.
     pub constructs: BTreeMap<Construct, ConstructStats>,
     /// How often each lock was taken, with or without a wait.
@@ -71,11 +73,9 @@ pub struct ProcessSummary {
     /// The OpenMP runtimes' file names.
     pub runtimes: Vec<String>,
     pub ending: Ending,
-    pub exit_status: Option<u8>,
     pub complete: bool,
     /// The program chose which part of its run is measured.
     pub is_excerpt: bool,
-    pub ran_openmp: bool,
     /// The program ran OpenMP code that the measurement could not follow, so its waits are unknown.
     pub unfollowed: bool,
     /// The most threads that were in teams at one time, and at least 1.
@@ -134,11 +134,9 @@ impl Measurement {
         self.unreadable_files == 0 && self.processes.iter().all(|process| process.complete)
     }
 
-    /// The known ones of the launched processes, and of those that ran OpenMP code, whose failure a script may pass over.
-    /// A helper such as `grep` has its own uses for a status.
-    pub fn exit_statuses(&self) -> BTreeSet<u8> {
-        let of_programs = self.processes.iter().filter(|it| it.ran_openmp).map(|it| it.exit_status);
-        self.launched.iter().map(|it| it.exit_status).chain(of_programs).flatten().collect()
+    /// Whether the last program of each launch was seen to exit.
+    pub fn has_exited(&self) -> bool {
+        self.launched.chunk_by(|a, b| a.launch == b.launch).flat_map(<[_]>::last).all(|program| program.has_exited)
     }
 
     pub fn samples(&self) -> f64 {
@@ -192,6 +190,7 @@ impl Measurement {
         other.modules.into_iter().for_each(|(id, used)| self.use_module(id, used));
         self.processes.extend(other.processes);
         self.launched.extend(other.launched);
+        self.exit_statuses.extend(other.exit_statuses);
         self.helper_processes += other.helper_processes;
         self.unreadable_files += other.unreadable_files;
         self.warnings.merge(other.warnings);

@@ -76,6 +76,7 @@ impl Sorted {
             } else {
                 all.helper_processes += group.processes.len();
                 all.launched.extend(group.launched);
+                all.exit_statuses.extend(group.exit_statuses);
             }
         }
         if all.processes.is_empty() {

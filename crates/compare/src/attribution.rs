@@ -76,21 +76,26 @@ impl Attribution {
             fit(&mut charges, |cause| !is_awake(cause), shares.iter().map(|share| share.asleep).sum());
             all.extend(charges);
         }
-        let ends = launches.values().map(|(start, end)| end.saturating_sub(*start) as f64);
-        let elapsed = ends.chain(lifetimes.iter().map(|it| it.end)).fold(0.0, f64::max);
-        all.push(Charge::unplaced(Cause::Helpers, (elapsed - sum(&all, |_| true)).max(0.0)));
+        if !is_excerpt(measurement) {
+            let ends = launches.values().map(|(start, end)| end.saturating_sub(*start) as f64);
+            let end = ends.chain(lifetimes.iter().map(|it| it.end)).fold(0.0, f64::max);
+            all.push(Charge::unplaced(Cause::Helpers, (end - sum(&all, |_| true)).max(0.0)));
+        }
+        let elapsed = sum(&all, |_| true);
         let left_out = leave_out(&mut all, delay_by_other_jobs(measurement));
         all.retain(|charge| charge.wall > 0.0);
         Self { charges: all, elapsed, left_out }
     }
 }
 
-/// The start and the end of each `omprun` command, by its own host's clock. A script counts, unless the program that it
-/// runs has chosen what is to be measured.
+/// Whether the program has chosen what is measured. The time around that does not count then.
+fn is_excerpt(measurement: &Measurement) -> bool {
+    measurement.processes.iter().any(|process| process.is_excerpt)
+}
+
+/// The start and the end of each `omprun` command, by its own host's clock.
 fn launches(measurement: &Measurement) -> BTreeMap<(u64, &str), (u64, u64)> {
-    let is_excerpt = measurement.processes.iter().any(|process| process.is_excerpt);
-    let scripts = measurement.launched.iter().filter(|_| !is_excerpt);
-    let scripts = scripts.map(|it| ((it.launch, &*it.host), it.launch_unix_ns, it.end_unix_ns));
+    let scripts = measurement.launched.iter().map(|it| ((it.launch, &*it.host), it.launch_unix_ns, it.end_unix_ns));
     let processes = measurement.processes.iter().map(|it| ((it.launch, &*it.host), it.start_unix_ns, 0));
     let mut launches = BTreeMap::new();
     for (launch, start, end) in processes.chain(scripts) {

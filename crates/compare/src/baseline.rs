@@ -43,6 +43,8 @@ struct Document {
 #[derive(Serialize, Deserialize)]
 struct RunEntry {
     elapsed_us: u64,
+    #[serde(default)]
+    around_us: u64,
     preempted_us: u64,
     sample_ns: u64,
 }
@@ -81,6 +83,7 @@ pub fn write(runs: &Runs) -> String {
     let micro = |seconds: f64| (seconds * MICROSECONDS).round() as u64;
     let run = |run: &Run| RunEntry {
         elapsed_us: micro(run.elapsed),
+        around_us: micro(run.around),
         preempted_us: micro(run.left_out),
         sample_ns: micro(run.sample * 1e3),
     };
@@ -149,6 +152,7 @@ pub fn read(text: &str) -> Result<Runs, Error> {
         id: None,
         efficiency: None,
         elapsed: entry.elapsed_us as f64 / MICROSECONDS,
+        around: entry.around_us as f64 / MICROSECONDS,
         left_out: entry.preempted_us as f64 / MICROSECONDS,
         unexplained: 0.0,
         sample: entry.sample_ns as f64 / 1e9,

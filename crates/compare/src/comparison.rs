@@ -82,9 +82,10 @@ impl Comparison {
             let own_threshold = names.filter_map(|name| budgets.threshold_of(name)).reduce(f64::min);
             let subject = subject(members, own_threshold.unwrap_or(budgets.threshold()));
             let mut change = Change::of(Some(name), members, &subject, subject.interval());
-            let counts = own_threshold.is_some() || !is_made_up_for(&change, &whole_run);
-            change.regression &= counts;
-            any_open |= counts && is_open(&subject);
+            let counts =
+                |whole_run_change| own_threshold.is_some() || !is_made_up_for(&change, whole_run_change, &whole);
+            any_open |= counts(whole_run.high) && is_open(&subject);
+            change.regression &= counts(whole_run.change);
             if change.direction == Direction::Same {
                 let strangers = growth_by(members, |member| member.function).into_iter();
                 let seen = strangers.filter(|(it, growth)| *it != name && growth.abs() >= subject.threshold * run_s);
@@ -130,8 +131,8 @@ impl Comparison {
 
 /// A function's growth is no regression in a run that got faster. Nor is it in a run that is no slower, if the function
 /// has merely become the one that is waited for.
-fn is_made_up_for(function: &Change, whole_run: &Change) -> bool {
-    whole_run.direction == Direction::Shrank || (whole_run.high <= whole_run.threshold && !function.grew_by_itself())
+fn is_made_up_for(function: &Change, whole_run_change: f64, whole: &Subject) -> bool {
+    whole_run_change < -whole.threshold || (whole_run_change <= whole.threshold && !function.grew_by_itself())
 }
 
 fn paths(members: &[Member], regrouped: &BTreeSet<String>) -> Vec<PathCost> {

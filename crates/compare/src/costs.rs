@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use omprun_cct::views::View;
-use omprun_cct::{Ending, Frame, Measurement, Metric, Place, Tree, ratio};
+use omprun_cct::{Frame, Measurement, Metric, Place, Tree, ratio};
 use omprun_diagnose::Efficiency;
 use omprun_diagnose::units::seconds;
 
@@ -28,7 +28,7 @@ impl Runs {
         for Charge { node, cause, wall, thread_time } in charges {
             let spot = node.map(|node| &names.spots[node.index()]);
             let mut cost = cost_at(&spot.map(|it| tree.location(it.own).place()).unwrap_or_default(), seconds(wall));
-            cost.thread_time = if cause == Cause::Work { seconds(thread_time) } else { 0.0 };
+            cost.thread_time = if cause.is_computing() { seconds(thread_time) } else { 0.0 };
             costs.entry((spot.map(|spot| spot.path), cause)).or_default().add(&cost, 0);
             node.into_iter().for_each(|node| by_node[node.index()] += seconds(wall));
         }
@@ -37,6 +37,7 @@ impl Runs {
             id: Some((main.run, main.start_unix_ns)),
             efficiency: Efficiency::of(processes).parallel,
             elapsed: seconds(elapsed),
+            around: seconds(elapsed - measurement.elapsed()).max(0.0),
             left_out: seconds(left_out),
             unexplained: 0.0,
             sample: seconds(ratio(tree.total(Metric::Cpu), measurement.samples())) / threads,
@@ -54,7 +55,7 @@ impl Runs {
 }
 
 fn usable(measurement: &Measurement) -> Result<&omprun_cct::ProcessSummary, Error> {
-    if !measurement.is_complete() || measurement.launched.iter().any(|it| it.ending == Ending::Unfinished) {
+    if !measurement.is_complete() || !measurement.has_exited() {
         return Err(Error::Incomplete);
     }
     let main = measurement.main_process().filter(|_| measurement.samples() > 0.0).ok_or(Error::Empty)?;

@@ -32,7 +32,8 @@ pub use verdict::{Decision, Verdict};
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(
-        "the run is incomplete: the program crashed, was killed or still runs, or a file is damaged. Measure again."
+        "the run is incomplete: the program crashed, was killed, still runs or went on as one that cannot be \
+         measured, or a file is damaged. Measure again."
     )]
     Incomplete,
     #[error("the run is empty: it has no samples. Give the program more work, or check it with `omprun --doctor`.")]

@@ -47,7 +47,7 @@ pub(crate) struct Cost {
     pub by_run: Vec<f64>,
     /// Summed over the runs.
     pub by_line: BTreeMap<Line, f64>,
-    /// Of work: the time of all threads that shared it, summed over the runs. 0 if unknown.
+    /// Of computing: the time of all threads that shared it, summed over the runs. 0 if unknown.
     pub thread_time: f64,
 }
 
@@ -62,6 +62,10 @@ impl Cost {
 
     pub fn mean_thread_time(&self) -> f64 {
         self.thread_time / self.by_run.len() as f64
+    }
+
+    pub fn scale(&mut self, factors: &[f64]) {
+        self.change(|by_run| by_run.iter_mut().zip(factors).for_each(|(cost, factor)| *cost *= factor));
     }
 
     /// Changes the runs' costs. What is summed over the runs follows in proportion.
@@ -80,6 +84,8 @@ pub(crate) struct Run {
     pub efficiency: Option<f64>,
     /// The sum of the contexts' costs and `left_out`.
     pub elapsed: f64,
+    /// The part of it before the first measured process and after the last.
+    pub around: f64,
     /// What other jobs took.
     pub left_out: f64,
     /// Under attribution 1: the part of the costs that was spent waiting for a CPU, whoever had it.
@@ -184,8 +190,7 @@ impl Runs {
 
     /// Multiplies each run's costs by its factor.
     pub(crate) fn scale(&mut self, factors: &[f64]) {
-        let scale = |by_run: &mut Vec<f64>| by_run.iter_mut().zip(factors).for_each(|(cost, factor)| *cost *= factor);
-        self.contexts.values_mut().for_each(|cost| cost.change(scale));
+        self.contexts.values_mut().for_each(|cost| cost.scale(factors));
     }
 
     fn with_paths(&self, path: impl Fn(&[String], &Cost) -> Vec<String>) -> Self {

@@ -38,8 +38,13 @@ impl Host<'_> {
         // The ranks of a host watch its CPUs at much the same time, and each may watch only its own.
         let mut used = BTreeMap::<u32, f64>::new();
         let mut longest = self.processes.iter().map(|process| process.elapsed).fold(0.0, f64::max);
+        // They are in the order of their starts.
+        let starts: BTreeMap<_, _> = self.processes.iter().rev().map(|it| (it.launch, it.start_unix_ns)).collect();
         for programs in self.launched.chunk_by(|a, b| a.launch == b.launch) {
-            let elapsed = programs.iter().map(|program| program.elapsed()).fold(0.0, f64::max);
+            // A script that has called `exec` may have left no file, though the programs that it ran before have.
+            let unwatched =
+                programs[0].start_unix_ns.saturating_sub(starts.get(&programs[0].launch).copied().unwrap_or(u64::MAX));
+            let elapsed = unwatched as f64 + programs.iter().map(|program| program.elapsed()).sum::<f64>();
             longest = longest.max(elapsed);
             let mut idle = BTreeMap::<u32, f64>::new();
             programs

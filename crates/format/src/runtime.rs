@@ -52,3 +52,9 @@ pub fn is_offload_library(path: &[u8]) -> bool {
     ];
     STEMS.iter().any(|stem| stem.as_bytes() == library_stem(path))
 }
+
+/// Whether the file came with the system, so that no user builds it again.
+pub fn is_system_file(path: &[u8]) -> bool {
+    let path = path.strip_prefix(b"/usr").unwrap_or(path);
+    ["/bin/", "/sbin/", "/lib/", "/lib64/", "/libexec/", "/include/"].iter().any(|it| path.starts_with(it.as_bytes()))
+}

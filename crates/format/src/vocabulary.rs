@@ -254,6 +254,8 @@ pub mod process_flag {
     pub const IMAGE_LOADED: u64 = 1 << 14;
     /// `--gpu off`.
     pub const GPU_OFF: u64 = 1 << 15;
+    /// The program came with an OpenMP runtime. A forked child does not have this flag.
+    pub const LINKS_RUNTIME: u64 = 1 << 16;
 }
 
 /// The bits of a module record's `flags`.

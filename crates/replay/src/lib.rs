@@ -1,19 +1,20 @@
 //! Gives each of several runs the same standard input.
 //!
-//! A file is rewound. A pipe is read only as the runs take from it, since one that nobody closes, as a CI runner may
-//! leave, must not hang a program that wants no input. What has been read is kept for the later runs.
+//! A file is rewound. What the runs take from a pipe is kept for the later ones. Nothing is taken for a program that wants
+//! no input: the pipe may never end, as under a CI runner, or hold the next lines of a `while read` loop.
 
 use std::fs::File;
 use std::io::{self, ErrorKind, IsTerminal, PipeReader, PipeWriter, Write};
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::fs::FileExt;
 
 use nix::errno::Errno;
-use nix::fcntl::{FcntlArg, OFlag, fcntl};
+use nix::fcntl::{FcntlArg, OFlag, SpliceFFlags, fcntl, tee};
 use nix::poll::{PollFd, PollFlags, poll};
 use nix::unistd::{Whence, lseek, read};
 
 const MOST_MEGABYTES: u64 = 256;
+const CHUNK_BYTES: usize = 64 << 10;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -79,7 +80,11 @@ impl Input {
     /// Fills a run's pipe until the input or the run has ended. SIGPIPE must be ignored.
     pub fn feed(&mut self, mut writer: PipeWriter, mut has_ended: impl FnMut() -> bool) -> Result<(), Error> {
         let Self::Pipe(recording) = self else { return Ok(()) };
-        let (mut chunk, mut unsent, mut position) = (vec![0; 64 << 10], 0..0, 0);
+        let (mut chunk, mut unsent, mut position) = (vec![0; CHUNK_BYTES], 0..0, 0);
+        if recording.length == 0 && !recording.is_whole {
+            let Some(taken) = offer(&writer, &mut has_ended) else { return Ok(()) };
+            position = if taken > 0 { recording.read(0, &mut chunk[..taken])? as u64 } else { 0 };
+        }
         while !has_ended() {
             if !unsent.is_empty() {
                 match writer.write(&chunk[unsent.clone()]) {
@@ -97,6 +102,25 @@ impl Input {
         }
         Ok(())
     }
+}
+
+/// Shows the run the start of the input without taking it from the pipe, and waits until it has read that. Returns how
+/// much it was, or `None` if the run has ended first. A socket cannot be looked into, and gives 0.
+fn offer(writer: &PipeWriter, has_ended: &mut impl FnMut() -> bool) -> Option<usize> {
+    // A pipe of one page has room only while it is empty.
+    let page = fcntl(writer, FcntlArg::F_SETPIPE_SZ(1)).unwrap_or(0) as usize;
+    let mut wait_until = |descriptor: BorrowedFd, event| {
+        while !wait_for(&descriptor, event) && !has_ended() {}
+        (!has_ended()).then_some(())
+    };
+    wait_until(io::stdin().as_fd(), PollFlags::POLLIN)?;
+    let offered = tee(io::stdin(), writer, page.min(CHUNK_BYTES), SpliceFFlags::SPLICE_F_NONBLOCK).unwrap_or(0);
+    wait_until(writer.as_fd(), PollFlags::POLLOUT)?;
+    // The wait also ends when the run closes its input unread.
+    let mut state = [PollFd::new(writer.as_fd(), PollFlags::POLLOUT)];
+    let is_open = poll(&mut state, 0_u8).is_ok() && state[0].revents() == Some(PollFlags::POLLOUT);
+    let _ = fcntl(writer, FcntlArg::F_SETPIPE_SZ(CHUNK_BYTES as i32));
+    is_open.then_some(offered)
 }
 
 impl Recording {
@@ -121,7 +145,8 @@ impl Recording {
         if self.length + bytes.len() as u64 > MOST_MEGABYTES << 20 {
             return Err(Error::TooLarge);
         }
-        let file = self.file.take().map_or_else(tempfile::tempfile, Ok)?;
+        // The clone's number is above those of the standard streams, even if one of them is closed.
+        let file = self.file.take().map_or_else(|| tempfile::tempfile()?.try_clone(), Ok)?;
         self.file.insert(file).write_all(bytes)?;
         self.length += bytes.len() as u64;
         Ok(())

@@ -2,9 +2,10 @@
 #include "omprun.h"
 #include "work.h"
 
-int main(void) {
+int main(int count, char **arguments) {
 #pragma omp parallel
     burn(10);
     omprun_control(OMPRUN_END);
+    if (count > 1) abort();
     return 9;
 }

@@ -17,6 +17,7 @@ static FRAME void finish(void) {
 }
 
 int main(int count, char **arguments) {
+    if (count < 3) return 2;
     const char *shape = arguments[1];
     size = atof(arguments[2]);
     pthread_t threads[2];

@@ -80,7 +80,7 @@ fn what_a_programs_threads_take_from_each_other_is_a_cost() {
         ("team 200", "OMP_PROC_BIND=primary", "different-binding", "OMP_PROC_BIND is not set, and then"),
     ] {
         let side = |side, setting| {
-            script(place.path().join(side), &format!("exec env {setting} {} {job}", shapes().display()))
+            script(place.path().join(side), &format!("sleep 0.1; exec env {setting} {} {job}", shapes().display()))
         };
         let found =
             result(analyze("alternate").arg(side("old", "")).arg(side("new", setting)).args(&["--repeat", "3"]), 1);

@@ -39,6 +39,11 @@ fn a_script_neither_hides_its_programs_status_nor_lends_it_a_helpers() {
     assert_error(analyze("baseline").arg(own.folder()).bare(), "exit status 4");
     let killed = measured(format!("{run}; kill -KILL $$"));
     assert_error(analyze("baseline").arg(killed.folder()).bare(), "incomplete");
+    let at_once = measured(format!("{run}; {} | cat", shapes().display()));
+    assert_error(analyze("baseline").arg(at_once.folder()).bare(), "exit status 2");
+    let unmeasured = Source::new("launch/inherit.c").without_openmp().flags(&["-static"]).build(Toolchain::Gcc).path;
+    let unseen = measured(format!("{run}; exec {}", unmeasured.display()));
+    assert_error(analyze("baseline").arg(unseen.folder()).bare(), "cannot be measured");
     let helper = measured(format!("seq 3000000 | grep -q absent; {run}"));
     result_of_any(check(&helper.folder(), &helper.folder()), &[0, 3]);
 }
@@ -60,6 +65,7 @@ fn every_way_out_records_its_status() {
         let measurement = hostile::job(&format!("ending_{ending}"), Toolchain::Gcc, 4).measure();
         assert_eq!(measurement.profiles()[0].exit_status(), status, "{ending}");
     }
-    let ended_early = Source::new("gate/ended_early.c").build(Toolchain::Gcc).job().measure();
-    assert_eq!(Vec::from_iter(ended_early.profiles().iter().map(|it| it.exit_status())), [Some(9)]);
+    let ended_early = Source::new("gate/ended_early.c").build(Toolchain::Gcc).job();
+    assert_eq!(Vec::from_iter(ended_early.measure().profiles().iter().map(|it| it.exit_status())), [Some(9)]);
+    assert_error(analyze("baseline").arg(ended_early.arg("crash").measure().folder()).bare(), "incomplete");
 }

@@ -102,3 +102,12 @@ fn alternate_gives_each_run_its_input() {
     }
     assert_error(job.bare(), "failed");
 }
+
+#[test]
+fn a_pipe_is_left_alone_for_a_program_that_does_not_read_it() {
+    let _machine = machine();
+    for script in ["sleep 0.1", "exec <&-; sleep 0.1"] {
+        let place = scratch();
+        assert_eq!(with_input(repeat(place.path(), script), "seq 2 | { \"$@\"; cat; }").stdout, "1\n2\n");
+    }
+}

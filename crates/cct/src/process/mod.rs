@@ -96,11 +96,9 @@ pub fn add(
         events: profile.events.iter().map(ToString::to_string).collect(),
         runtimes: runtimes.filter_map(|module| Some(module.path.file_name()?.to_string_lossy().into_owned())).collect(),
         ending: profile.ending,
-        exit_status: profile.exit_status(),
         complete: profile.is_complete(),
         is_excerpt: profile.has(process_flag::STARTED_PAUSED | process_flag::CONTROLLED)
             || profile.ending == Ending::Control,
-        ran_openmp: profile.has(process_flag::REGION_SEEN) || !teams.is_empty(),
         unfollowed: !profile.is_stitched() && (sampled_runtime || profile.has(process_flag::REGION_SEEN)),
         peak_threads: peak_workers(profile) + 1.0,
         lost_in_regions: teams.values().map(|team| team.stats.time.total() - team.stats.time.useful()).sum(),
@@ -111,6 +109,7 @@ pub fn add(
         costs: if keep.detail >= Detail::Processes { costs } else { Vec::new() },
     });
     into.launched.extend(Launched::of(profile));
+    into.exit_statuses.extend(crate::launched::status_that_counts(profile));
     modules.record_use(into);
 }
 

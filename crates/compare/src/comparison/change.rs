@@ -55,7 +55,8 @@ impl Change {
     pub(super) fn of(owner: Option<&str>, members: &[Member], subject: &Subject, interval: Interval) -> Self {
         let Interval { change, low, high } = interval;
         let sign = change.signum();
-        let is_change = (low > 0.0 || high < 0.0) && change.abs() > subject.threshold;
+        let has_grown = low > 0.0 && subject.change_but_for_slowest_run() > subject.threshold;
+        let is_change = has_grown || (high < 0.0 && change < -subject.threshold);
         let mut by_function = growth_by(members, |member| member.function);
         let own_growth = owner.and_then(|owner| by_function.remove(owner)).unwrap_or(0.0);
         let strangers_did_it =
@@ -65,9 +66,8 @@ impl Change {
         let cause = largest(causes.clone(), sign).unwrap_or(Cause::Work);
 
         let named = stranger.or(owner.filter(|&owner| is_change && members.iter().any(|it| it.function == owner)));
-        let recorded_as = if cause == Cause::Parallelism { Cause::Work } else { cause };
-        let is_behind =
-            |it: &&Member| it.context.cause == recorded_as && named.is_none_or(|named| it.function == named);
+        let has_cause = |other: Cause| other == cause || (cause == Cause::Parallelism && other.is_computing());
+        let is_behind = |it: &&Member| has_cause(it.context.cause) && named.is_none_or(|named| it.function == named);
         let behind: Vec<_> = members.iter().filter(is_behind).copied().collect();
         let [old_s, new_s] = subject.means();
         Self {
@@ -103,15 +103,19 @@ impl Change {
     }
 }
 
-/// Work costs more either because there is more of it, or because fewer threads share it.
+/// Computing costs more either because there is more of it, or because fewer threads share it.
 fn causes(members: &[Member]) -> BTreeMap<Cause, f64> {
     const ROUNDING_S: f64 = 1e-9;
     let mut causes = growth_by(members, |member| member.context.cause);
-    let [old, new] = sums(members.iter().filter(|member| member.context.cause == Cause::Work));
-    if let Some(work) = causes.get_mut(&Cause::Work).filter(|_| old.thread_time > 0.0 && new.thread_time > 0.0) {
-        let more_work = mean(&old.by_run) * (new.mean_thread_time() / old.mean_thread_time() - 1.0);
-        let rest = std::mem::replace(work, more_work) - more_work;
-        causes.extend((rest.abs() > ROUNDING_S).then_some((Cause::Parallelism, rest)));
+    for cause in [Cause::Work, Cause::Serial] {
+        let [old, new] = sums(members.iter().filter(|member| member.context.cause == cause));
+        if old.thread_time > 0.0 && new.thread_time > 0.0 {
+            let more_of_it = mean(&old.by_run) * (new.mean_thread_time() / old.mean_thread_time() - 1.0);
+            let rest = causes.insert(cause, more_of_it).unwrap_or(0.0) - more_of_it;
+            if rest.abs() > ROUNDING_S {
+                *causes.entry(Cause::Parallelism).or_default() += rest;
+            }
+        }
     }
     causes
 }

@@ -38,7 +38,7 @@ impl Sides {
         let set_aside_s = [set_aside_disturbed_run(&mut sides[0]), None];
         let by_elapsed_time = old.attribution != new.attribution;
         if by_elapsed_time && [old, new].iter().any(|runs| runs.attribution == 1) {
-            sides.iter_mut().for_each(leave_out_helpers);
+            sides.iter_mut().for_each(leave_out_time_around);
         }
         let figures = [0, 1].map(|side| Side {
             runs: [old, new][side].count(),
@@ -78,11 +78,15 @@ fn set_aside_disturbed_run(old: &mut Runs) -> Option<f64> {
     Some(costs[run])
 }
 
-/// The elapsed time of attribution 1 does not have them.
-fn leave_out_helpers(runs: &mut Runs) {
+/// The elapsed time of attribution 1 runs from the first measured process to the last.
+fn leave_out_time_around(runs: &mut Runs) {
     let helpers = runs.sum(|context| context.cause == Cause::Helpers);
-    runs.runs.iter_mut().zip(helpers).for_each(|(run, helpers)| run.elapsed -= helpers);
-    runs.contexts.retain(|context, _| context.cause != Cause::Helpers);
+    let mut factors = Vec::new();
+    for (run, helpers) in runs.runs.iter_mut().zip(helpers) {
+        run.elapsed -= run.around.min(helpers);
+        factors.push(1.0 - ratio(run.around, helpers).min(1.0));
+    }
+    runs.contexts.iter_mut().filter(|it| it.0.cause == Cause::Helpers).for_each(|(_, cost)| cost.scale(&factors));
 }
 
 /// Scales each run so that its typical function costs what it does in the mean old run.

@@ -101,6 +101,17 @@ impl Subject {
         (self.means()[1] - self.means()[0]) / self.run_s
     }
 
+    /// The change, had the slowest new run been no slower than the next. One run alone must not carry a drift of a percent
+    /// past the threshold.
+    pub fn change_but_for_slowest_run(&self) -> f64 {
+        let mut costs = self.sides[1].by_run.clone();
+        costs.sort_by(f64::total_cmp);
+        match costs[..] {
+            [_, .., next, slowest] => self.change() - (slowest - next) / costs.len() as f64 / self.run_s,
+            _ => self.change(),
+        }
+    }
+
     /// Whether it is large enough for a change to pass the threshold.
     pub fn matters(&self) -> bool {
         self.means().iter().sum::<f64>() > self.threshold * self.run_s

@@ -48,7 +48,10 @@ fn of_attribution_1(cost_ms: f64) -> Runs {
 fn across_attributions_the_elapsed_time_is_compared() {
     let new = |work, waiting, helpers| {
         let causes = [("work", work), ("oversubscription", waiting), ("helpers", helpers)];
-        runs(&causes.map(|(cause, cost)| ("solve", cause, steady(cost))))
+        let costs = causes.map(|(cause, cost)| (cause, steady(cost)));
+        let mut document = document(&costs.each_ref().map(|(cause, costs)| ("solve", *cause, &costs[..])), 0);
+        document["runs"].as_array_mut().unwrap().iter_mut().for_each(|run| run["around_us"] = json!(500_000));
+        read(&document)
     };
     // Attribution 1 took a program's own crowding for other jobs', and did not see its script.
     let unchanged = judge(&of_attribution_1(100.0), &new(100.0, 900.0, 500.0), "");
@@ -56,6 +59,8 @@ fn across_attributions_the_elapsed_time_is_compared() {
     assert!(unchanged.comparison.unwrap().functions.is_empty());
     let slower = judge(&of_attribution_1(1000.0), &new(1100.0, 0.0, 0.0), "");
     assert!(slower.fails() && slower.comparison.unwrap().whole_run.cause.is_none());
+    // It did see the time between a script's programs.
+    assert!(judge(&of_attribution_1(1000.0), &new(700.0, 0.0, 1000.0), "").fails());
     // This one was made on a busy machine, and so says little.
     assert_eq!(judge(&of_attribution_1(500.0), &new(900.0, 0.0, 0.0), "").decision(), Decision::Inconclusive);
     assert!(judge(&of_attribution_1(1000.0), &new(1500.0, 0.0, 0.0), "normalize = true").passes());

@@ -98,6 +98,18 @@ fn a_slow_new_run_is_neither_a_failure_nor_a_pass_until_more_runs_settle_it() {
 }
 
 #[test]
+fn one_slow_run_does_not_make_a_drift_a_regression() {
+    assert_ne!(decision(&[1.0, 1.0, 1.0, 1.0, 1.5], &[1.05, 1.05, 1.05, 1.05, 1.5]), Decision::Fail);
+}
+
+#[test]
+fn a_speed_up_does_not_fail_for_being_uncertain() {
+    let old = preempted_runs(&[("solve", "work", steady(1000.0))], 250);
+    let new = preempted_runs(&[("solve", "work", steady(700.0)), ("set_up", "work", steady(100.0))], 250);
+    assert!(judge(&old, &new, "").passes());
+}
+
+#[test]
 fn each_doubt_has_its_reason_and_the_runs_that_would_settle_it() {
     let doubt = |old: &Runs, new: &Runs| {
         let doubt = judge(old, new, "").comparison.unwrap().doubt.unwrap();
@@ -130,6 +142,14 @@ fn a_function_that_is_waited_for_because_another_got_faster_is_no_regression() {
 
 #[test]
 fn the_same_work_on_fewer_threads_is_not_more_work() {
+    let serial = |cost| {
+        let mut document =
+            document(&[("solve", "serial", &steady(cost)), ("child", "work", &steady(1000.0 - cost))], 0);
+        document["contexts"][0]["thread_us"] = json!(1_000_000);
+        read(&document)
+    };
+    // The child that ran beside it has got faster.
+    assert!(judge(&serial(500.0), &serial(750.0), "").passes());
     let at = |cost, thread_ms: u64| {
         let mut document = document(&[("solve", "work", &steady(cost))], 0);
         document["contexts"][0]["thread_us"] = json!(thread_ms * 1000);

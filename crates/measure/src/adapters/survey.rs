@@ -1,7 +1,7 @@
 //! Records which runtimes and which other OMPT tools the process has, so that a profile can say why it is as it is.
 
 use omprun_format::runtime::{Runtime, is_offload_library};
-use omprun_format::vocabulary::Topic;
+use omprun_format::vocabulary::{Topic, process_flag};
 
 use super::swap;
 use crate::containers::{Trie, hash_bytes};
@@ -12,6 +12,9 @@ use crate::thread;
 pub fn startup_modules(process: &Process) {
     for library in process.settings.tool_libraries.split(|&byte| byte == b':').filter(|path| !path.is_empty()) {
         process.journal.add_text(Topic::OtherTool, 0, &[library]);
+    }
+    if loader::after_ours().any(|(path, _)| Runtime::of_path(path).is_some()) && !process.settings.swapped_runtime {
+        process.flag(process_flag::LINKS_RUNTIME);
     }
     loaded_modules(process);
 }

@@ -4,9 +4,9 @@ use core::ffi::c_int;
 use core::fmt;
 use core::sync::atomic::Ordering;
 
-use omprun_format::vocabulary::{Ending, Topic};
+use omprun_format::vocabulary::{Ending, Topic, process_flag};
 
-use super::{MEASURING, Process, STOP_REASON_BYTES, is_measuring, own};
+use super::{MEASURING, Process, STOP_REASON_BYTES, is_measuring, own, persist};
 use crate::os::{self, Errno, Lossy, Text};
 use crate::settings;
 use crate::store::journal::write_text;
@@ -59,10 +59,15 @@ pub fn finish(ending: Ending) {
 /// Ends the measurement with the process. Safe in a signal handler.
 pub fn finish_with_status(status: c_int) {
     let Some(process) = own() else { return };
-    process.record.exit_status.set(u64::from(status as u8) + 1);
     // If the program ended the measurement earlier, its file is written again, with the status.
     if process.record.ending.get() == Ending::Control as u64 {
+        finish(Ending::Control);
         let _ = process.finisher.compare_exchange(FINISHED, 0, Ordering::AcqRel, Ordering::Relaxed);
+    }
+    process.record.exit_status.set(u64::from(status as u8) + 1);
+    // An OpenMP program that gives up at once has no sample, and so no file yet.
+    if status as u8 != 0 && process.record.flags.get() & process_flag::LINKS_RUNTIME != 0 {
+        persist();
     }
     finish(Ending::Exit);
 }
