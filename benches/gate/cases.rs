@@ -98,9 +98,13 @@ impl Cases {
     }
 }
 
+/// As a share of the old run. The other functions tell how the machine's speed has changed meanwhile.
 fn growth(result: &Value, function: &str) -> f64 {
     let mut functions = result["comparison"]["functions"].as_array().into_iter().flatten();
-    number(&functions.find(|row| row["function"] == function).expect("the kernel's row")["change"])
+    let (kernel, run) =
+        (functions.find(|row| row["function"] == function).expect("its row"), &result["comparison"]["whole_run"]);
+    let rest = |side: &str| number(&run[side]) - number(&kernel[side]);
+    (number(&kernel["new_s"]) * rest("old_s") / rest("new_s") - number(&kernel["old_s"])) / number(&run["old_s"])
 }
 
 /// The unchanged and the slowed case of `OLD,SAME,SLOW,FUNCTION`.

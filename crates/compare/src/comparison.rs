@@ -22,7 +22,7 @@ use crate::{Budgets, CountChange, Runs, counts};
 
 /// More runs are worth their time until twice the threshold is ruled out with this risk. Runs that take turns share
 /// much of their noise, so the true risk is far lower: the benchmark shows how many such slowdowns are missed.
-const SETTLING_RISK: f64 = 0.4;
+const SETTLING_RISK: f64 = 0.2;
 
 /// A calling context's own mean cost.
 #[derive(Clone, Debug, PartialEq, Serialize)]

@@ -44,7 +44,7 @@ __attribute__((constructor)) static void plant(void) {
 }
 
 static inline int calls(int kernel, int step) {
-    return usual_calls + (kernel == SLOW ? (int)((step + 1) * extra) - (int)(step * extra) : 0);
+    return usual_calls + (kernel == SLOW ? (int)((step + 1) * extra + 0.5) - (int)(step * extra + 0.5) : 0);
 }
 
 static FRAME void fault(double milliseconds) {
