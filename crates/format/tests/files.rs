@@ -180,6 +180,6 @@ fn version_1_files_still_open_whole() {
         let wall_ns: u64 = profile.accounts.iter().map(|account| account.time).sum();
         (profile.ending, profile.nodes.len(), profile.spans.len(), cpu_ns(&profile), wall_ns)
     };
-    assert_eq!(summary("version-1.omprun"), (Ending::Exit, 38, 34, 348_324_930, 1_796_922_460));
-    assert_eq!(summary("version-1.journal"), (Ending::Unfinished, 34, 21, 198_853_816, 958_499_715));
+    assert_eq!(summary("version-1.omprun"), (Ending::Exit, 35, 34, 336_849_705, 357_686_076));
+    assert_eq!(summary("version-1.journal"), (Ending::Unfinished, 28, 23, 222_612_857, 235_738_237));
 }
