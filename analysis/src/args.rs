@@ -47,10 +47,29 @@ pub enum Command {
     Viewer(crate::viewer::Command),
     #[command(flatten)]
     Gate(crate::gate::Command),
-    /// Reads and symbolizes a measurement once, into a folder that opens at once and needs no binaries
+    /// Reads and symbolizes a run, or each in a folder of runs, once, into a folder that opens at once and needs no binaries
     Merge(crate::merge::Merge),
-    /// Copies the measured binaries and their debug files into the measurement, for use on another machine
-    StoreSymbols(Folder),
+    /// Copies the measured binaries and their debug files into a run or a folder of runs, for use on another machine
+    StoreSymbols(Handover),
+    /// Lists or empties the copies of binaries and source files that outlive a rebuild
+    Cache(Cache),
+}
+
+#[derive(Args)]
+pub struct Handover {
+    #[command(flatten)]
+    pub folder: Folder,
+    /// Also carry the text of the sampled functions, for `source` and `html`
+    #[arg(long)]
+    pub with_source: bool,
+}
+
+#[derive(Args)]
+#[command(after_help = "OMPRUN_CACHE_MB limits its size: 1000 by default, and 0 turns it off.")]
+pub struct Cache {
+    /// Remove all copies
+    #[arg(long)]
+    pub clear: bool,
 }
 
 #[derive(Args)]

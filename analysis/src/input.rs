@@ -1,18 +1,20 @@
 //! From the command line to a loaded measurement.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use omprun_cct::{Folder, Measurement, Metric, Options, Selection, Warning};
+use omprun_symbols::{BadLimit, Cache};
 
 use crate::args::{self, Costs, Input, Search};
 use crate::terminal::{note, sentence};
 
 pub struct Loaded {
     pub folder: Folder,
+    pub options: Options,
     pub measurement: Measurement,
     pub warnings: Vec<Warning>,
 }
@@ -24,6 +26,14 @@ impl Input {
 }
 
 impl args::Folder {
+    /// The run that is named, or those in a folder of runs.
+    pub fn runs(&self) -> Result<Vec<PathBuf>> {
+        Ok(match &self.dir {
+            Some(dir) => Folder::runs_in(dir),
+            None => vec![folder(None)?.path],
+        })
+    }
+
     pub fn load(&self, selection: Selection, runtime_frames: bool) -> Result<Loaded> {
         load(self.dir.as_deref(), Options { selection, runtime_frames, ..self.search.options()? })
     }
@@ -34,8 +44,13 @@ impl Search {
         if let Some(missing) = self.search_path.iter().find(|folder| !folder.is_dir()) {
             bail!("--search-path {} is not a folder. Name the folder that holds the files.", missing.display());
         }
-        Ok(Options { search_path: self.search_path.clone(), ..Options::default() })
+        let cache = Cache::of_user().map_err(bad_limit)?;
+        Ok(Options { search_path: self.search_path.clone(), cache, ..Options::default() })
     }
+}
+
+pub fn bad_limit(error: BadLimit) -> anyhow::Error {
+    anyhow!("{error}. {}", sentence(BadLimit::CURE))
 }
 
 impl Costs {
@@ -60,7 +75,7 @@ pub fn folder(dir: Option<&Path>) -> Result<Folder> {
 pub fn load(dir: Option<&Path>, options: Options) -> Result<Loaded> {
     let folder = folder(dir)?;
     let measurement = with_progress(|file_done| omprun_cct::load(&folder, &options, file_done))?;
-    Ok(Loaded::new(folder, measurement))
+    Ok(Loaded::new(folder, options, measurement))
 }
 
 /// Shows a bar on a terminal, once the work has taken long enough to wonder.
@@ -89,8 +104,9 @@ pub fn with_progress<T>(work: impl FnOnce(&(dyn Fn(usize) + Sync)) -> T) -> T {
 }
 
 impl Loaded {
-    pub fn new(folder: Folder, measurement: Measurement) -> Self {
-        Self { warnings: omprun_diagnose::warnings(&measurement), folder, measurement }
+    pub fn new(folder: Folder, options: Options, measurement: Measurement) -> Self {
+        options.cache.iter().for_each(|cache| crate::sources::keep(&measurement, cache));
+        Self { warnings: omprun_diagnose::warnings(&measurement), folder, options, measurement }
     }
 
     /// Each as one text, with its cure.

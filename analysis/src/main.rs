@@ -5,7 +5,7 @@ mod commands;
 mod gate;
 mod input;
 mod merge;
-mod source_text;
+mod sources;
 mod table;
 mod terminal;
 mod viewer;

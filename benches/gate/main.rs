@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::{fs, thread};
 
 use clap::Parser;
-use omprun_tests::{Job, median, ompanalyze, scratch};
+use omprun_tests::{Job, median, ompanalyze, scratch, shared_cache};
 use serde_json::Value;
 
 use self::cases::{Case, Cases};
@@ -39,7 +39,7 @@ fn number(value: &Value) -> f64 {
 }
 
 fn result(job: Job) -> Value {
-    let outcome = job.args(&["--format", "json"]).patient().bare();
+    let outcome = job.args(&["--format", "json"]).with_cache(shared_cache()).patient().bare();
     serde_json::from_str(&outcome.stdout).unwrap_or_else(|_| panic!("{outcome:#?}"))
 }
 

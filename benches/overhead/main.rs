@@ -94,7 +94,10 @@ fn time_programs(tools: &Tools, rounds: usize) {
             rounds,
         );
     }
-    row("start and exit", &Job::new("/bin/true"), None, rounds);
+    // A copy is the user's own, so omprun looks it up in its cache of binaries.
+    let place = omprun_tests::scratch();
+    std::fs::copy("/bin/true", place.path().join("true")).expect("a copy");
+    row("start and exit", &Job::new(place.path().join("true")).with_cache(place.path()), None, rounds);
 }
 
 /// The program sends itself the timer's signal, so that the time of delivering it can be taken away.

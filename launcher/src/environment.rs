@@ -8,13 +8,15 @@ use std::time::UNIX_EPOCH;
 
 use omprun_format::event::Sampled;
 use omprun_format::settings::{self, option};
+use omprun_symbols::Cache;
 
 use crate::failure::Result;
 use crate::gpu::{CUDA_INJECTION, GpuChoice};
 use crate::libomp::Libomp;
 use crate::options::Options;
 use crate::program::{Program, is_address_sanitizer};
-use crate::{folder, library};
+use crate::ranks::Ranks;
+use crate::{cache, folder, library};
 
 /// What is known before the folder is.
 pub struct Setup {
@@ -22,22 +24,27 @@ pub struct Setup {
     libomp: Option<PathBuf>,
     events: String,
     options: String,
+    ranks: String,
+    keep: OsString,
     gpu: GpuChoice,
 }
 
 impl Setup {
-    pub fn new(options: &Options, events: &[Sampled], libomp: Option<&Libomp>) -> Result<Self> {
+    pub fn new(options: &Options, events: &[Sampled], libomp: Option<&Libomp>, cache: Option<&Cache>) -> Result<Self> {
         let library = library::unpack()?;
         let words = [
             options.timeline.then_some(option::TIMELINE),
             options.start_paused.then_some(option::START_PAUSED),
-            options.no_children.then_some(option::NO_CHILDREN),
+            (options.no_children || options.probe).then_some(option::NO_CHILDREN),
+            options.probe.then_some(option::PROBE),
             options.gpu.option_word(),
             libomp.map(|_| option::SWAPPED_RUNTIME),
         ];
         Ok(Self {
             libomp: libomp.map(|libomp| libomp.preload_path(&library)).transpose()?,
             library,
+            ranks: options.ranks.as_ref().map(Ranks::list).unwrap_or_default(),
+            keep: cache.map(cache::setting).unwrap_or_default(),
             gpu: options.gpu,
             events: events.iter().map(Sampled::to_string).collect::<Vec<_>>().join(","),
             options: words.into_iter().flatten().collect::<Vec<_>>().join(","),
@@ -55,6 +62,9 @@ impl Setup {
             (settings::LAUNCH_TIME, format!("{:x}", UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos()).into()),
             (settings::PID, std::process::id().to_string().into()),
             (settings::OPTIONS, (&self.options).into()),
+            (settings::RANKS, (&self.ranks).into()),
+            (settings::KEEP, self.keep.clone()),
+            (settings::FIRST, "1".into()),
             ("LD_PRELOAD", joined(&own_preload, users_preload.as_deref())),
             (settings::PRELOAD, own_preload),
         ];

@@ -39,15 +39,6 @@ const LAUNCHERS: [Launcher; 5] = [
 
 const BATCH_JOB: [&str; 4] = ["SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "JOB_ID"];
 
-/// A size counts only beside the rank of the same launcher.
-const SIZES: [(&str, &str); 5] = [
-    ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
-    ("PMI_RANK", "PMI_SIZE"),
-    ("PALS_RANKID", "PMI_SIZE"),
-    ("FLUX_TASK_RANK", "FLUX_JOB_SIZE"),
-    ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
-];
-
 impl Job {
     pub fn current() -> Option<Self> {
         Self::described_by(|name| env::var(name).ok(), HydraProxy::above_this_process)
@@ -58,7 +49,7 @@ impl Job {
         let is_set = |name: &str| variable(name).is_some();
         let source = rank::VARIABLES.into_iter().find(|name| is_set(name))?;
         let values = |names: &[&str]| names.iter().filter_map(|name| variable(name)).collect::<Vec<_>>();
-        let size = SIZES.iter().find(|(rank, _)| *rank == source).and_then(|(_, size)| variable(size)?.parse().ok());
+        let size = rank::job_size(&variable);
 
         let (launcher, identity) = if source == "OMPI_COMM_WORLD_RANK" {
             ("Open MPI", values(&OPEN_MPI))
@@ -165,6 +156,13 @@ mod tests {
         let job =
             job("PMIX_RANK=2 PMIX_NAMESPACE=a SLURM_PROCID=0 SLURM_STEP_ID=0 SLURM_STEP_NUM_TASKS=1", "").unwrap();
         assert_eq!((job.rank, job.has_peers()), (2, true));
+    }
+
+    #[test]
+    fn slurm_gives_its_size_to_its_own_pmix_ranks_and_not_to_an_interactive_shell() {
+        let size =
+            |more| job(&format!("SLURM_PROCID=0 SLURM_STEP_ID=0 SLURM_STEP_NUM_TASKS=4 {more}"), "").unwrap().size;
+        assert_eq!(["PMIX_RANK=0 PMIX_NAMESPACE=slurm.pmix.7.0", "SLURM_PTY_PORT=4000"].map(size), [Some(4), Some(1)]);
     }
 
     #[test]

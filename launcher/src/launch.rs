@@ -17,7 +17,7 @@ use crate::options::Options;
 use crate::program::{Program, cannot_run};
 use crate::ranks::Ranks;
 use crate::signals::Inherited;
-use crate::{events, terminal};
+use crate::{cache, events, terminal};
 
 pub fn launch(options: &Options, signals: &Inherited) -> Result<Infallible> {
     let events = events::choose(&options.events)?;
@@ -35,8 +35,12 @@ pub fn launch(options: &Options, signals: &Inherited) -> Result<Infallible> {
     if let Some(libomp) = &libomp {
         libomp.check_provides_for(&program)?;
     }
-    let setup = Setup::new(options, &events, libomp.as_ref())?;
+    let cache = if options.probe { None } else { cache::open()? };
+    let setup = Setup::new(options, &events, libomp.as_ref(), cache.as_ref())?;
     let folder = Folder::claim(options.output.as_deref(), &options.command[0], job.as_ref(), options.ranks.as_ref())?;
+    let first_rank = options.ranks.as_ref().map_or(0, Ranks::lowest);
+    let is_first_rank = job.is_none_or(|job| job.rank == first_rank);
+    cache.iter().for_each(|cache| cache::keep(cache, &program, is_first_rank));
 
     // SAFETY: omprun has one thread.
     unsafe {
@@ -45,8 +49,7 @@ pub fn launch(options: &Options, signals: &Inherited) -> Result<Infallible> {
             env::set_var(name, value);
         }
     }
-    let first_rank = options.ranks.as_ref().map_or(0, Ranks::lowest);
-    if job.is_none_or(|job| job.rank == first_rank) {
+    if is_first_rank {
         options.gpu.problem(&program).iter().for_each(terminal::note_problem);
         if !options.quiet {
             announce(&folder.as_typed);

@@ -1,5 +1,6 @@
 //! `omprun`: checks the set-up, prepares the environment, and becomes the program.
 
+mod cache;
 mod devices;
 mod doctor;
 mod elf;

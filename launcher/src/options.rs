@@ -82,11 +82,23 @@ pub struct Options {
     #[arg(short, long)]
     pub quiet: bool,
 
-    /// Check this machine and PROGRAM. It STARTS the program, and ends it at its first parallel region
+    /// Check this machine, and the OpenMP runtime that PROGRAM is linked with. None of the program's own code runs
     #[arg(long, help_heading = "Inquiries")]
     pub doctor: bool,
 
-    /// How long --doctor waits for a parallel region
+    /// Let --doctor run PROGRAM to its end: for a script, a runtime that is opened later, or devices
+    #[arg(long, requires_all = ["doctor", "command"], conflicts_with = "doctor_timeout", help_heading = "Inquiries")]
+    pub doctor_run: bool,
+
+    /// Let --doctor check this measurement, in place of a program
+    #[arg(long, value_name = "DIR", requires = "doctor", conflicts_with = "command", help_heading = "Inquiries")]
+    pub doctor_read: Option<PathBuf>,
+
+    /// For the doctor: open one region, and exit before the program's own code
+    #[arg(long, hide = true)]
+    pub probe: bool,
+
+    /// How long --doctor waits for the program's libraries to start
     #[arg(long, value_name = "SECONDS", default_value_t = 10, requires = "doctor", help_heading = "Inquiries")]
     #[arg(value_parser = clap::value_parser!(u32).range(1..))]
     pub doctor_timeout: u32,

@@ -37,6 +37,12 @@ impl Program {
         needed.is_some_and(|libraries| libraries.into_iter().any(test))
     }
 
+    /// Whether the library can stop it before its own code runs. It cannot know what a script's interpreter would do.
+    pub fn can_be_probed(&self) -> bool {
+        let symbols = self.elf().and_then(|elf| elf.symbols().ok()).unwrap_or_default();
+        symbols.iter().any(|symbol| symbol.is_import && symbol.name == b"__libc_start_main")
+    }
+
     pub fn check_measurable(&self) -> Result<()> {
         let refuse =
             |code, what: &str, cure: &str| Err(Failure::new(code, format!("{} {what}", self.path.display()), cure));

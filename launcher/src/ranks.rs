@@ -3,6 +3,8 @@
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 
+use omprun_format::rank;
+
 use crate::failure::{Failure, Result};
 use crate::job::Job;
 
@@ -13,16 +15,20 @@ impl FromStr for Ranks {
     type Err = &'static str;
 
     fn from_str(list: &str) -> std::result::Result<Self, Self::Err> {
-        let range = |item: &str| {
-            let (first, last) = item.split_once('-').unwrap_or((item, item));
-            Some(first.trim().parse().ok()?..=last.trim().parse().ok()?).filter(|range| !range.is_empty())
-        };
-        let ranges = list.split(',').map(range).collect::<Option<_>>();
+        let ranges = rank::ranges(list).collect::<Option<_>>();
         ranges.map(Self).ok_or("give ranks and rising ranges, separated by commas, such as 0,4-7")
     }
 }
 
 impl Ranks {
+    pub fn list(&self) -> String {
+        let item = |range: &RangeInclusive<u32>| match (range.start(), range.end()) {
+            (first, last) if first == last => first.to_string(),
+            (first, last) => format!("{first}-{last}"),
+        };
+        Vec::from_iter(self.0.iter().map(item)).join(",")
+    }
+
     pub fn lowest(&self) -> u32 {
         self.0.iter().map(|range| *range.start()).min().unwrap_or(0)
     }

@@ -7,7 +7,8 @@ import { gunzipSync } from "node:zlib";
 import { inBrowser, showView, writePage } from "./harness.js";
 
 const source = process.env.SOURCE;
-const comment = readFileSync(source, "utf8").split("\n")[1];
+const lines = readFileSync(source, "utf8").split("\n");
+const commentLine = 1 + lines.findIndex((line) => line.includes("markup ran"));
 const dataOf = (file) =>
   gunzipSync(Buffer.from(/gzip">([^<]*)/.exec(readFileSync(file, "utf8"))[1], "base64")).toString();
 
@@ -23,7 +24,9 @@ await inBrowser(async (page, open) => {
   assert.equal(await page.textContent("h1"), `${basename(source, ".c")} </title></script><img src=x>`);
   await selectRegion();
   assert((await page.textContent(".source h2")).startsWith(`<omp parallel> ${basename(source)}:`));
-  assert.equal(await page.textContent("[data-line='2'] .code"), comment);
+  assert.equal(await page.textContent(`[data-line='${commentLine}'] .code`), lines[commentLine - 1]);
+  await showView(page, "Overview");
+  assert((await page.textContent("#sources")).includes(source));
   for (const view of ["Overview", "Flame graph", "Tree", "Regions"]) {
     await showView(page, view);
     assert((await page.textContent("main")).includes(basename(source)), view);

@@ -85,7 +85,14 @@ pub fn source(file: &str) -> Source {
 
 /// The job of the program `name`. Each of its threads works for about `size` milliseconds.
 pub fn job(name: &str, toolchain: Toolchain, size: u32) -> Job {
-    let sized = |source: Source| source.build(toolchain).job().arg(size.to_string()).env("OMP_WAIT_POLICY", "passive");
+    let sized = |source: Source| {
+        source
+            .build(toolchain)
+            .job()
+            .with_cache(crate::shared_cache())
+            .arg(size.to_string())
+            .env("OMP_WAIT_POLICY", "passive")
+    };
     let plain = || source(&format!("{name}.c"));
     if let Some(how) = name.strip_prefix("ending_") {
         return sized(source("endings.c")).arg(how);

@@ -52,7 +52,12 @@ impl Job {
     pub fn new(program: impl AsRef<OsStr>) -> Self {
         let (command, options, wrapper, variables) = Default::default();
         let job = Self { command, options, wrapper, variables, time_limit: TIME_LIMIT };
-        job.arg(program).env("OMP_NUM_THREADS", "2")
+        job.arg(program).env("OMP_NUM_THREADS", "2").env("OMPRUN_CACHE_MB", "0")
+    }
+
+    /// Turns the cache of binaries on, as users have it. Otherwise one test's binary could stand in for another's.
+    pub fn with_cache(self, cache_home: impl AsRef<OsStr>) -> Self {
+        self.env("OMPRUN_CACHE_MB", "").env("XDG_CACHE_HOME", cache_home)
     }
 
     /// Open MPI's launcher, on this host alone. The ranks' command follows as arguments.

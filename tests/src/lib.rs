@@ -14,6 +14,6 @@ pub use figures::median;
 pub use folded::{Folded, Tolerance};
 pub use job::{Job, Outcome, Running};
 pub use measurement::Measurement;
-pub use places::{ompanalyze, omprun, repository, runtimes, scratch};
+pub use places::{ompanalyze, omprun, repository, runtimes, scratch, shared_cache};
 pub use program::{Program, Source};
 pub use toolchain::Toolchain;

@@ -56,6 +56,11 @@ pub fn runtimes(name: &str) -> PathBuf {
     folder
 }
 
+/// For [`crate::Job::with_cache`], where it does not matter what is in the cache already.
+pub fn shared_cache() -> PathBuf {
+    build_folder().join("test-cache")
+}
+
 /// A new empty folder, removed when dropped.
 pub fn scratch() -> TempDir {
     TempDir::with_prefix("omprun-test-").expect("a temporary folder")

@@ -3,6 +3,7 @@
 mod launch_support;
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use launch_support::*;
@@ -12,6 +13,10 @@ use serde_json::{Value, json};
 /// A loaded machine must not run into the time limit.
 fn doctor(program: &Path) -> Job {
     omprun_with(&["--doctor", "--doctor-timeout", "100", "--json", "--"]).arg(program)
+}
+
+fn doctor_run(program: &Path) -> Job {
+    omprun_with(&["--doctor", "--doctor-run", "--json", "--"]).arg(program)
 }
 
 #[track_caller]
@@ -79,39 +84,70 @@ fn the_text_has_the_same_facts_and_not_the_programs_output() {
 }
 
 #[test]
-fn an_endless_program_behind_a_wrapper_is_ended_and_leaves_nothing() {
-    let (files, temporary) = (scratch(), scratch());
-    let pid_file = files.path().join("pid");
-    let job = doctor("sh".as_ref()).args(&["-c", r#"trap '' TERM; "$@"; true"#, "sh"]).arg(team(Toolchain::Clang).path);
-    let report = report(job.arg(&pid_file).env("TMPDIR", temporary.path()));
-    assert_eq!(report["processes"].as_array().unwrap().len(), 1);
-    assert_eq!(report["program"]["trial"], "openmp-seen");
-    assert!(entries(&temporary).iter().all(|path| text(path).contains("/.omprun-")));
+fn by_default_none_of_the_programs_code_runs_and_nothing_is_left() {
+    for toolchain in [Toolchain::Gcc, Toolchain::Clang] {
+        let (files, temporary) = (scratch(), scratch());
+        let outputs = ["log.txt", "result.txt"].map(|name| files.path().join(name));
+        outputs.iter().for_each(|file| fs::write(file, "as it was").unwrap());
+        let program = Source::new("launch/writer.cpp").build(toolchain).path;
+        let asked = report(within(&files, doctor(&program).env("TMPDIR", temporary.path())));
+        assert_problems(&asked, &[]);
+        assert_eq!((&asked["program"]["trial"], &asked["program"]["ran"]), (&json!("openmp-seen"), &json!(false)));
+        let wrapped = report(within(&files, doctor("env".as_ref()).arg(&program)));
+        assert_problems(&wrapped, &[("no-linked-runtime", "not linked")]);
 
-    let pid = fs::read_to_string(pid_file).unwrap();
+        let script = files.path().join("job.sh");
+        fs::write(&script, format!("#!/bin/sh\n{}\n", program.display())).unwrap();
+        fs::set_permissions(&script, fs::Permissions::from_mode(0o755)).unwrap();
+        let scripted = report(within(&files, doctor(&script)));
+        assert_problems(&scripted, &[("not-checked", "is a script")]);
+        assert_eq!(scripted["program"]["trial"], "not-started");
+        assert!(outputs.iter().all(|file| fs::read_to_string(file).unwrap() == "as it was"));
+        assert!(entries(&temporary).iter().all(|path| text(path).contains("/.omprun-")));
+
+        let run = succeeds(within(&files, doctor_run(&script)));
+        let ran: Value = serde_json::from_str(&run.stdout).unwrap();
+        assert_eq!((ran["processes"].as_array().unwrap().len(), &ran["program"]["trial"]), (1, &json!("openmp-seen")));
+        assert!(run.stderr.contains("finished"), "{run:#?}");
+        assert!(outputs.iter().all(|file| fs::read_to_string(file).unwrap() == "whole\n"));
+    }
+}
+
+#[test]
+fn libomps_registration_is_removed() {
+    let program = Source::new("launch/announce_pid.c").without_openmp().shared().build(Toolchain::Gcc).path;
+    let (place, flags) = (scratch(), ["-Wl,--no-as-needed", text(&program)]);
+    report(within(&place, doctor(&Source::new("launch/team.c").flags(&flags).build(Toolchain::Clang).path)));
+    let pid = fs::read_to_string(place.path().join("pid")).unwrap();
     assert!(!entries("/dev/shm").iter().any(|path| text(path).contains(&format!("REGISTERED_LIB_{pid}_"))));
-    let stat = format!("/proc/{pid}/stat");
-    let is_alive = || fs::read_to_string(&stat).is_ok_and(|stat| !stat.contains(") Z "));
-    let is_gone = (0..3000).any(|_| {
-        std::thread::sleep(std::time::Duration::from_millis(10));
-        !is_alive()
-    });
-    assert!(is_gone);
+}
+
+#[test]
+fn an_earlier_measurement_can_be_checked() {
+    let measurement = team(Toolchain::Clang).job().profile();
+    let read = report(omprun_with(&["--doctor", "--json", "--doctor-read"]).arg(measurement.folder()));
+    assert_problems(&read, &[]);
+    assert_eq!(
+        (&read["program"]["trial"], &read["processes"][0]["tool_initialized"]),
+        (&json!("openmp-seen"), &json!(true))
+    );
+    assert_refused(&omprun_with(&["--doctor", "--doctor-read", "."]).bare(), 125, &["holds no measurement"]);
 }
 
 #[test]
 fn a_program_without_regions_is_told_apart_from_one_that_failed() {
-    let has = |report: Value, code: &str, phrase: &str| {
-        let problem = &report["problems"][0];
-        assert!(problem["code"] == code && problem["message"].as_str().unwrap().contains(phrase), "{report:#}");
-    };
-    has(report(doctor(&helper("inherit"))), "no-parallel-region", "ended without");
-    has(report(doctor("sh".as_ref()).args(&["-c", "echo no input >&2; exit 3"])), "program-failed", "no input");
-    has(
-        report(omprun_with(&["--doctor", "--json", "--doctor-timeout", "2", "sleep", "1000"])),
-        "no-parallel-region",
-        "2 s",
-    );
+    assert_problems(&report(doctor_run(&helper("inherit"))), &[("no-parallel-region", "ended without")]);
+    let failed = report(doctor_run("sh".as_ref()).args(&["-c", "exit 3"]));
+    assert_problems(&failed, &[("program-failed", "status: 3")]);
+
+    let library = Source::new("launch/announce_pid.c").without_openmp().shared().build(Toolchain::Gcc).path;
+    let program =
+        Source::new("launch/team.c").flags(&["-Wl,--no-as-needed", text(&library)]).build(Toolchain::Gcc).path;
+    assert_problems(&report(doctor(&program).env("AT_START", "fail")), &[("program-failed", "no licence")]);
+    let stuck =
+        report(omprun_with(&["--doctor", "--json", "--doctor-timeout", "2"]).arg(program).env("AT_START", "hang"));
+    assert_problems(&stuck, &[("no-parallel-region", "2 s")]);
+    assert_eq!(stuck["program"]["trial"], "timed-out");
 }
 
 #[test]
@@ -165,7 +201,9 @@ fn an_offloading_programs_devices_are_listed_as_openmp_numbers_them() {
     let libomp = report(doctor(&team(Toolchain::Clang).path))["processes"][0]["runtimes"][0]["path"].clone();
     let beside_libomp = format!("-Wl,-rpath,{}", Path::new(libomp.as_str().unwrap()).parent().unwrap().display());
     let source = Source::new("launch/offload.c").flags(&["-fopenmp-targets=x86_64-pc-linux-gnu", &beside_libomp]);
-    let job = doctor(&source.build(Toolchain::Clang).path);
+    let program = source.build(Toolchain::Clang).path;
+    assert_problems(&report(doctor(&program)), &[]);
+    let job = doctor_run(&program);
 
     let on_devices = report(job.clone());
     assert_problems(&on_devices, &[]);

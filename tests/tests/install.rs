@@ -13,7 +13,7 @@ fn copies_of_the_tools_work_elsewhere_with_a_new_home_and_no_environment() {
     let run = |job: Job| succeeds(job.under(&["env", "-i", "-C", text(home.path()), &variable, "OMP_NUM_THREADS=2"]));
 
     run(Job::new("./omprun").args(&["--", "./team"]));
-    assert_eq!(entries(home.path().join(".cache/omprun")).len(), 1);
+    assert_eq!(entries(home.path().join(".cache/omprun")).len(), 2, "the library, and the binaries");
     let report = run(Job::new("./ompanalyze").args(&["report", "--format", "json"])).stdout;
     let report: serde_json::Value = serde_json::from_str(&report).unwrap();
     assert_eq!(report["regions"][0]["function"], "main", "{report:#}");

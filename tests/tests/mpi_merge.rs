@@ -86,6 +86,22 @@ fn any_number_of_ranks_gives_what_the_measurement_does() {
 
 #[test]
 #[ignore = "scripts/test runs it"]
+fn a_folder_of_runs_is_merged_whole_or_not_at_all() {
+    let desk = Desk::new(2);
+    fs::create_dir(desk.path("runs")).unwrap();
+    for run in ["runs/run-1", "runs/run-2", "runs/run-3"] {
+        succeeds(Job::new("cp").arg("-r").arg(desk.path("m")).arg(desk.path(run)));
+    }
+    assert_eq!(succeeds(desk.merge(Job::open_mpi(3), "runs", "out")).stdout.matches("Merged").count(), 3);
+    assert!(views(&desk.path("out/run-3")) == views(&desk.path("m")));
+
+    fs::read_dir(desk.path("runs/run-2")).unwrap().for_each(|file| fs::write(file.unwrap().path(), "").unwrap());
+    fails_once_with(desk.merge(Job::open_mpi(3), "runs", "failed"), "is left out");
+    assert!(!desk.names().iter().any(|name| name.starts_with("failed")));
+}
+
+#[test]
+#[ignore = "scripts/test runs it"]
 fn a_failure_anywhere_is_told_once_and_leaves_nothing() {
     let desk = Desk::new(5);
     fails_once_with(desk.merge(Job::open_mpi(2), "gone", "out"), "cannot read");

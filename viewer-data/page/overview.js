@@ -1,7 +1,7 @@
 // The first screen: where the threads' time went, and what to fix.
 import { PART_COLOURS, meter, stackedBar, swatch } from "./colours.js";
 import { el, fill } from "./dom.js";
-import { baseName, count, duration, percent, ratio } from "./format.js";
+import { baseName, count, counted, duration, percent, ratio } from "./format.js";
 import { data, pathOfContext } from "./profile.js";
 import { linkToNode } from "./state.js";
 
@@ -34,7 +34,7 @@ export function overviewView() {
     fill(
       element,
       el("div", {}, warningsSection(), timeSection(), findingsSection()),
-      el("div", {}, efficiencySection(), runSection(), prunedSection()),
+      el("div", {}, efficiencySection(), runSection(), sourcesSection(), prunedSection()),
     );
   return { element, update, controls: [] };
 }
@@ -147,6 +147,7 @@ function runSection() {
     ["Command", summary.command.join(" ")],
     ["Started", new Date(run.start_unix_s * 1000).toUTCString()],
     ["Elapsed", duration(summary.elapsed_s) + (summary.complete ? "" : " (incomplete)")],
+    ["Exit status", summary.exit_status?.toString()],
     ["Processes", count(summary.processes)],
     ["Idle helpers left out", summary.helper_processes > 0 && count(summary.helper_processes)],
     ["Threads", count(summary.threads)],
@@ -162,6 +163,13 @@ function runSection() {
   ];
   const items = facts.filter(([, value]) => value).map(([name, value]) => [el("dt", {}, name), el("dd", {}, value)]);
   return section("run", "The run", el("dl", {}, items));
+}
+
+function sourcesSection() {
+  const files = data.files.filter((file) => file.status === "included");
+  const item = (file) => el("p", {}, file.path, " ", el("span", { class: "faint" }, lineCount(file)));
+  const lineCount = (file) => counted(Object.keys(file.lines).length, "line");
+  return files.length > 0 && section("sources", "Source text in this page", files.map(item));
 }
 
 function prunedSection() {

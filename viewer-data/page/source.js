@@ -10,7 +10,8 @@ const LINES_AROUND_COST = 3;
 const LINES_PER_CLICK = 200;
 
 const SOURCE_NOTES = {
-  changed: "This file was changed after the run, so its lines may have moved.",
+  changed: "This file was changed after the measured build, so its text is not shown.",
+  not_source: "This file is not named like a source file, so its text is not shown.",
   missing: "This file could not be read. Name its folder in --search-path.",
   pruned: "The page had no room for this file's text.",
   left_out: "Source text was left out of this page.",
@@ -54,31 +55,34 @@ function listing(file, sums, target) {
       el("td", { class: "total" }, inclusive > 0 && amount(inclusive)),
       el("td", { class: "self" }, exclusive > 0 && amount(exclusive)),
       el("td", { class: "faint" }, line),
-      el("td", { class: "code" }, file.lines[line - 1]),
+      el("td", { class: "code" }, file.lines[line]),
     );
   };
-  const lines = (from, to) => Array.from({ length: Math.max(0, to - from + 1) }, (_, offset) => from + offset);
+  // The page has only the sampled functions' lines.
+  const known = Object.keys(file.lines).map(Number);
+  const between = (from, to) => known.filter((line) => from <= line && line <= to);
+  const costed = [...sums.keys()];
+  const shown = new Set([
+    target,
+    ...costed,
+    ...between(target - LINES_AROUND_TARGET, target + LINES_AROUND_TARGET),
+    ...costed.flatMap((line) => between(line - LINES_AROUND_COST, line + LINES_AROUND_COST)),
+  ]);
   const gap = (from, to) => {
-    if (from > to) return [];
-    const last = Math.min(to, from + LINES_PER_CLICK - 1);
-    const reveal = () => element.replaceWith(...lines(from, last).map(lineElement), ...gap(last + 1, to));
-    const button = el("button", { onclick: reveal }, `⋮ ${counted(to - from + 1, "line")}`);
-    const element = el("tr", { class: "gap" }, el("td", { colspan: 3 }), el("td", {}, button));
+    const hidden = between(from, to);
+    if (from > to || (hidden.length === 0 && (from === 1 || to === Infinity))) return [];
+    const next = hidden.slice(0, LINES_PER_CLICK);
+    const reveal = () => element.replaceWith(...withGaps(next, from, to));
+    const mark = hidden.length > 0 ? el("button", { onclick: reveal }, `⋮ ${counted(hidden.length, "line")}`) : "⋮";
+    const element = el("tr", { class: "gap" }, el("td", { colspan: 3 }), el("td", {}, mark));
     return [element];
   };
-  const around = (line, reach) => [
-    line,
-    ...lines(Math.max(1, line - reach), Math.min(file.lines.length, line + reach)),
+  const withGaps = (lines, from, to) => [
+    ...lines.flatMap((line, at) => [...gap(at > 0 ? lines[at - 1] + 1 : from, line - 1), lineElement(line)]),
+    ...gap(lines.at(-1) + 1, to),
   ];
-  const shown = new Set([
-    ...around(target, LINES_AROUND_TARGET),
-    ...[...sums.keys()].flatMap((line) => around(line, LINES_AROUND_COST)),
-  ]);
-  const sorted = [...shown, Infinity].sort((a, b) => a - b);
-  const body = sorted.map((line, at) => [
-    gap((sorted[at - 1] ?? 0) + 1, Math.min(line - 1, file.lines.length)),
-    line < Infinity && lineElement(line),
-  ]);
+  const sorted = [...shown].sort((a, b) => a - b);
+  const body = withGaps(sorted, 1, Infinity);
   const titles = ["Total", "Self", "Line", ""].map((title) => el("th", {}, title));
   return el("table", { class: "listing" }, el("thead", {}, el("tr", {}, titles)), el("tbody", {}, body));
 }

@@ -3,7 +3,7 @@
 use std::io;
 
 use crate::Document;
-use crate::model::{Budget, Data, Input};
+use crate::model::{Budget, Data, Input, SourceStatus};
 
 /// Small enough to mail.
 pub const MAX_BYTES: usize = 10_000_000;
@@ -32,6 +32,8 @@ pub struct Page {
     pub html: Vec<u8>,
     /// What the page says that it leaves out.
     pub pruned: Vec<String>,
+    /// How many files it has text from.
+    pub source_files: usize,
 }
 
 impl Page {
@@ -40,11 +42,12 @@ impl Page {
         let program = input.measurement.main_process().and_then(|process| process.command.first());
         let title = format!("{} - omprun", program.map_or("profile", |path| omprun_cct::base_name(path)));
         let document = Document { title: &title, styles: STYLES, scripts: SCRIPTS };
-        let mut page = Self { html: Vec::new(), pruned: Vec::new() };
+        let mut page = Self { html: Vec::new(), pruned: Vec::new(), source_files: 0 };
         for budget in Budget::shrinking() {
             let data = Data::of(input, budget);
             page.html.clear();
             document.write(&mut page.html, &data)?;
+            page.source_files = data.files.iter().filter(|file| file.status == SourceStatus::Included).count();
             page.pruned = data.pruned;
             if page.html.len() < MAX_BYTES {
                 break;

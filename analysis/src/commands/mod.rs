@@ -1,5 +1,6 @@
 //! One module for each command.
 
+mod cache;
 mod contexts;
 mod gpu;
 mod regions;
@@ -35,6 +36,7 @@ pub fn run(command: Command, out: &mut dyn Write, terminal: &Terminal) -> Result
         Command::Scaling(args) => scaling::run(&args, out, terminal),
         Command::Merge(args) => crate::merge::run(&args, out),
         Command::StoreSymbols(args) => store_symbols::run(&args, out),
+        Command::Cache(args) => cache::run(&args, out, terminal),
         Command::Viewer(command) => crate::viewer::run(command, out, terminal),
         Command::Gate(command) => return crate::gate::run(command, out, terminal),
     };

@@ -160,7 +160,12 @@ impl Screen<'_> {
         if summary.helper_processes > 0 {
             facts.push(format!("{} left out", counted(summary.helper_processes as f64, "idle helper process")));
         }
+        facts.extend(summary.exit_status.map(|status| format!("exit status {status}")));
         self.say("", &format!("{}; from {}", facts.join(", "), loaded.folder.path.display()))?;
+        if !summary.settings.is_empty() {
+            let settings = Vec::from_iter(summary.settings.iter().map(|(name, value)| format!("{name}={value}")));
+            self.say("", &format!("With {}", settings.join(" ")))?;
+        }
         let warnings = loaded.warning_texts();
         for text in warnings.iter().take(SHOWN_WARNINGS) {
             self.terminal.paragraph(self.out, "warning: ", Style::Yellow, text)?;

@@ -2,16 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Result, bail};
 use omprun_cct::views::{LineCost, Sum, View};
-use omprun_cct::{Location, Measurement, Metric, Tree, ratio};
+use omprun_cct::{Location, Metric, Tree, ratio};
+use omprun_viewer_data::model::Excerpt;
 use serde::Serialize;
 
 use super::{Costed, amount, value, write_view};
 use crate::args::{Format, Source};
-use crate::source_text;
+use crate::sources::{self, Sources};
 use crate::table::{Column, Table, share, write_csv};
 use crate::terminal::{Style, Terminal, note};
 
@@ -34,16 +35,16 @@ pub fn run(args: &Source, out: &mut dyn Write, terminal: &Terminal) -> Result<()
     loaded.note_warnings();
     let view = View::new(&loaded.measurement.tree, metric);
     let lines = chosen_lines(args, &loaded.measurement.tree, &view)?;
-    let folders = &args.listing.input.folder.search.search_path;
+    let sources = Sources::of(&loaded);
     let by_file = lines.chunk_by(|a, b| a.file == b.file);
-    let files: Vec<_> = by_file.map(|lines| (lines, read(&lines[0].file, folders, &loaded.measurement))).collect();
+    let files: Vec<_> = by_file.map(|lines| (lines, read(&lines[0].file, &sources))).collect();
     let records = files.iter().flat_map(|(lines, text)| {
         lines.iter().map(|LineCost { file, line, cost }| Record {
             file,
             line: *line,
             inclusive: value(metric, cost.inclusive),
             exclusive: value(metric, cost.exclusive),
-            text: text.get(*line as usize - 1).map(String::as_str),
+            text: text.get(line).map(String::as_str),
         })
     });
     match args.listing.format {
@@ -89,21 +90,15 @@ fn chosen_lines(args: &Source, tree: &Tree, view: &View) -> Result<Vec<LineCost>
     Ok(lines)
 }
 
-/// Empty if the file is missing.
-fn read(file: &str, folders: &[PathBuf], measurement: &Measurement) -> Vec<String> {
-    let Some(text) = source_text::read(Path::new(file), folders, measurement) else {
-        note(&format!("warning: cannot read {file}. Name its folder in --search-path."));
-        return Vec::new();
-    };
-    if text.changed {
-        note(&format!("warning: {file} was changed after the run, so its lines may have moved."));
-    }
-    text.lines
+/// Empty if the measured text is not to be had.
+fn read(file: &str, sources: &Sources) -> Excerpt {
+    let warn = |status: &_| note(&format!("warning: {}", sources::explain(file, *status)));
+    sources.excerpt(file).inspect_err(warn).unwrap_or_default()
 }
 
 fn write_file(
     lines: &[LineCost],
-    text: &[String],
+    text: &Excerpt,
     metric: Metric,
     total: f64,
     out: &mut dyn Write,
@@ -112,7 +107,7 @@ fn write_file(
     const HOT: f64 = 0.05;
     let costs: BTreeMap<u32, Sum> = lines.iter().map(|line| (line.line, line.cost)).collect();
     let near = costs.keys().flat_map(|line| line.saturating_sub(AROUND).max(1)..=line.saturating_add(AROUND));
-    let shown: BTreeSet<u32> = near.filter(|line| *line as usize <= text.len() || costs.contains_key(line)).collect();
+    let shown: BTreeSet<u32> = near.filter(|line| text.contains_key(line) || costs.contains_key(line)).collect();
     let numbers =
         [Column::number("total"), Column::number("%"), Column::number("self").spare(1), Column::number("line")];
     let mut table = Table::new(numbers.into_iter().chain([Column::text("")]));
@@ -122,7 +117,7 @@ fn write_file(
         }
         let cost = costs.get(&line).copied().unwrap_or_default();
         let part = ratio(cost.inclusive, total);
-        let code = text.get(line as usize - 1).map_or(String::new(), |code| code.replace('\t', "    "));
+        let code = text.get(&line).map_or(String::new(), |code| code.replace('\t', "    "));
         let percent = if part > 0.0 { share(part) } else { String::new() };
         let cells = [amount(metric, cost.inclusive), percent, amount(metric, cost.exclusive), line.to_string(), code];
         table.row(if part >= HOT { Style::Red } else { Style::Plain }, cells);

@@ -40,13 +40,16 @@ impl<'a> Reader<'a> {
 
     pub fn runs(&mut self, paths: &[PathBuf]) -> Result<Runs> {
         let mut all = None;
-        paths.iter().flat_map(|path| run_folders(path)).try_for_each(|folder| self.add(&mut all, &folder))?;
+        paths.iter().flat_map(|path| Folder::runs_in(path)).try_for_each(|folder| self.add(&mut all, &folder))?;
         all.ok_or_else(|| anyhow!("no run is named. Name the folder that omprun wrote."))
     }
 
     pub fn add(&mut self, all: &mut Option<Runs>, folder: &Path) -> Result<()> {
         let Loaded { measurement, mut warnings, .. } = self.load(folder)?;
-        warnings.extend(self.check_ending(&measurement, folder)?);
+        if let Some(statuses) = self.statuses {
+            check_ending(&measurement, statuses, folder)?;
+            warnings.retain(|warning| warning.code != "failed-run");
+        }
         let run = Runs::of(&measurement).map_err(about(folder))?;
         match all {
             Some(all) => warnings.extend(all.extend(run).map_err(about(folder))?),
@@ -69,28 +72,17 @@ impl<'a> Reader<'a> {
             _ => Err(error),
         })
     }
-
-    fn check_ending(&self, measurement: &Measurement, folder: &Path) -> Result<Option<Warning>> {
-        let is_failure = |&status: &u8| !self.statuses.map_or(status == 0, |statuses| statuses.allow(status));
-        let Some(status) = measurement.exit_statuses.iter().copied().rfind(is_failure) else { return Ok(None) };
-        let message = format!("{}: the program ended with exit status {status}", folder.display());
-        if self.statuses.is_some() {
-            bail!("{message}, so its time proves nothing. If it ends so by design, add --allow-status {status}.");
-        }
-        Ok(Some(Warning::new("failed-run", message, "It may not have done all of its work.")))
-    }
 }
 
-/// A run, or the runs in a folder of them. A `run-N` that holds nothing is a run that failed, and is not passed over.
-fn run_folders(path: &Path) -> Vec<PathBuf> {
-    let is_run = |folder: &PathBuf| {
-        let is_numbered = folder.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"run-"));
-        folder.is_dir() && (is_numbered || Folder::open(folder).is_ok())
+fn check_ending(measurement: &Measurement, statuses: &Statuses, folder: &Path) -> Result<()> {
+    let Some(status) = measurement.exit_statuses.iter().rfind(|status| !statuses.allow(**status)) else {
+        return Ok(());
     };
-    let inside = fs::read_dir(path).into_iter().flatten().flatten().map(|entry| entry.path());
-    let mut runs: Vec<_> = inside.filter(is_run).collect();
-    runs.sort();
-    if runs.is_empty() || Folder::open(path).is_ok() { vec![path.to_owned()] } else { runs }
+    bail!(
+        "{}: the program ended with exit status {status}, so its time proves nothing. If it ends so by design, add \
+         --allow-status {status}.",
+        folder.display()
+    )
 }
 
 pub fn about(path: &Path) -> impl Fn(omprun_compare::Error) -> anyhow::Error {

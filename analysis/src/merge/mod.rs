@@ -11,17 +11,18 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
-use omprun_cct::merged::{Draft, Part};
+use omprun_cct::merged::{Draft, Part, Plan};
 use omprun_cct::{Folder, Options};
 use omprun_diagnose::units::{bytes, counted};
 
 use crate::input::{self, Loaded};
+use crate::sources::Sources;
 use crate::terminal::clean;
 
 #[derive(Args)]
 pub struct Merge {
     #[command(flatten)]
-    folder: crate::args::Folder,
+    input: crate::args::Handover,
     /// The folder to write, which must not exist
     #[arg(long, short, value_name = "OUT")]
     output: PathBuf,
@@ -43,10 +44,13 @@ pub fn run(args: &Merge, out: &mut dyn Write) -> Result<()> {
              mpirun or srun, or build it with `--features mpi`. With --no-mpi, this rank merges alone."
         );
     }
-    let started = Started::new(args)?;
-    let plan = started.draft.plan(&started.folder);
-    let all = input::with_progress(|file_done| plan.read_share((0, 1), &started.options, file_done))?;
-    finish(started, all)?.tell(&args.output, out)
+    let mut batch = Batch::new(args)?;
+    while !batch.is_done() {
+        let (started, plan) = batch.start_next()?;
+        let all = input::with_progress(|file_done| plan.read_share((0, 1), &batch.options, file_done))?;
+        batch.finish(started, all)?;
+    }
+    batch.close(out)
 }
 
 /// Whether a launcher started this process along with others.
@@ -57,33 +61,68 @@ fn has_peers() -> bool {
     SIZES.into_iter().find_map(|name| env::var(name).ok()).map_or(has_rank.is_some(), |size| size != "1")
 }
 
+/// A run, or a folder of runs, which becomes a folder of merged results.
+struct Batch<'a> {
+    args: &'a Merge,
+    options: Options,
+    /// Those that are still to be merged, the last one first.
+    runs: Vec<Folder>,
+    /// For a folder of runs: holds the results until all are there.
+    outer: Option<Draft>,
+    told: Vec<String>,
+}
+
 struct Started {
     folder: Folder,
-    options: Options,
+    /// Where the result will be when its own draft is finished.
+    output: PathBuf,
     draft: Draft,
 }
 
-impl Started {
-    fn new(args: &Merge) -> Result<Self> {
-        let (options, folder) = (args.folder.search.options()?, input::folder(args.folder.dir.as_deref())?);
-        Ok(Self { folder, options, draft: Draft::beside(&args.output)? })
+impl<'a> Batch<'a> {
+    fn new(args: &'a Merge) -> Result<Self> {
+        let (options, paths) = (args.input.folder.search.options()?, args.input.folder.runs()?);
+        let runs = paths.iter().rev().map(|path| Folder::open(path)).collect::<Result<_, _>>()?;
+        let has_runs_inside = args.input.folder.dir.as_ref().is_some_and(|dir| paths != [dir.as_path()]);
+        let outer = has_runs_inside.then(|| Draft::beside(&args.output)).transpose()?;
+        Ok(Self { args, options, runs, outer, told: Vec::new() })
     }
-}
 
-struct Finished(Loaded);
+    fn is_done(&self) -> bool {
+        self.runs.is_empty()
+    }
 
-fn finish(Started { folder, options, draft }: Started, all: Part) -> Result<Finished> {
-    Ok(Finished(Loaded::new(folder, draft.finish(all, &options)?)))
-}
+    fn result_in(&self, output: &Path, run: &Folder) -> PathBuf {
+        let name = self.outer.as_ref().and(run.path.file_name());
+        name.map_or_else(|| output.to_owned(), |name| output.join(name))
+    }
 
-impl Finished {
-    fn tell(self, output: &Path, out: &mut dyn Write) -> Result<()> {
-        self.0.note_warnings();
-        let measurement = &self.0.measurement;
-        let threads = counted(measurement.thread_count() as f64, "thread");
-        let processes = counted(measurement.processes.len() as f64, "process");
+    fn start_next(&mut self) -> Result<(Started, Plan)> {
+        let folder = self.runs.pop().expect("the batch is not done");
+        let output = self.result_in(self.outer.as_ref().map_or(&self.args.output, Draft::path), &folder);
+        let draft = Draft::beside(&output)?;
+        let plan = draft.plan(&folder);
+        Ok((Started { folder, output, draft }, plan))
+    }
+
+    fn finish(&mut self, Started { folder, output, draft }: Started, all: Part) -> Result<()> {
+        let loaded = Loaded::new(folder, self.options.clone(), draft.finish(all, &self.options)?);
+        loaded.note_warnings();
         let size: u64 = output.read_dir()?.filter_map(|file| Some(file.ok()?.metadata().ok()?.len())).sum();
-        let [from, into] = [&self.0.folder.path, output].map(|path| clean(&path.to_string_lossy()));
-        Ok(writeln!(out, "Merged {threads} of {processes} from {from} into {into} ({})", bytes(size as f64))?)
+        let sources = Some(Sources::of(&loaded)).filter(|it| self.args.input.with_source || it.are_carried());
+        let carried = sources.map(|sources| sources.carry(&Folder::open(&output)?.symbols())).transpose()?;
+        let text = carried.map(|files| format!(", with text from {}", counted(files as f64, "source file")));
+        let threads = counted(loaded.measurement.thread_count() as f64, "thread");
+        let processes = counted(loaded.measurement.processes.len() as f64, "process");
+        let into = self.result_in(&self.args.output, &loaded.folder);
+        let [from, into] = [&loaded.folder.path, &into].map(|path| clean(&path.to_string_lossy()));
+        let (size, text) = (bytes(size as f64), text.unwrap_or_default());
+        self.told.push(format!("Merged {threads} of {processes} from {from} into {into} ({size}){text}"));
+        Ok(())
+    }
+
+    fn close(self, out: &mut dyn Write) -> Result<()> {
+        self.outer.map(Draft::publish).transpose()?;
+        Ok(self.told.iter().try_for_each(|line| writeln!(out, "{line}"))?)
     }
 }

@@ -12,7 +12,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::neighbours::Neighbours;
-use super::{Merge, Started, finish};
+use super::{Batch, Merge};
 
 /// Ranks of different builds could take each other's figures for something else.
 const BUILD: &str = env!("CARGO_PKG_VERSION");
@@ -44,40 +44,51 @@ pub fn run(args: &Merge, out: &mut dyn Write) -> Result<()> {
     let children: Vec<_> = steps.take_while(|child| *child < size).collect();
     let mut neighbours = Neighbours::new(&world, children.iter().copied().chain(parent), args.rank_timeout);
 
-    let (started, plan) = match parent {
-        Some(parent) => (None, decode::<Plan>(&neighbours.receive(parent), parent)),
-        None => match neighbours.during(|| Started::new(args)) {
-            Ok(started) => {
-                let plan = started.draft.plan(&started.folder);
-                (Some(started), Ok(plan))
+    let mut batch = parent.is_none().then(|| neighbours.during(|| Batch::new(args)).map_err(|error| error.to_string()));
+    // A round for each run. The plan comes with whether it is the last.
+    loop {
+        let (mut started, mut is_last) = (None, true);
+        let plan = match (&mut batch, parent) {
+            (Some(Ok(batch)), _) => neighbours.during(|| batch.start_next()).map_err(|it| it.to_string()).map(|next| {
+                (started, is_last) = (Some(next.0), batch.is_done());
+                next.1
+            }),
+            (Some(Err(failure)), _) => Err(failure.clone()),
+            (None, parent) => {
+                let parent = parent.expect("only rank 0 has none");
+                decode::<(Plan, bool)>(&neighbours.receive(parent), parent).map(|(plan, last)| {
+                    is_last = last;
+                    plan
+                })
             }
-            Err(error) => (None, Err(error.to_string())),
-        },
-    };
-    let message = encode(&plan);
-    children.iter().rev().for_each(|&child| neighbours.send(child, &message));
+        };
+        let message = encode(&plan.as_ref().map(|plan| (plan, is_last)).map_err(String::clone));
+        children.iter().rev().for_each(|&child| neighbours.send(child, &message));
 
-    let read = |plan: Plan| Ok(plan.read_share((rank as u32, size as u32), &args.folder.search.options()?, |_| ())?);
-    let named = |error: anyhow::Error| format!("rank {rank} failed: {error}");
-    let mut sum: Result<Part, String> = neighbours.during(|| read(plan?).map_err(named));
-    for child in children {
-        let bytes = neighbours.receive(child);
-        sum = neighbours.during(|| Ok(sum?.merge(decode(&bytes, child)?)));
-    }
-
-    let result = match (parent, started) {
-        (Some(parent), _) => {
+        let options = || args.input.folder.search.options();
+        let read = |plan: Plan| Ok(plan.read_share((rank as u32, size as u32), &options()?, |_| ())?);
+        let named = |error: anyhow::Error| format!("rank {rank} failed: {error}");
+        let mut sum: Result<Part, String> = neighbours.during(|| read(plan?).map_err(named));
+        for &child in &children {
+            let bytes = neighbours.receive(child);
+            sum = neighbours.during(|| Ok(sum?.merge(decode(&bytes, child)?)));
+        }
+        if let Some(parent) = parent {
             let message = neighbours.during(|| encode(&sum));
             neighbours.send(parent, &message);
-            // Rank 0 says when it is done. Until then, ranks must notice if it dies.
-            neighbours.await_goodbye(parent);
-            Ok(None)
+        } else if let Some(Ok(open)) = &mut batch {
+            let finish = |all| started.map_or(Ok(()), |started| open.finish(started, all).map_err(|it| it.to_string()));
+            if let Err(failure) = neighbours.during(|| sum.and_then(finish)) {
+                batch = Some(Err(failure));
+            }
         }
-        (None, started) => neighbours.during(|| {
-            let all = sum.map_err(|message| anyhow!(message))?;
-            started.map(|started| finish(started, all)).transpose()
-        }),
-    };
+        if is_last {
+            break;
+        }
+    }
+    // Rank 0 says when it is done. Until then, ranks must notice if it dies.
+    parent.into_iter().for_each(|parent| neighbours.await_goodbye(parent));
+    let result = batch.map_or(Ok(()), |batch| batch.map_err(|message| anyhow!(message))?.close(out));
     neighbours.say_goodbye();
-    result?.map_or(Ok(()), |finished| finished.tell(&args.output, out))
+    result
 }

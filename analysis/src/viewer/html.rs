@@ -1,15 +1,16 @@
 //! `html`.
 
 use std::ops::RangeInclusive;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
+use omprun_diagnose::units::counted;
 use omprun_viewer_data::model::{self, ReadSource};
 use omprun_viewer_data::page::{MAX_BYTES, Page};
 
 use crate::args::Input;
-use crate::source_text;
+use crate::sources::Sources;
 use crate::terminal::note;
 
 #[derive(Args)]
@@ -30,9 +31,8 @@ pub struct Html {
 pub fn run(args: &Html) -> Result<()> {
     let loaded = super::load(&args.input, args.runtime_frames, true)?;
     loaded.note_warnings();
-    let (measurement, folders) = (&loaded.measurement, &args.input.folder.search.search_path);
-    let read: ReadSource =
-        &|path| source_text::read(Path::new(path), folders, measurement).map(|text| (text.lines, text.changed));
+    let (measurement, sources) = (&loaded.measurement, Sources::of(&loaded));
+    let read: ReadSource = &|path| sources.excerpt(path);
     let chosen: Vec<_> = [listed("rank", &args.input.rank), listed("thread", &args.input.thread)].concat();
     let page = Page::of(&model::Input {
         measurement,
@@ -40,7 +40,13 @@ pub fn run(args: &Html) -> Result<()> {
         read_source: (!args.no_source).then_some(read),
         selection: (!chosen.is_empty()).then(|| chosen.join(", ")),
     })?;
-    super::write_file(&args.output, |file| file.write_all(&page.html))?;
+    super::write_file(&args.output, sources.readers(), |file| file.write_all(&page.html))?;
+    if !args.no_source {
+        let files = counted(page.source_files as f64, "source file");
+        note(&format!(
+            "embedded the sampled functions of {files}; the page lists them, and --no-source leaves them out"
+        ));
+    }
     page.pruned.iter().for_each(|sentence| note(sentence));
     if page.html.len() >= MAX_BYTES {
         note(&format!("warning: the page is over {} MB. --rank makes it smaller.", MAX_BYTES / 1_000_000));

@@ -5,11 +5,13 @@ mod html;
 
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use anyhow::{Result, anyhow};
 use clap::Subcommand;
 use omprun_cct::{Options, Selection};
+use omprun_symbols::Readers;
 
 use crate::args::Input;
 use crate::input::{self, Loaded};
@@ -36,8 +38,12 @@ fn load(input: &Input, runtime_frames: bool, thread_details: bool) -> Result<Loa
     input::load(input.folder.dir.as_deref(), options)
 }
 
-fn write_file(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+fn write_file(path: &Path, readers: Readers, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     let written =
-        File::create(path).map(BufWriter::new).and_then(|mut file| write(&mut file).and_then(|()| file.flush()));
+        File::options().write(true).create(true).truncate(true).mode(readers.mode()).open(path).and_then(|file| {
+            readers.restrict(&file)?;
+            let mut file = BufWriter::new(file);
+            write(&mut file).and_then(|()| file.flush())
+        });
     written.map_err(|error| anyhow!("cannot write {}: {error}. Name another file with -o.", path.display()))
 }

@@ -55,10 +55,13 @@ fn edit(sections: &mut Sections, name: &str, change: impl Fn(&mut Value)) {
 fn version_1_stays_readable() {
     let (desk, _) = released();
     insta::assert_snapshot!(desk.text("export m --format folded --runtime-frames"));
-    // If these differ, the totals' layout or the analysis has changed: raise `TOTALS_LAYOUT`.
-    for view in ["report", "tree", "regions", "threads", "gpu", "flat --runtime-frames"] {
-        assert_eq!(desk.json(&format!("{view} m")), desk.json(&format!("{view} m --rank 0-99")), "{view}");
-    }
+    let views = || {
+        ["report", "tree", "regions", "threads", "gpu", "flat --runtime-frames"]
+            .map(|view| desk.json(&format!("{view} m")))
+    };
+    let from_records = views();
+    fs::remove_file(desk.path("m/records-0")).unwrap();
+    assert_eq!(views(), from_records);
 }
 
 #[test]

@@ -33,6 +33,7 @@ impl Desk {
     pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_ompanalyze"));
         command.args(line.split_whitespace()).current_dir(self.0.path()).env_remove("COLUMNS");
+        command.env("OMPRUN_CACHE_MB", "0");
         command
     }
 

@@ -45,6 +45,18 @@ impl Folder {
         folder.map_err(|error| if newest.is_none() { Error::NoneHere } else { error })
     }
 
+    /// A run, or the runs in a folder of them. A `run-N` that holds nothing is a run that failed, and is not passed over.
+    pub fn runs_in(path: &Path) -> Vec<PathBuf> {
+        let is_run = |folder: &PathBuf| {
+            let is_numbered = folder.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"run-"));
+            folder.is_dir() && (is_numbered || Self::open(folder).is_ok())
+        };
+        let inside = fs::read_dir(path).into_iter().flatten().flatten().map(|entry| entry.path());
+        let mut runs: Vec<_> = inside.filter(is_run).collect();
+        runs.sort();
+        if runs.is_empty() || Self::open(path).is_ok() { vec![path.to_owned()] } else { runs }
+    }
+
     /// Where stored copies of the measured binaries are kept.
     pub fn symbols(&self) -> PathBuf {
         let folder = if self.path.is_dir() { &self.path } else { self.path.parent().unwrap_or(&self.path) };
@@ -60,9 +72,10 @@ impl Folder {
         self.files.first().is_some_and(|file| is_merged(file))
     }
 
-    pub(crate) fn search(&self, options: &Options) -> Search {
+    pub fn search(&self, options: &Options) -> Search {
         let stored = Some(self.symbols()).filter(|stored| stored.is_dir());
-        Search { folders: options.search_path.iter().cloned().chain(stored).collect() }
+        let cache = options.cache.iter().map(|cache| cache.folder.clone());
+        Search { folders: options.search_path.iter().cloned().chain(stored).chain(cache).collect() }
     }
 }
 

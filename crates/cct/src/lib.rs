@@ -6,6 +6,7 @@
 //! account.
 
 mod activity;
+mod census;
 mod construct;
 mod cpus;
 mod device;
@@ -20,6 +21,7 @@ mod metric;
 mod process;
 mod reader;
 mod sorted;
+mod sources;
 mod spread;
 mod symbolizer;
 pub mod timeline;
@@ -28,6 +30,7 @@ pub mod views;
 mod warning;
 
 pub use activity::{Activity, TimeSplit};
+pub use census::MissingRanks;
 pub use construct::{BarrierLosses, Construct, ConstructKind, ConstructStats, Durations, Site};
 pub use cpus::CpuSet;
 pub use device::{DeviceId, DeviceUse, Launch, LaunchStats, Load, operation_name};
@@ -38,6 +41,7 @@ pub use load::{Error, Options, Selection, load};
 pub use measurement::{Costs, Measurement, ModuleUse, ProcessSummary, ThreadSummary};
 pub use metric::Metric;
 pub use omprun_format::vocabulary::{GpuSource, MutexKind, Operation, Role, TargetKind};
+pub use sources::{SourceFile, SourceFiles};
 pub use spread::Spread;
 pub use tree::{NodeId, Tree};
 pub use warning::Warning;

@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use omprun_format::read::{self, Profile};
+use omprun_symbols::Cache;
 
 use crate::reader::{Reader, in_pieces};
 use crate::sorted::Sorted;
@@ -35,6 +36,8 @@ pub enum Error {
 pub struct Options {
     /// More folders with binaries and debug files.
     pub search_path: Vec<PathBuf>,
+    /// Where the user's copies of binaries are.
+    pub cache: Option<Cache>,
     /// Shows the OpenMP runtime's frames and the compiler's outlined functions.
     pub runtime_frames: bool,
     pub selection: Selection,
@@ -86,5 +89,11 @@ pub fn load(folder: &Folder, options: &Options, file_done: impl Fn(usize) + Sync
         file_done(folder.files.len());
         Ok(())
     };
-    in_pieces(&folder.files, add, Sorted::merge)?.finish(options.detail_limits)
+    let mut sorted = in_pieces(&folder.files, add, Sorted::merge)?;
+    sorted.sources = symbolizer.source_files();
+    // Whoever names one file knows that there are others.
+    if !folder.path.is_dir() {
+        sorted.census = Default::default();
+    }
+    sorted.finish(options.detail_limits)
 }

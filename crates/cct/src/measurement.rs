@@ -12,8 +12,8 @@ use crate::spread::Spreads;
 use crate::timeline::{Detail, ThreadDetails};
 use crate::warning::Warnings;
 use crate::{
-    Construct, ConstructStats, CpuSet, DeviceId, DeviceUse, Launch, LaunchStats, Launched, Metric, NodeId, Role, Site,
-    TimeSplit, Tree, Warning,
+    Construct, ConstructStats, CpuSet, DeviceId, DeviceUse, Launch, LaunchStats, Launched, Metric, MissingRanks,
+    NodeId, Role, Site, SourceFiles, TimeSplit, Tree, Warning,
 };
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -32,6 +32,8 @@ pub struct Measurement {
     /// What the chosen threads asked of devices.
     pub launches: BTreeMap<Launch, LaunchStats>,
     pub modules: BTreeMap<ModuleId, ModuleUse>,
+    pub sources: SourceFiles,
+    pub missing_ranks: MissingRanks,
     /// Wrapper scripts and helpers that were left out, because they did next to nothing.
     pub helper_processes: usize,
     pub unreadable_files: usize,
@@ -131,12 +133,19 @@ pub struct ThreadSummary {
 
 impl Measurement {
     pub fn is_complete(&self) -> bool {
-        self.unreadable_files == 0 && self.processes.iter().all(|process| process.complete)
+        self.unreadable_files == 0
+            && self.missing_ranks.ranks.is_empty()
+            && self.processes.iter().all(|process| process.complete)
     }
 
     /// Whether the last program of each launch was seen to exit.
     pub fn has_exited(&self) -> bool {
         self.launched.chunk_by(|a, b| a.launch == b.launch).flat_map(<[_]>::last).all(|program| program.has_exited)
+    }
+
+    /// The worst one. That all went well is known only if all were seen to end.
+    pub fn exit_status(&self) -> Option<u8> {
+        self.exit_statuses.last().copied().filter(|&worst| worst > 0 || (self.has_exited() && self.is_complete()))
     }
 
     pub fn samples(&self) -> f64 {

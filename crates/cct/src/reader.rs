@@ -48,6 +48,7 @@ impl<'a> Reader<'a> {
 
     /// `profile` is the file's content, or why it has none.
     pub fn add(&self, sorted: &mut Sorted, file: &Path, profile: &Result<Profile, String>) {
+        profile.iter().for_each(|profile| sorted.census.count(profile));
         match profile {
             Err(reason) => sorted.leave_out(file, reason),
             Ok(profile) if !self.options.selection.has_process(profile) => sorted.unselected += 1,

@@ -7,14 +7,17 @@ use omprun_format::record::Account;
 use omprun_format::vocabulary::{Ending, process_flag};
 use serde::{Deserialize, Serialize};
 
+use crate::census::Census;
 use crate::timeline::{DetailLimits, DetailSize};
-use crate::{Error, Measurement, Warning};
+use crate::{Error, Measurement, SourceFiles, Warning};
 
 /// Whether a process is only a helper depends on whether there is a real one, which is known only at the end.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Sorted {
     /// By [`Standing`]. The first that has any process is the measurement.
     groups: [Measurement; 3],
+    pub census: Census,
+    pub sources: SourceFiles,
     pub unselected: usize,
     pub detail_size: DetailSize,
 }
@@ -63,6 +66,8 @@ impl Sorted {
 
     pub fn merge(mut self, other: Self) -> Self {
         self.groups.iter_mut().zip(other.groups).for_each(|(group, more)| group.merge(more));
+        self.census.merge(other.census);
+        self.sources.merge(other.sources);
         self.unselected += other.unselected;
         self.detail_size += other.detail_size;
         self
@@ -87,6 +92,7 @@ impl Sorted {
         }
         all.processes.sort_by(|a, b| (a.rank, a.start_unix_ns, &a.file).cmp(&(b.rank, b.start_unix_ns, &b.file)));
         all.launched.sort_by_key(|it| (it.rank, it.launch, it.end_unix_ns));
+        (all.missing_ranks, all.sources) = (self.census.missing(), self.sources);
         all.keep_only(limits.allow(self.detail_size));
         all.spreads.follow(&all.tree);
         Ok(all)

@@ -7,7 +7,7 @@ use omprun_symbols::{self as symbols, Module, ModuleId, Search, Status};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::merged::names::{Answers, Names};
-use crate::{Frame, FrameKind, Location, Shared};
+use crate::{Frame, FrameKind, Location, Shared, SourceFiles};
 
 pub struct Symbolizer {
     search: Arc<Search>,
@@ -27,6 +27,14 @@ impl Symbolizer {
             new.with_id(id).opened.get_or_init(|| Opened::new(Origin::Stored(status), answers));
         }
         new
+    }
+
+    /// The source of all that has been named.
+    pub fn source_files(&self) -> SourceFiles {
+        let mut all = SourceFiles::default();
+        let binaries = lock(&self.binaries);
+        binaries.values().filter_map(|binary| binary.opened.get()).for_each(|it| all.merge(lock(it).sources.clone()));
+        all
     }
 
     pub fn into_names(self) -> Names {
@@ -104,6 +112,7 @@ struct Opened {
     answers: Answers,
     frames: FxHashSet<Shared<Frame>>,
     files: FxHashSet<Shared<String>>,
+    sources: SourceFiles,
 }
 
 impl Binary {
@@ -144,6 +153,7 @@ impl Binary {
             // Another thread may have answered it while this one waited.
             known().unwrap_or_else(|| {
                 let frames = self.frames(&mut opened, query);
+                frames.iter().for_each(|frame| opened.sources.add(&self.id, frame));
                 let chain: Chain = frames.into_iter().map(|frame| opened.symbol(frame, &self.name)).collect();
                 self.known.write().unwrap_or_else(PoisonError::into_inner).insert(query, Arc::clone(&chain));
                 chain
@@ -173,7 +183,8 @@ impl Binary {
 
 impl Opened {
     fn new(origin: Origin, answers: Answers) -> Mutex<Self> {
-        Mutex::new(Self { origin, answers, frames: FxHashSet::default(), files: FxHashSet::default() })
+        let (frames, files, sources) = Default::default();
+        Mutex::new(Self { origin, answers, frames, files, sources })
     }
 
     fn status(&self) -> Status {

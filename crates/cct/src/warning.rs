@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::process::marks::MARKS;
 use crate::views::View;
-use crate::{Measurement, Metric, ratio};
+use crate::{Measurement, Metric, MissingRanks, ratio};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Warning {
@@ -88,6 +88,12 @@ pub(crate) fn of_measurement(measurement: &Measurement) -> Vec<Warning> {
         let message = format!("the run is incomplete: {who} crashed, got killed or had not ended yet");
         warnings.push(Warning::new("incomplete-run", message, "The figures cover the time up to the last sample."));
     }
+    let missing = measurement.missing_ranks.message().map(|ranks| format!("the run is incomplete: {ranks}"));
+    warnings.extend(missing.map(|message| Warning::new("missing-ranks", message, MissingRanks::CURE)));
+    if let Some(status @ 1..) = measurement.exit_status() {
+        let message = format!("the program ended with exit status {status}");
+        warnings.push(Warning::new("failed-run", message, "It may not have done all of its work."));
+    }
     let runs = processes.iter().map(|process| process.run).collect::<BTreeSet<_>>().len();
     if runs > 1 {
         let message = format!("the folder holds {runs} different runs, which are added together");
@@ -134,16 +140,15 @@ fn of_partial_paths(measurement: &Measurement) -> Option<Warning> {
 fn of_modules(measurement: &Measurement) -> impl Iterator<Item = Warning> {
     const FIND: &str = "Name the folder with the measured file in --search-path, or run `ompanalyze store-symbols` \
                         on the machine that has it.";
+    const NAMELESS: &str = ", so its code is shown by address, and a finding in it may be missed or understated";
     let any_constructs = measurement.modules.values().any(|used| used.has_constructs);
     let troubled = measurement.modules.iter().filter_map(|(id, used)| {
         let is_users = if any_constructs { used.has_constructs } else { used.is_program };
         let (code, state, cure) = match used.status.as_ref()? {
-            Status::Missing if id.path.is_absolute() => {
-                ("missing-binary", "is missing, so its code is shown by address".into(), FIND)
-            }
+            Status::Missing if id.path.is_absolute() => ("missing-binary", format!("is missing{NAMELESS}"), FIND),
             Status::Rebuilt => (
                 "rebuilt-binary",
-                "was rebuilt or changed since the run, so its code is shown by address".into(),
+                format!("was rebuilt or changed since the run and no copy is kept{NAMELESS}"),
                 "Measure again, or name the folder with the old file in --search-path.",
             ),
             Status::Malformed(reason) => ("malformed-binary", format!("is malformed: {reason}"), FIND),

@@ -4,7 +4,9 @@ use std::os::unix::ffi::OsStrExt;
 
 use omprun_format::read::Profile;
 use omprun_format::runtime::library_stem;
-use omprun_format::vocabulary::process_flag::{GPU_OFF, HOST_FALLBACK, IMAGE_LOADED, OFFLOAD_REPORTED, OMPT_ACTIVE};
+use omprun_format::vocabulary::process_flag::{
+    GPU_OFF, HOST_FALLBACK, IMAGE_LOADED, OFFLOAD_REPORTED, OMPT_ACTIVE, PROBED,
+};
 
 use crate::{Problem, callbacks};
 
@@ -28,7 +30,7 @@ pub fn target_problem(profile: &Profile) -> Option<Problem> {
         ));
     }
     let offloads = profile.modules.iter().any(|it| library_stem(it.path.as_os_str().as_bytes()) == b"libomptarget");
-    if !offloads || !profile.has(OMPT_ACTIVE) || profile.has(GPU_OFF) {
+    if !offloads || !profile.has(OMPT_ACTIVE) || profile.has(GPU_OFF | PROBED) {
         return None;
     }
     let is_refused = |callback: &str| callbacks::is_refused(profile, callback);

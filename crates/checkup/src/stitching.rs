@@ -5,7 +5,9 @@ use std::os::unix::ffi::OsStrExt;
 
 use omprun_format::read::{ModuleInfo, Profile};
 use omprun_format::runtime::Runtime;
-use omprun_format::vocabulary::process_flag::{GOMP_ACTIVE, OMPT_ACTIVE, OMPT_OFFERED, REGION_SEEN, TOOL_DISABLED};
+use omprun_format::vocabulary::process_flag::{
+    GOMP_ACTIVE, OMPT_ACTIVE, OMPT_OFFERED, PROBED, REGION_SEEN, TOOL_DISABLED,
+};
 use omprun_format::vocabulary::{NodeKind, Role, module_flag};
 
 use crate::{Problem, linked_in, some_of};
@@ -49,10 +51,12 @@ fn runtimes_with_loose_threads(profile: &Profile) -> impl Iterator<Item = (&Modu
     runtimes(profile).filter(move |(module, _)| paths.contains(&&module.path))
 }
 
-/// Looks into the files only where threads are unexplained.
+/// Looks into the files only where threads are unexplained, or had no time to appear. LLVM's runtime may yet start our tool.
 fn static_runtime(profile: &Profile) -> Option<(&ModuleInfo, Runtime)> {
-    let unexplained = !profile.is_stitched() && profile.threads.len() > 1 && runtimes(profile).next().is_none();
-    unexplained.then(|| linked_in::runtime(profile)).flatten()
+    let has_threads = profile.threads.len() > 1;
+    let unexplained =
+        !profile.is_stitched() && (has_threads || profile.has(PROBED)) && runtimes(profile).next().is_none();
+    unexplained.then(|| linked_in::runtime(profile)).flatten().filter(|it| has_threads || it.1 == Runtime::Gnu)
 }
 
 fn ran_a_shared_runtime(profile: &Profile) -> bool {

@@ -55,6 +55,9 @@ impl Runs {
 }
 
 fn usable(measurement: &Measurement) -> Result<&omprun_cct::ProcessSummary, Error> {
+    if let Some(ranks) = measurement.missing_ranks.message() {
+        return Err(Error::MissingRanks(ranks));
+    }
     if !measurement.is_complete() || !measurement.has_exited() {
         return Err(Error::Incomplete);
     }

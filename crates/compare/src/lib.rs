@@ -36,6 +36,8 @@ pub enum Error {
          measured, or a file is damaged. Measure again."
     )]
     Incomplete,
+    #[error("the run is incomplete: {}. {}", .0, omprun_cct::MissingRanks::CURE)]
+    MissingRanks(String),
     #[error("the run is empty: it has no samples. Give the program more work, or check it with `omprun --doctor`.")]
     Empty,
     #[error("the folder holds the files of several runs. Give each run a folder of its own.")]
@@ -43,8 +45,8 @@ pub enum Error {
     #[error("this run is given twice, which would hide the noise. Name each run once.")]
     Repeated,
     #[error(
-        "{0} is missing or was rebuilt since the run, so its functions have no names. Run `ompanalyze baseline` or \
-         `ompanalyze store-symbols` before you rebuild, or name the folder with the measured file in --search-path."
+        "{0} is missing or was rebuilt since the run and no copy is kept, so its functions have no names. Name the \
+         folder with the measured file in --search-path, or measure again."
     )]
     Nameless(String),
     #[error("{0}. Write a baseline with `ompanalyze baseline DIR... -o FILE`.")]

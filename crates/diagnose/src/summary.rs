@@ -1,5 +1,7 @@
 //! The whole diagnosis of one measurement.
 
+use std::collections::BTreeMap;
+
 use omprun_cct::{Measurement, ProcessSummary, Warning};
 use serde::Serialize;
 
@@ -14,7 +16,11 @@ pub const BUSY_MACHINE: &str = "busy-machine";
 pub struct Summary {
     pub schema: u32,
     pub complete: bool,
+    pub exit_status: Option<u8>,
+    pub missing_ranks: Vec<u32>,
     pub command: Vec<String>,
+    /// The OpenMP variables of the process that `command` is of.
+    pub settings: BTreeMap<String, String>,
     pub elapsed_s: f64,
     pub processes: usize,
     pub helper_processes: usize,
@@ -38,6 +44,9 @@ impl Summary {
             schema: SCHEMA,
             complete: measurement.is_complete(),
             command: measurement.main_process().map(|process| process.command.clone()).unwrap_or_default(),
+            settings: measurement.main_process().into_iter().flat_map(|process| process.settings.clone()).collect(),
+            exit_status: measurement.exit_status(),
+            missing_ranks: measurement.missing_ranks.ranks.clone(),
             elapsed_s: seconds(measurement.elapsed()),
             processes: processes.len(),
             helper_processes: measurement.helper_processes,

@@ -16,6 +16,7 @@ pub mod read;
 pub mod record;
 pub mod runtime;
 pub mod settings;
+pub mod stored;
 pub mod vocabulary;
 
 /// Raised only when an older reader would misread a file. New record kinds and trailing words do not raise it.

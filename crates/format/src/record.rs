@@ -76,6 +76,8 @@ records! {
         launch_unix_ns,
         /// In a launched process: the CPU time that it used, with the descendants that were waited for.
         family_cpu_ns,
+        /// How many ranks its job has, or 0 if that is unknown.
+        job_size,
     }
 
     /// Followed by `length` bytes, padded with zeros to whole words.
@@ -137,7 +139,7 @@ records! {
         run_delay_ns,
         /// How often the scheduler took the CPU away.
         preemptions,
-        /// The instance of a region that it works in. Unless this is 0, a [`Mailbox`] about another one is out of date.
+        /// The instance of a region that it works in. A [`Mailbox`] about another one is out of date.
         instance,
     }
 

@@ -24,7 +24,14 @@ pub const PRELOAD: &str = "OMPRUN_PRELOAD";
 /// Words from [`option`], separated by commas.
 pub const OPTIONS: &str = "OMPRUN_OPTIONS";
 
-pub const ALL: [&str; 9] = [FOLDER, EVENTS, RUN, LAUNCH, LAUNCH_TIME, PID, RANK, PRELOAD, OPTIONS];
+/// The ranks that are to be measured, such as `0,4-7`. Empty for all.
+pub const RANKS: &str = "OMPRUN_RANKS";
+/// Where binaries are to be kept: the most bytes of one, a colon, and the folder's absolute path. Empty for nowhere.
+pub const KEEP: &str = "OMPRUN_KEEP";
+/// Set only for the program that `omprun` itself starts, and not passed on.
+pub const FIRST: &str = "OMPRUN_FIRST";
+
+pub const ALL: [&str; 12] = [FOLDER, EVENTS, RUN, LAUNCH, LAUNCH_TIME, PID, RANK, PRELOAD, OPTIONS, RANKS, KEEP, FIRST];
 
 pub mod option {
     pub const START_PAUSED: &str = "start-paused";
@@ -36,6 +43,8 @@ pub mod option {
     pub const GPU_CUDA: &str = "gpu-cuda";
     pub const GPU_ROCM: &str = "gpu-rocm";
     pub const SWAPPED_RUNTIME: &str = "swapped-runtime";
+    /// For the doctor: open one region, and exit before any code of the program's own has run.
+    pub const PROBE: &str = "probe";
 }
 
 /// How every file of a run begins. The rest is `[rRANK-]HOST-PID-N.EXTENSION`, where N tells apart the programs that

@@ -193,7 +193,8 @@ numbered! {
 numbered! {
     /// What a text record holds.
     Topic {
-        /// The arguments, each followed by a NUL.
+        /// The words of the command, each followed by a NUL. A process that `omprun` did not start itself records only
+        /// the first, and all of them under index 1 once it uses OpenMP.
         Command = 1,
         Host = 2,
         CpuModel = 3,
@@ -220,6 +221,8 @@ numbered! {
         DeviceType = 14,
         /// Where a compiler says that a construct is, as `;FILE;FUNCTION;LINE;COLUMN;;`. The index is from 1.
         SourceLocation = 15,
+        /// In a parallel job: the ranks that were to be measured, such as `0,4-7`. Empty for all.
+        MeasuredRanks = 16,
     }
 }
 
@@ -256,6 +259,8 @@ pub mod process_flag {
     pub const GPU_OFF: u64 = 1 << 15;
     /// The program came with an OpenMP runtime. A forked child does not have this flag.
     pub const LINKS_RUNTIME: u64 = 1 << 16;
+    /// The doctor stopped it before its own code ran.
+    pub const PROBED: u64 = 1 << 17;
 }
 
 /// The bits of a module record's `flags`.

@@ -22,6 +22,15 @@ pub struct Settings {
     pub launch_unix_ns: u64,
     pub launched_pid: u32,
     pub rank: Option<u32>,
+    pub job_size: Option<u32>,
+    pub measured_ranks: &'static [u8],
+    /// Whether this is the program that the user named.
+    pub is_first: bool,
+    /// The rank is one of a job that the measured command has started itself, as with `omprun -- mpirun`.
+    pub is_in_inner_job: bool,
+    /// The folder for copies of binaries, and the most bytes of one.
+    pub cache: Option<(&'static [u8], u64)>,
+    pub is_probe: bool,
     pub start_paused: bool,
     pub follows_children: bool,
     pub swapped_runtime: bool,
@@ -77,6 +86,12 @@ pub unsafe fn take(environment: *mut *const c_char) -> Option<&'static Settings>
         launch_unix_ns: id(names::LAUNCH_TIME)?,
         launched_pid: text(names::PID)?.parse().ok()?,
         rank: rank::from_environment(text).or_else(|| text(names::RANK)?.parse().ok()),
+        job_size: rank::job_size(text),
+        measured_ranks: keep_bytes(&[bytes(names::RANKS).unwrap_or_default()])?,
+        is_first: bytes(names::FIRST).is_some(),
+        is_in_inner_job: rank::from_environment(text).is_some() && bytes(names::RANK).is_none(),
+        cache: bytes(names::KEEP).and_then(cache),
+        is_probe: has(option::PROBE),
         start_paused: has(option::START_PAUSED),
         follows_children: !has(option::NO_CHILDREN),
         swapped_runtime: has(option::SWAPPED_RUNTIME),
@@ -103,7 +118,7 @@ pub unsafe fn take(environment: *mut *const c_char) -> Option<&'static Settings>
         let mut replacement = Some(entry);
         if let Some(name) = names::ALL.iter().find(|name| value_of(entry, name).is_some()) {
             replacement = None;
-            if *name != names::RANK {
+            if ![names::RANK, names::FIRST].contains(name) {
                 settings.variables.push(keep_bytes(&[entry])?)?;
             }
         } else if let Some(rest) = value_of(entry, "LD_PRELOAD").and_then(|it| it.strip_prefix(settings.preload)) {
@@ -122,6 +137,12 @@ pub unsafe fn take(environment: *mut *const c_char) -> Option<&'static Settings>
     }
     SETTINGS.set(Some(settings));
     get()
+}
+
+fn cache(setting: &[u8]) -> Option<(&'static [u8], u64)> {
+    let mut parts = setting.splitn(2, |&byte| byte == b':');
+    let most_bytes = core::str::from_utf8(parts.next()?).ok()?.parse().ok()?;
+    Some((keep_bytes(&[parts.next()?])?, most_bytes))
 }
 
 fn command_line() -> Option<&'static [u8]> {

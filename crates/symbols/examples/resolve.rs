@@ -1,6 +1,5 @@
 //! Prints the inline chains of the hexadecimal addresses on standard input: `resolve BINARY [FOLDER]...`
 
-use object::Object;
 use omprun_symbols::{Module, ModuleId, Search};
 use std::io::{BufWriter, Write};
 use std::path::PathBuf;
@@ -9,14 +8,13 @@ use std::time::Instant;
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut paths = std::env::args_os().skip(1).map(PathBuf::from);
     let path = paths.next().ok_or("usage: resolve BINARY [FOLDER]... < ADDRESSES")?;
-    let build_id = object::File::parse(&*std::fs::read(&path)?)?.build_id()?.unwrap_or_default().to_vec();
+    let id = ModuleId::of_file(&path).ok_or("the binary is not an ELF file")?;
     let input = std::io::read_to_string(std::io::stdin())?;
     let addresses = input.split_whitespace().map(|word| u64::from_str_radix(word.trim_start_matches("0x"), 16));
     let addresses = addresses.collect::<Result<Vec<_>, _>>()?;
 
     let start = Instant::now();
-    let module =
-        Module::open(&ModuleId { path, build_id, ..ModuleId::default() }, &Search { folders: paths.collect() });
+    let module = Module::open(&id, &Search { folders: paths.collect() });
     let chains: Vec<_> = addresses.iter().map(|&address| module.resolve(address)).collect();
     eprintln!("{:?}: {} addresses in {:.1?}", module.status(), addresses.len(), start.elapsed());
 

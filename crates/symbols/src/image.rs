@@ -1,5 +1,6 @@
 //! The bytes of one ELF file.
 
+use crate::Readers;
 use memmap2::Mmap;
 use object::{Object, ObjectSection};
 use std::fs::{self, OpenOptions};
@@ -10,6 +11,7 @@ use std::path::{Path, PathBuf};
 pub struct Image {
     pub path: PathBuf,
     pub modified_ns: u64,
+    pub readers: Readers,
     bytes: Box<dyn AsRef<[u8]> + Send + Sync>,
 }
 
@@ -26,7 +28,7 @@ impl Image {
         // SAFETY: sound while nobody rewrites the file in place. Linkers, package managers and `store` replace
         // a file by a new one, which leaves this mapping as it is.
         let bytes = unsafe { Mmap::map(&file) }?;
-        Ok(Image { path: path.to_owned(), modified_ns, bytes: Box::new(bytes) })
+        Ok(Image { path: path.to_owned(), modified_ns, readers: Readers::of(&metadata), bytes: Box::new(bytes) })
     }
 
     /// The vDSO of this process, which is the measured one's if both ran on the same kernel.
@@ -38,7 +40,7 @@ impl Image {
         let size = header.e_shoff as usize + usize::from(header.e_shnum) * usize::from(header.e_shentsize);
         // SAFETY: the kernel maps the whole file, which ends with its section headers, read-only and for good.
         let bytes: &'static [u8] = unsafe { std::slice::from_raw_parts(start.cast(), size) };
-        Some(Image { path: PathBuf::new(), modified_ns: 0, bytes: Box::new(bytes) })
+        Some(Image { path: PathBuf::new(), modified_ns: 0, readers: Readers::All, bytes: Box::new(bytes) })
     }
 
     pub fn bytes(&self) -> &[u8] {

@@ -4,6 +4,7 @@
 //! unwind tables and DWARF, and `names` turns what compilers write into what people read.
 
 mod arch;
+mod cache;
 mod calls;
 mod dwarf;
 mod frame;
@@ -12,14 +13,17 @@ mod locate;
 mod module;
 mod names;
 pub mod path_bytes;
+mod readers;
 mod store;
 mod symbol_table;
 mod unwind_table;
 
+pub use cache::{BadLimit, Cache, CacheEntry};
 pub use frame::{Frame, Outlined, Status};
 pub use locate::{ModuleId, Search};
 pub use module::Module;
 pub use names::is_runtime_symbol;
+pub use readers::Readers;
 pub use store::{StoreError, store};
 
 /// The names that a symbol gives where there is no module to ask, as for a GPU kernel.

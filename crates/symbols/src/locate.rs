@@ -3,6 +3,7 @@
 use crate::Status;
 use crate::image::Image;
 use object::Object;
+use omprun_format::stored;
 use serde::{Deserialize, Serialize};
 use std::ffi::OsStr;
 use std::io::ErrorKind;
@@ -18,7 +19,7 @@ pub struct ModuleId {
     pub path: PathBuf,
     /// May be empty.
     pub build_id: Vec<u8>,
-    /// With `modified_ns`, identifies a file that has no build id. Both are 0 if unknown.
+    /// With `modified_ns`, identifies a file that has no build id. Both are 0 if unknown, and then no file matches.
     pub file_size: u64,
     pub modified_ns: u64,
 }
@@ -44,16 +45,31 @@ pub enum Part {
 }
 
 impl ModuleId {
+    /// As a measurement of this file would record it.
+    pub fn of_file(path: &Path) -> Option<Self> {
+        let image = Image::open(&path.canonicalize().ok()?).ok()?;
+        let build_id = image.elf()?.build_id().ok()?.unwrap_or_default().to_vec();
+        let (file_size, modified_ns) =
+            if build_id.is_empty() { (image.bytes().len() as u64, image.modified_ns) } else { (0, 0) };
+        Some(Self { path: image.path, build_id, file_size, modified_ns })
+    }
+
+    /// When the measured file was written, in nanoseconds since 1970, if it or a copy can be found.
+    pub fn built_ns(&self, search: &Search) -> Option<u64> {
+        Locator::new(self, search).binary().ok().map(|image| image.modified_ns)
+    }
+
+    /// The name of the folder that its files are stored in.
+    pub(crate) fn stored_folder(&self) -> String {
+        let Self { path, build_id, file_size, modified_ns } = self;
+        let path = path.as_os_str().as_bytes();
+        stored::Folder { path, build_id, file_size: *file_size, modified_ns: *modified_ns }.to_string()
+    }
+
     /// Where `store` keeps a part, relative to its folder.
     pub(crate) fn stored_path(&self, part: Part) -> PathBuf {
-        let folder = if self.build_id.is_empty() {
-            let path_hash = crc32fast::hash(self.path.as_os_str().as_bytes());
-            format!("{path_hash:08x}-{}-{}", self.file_size, self.modified_ns)
-        } else {
-            hex(&self.build_id)
-        };
-        Path::new(&folder).join(match part {
-            Part::Binary => "binary".to_owned(),
+        Path::new(&self.stored_folder()).join(match part {
+            Part::Binary => stored::BINARY.to_owned(),
             Part::Debug => "debug".to_owned(),
             Part::Supplement => "supplement".to_owned(),
             Part::Package => "package.dwp".to_owned(),
@@ -98,8 +114,7 @@ impl Locator {
         if !self.id.build_id.is_empty() {
             return image.has_build_id(&self.id.build_id);
         }
-        let measured = (self.id.file_size, self.id.modified_ns);
-        measured == (0, 0) || measured == (image.bytes().len() as u64, modified_ns)
+        self.id.file_size > 0 && (self.id.file_size, self.id.modified_ns) == (image.bytes().len() as u64, modified_ns)
     }
 
     /// A separate debug file or unstripped copy, if one has what `binary` lacks.
@@ -110,7 +125,8 @@ impl Locator {
         let mut paths = self.stored(Part::Debug);
         paths.extend(self.by_build_id(&self.id.build_id, ".debug"));
         paths.extend(self.in_folders(&with_suffix(&self.id.path, ".debug")));
-        paths.extend(self.copies());
+        // The file at the original path may have been stripped since.
+        paths.extend([self.stored(Part::Binary), self.copies()].concat());
         let by_build_id = open_all(paths).filter(|image| image.has_build_id(&self.id.build_id));
         let mut symbols_only = None;
         for image in by_build_id.chain(binary.into_iter().filter_map(|binary| self.by_debug_link(binary))) {

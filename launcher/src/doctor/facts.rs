@@ -54,6 +54,8 @@ pub struct JobFacts {
 pub struct ProgramFacts {
     pub path: String,
     pub trial: &'static str,
+    /// Whether the facts are from a run of the program's own code.
+    pub ran: bool,
 }
 
 #[derive(Serialize)]

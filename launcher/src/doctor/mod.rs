@@ -22,7 +22,10 @@ use crate::options::{Format, Options};
 use crate::program::Program;
 use crate::{devices, events, library, perf, terminal};
 use facts::{JobFacts, Machine, Perf, ProcessFacts, ProgramFacts, Report};
-use trial::{End, Trial};
+use trial::{Extent, Trial};
+
+const SEE_MORE: &str =
+    "add --doctor-run to let it run to its end, or check an earlier measurement with --doctor-read DIR";
 
 /// Problems are the answer, so finding some is no failure.
 pub fn run(options: &Options) -> Result<()> {
@@ -44,14 +47,29 @@ pub fn run(options: &Options) -> Result<()> {
     let arguments = trial_arguments(options, &events, libomp.as_ref());
     let machine = machine(library, libomp, &mut problems);
     let gpus = devices::inventory();
-    let timeout = Duration::from_secs(options.doctor_timeout.into());
-    let trial = can_start.then(|| Trial::run(&arguments, timeout)).transpose()?;
+    let is_probe = !options.doctor_run && options.doctor_read.is_none();
+    let trial = match (&options.doctor_read, program.as_ref().filter(|_| can_start)) {
+        (Some(folder), _) => Some(Trial::read(folder)?),
+        (None, Some(_)) if options.doctor_run => Some(Trial::run(&arguments, Extent::ToTheEnd)?),
+        (None, Some(program)) if program.can_be_probed() => {
+            Some(Trial::run(&arguments, Extent::BeforeMain(Duration::from_secs(options.doctor_timeout.into())))?)
+        }
+        (None, Some(program)) => {
+            let message =
+                format!("{} is a script, or cannot be stopped before it begins its work", program.path.display());
+            problems.push(Problem::new("not-checked", message, SEE_MORE));
+            None
+        }
+        (None, None) => None,
+    };
     let mut processes = Vec::new();
     if let Some(trial) = &trial {
-        problems.extend(trial_problem(trial, options.doctor_timeout));
-        for profile in trial.profiles_of_interest() {
+        problems.extend(trial_problem(trial, options, is_probe));
+        // What a runtime did before it crashed in the probe says nothing of a real run.
+        for profile in trial.profiles_of_interest().into_iter().filter(|_| !(is_probe && trial.has_failed())) {
             let process = ProcessFacts::of(profile);
-            problems.extend(omprun_checkup::problems(profile).into_iter().chain(process.debug_info_problems()));
+            problems.extend(omprun_checkup::problems(profile));
+            problems.extend(process.debug_info_problems().filter(|_| trial.saw_openmp()));
             processes.push(process);
         }
     } else if env::var("OMP_TOOL").is_ok_and(|value| value.eq_ignore_ascii_case("disabled")) {
@@ -60,10 +78,18 @@ pub fn run(options: &Options) -> Result<()> {
     let mut seen = BTreeSet::new();
     problems.retain(|problem| seen.insert(problem.clone()));
 
-    let program = program.map(|program| ProgramFacts {
-        path: program.path.display().to_string(),
-        trial: trial.as_ref().map_or("not-started", |trial| trial.end.code()),
-    });
+    let measured = || trial.as_ref()?.profiles.first()?.command.first().cloned();
+    let program =
+        program.map(|program| program.path.display().to_string()).or_else(measured).map(|path| ProgramFacts {
+            path,
+            trial: match &trial {
+                Some(trial) if trial.saw_openmp() => "openmp-seen",
+                Some(Trial { status: None, .. }) if is_probe => "timed-out",
+                Some(trial) if !is_probe || trial.has_failed() => "exited",
+                _ => "not-started",
+            },
+            ran: trial.is_some() && !is_probe,
+        });
     let report = Report { schema: 1, version: env!("CARGO_PKG_VERSION"), machine, gpus, program, processes, problems };
     match options.format() {
         Format::Json => terminal::print_json(&report),
@@ -99,29 +125,43 @@ fn machine(library: Option<PathBuf>, libomp: Option<Libomp>, problems: &mut Vec<
     }
 }
 
-fn trial_problem(trial: &Trial, timeout_s: u32) -> Option<Problem> {
+fn trial_problem(trial: &Trial, options: &Options, is_probe: bool) -> Option<Problem> {
     let said = trial.last_error_line.as_ref().map_or_else(String::new, |line| format!(", and last said \"{line}\""));
-    Some(match trial.end {
-        End::OpenMpSeen => return None,
-        End::Exited(status) if !status.success() => Problem::new(
+    Some(match trial.status {
+        Some(status) if is_probe && trial.has_failed() && trial.saw_openmp() => Problem::new(
+            "not-checked",
+            format!("the OpenMP runtime cannot be asked before the program starts ({status}){said}"),
+            SEE_MORE,
+        ),
+        _ if trial.saw_openmp() => return None,
+        Some(status) if !status.success() => Problem::new(
             "program-failed",
             format!("the program ended before any parallel region ({status}){said}"),
-            "give it the arguments and input of a real run",
+            if is_probe {
+                "check that it starts without omprun"
+            } else {
+                "give it the arguments and input of a real run"
+            },
         ),
         _ if trial.profiles.is_empty() => Problem::new(
             "library-not-loaded",
             format!("the program ran, but left no measurement{said}"),
             "if it is a wrapper, give omprun the real program, linked dynamically",
         ),
-        End::Exited(_) => Problem::new(
+        None if is_probe => Problem::new(
+            "no-parallel-region",
+            format!("the program's libraries did not start in {} s", options.doctor_timeout),
+            "raise --doctor-timeout",
+        ),
+        _ if is_probe => Problem::new(
+            "no-linked-runtime",
+            "the program is not linked with a shared OpenMP runtime",
+            format!("compile and link it with -fopenmp; if it opens one later or starts another program, {SEE_MORE}"),
+        ),
+        _ => Problem::new(
             "no-parallel-region",
             "the program ended without opening a parallel region",
             "if it should have, compile and link it with -fopenmp, and give it the input of a real run",
-        ),
-        End::TimedOut => Problem::new(
-            "no-parallel-region",
-            format!("the program opened no parallel region in {timeout_s} s"),
-            "if its first one comes later, raise --doctor-timeout",
         ),
     })
 }

@@ -26,6 +26,11 @@ pub fn lines(report: &Report) -> Vec<String> {
             lines.push("To check a program and its OpenMP runtime, run: omprun --doctor -- PROGRAM [ARG]...".into())
         }
         Some(program) if program.trial == "not-started" => lines.push(format!("{} was not started.", program.path)),
+        Some(program) if !program.ran => lines.extend([
+            "The program's own code was not run, so its devices and what it opens or starts later are not checked."
+                .into(),
+            "--doctor-run checks those too, by running it to its end.".into(),
+        ]),
         Some(_) => {}
     }
     lines

@@ -1,55 +1,46 @@
-//! Runs the program under the library just long enough to see its OpenMP runtime at work.
+//! Sees a program's OpenMP runtime at work: before the program's own code runs, in a whole run, or in an earlier one.
 
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::io::{self, IsTerminal};
+use std::io;
 use std::os::unix::fs::FileExt;
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use nix::sys::signal::{SigHandler, Signal, killpg, signal};
+use nix::sys::signal::{SigHandler, Signal, kill, signal};
 use nix::unistd::{Pid, getuid};
 use omprun_format::read::{self, Profile};
-use omprun_format::vocabulary::{NodeKind, module_flag, process_flag};
+use omprun_format::vocabulary::process_flag;
 
 use crate::failure::{Failure, Result};
 
 const POLL: Duration = Duration::from_millis(20);
-/// For a runtime to start its tool once it has been entered, and for a launcher to take its ranks down.
+/// For a launcher to take its ranks down.
 const GRACE: Duration = Duration::from_secs(1);
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 pub struct Trial {
-    pub end: End,
+    /// `None` if the program was not seen to end.
+    pub status: Option<ExitStatus>,
     pub profiles: Vec<Profile>,
     pub last_error_line: Option<String>,
 }
 
 #[derive(Clone, Copy)]
-pub enum End {
-    OpenMpSeen,
-    Exited(ExitStatus),
-    TimedOut,
-}
-
-impl End {
-    pub fn code(self) -> &'static str {
-        match self {
-            Self::OpenMpSeen => "openmp-seen",
-            Self::Exited(_) => "exited",
-            Self::TimedOut => "timed-out",
-        }
-    }
+pub enum Extent {
+    /// Only the libraries start, and may take so long.
+    BeforeMain(Duration),
+    ToTheEnd,
 }
 
 impl Trial {
     /// `arguments` are those for an `omprun` that measures the program, so the trial starts just as a real run does.
-    pub fn run(arguments: &[OsString], timeout: Duration) -> Result<Self> {
+    pub fn run(arguments: &[OsString], extent: Extent) -> Result<Self> {
         let failed = |error: io::Error| {
             let message = format!("cannot set up the trial run: {error}");
             Failure::new("no-trial", message, "check that TMPDIR names a writable folder")
@@ -59,16 +50,43 @@ impl Trial {
 
         catch_interrupts();
         let mut command = Command::new(std::env::current_exe().map_err(failed)?);
-        command.arg("--quiet").arg("--output").arg(folder.path()).args(arguments).process_group(0);
-        command.stdout(Stdio::null()).stderr(errors.try_clone().map_err(failed)?);
-        // Outside the terminal's process group, reading from it would stop the program.
-        command.stdin(if io::stdin().is_terminal() { Stdio::null() } else { Stdio::inherit() });
-        let mut running = Running(command.spawn().map_err(failed)?);
-
-        let (end, profiles) = watch(&mut running.0, folder.path(), timeout)?;
-        drop(running);
+        command.arg("--quiet").arg("--output").arg(folder.path());
+        let deadline = match extent {
+            Extent::BeforeMain(timeout) => {
+                command.arg("--probe").stdin(Stdio::null()).stdout(Stdio::null());
+                command.stderr(errors.try_clone().map_err(failed)?);
+                Some(Instant::now() + timeout)
+            }
+            // It is a real run, so its output is not thrown away. Standard output is for the report.
+            Extent::ToTheEnd => {
+                command.stdout(io::stderr());
+                None
+            }
+        };
+        let mut child = command.args(arguments).spawn().map_err(failed)?;
+        let status = watch(&mut child, deadline);
+        let profiles = read_all(folder.path());
         profiles.iter().for_each(remove_registration);
-        Ok(Self { end, profiles, last_error_line: last_line(&errors) })
+        Ok(Self { status: status?, profiles, last_error_line: last_line(&errors) })
+    }
+
+    pub fn read(folder: &Path) -> Result<Self> {
+        let profiles = read_all(folder);
+        if profiles.is_empty() {
+            let message = format!("{} holds no measurement that can be read", folder.display());
+            return Err(Failure::new("no-measurement", message, "name the folder that omprun wrote"));
+        }
+        let status = profiles.iter().filter(|it| it.has(process_flag::LAUNCHED)).filter_map(Profile::exit_status).max();
+        let status = status.map(|status| ExitStatus::from_raw(i32::from(status) << 8));
+        Ok(Self { status, profiles, last_error_line: None })
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.status.is_some_and(|status| !status.success())
+    }
+
+    pub fn saw_openmp(&self) -> bool {
+        self.profiles.iter().any(omprun_checkup::uses_openmp)
     }
 
     /// The processes that have an OpenMP runtime, or else the latest one. The others are wrappers and their helpers.
@@ -81,37 +99,22 @@ impl Trial {
     }
 }
 
-fn watch(child: &mut Child, folder: &Path, timeout: Duration) -> Result<(End, Vec<Profile>)> {
-    let mut deadline = Instant::now() + timeout;
-    while !INTERRUPTED.load(Relaxed) {
-        let status = child.try_wait().ok().flatten();
-        let profiles = read_all(folder);
-        if profiles.iter().any(has_shown_all) {
-            return Ok((End::OpenMpSeen, profiles));
-        }
-        let seen = profiles.iter().any(omprun_checkup::uses_openmp);
-        if seen && !profiles.iter().any(may_offload) {
-            deadline = deadline.min(Instant::now() + GRACE);
-        }
-        if status.is_some() || Instant::now() >= deadline {
-            return Ok((if seen { End::OpenMpSeen } else { status.map_or(End::TimedOut, End::Exited) }, profiles));
-        }
+/// Ends the child only at the deadline, or if the doctor itself is told to end.
+fn watch(child: &mut Child, deadline: Option<Instant>) -> Result<Option<ExitStatus>> {
+    let mut status = None;
+    while status.is_none() && !INTERRUPTED.load(Relaxed) && deadline.is_none_or(|it| Instant::now() < it) {
         sleep(POLL);
+        status = child.try_wait().ok().flatten();
     }
-    Err(Failure::new("interrupted", "interrupted", "the program has been ended too"))
+    if status.is_none() {
+        end(child);
+    }
+    match INTERRUPTED.load(Relaxed) {
+        true => Err(Failure::new("interrupted", "interrupted", "the program has been ended too")),
+        false => Ok(status),
+    }
 }
 
-fn may_offload(profile: &Profile) -> bool {
-    profile.modules.iter().any(|module| module.flags & module_flag::OFFLOAD != 0)
-}
-
-/// An offload runtime starts its devices only when they are first used.
-fn has_shown_all(profile: &Profile) -> bool {
-    let awaited = if may_offload(profile) { NodeKind::DeviceOperation } else { NodeKind::Parallel };
-    profile.has(process_flag::HOST_FALLBACK) || profile.nodes.iter().any(|node| node.kind == awaited)
-}
-
-/// A file that is just being made, or replaced by its packed form, is read at the next poll.
 fn read_all(folder: &Path) -> Vec<Profile> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     let mut profiles: Vec<_> = entries.filter_map(|entry| read::from_file(&entry.path()).ok()).collect();
@@ -120,7 +123,7 @@ fn read_all(folder: &Path) -> Vec<Profile> {
     profiles
 }
 
-/// libomp removes this file at exit, which a program that we ended has not reached.
+/// libomp removes this file at exit, which a program that we stopped has not reached.
 fn remove_registration(profile: &Profile) {
     let _ = fs::remove_file(format!("/dev/shm/__KMP_REGISTERED_LIB_{}_{}", profile.process.pid, getuid()));
 }
@@ -132,7 +135,7 @@ fn last_line(errors: &File) -> Option<String> {
     String::from_utf8_lossy(&tail[..length]).trim().lines().last().map(str::to_owned)
 }
 
-/// The program has a process group of its own, so a signal that ends us would not reach it.
+/// So that neither the program nor its folder is left behind.
 fn catch_interrupts() {
     extern "C" fn note(_: libc::c_int) {
         INTERRUPTED.store(true, Relaxed);
@@ -143,18 +146,11 @@ fn catch_interrupts() {
     }
 }
 
-/// Dropping it ends the program's whole process group.
-struct Running(Child);
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        let group = Pid::from_raw(self.0.id() as i32);
-        let deadline = Instant::now() + GRACE;
-        let _ = killpg(group, Signal::SIGTERM);
-        while matches!(self.0.try_wait(), Ok(None)) && Instant::now() < deadline {
-            sleep(POLL);
-        }
-        let _ = killpg(group, Signal::SIGKILL);
-        let _ = self.0.kill().and_then(|()| self.0.wait());
+fn end(child: &mut Child) {
+    let deadline = Instant::now() + GRACE;
+    let _ = kill(Pid::from_raw(child.id() as i32), Signal::SIGTERM);
+    while matches!(child.try_wait(), Ok(None)) && Instant::now() < deadline {
+        sleep(POLL);
     }
+    let _ = child.kill().and_then(|()| child.wait());
 }

@@ -29,7 +29,8 @@ int main(int count, char **arguments) {
     } else if (!strcmp(shape, "children")) {
         for (int i = 0; i < 2; i++)
             if (fork() == 0) half(NULL), exit(0);
-        while (wait(NULL) > 0) {}
+        while (wait(NULL) > 0) {
+        }
     } else if (!strcmp(shape, "team")) {
 #pragma omp parallel
         half(NULL);

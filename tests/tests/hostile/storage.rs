@@ -13,7 +13,9 @@ fn growing_job() -> Job {
 #[track_caller]
 fn assert_went_on(outcome: &Outcome) {
     assert!(outcome.status.success() && outcome.stdout == "started\nfinished\n", "{outcome:#?}");
-    assert!(outcome.stderr.starts_with("omprun:") && outcome.stderr.lines().count() == 1, "{outcome:#?}");
+    // A limit can also forbid the copy of the program, unless an earlier test has made it.
+    let said: Vec<_> = outcome.stderr.lines().filter(|line| !line.starts_with("omprun: no copy of ")).collect();
+    assert!(matches!(said[..], [line] if line.starts_with("omprun:")), "{outcome:#?}");
 }
 
 /// Passing this limit raises SIGXFSZ, which would end the program.

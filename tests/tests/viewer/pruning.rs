@@ -20,7 +20,7 @@ fn pruning_keeps_every_total_and_says_what_it_did() {
     let run = on_two_ranks(with_timeline(scene().job().arg("tiny"))).profile();
     let options = Options { thread_details: true, ..Options::default() };
     let measurement = omprun_cct::load(&Folder::open(&run.folder()).unwrap(), &options, |_| ()).unwrap();
-    let read = |_: &str| Some((vec!["x".repeat(100)], false));
+    let read = |_: &str| Ok([(1, "x".repeat(100))].into());
     let input = Input { measurement: &measurement, warnings: &[], read_source: Some(&read), selection: None };
     let whole = json!(Data::of(&input, Budget::shrinking().next().unwrap()));
     let tight =

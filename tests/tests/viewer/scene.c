@@ -1,5 +1,4 @@
 // Something for every view: serial code, imbalance, a contended lock, tasks, recursion and inlining.
-// As text, this does nothing: </script><img src="x" onerror="console.error('markup ran')">
 #include <omp.h>
 #include <string.h>
 
@@ -14,6 +13,7 @@ static FRAME void prepare(void) {
     SPIN(1);
 }
 
+// As text, this does nothing: </script><img src="x" onerror="console.error('markup ran')">
 static FRAME void solve(void) {
 #pragma omp parallel // @solve
     {

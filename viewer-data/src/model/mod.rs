@@ -24,7 +24,7 @@ pub use self::costs::Costs;
 pub(crate) use self::devices::named_loads;
 pub use self::devices::{DeviceLoad, Operation};
 pub use self::regions::Construct;
-pub use self::sources::{File, ReadSource, SourceStatus};
+pub use self::sources::{Excerpt, File, ReadSource, SourceStatus};
 pub use self::timeline::Timeline;
 
 pub struct Input<'a> {

@@ -1,4 +1,6 @@
-//! The source files' text, the costliest first.
+//! The sampled functions' text, the costliest files first.
+
+use std::collections::BTreeMap;
 
 use omprun_cct::views::View;
 use omprun_cct::{Metric, Shared, Tree};
@@ -7,24 +9,28 @@ use serde::Serialize;
 
 use super::Budget;
 
-/// Gives a file's lines, and whether it was changed after the run.
-pub type ReadSource<'a> = &'a dyn Fn(&str) -> Option<(Vec<String>, bool)>;
+/// Some lines of a file, by their numbers.
+pub type Excerpt = BTreeMap<u32, String>;
+
+/// Gives the lines of a file that may be shown, or why there are none.
+pub type ReadSource<'a> = &'a dyn Fn(&str) -> Result<Excerpt, SourceStatus>;
 
 #[derive(Serialize)]
 pub struct File<'a> {
     pub path: &'a str,
     pub status: SourceStatus,
-    /// Empty unless it is included or changed.
-    pub lines: Vec<String>,
+    /// Empty unless it is included.
+    pub lines: Excerpt,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SourceStatus {
     Included,
-    /// Included, but written after the run began.
+    /// The file is no longer the one that was measured.
     Changed,
     Missing,
+    NotSource,
     /// The page had no room.
     Pruned,
     /// No source was wanted.
@@ -39,7 +45,7 @@ pub fn of<'a>(
     pruned: &mut Vec<String>,
 ) -> Vec<File<'a>> {
     let mut files: Vec<_> =
-        paths.iter().map(|path| File { path, status: SourceStatus::LeftOut, lines: Vec::new() }).collect();
+        paths.iter().map(|path| File { path, status: SourceStatus::LeftOut, lines: Excerpt::new() }).collect();
     let Some(read) = read else { return files };
     let sums = View::new(tree, Metric::Time).sums(|at| at.file.as_ref());
     let cost = |path| sums.get(path).map_or(0.0, |sum| sum.inclusive);
@@ -47,12 +53,10 @@ pub fn of<'a>(
     by_cost.sort_by(|a, b| b.0.total_cmp(&a.0));
     let mut room = budget.source_bytes;
     for (_, file) in by_cost {
-        file.status = SourceStatus::Missing;
-        let Some((lines, changed)) = read(file.path) else { continue };
+        let Ok(lines) = read(file.path).inspect_err(|status| file.status = *status) else { continue };
         file.status = SourceStatus::Pruned;
-        let Some(left) = room.checked_sub(lines.iter().map(|line| line.len() + 1).sum()) else { continue };
-        (room, file.lines) = (left, lines);
-        file.status = if changed { SourceStatus::Changed } else { SourceStatus::Included };
+        let Some(left) = room.checked_sub(lines.values().map(|line| line.len() + 1).sum()) else { continue };
+        (room, file.lines, file.status) = (left, lines, SourceStatus::Included);
     }
     if let without @ 1.. = files.iter().filter(|file| file.status == SourceStatus::Pruned).count() {
         pruned.push(format!("There was no room for the text of {}.", counted(without as f64, "source file")));

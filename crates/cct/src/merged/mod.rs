@@ -2,10 +2,12 @@
 //!
 //! What is promised is the [`container`], the [`catalog`], the [`names`] and the processes' own [`records`]. From those
 //! any release can work out any view. The totals beside them only save it the time: they are this crate's structures
-//! as they stand, and a release that did not write them does without.
+//! as they stand, and a release that did not write them does without. Only where the records were left behind does it
+//! convert them, so each released layout needs a module like [`first_totals`].
 
 mod catalog;
 mod container;
+mod first_totals;
 pub(crate) mod names;
 mod open;
 mod records;

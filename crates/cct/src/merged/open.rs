@@ -1,6 +1,6 @@
 //! Reads a merged result: its totals where they are the view that is wanted, and else the chosen processes' records.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use omprun_format::read;
@@ -10,8 +10,8 @@ use serde::de::DeserializeOwned;
 use super::catalog::{self, Catalog, Entry};
 use super::container::{Block, Input};
 use super::names::{Answers, Names};
-use super::records::Source;
-use super::{CATALOG, DETAILED_TOTALS, Error, NAMES, RUNTIME_TOTALS, TOTALS, TOTALS_LAYOUT};
+use super::records::{self, Source};
+use super::{CATALOG, DETAILED_TOTALS, Error, NAMES, RUNTIME_TOTALS, TOTALS, TOTALS_LAYOUT, first_totals};
 use crate::reader::{Reader, in_pieces};
 use crate::sorted::Sorted;
 use crate::symbolizer::Symbolizer;
@@ -48,7 +48,17 @@ impl Merged {
         Ok(Names(kept.map(|(module, answers)| (module.id.clone(), (module.status.clone(), answers))).collect()))
     }
 
-    fn totals(&self, options: &Options, search: &Search) -> Result<Option<Measurement>, Error> {
+    fn has_records(&self, file: &Path) -> bool {
+        let numbers: BTreeSet<_> = self.catalog.files.iter().filter_map(|entry| Some(entry.records?.0)).collect();
+        numbers.into_iter().all(|number| file.with_file_name(records::file_name(number)).exists())
+    }
+
+    fn totals(&self, file: &Path, options: &Options, search: &Search) -> Result<Option<Measurement>, Error> {
+        let read: fn(&[u8]) -> postcard::Result<Measurement> = match self.catalog.totals_layout.as_str() {
+            TOTALS_LAYOUT => |bytes| postcard::from_bytes(bytes),
+            first_totals::LAYOUT if !self.has_records(file) => first_totals::read,
+            _ => return Ok(None),
+        };
         let section = match (options.runtime_frames, options.thread_details) {
             (false, false) => self.sections.get(TOTALS),
             (true, false) => self.sections.get(RUNTIME_TOTALS),
@@ -56,13 +66,11 @@ impl Merged {
             (true, true) => None,
         };
         let Some(&block) = section.filter(|_| {
-            options.selection.is_everything()
-                && self.catalog.totals_layout == TOTALS_LAYOUT
-                && !self.catalog.modules.iter().any(|module| is_bettered(module, search))
+            options.selection.is_everything() && !self.catalog.modules.iter().any(|module| is_bettered(module, search))
         }) else {
             return Ok(None);
         };
-        let totals = postcard::from_bytes(&self.input.content(block)?).ok().filter(Measurement::is_consistent);
+        let totals = read(&self.input.content(block)?).ok().filter(Measurement::is_consistent);
         let mut totals = totals.ok_or_else(|| self.input.damaged())?;
         totals.spreads.follow(&totals.tree);
         Ok(Some(totals))
@@ -92,7 +100,7 @@ impl Entry {
 pub fn load(folder: &Folder, options: &Options, file_done: impl Fn(usize) + Sync) -> Result<Measurement, crate::Error> {
     let (file, search) = (&folder.files[0], folder.search(options));
     let merged = Merged::open(file)?;
-    if let Some(totals) = merged.totals(options, &search)? {
+    if let Some(totals) = merged.totals(file, options, &search)? {
         return Ok(totals);
     }
     let names = merged.names(&search)?;
@@ -108,6 +116,8 @@ pub fn load(folder: &Folder, options: &Options, file_done: impl Fn(usize) + Sync
         Ok(())
     };
     let (mut sorted, _) = in_pieces(&wanted, add, |first, second| (first.0.merge(second.0), first.1))?;
+    sorted.census.count_unread(merged.catalog.files.iter().filter_map(|entry| entry.rank));
+    sorted.sources = symbolizer.source_files();
     sorted.unselected += merged.catalog.files.len() - wanted.len();
     sorted.finish(options.detail_limits)
 }

@@ -8,7 +8,7 @@ use std::sync::{Mutex, PoisonError};
 use super::Error;
 use super::container::{Block, Input};
 
-fn file_name(number: u32) -> String {
+pub fn file_name(number: u32) -> String {
     format!("records-{number}")
 }
 

@@ -101,8 +101,11 @@ impl Plan {
             file_done(items.len());
             Ok(())
         };
-        let (part, _) = in_pieces(items, add, |first, second| (first.0.merge(second.0), first.1))?;
+        let (mut part, _) = in_pieces(items, add, |first, second| (first.0.merge(second.0), first.1))?;
         sink.finish()?;
+        [&mut part.totals, &mut part.runtime_totals]
+            .into_iter()
+            .for_each(|totals| totals.sources = symbolizer.source_files());
         Ok(Part { names: symbolizer.into_names(), ..part })
     }
 }
@@ -134,6 +137,10 @@ impl Draft {
         Ok(Self { folder, output })
     }
 
+    pub fn path(&self) -> &Path {
+        self.folder.path()
+    }
+
     pub fn plan(&self, folder: &Folder) -> Plan {
         let files = folder.files.iter().map(OsString::from).collect();
         // Other hosts may reach the working folder by another path.
@@ -142,7 +149,7 @@ impl Draft {
     }
 
     /// Takes the sum of all parts, and returns the measurement's totals.
-    pub fn finish(mut self, all: Part, options: &Options) -> Result<Measurement, crate::Error> {
+    pub fn finish(self, all: Part, options: &Options) -> Result<Measurement, crate::Error> {
         let mut totals = all.totals.finish(options.detail_limits)?;
         let runtime_totals = all.runtime_totals.finish(options.detail_limits)?;
         let (modules, answers): (_, Vec<_>) =
@@ -160,15 +167,20 @@ impl Draft {
             let unfinished = self.folder.path().join("unfinished");
             let mut file = File::create_new(&unfinished)?;
             container::write(&mut file, &sections).and_then(|()| file.sync_all())?;
-            fs::rename(unfinished, self.folder.path().join(FILE_NAME))?;
-            // This fails if a file, or a folder with anything in it, has taken the name meanwhile.
-            fs::rename(self.folder.path(), &self.output)
+            fs::rename(unfinished, self.folder.path().join(FILE_NAME))
         };
-        write().map_err(|source| match self.output.symlink_metadata() {
+        write().map_err(|source| Error::Unwritable { path: self.output.clone(), source })?;
+        self.publish()?;
+        Ok(totals)
+    }
+
+    /// Gives the folder the output's name. That fails if a file, or a folder with anything in it, has taken it meanwhile.
+    pub fn publish(mut self) -> Result<(), Error> {
+        fs::rename(self.folder.path(), &self.output).map_err(|source| match self.output.symlink_metadata() {
             Ok(_) => Error::Exists(self.output.clone()),
             Err(_) => Error::Unwritable { path: self.output.clone(), source },
         })?;
         self.folder.disable_cleanup(true);
-        Ok(totals)
+        Ok(())
     }
 }

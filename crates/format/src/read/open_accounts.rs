@@ -14,7 +14,7 @@ pub fn close_accounts(records: &mut Records, process: &Process) {
     for thread in records.threads.iter().filter(|thread| thread.open_node != 0) {
         let end = process.end.max(thread.since);
         let mut handover = None;
-        let mailbox = mailboxes.get(&thread.index).filter(|it| [0, it.instance].contains(&thread.instance));
+        let mailbox = mailboxes.get(&thread.index).filter(|it| it.instance == thread.instance);
         if let (Some(idle), Some(at @ 1..)) = (idle, mailbox.map(|it| it.released)) {
             handover = Some((idle, at));
         } else if thread.mutex_since != 0 && process.ending == Ending::Unfinished as u64 {

@@ -1,6 +1,7 @@
 //! One process's measurement, checked and ready for analysis.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use crate::event::Sampled;
@@ -22,6 +23,8 @@ pub struct Profile {
     pub ending: Ending,
     pub damage: Damage,
     pub command: Vec<String>,
+    /// Those of its job that were to be measured, or none for all. `None` if the file does not say.
+    pub measured_ranks: Option<Vec<RangeInclusive<u32>>>,
     pub host: String,
     pub cpu_model: String,
     /// The OpenMP variables, as names and values.

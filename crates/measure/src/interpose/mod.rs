@@ -2,6 +2,7 @@
 //! its stack and our variables out of the program's sight.
 
 pub mod altstack;
+mod before_main;
 pub mod exec;
 pub mod exit;
 pub mod masks;

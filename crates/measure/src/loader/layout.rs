@@ -56,6 +56,11 @@ impl Layout {
         }
         Some(layout)
     }
+
+    /// In the file. Linkers put the notes in the segment that the file begins with.
+    pub fn build_id_offset(&self) -> u64 {
+        self.build_id.start.wrapping_sub(self.first_mapping.start)
+    }
 }
 
 fn find_build_id(mut notes: Range<u64>, alignment: u64) -> Option<Range<u64>> {

@@ -4,6 +4,7 @@
 pub mod dynamic;
 mod layout;
 pub mod modules;
+pub mod offload;
 pub mod unload;
 
 use core::ffi::{CStr, c_int, c_void};

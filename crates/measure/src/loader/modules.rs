@@ -8,6 +8,7 @@ use core::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 
 use omprun_format::limits::MAX_MODULES;
 use omprun_format::runtime::{Runtime, is_offload_library, library_stem};
+use omprun_format::stored;
 use omprun_format::vocabulary::{Topic, module_flag};
 use omprun_unwind::{Code, Object};
 
@@ -17,6 +18,7 @@ use crate::clock;
 use crate::containers::{List, Trie, hash_bytes, mix};
 use crate::os::file::{self, Path};
 use crate::os::{self, Text, checked};
+use crate::store::cache::Binary;
 use crate::store::journal::{Journal, live};
 
 /// The bits of [`Object::traits`]. The low ones are the module's flags.
@@ -47,11 +49,19 @@ pub struct Modules {
     placed: List<Placed>,
     ids: Trie<u32>,
     last_id: AtomicU32,
+    /// Those that are still to be copied to the cache.
+    large: List<Binary>,
 }
 
 impl Modules {
     pub fn new(journal: &'static Journal, startup_list_is_exact: bool) -> Self {
-        Self { journal, startup_list_is_exact, placed: List::new(), ids: Trie::new(), last_id: AtomicU32::new(0) }
+        let (placed, large) = (List::new(), List::new());
+        Self { journal, startup_list_is_exact, placed, ids: Trie::new(), last_id: AtomicU32::new(0), large }
+    }
+
+    /// For when the clock has stopped.
+    pub fn keep_large_binaries(&self) {
+        self.large.iter().for_each(|binary| _ = binary.keep(u64::MAX));
     }
 
     fn known_at(&self, address: u64, name: &mut Path) -> Option<&'static Placed> {
@@ -87,29 +97,47 @@ impl Modules {
         if !name.bytes().starts_with(b"/") && link.bias != os::auxiliary(libc::AT_SYSINFO_EHDR) {
             make_absolute(name, &layout);
         }
-        let id = self.record(name, &layout.build_id, kind)?;
+        let id = self.record(name, &layout, kind)?;
         let object = Object { id, traits: kind, bias: link.bias, eh_frame_hdr: layout.eh_frame_hdr };
         self.placed.push(Placed { object, layout, link: link_address.into(), fingerprint })
     }
 
     /// A file has one record, however often and wherever it is loaded.
-    fn record(&self, path: &Path, build_id: &Range<u64>, kind: u8) -> Option<u32> {
+    fn record(&self, path: &Path, layout: &Layout, kind: u8) -> Option<u32> {
+        /// A copy that takes longer than a few samples would show in the profile.
+        const COPIED_AT_ONCE_BYTES: u64 = 16 << 20;
         let mut room = [0; MAX_BUILD_ID];
-        let build_id = read_build_id(build_id, &mut room)?;
-        let status = build_id.is_empty().then(|| file::status(path.as_c_str()).ok()).flatten();
-        let (size, modified) = status.map_or((0, 0), |it| {
-            (it.st_size as u64, (it.st_mtime as u64).wrapping_mul(1_000_000_000).wrapping_add(it.st_mtime_nsec as u64))
-        });
-        let key = [hash_bytes(size, path.bytes()), hash_bytes(modified, build_id)];
+        let module = identity(path, layout, &mut room)?;
+        let key = [hash_bytes(module.file_size, module.path), hash_bytes(module.modified_ns, module.build_id)];
         let id = self.ids.get_or_add(key, || {
             let id = Some(self.last_id.fetch_add(1, Relaxed) + 1).filter(|&id| id as usize <= MAX_MODULES)?;
-            self.journal.add_text(Topic::ModulePath, id.into(), &[path.bytes()])?;
-            self.journal.add_text(Topic::BuildId, id.into(), &[build_id])?;
+            self.journal.add_text(Topic::ModulePath, id.into(), &[module.path])?;
+            self.journal.add_text(Topic::BuildId, id.into(), &[module.build_id])?;
             let flags = kind & !(traits::LOADER | traits::PERMANENT);
-            self.journal.add::<live::Module>(&[id.into(), flags.into(), size, modified]).map(|_| id)
+            self.journal.add::<live::Module>(&[id.into(), flags.into(), module.file_size, module.modified_ns])?;
+            let library = (flags == 0).then(|| Binary::of(&module, layout.build_id_offset())).flatten();
+            library.filter(|it| !it.keep(COPIED_AT_ONCE_BYTES)).and_then(|it| self.large.push(it));
+            Some(id)
         });
         id.copied()
     }
+}
+
+fn identity<'a>(path: &'a Path, layout: &Layout, room: &'a mut [u8; MAX_BUILD_ID]) -> Option<stored::Folder<'a>> {
+    let build_id = read_build_id(&layout.build_id, room)?;
+    let status = build_id.is_empty().then(|| file::status(path.as_c_str()).ok()).flatten();
+    let (file_size, modified_ns) = status.map_or((0, 0), |status| file::size_and_time(&status));
+    Some(stored::Folder { path: path.bytes(), build_id, file_size, modified_ns })
+}
+
+/// Copies the program to the cache. Libraries are copied only once they turn up in a sample.
+pub fn keep_program() -> Option<()> {
+    crate::settings::get()?.cache?;
+    let layout = Layout::read(link_at(super::first_link())?.1.bias, true)?;
+    let mut path = Path::new();
+    make_absolute(&mut path, &layout);
+    Binary::of(&identity(&path, &layout, &mut [0; MAX_BUILD_ID])?, layout.build_id_offset())?.keep(u64::MAX);
+    Some(())
 }
 
 /// One thread's way into [`Modules`].

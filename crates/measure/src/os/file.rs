@@ -11,8 +11,36 @@ pub struct Descriptor(pub usize);
 
 impl Descriptor {
     pub fn open(path: &CStr, flags: i32) -> Result<Self> {
+        Self::open_with_mode(path, flags, 0o666)
+    }
+
+    /// Fails if the file exists.
+    pub fn create_private(path: &CStr) -> Result<Self> {
+        Self::open_with_mode(path, libc::O_WRONLY | libc::O_CREAT | libc::O_EXCL, 0o600)
+    }
+
+    fn open_with_mode(path: &CStr, flags: i32, mode: u32) -> Result<Self> {
         // SAFETY: the path is a C string.
-        unsafe { syscall!(SYS_openat, libc::AT_FDCWD, path.as_ptr(), flags | libc::O_CLOEXEC, 0o666) }.map(Self)
+        unsafe { syscall!(SYS_openat, libc::AT_FDCWD, path.as_ptr(), flags | libc::O_CLOEXEC, mode) }.map(Self)
+    }
+
+    pub fn read_at(&self, into: &mut [u8], offset: u64) -> Result<usize> {
+        // SAFETY: the kernel writes within the slice.
+        unsafe { syscall!(SYS_pread64, self.0, into.as_mut_ptr(), into.len(), offset) }
+    }
+
+    /// Fails if this file has fewer bytes.
+    pub fn copy_to(&self, other: &Self, mut bytes: usize) -> Result<()> {
+        while bytes > 0 {
+            // SAFETY: the kernel copies from file to file, and touches none of our memory.
+            match unsafe { syscall!(SYS_sendfile, other.0, self.0, 0, bytes) } {
+                Ok(0) => return Err(Errno(libc::EIO)),
+                Ok(copied) => bytes = bytes.saturating_sub(copied),
+                Err(Errno(libc::EINTR)) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
     }
 
     pub fn read(&self, into: &mut [u8]) -> Result<usize> {
@@ -91,4 +119,23 @@ pub fn rename(from: &CStr, to: &CStr) -> Result<()> {
 pub fn remove(path: &CStr) {
     // SAFETY: the path is a C string.
     let _ = unsafe { syscall!(SYS_unlinkat, libc::AT_FDCWD, path.as_ptr(), 0) };
+}
+
+/// What identifies a file that has no build id.
+pub fn size_and_time(status: &libc::stat) -> (u64, u64) {
+    let modified_ns = (status.st_mtime as u64).wrapping_mul(1_000_000_000).wrapping_add(status.st_mtime_nsec as u64);
+    (status.st_size as u64, modified_ns)
+}
+
+pub fn make_private_folder(path: &CStr) {
+    // SAFETY: the path is a C string.
+    let _ = unsafe { syscall!(SYS_mkdirat, libc::AT_FDCWD, path.as_ptr(), 0o700) };
+}
+
+/// Marks a file as used now, and as modified when `like` was.
+pub fn set_times(path: &CStr, like: &libc::stat) {
+    let times = [(0, libc::UTIME_NOW), (like.st_mtime, like.st_mtime_nsec)];
+    let times = times.map(|(tv_sec, tv_nsec)| libc::timespec { tv_sec, tv_nsec });
+    // SAFETY: the path is a C string, and the kernel reads the two times.
+    let _ = unsafe { syscall!(SYS_utimensat, libc::AT_FDCWD, path.as_ptr(), times.as_ptr(), 0) };
 }

@@ -76,8 +76,9 @@ fn own() -> Option<&'static Process> {
 }
 
 impl Process {
-    fn new(settings: &'static Settings, paused: bool, started_first: bool) -> Option<&'static Self> {
-        let texts = settings.openmp_variables.iter().chain([&settings.command]);
+    fn new(settings: &'static Settings, paused: bool, started_first: bool, is_first: bool) -> Option<&'static Self> {
+        let texts =
+            settings.openmp_variables.iter().chain([&settings.command, &settings.command, &settings.measured_ranks]);
         let journal = &*keep(Journal::in_memory(texts.map(|text| text_words(text.len())).sum()).ok()?)?;
         let record = journal.add::<live::Process>(&[
             os::pid().into(),
@@ -88,17 +89,24 @@ impl Process {
         ])?;
         record.start_unix_ns.set(os::clock_ns(libc::CLOCK_REALTIME));
         record.launch_unix_ns.set(settings.launch_unix_ns);
+        record.job_size.set(settings.job_size.unwrap_or(0).into());
         record.allowed_cpus.set(os::affinity(0).iter().map(|word| u64::from(word.count_ones())).sum());
         for (applies, flag) in [
             (settings.tool_disabled, process_flag::TOOL_DISABLED),
             (settings.swapped_runtime, process_flag::RUNTIME_SWAPPED),
             (settings.timeline, process_flag::TIMELINE),
             (settings.gpu_sources.is_empty(), process_flag::GPU_OFF),
+            (settings.is_probe, process_flag::PROBED),
             (paused, process_flag::STARTED_PAUSED),
         ] {
             record.flags.add(if applies { flag } else { 0 });
         }
-        journal.add_text(Topic::Command, 0, &[settings.command])?;
+        // A script's helpers may be given secrets that the user never typed.
+        let name = settings.command.split_inclusive(|&byte| byte == 0).next().unwrap_or_default();
+        journal.add_text(Topic::Command, 0, &[if is_first { settings.command } else { name }])?;
+        if settings.rank.is_some() {
+            journal.add_text(Topic::MeasuredRanks, 0, &[settings.measured_ranks])?;
+        }
         journal.add_text(Topic::Host, 0, &[os::host_name().bytes()])?;
         journal.add_text(Topic::CpuModel, 0, &[arch::cpu_model().split(|&byte| byte == 0).next()?.trim_ascii()])?;
         for (index, event) in (0..).zip(settings.events.iter().flatten()) {
@@ -137,7 +145,16 @@ impl Process {
     #[inline]
     pub fn flag(&self, flags: u64) {
         if self.record.flags.get() & flags != flags {
-            self.record.flags.fetch_or(flags, Ordering::Relaxed);
+            self.add_flags(flags);
+        }
+    }
+
+    #[cold]
+    fn add_flags(&self, flags: u64) {
+        const USES_OPENMP: u64 = process_flag::OMPT_ACTIVE | process_flag::GOMP_ACTIVE | process_flag::REGION_SEEN;
+        let before = self.record.flags.fetch_or(flags, Ordering::Relaxed);
+        if before & USES_OPENMP == 0 && flags & USES_OPENMP != 0 {
+            self.journal.add_text(Topic::Command, 1, &[self.settings.command]);
         }
     }
 
@@ -181,6 +198,7 @@ impl Process {
         self.note_progress();
         self.load.iter().for_each(|load| load.settle(self.record));
         self.record.ending.set(ending as u64);
+        self.modules.keep_large_binaries();
     }
 }
 

@@ -7,7 +7,7 @@ use omprun_format::vocabulary::{Ending, Role, process_flag};
 
 use super::end::finish_with_status;
 use super::{MEASURING, PROCESS, Page, Process, persist};
-use crate::loader::unload;
+use crate::loader::{modules, unload};
 use crate::os::{self, Errno};
 use crate::seat::{self, StackBounds};
 use crate::settings::{self, Settings};
@@ -83,6 +83,10 @@ unsafe fn start_once(environment: *mut *const c_char) {
         libc::pthread_atfork(None, None, Some(after_fork));
         __cxa_at_quick_exit(at_quick_exit, core::ptr::null_mut());
     }
+    // Before the clock starts. omprun has kept the first program itself.
+    if !settings.is_first {
+        modules::keep_program();
+    }
     begin(settings, settings.start_paused, StackBounds::of_main_thread(), None);
 }
 
@@ -111,7 +115,8 @@ extern "C" fn after_fork() {
 
 fn begin(settings: &'static Settings, paused: bool, bounds: StackBounds, parent: Option<(&Process, u64)>) {
     clock::start(paused);
-    let Some(process) = Process::new(settings, paused, STARTED_FIRST.load(Ordering::Relaxed)) else {
+    let is_first = settings.is_first && parent.is_none();
+    let Some(process) = Process::new(settings, paused, STARTED_FIRST.load(Ordering::Relaxed), is_first) else {
         return os::say(format_args!("this process is not measured: {}", Errno(libc::ENOMEM)));
     };
     if let Some((parent, flags)) = parent {
@@ -123,6 +128,9 @@ fn begin(settings: &'static Settings, paused: bool, bounds: StackBounds, parent:
     MEASURING.store(true, Ordering::Release);
     if settings.launched_pid == os::pid() {
         process.flag(process_flag::LAUNCHED);
+        persist();
+    } else if settings.is_in_inner_job && parent.is_none() {
+        // A rank without a file would be taken for missing.
         persist();
     }
     if let Some(thread) = seat::take(process, Role::Main) {

@@ -1,6 +1,7 @@
 //! What is recorded, and where. The journal holds only facts; the indexes into it are private memory, so nothing that
 //! happens to the file's content can mislead the process.
 
+pub mod cache;
 pub mod cells;
 pub mod files;
 pub mod journal;

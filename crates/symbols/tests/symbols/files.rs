@@ -1,7 +1,7 @@
 //! Finding binaries and debug files, refusing those of another build, and storing them.
 
 use crate::program::{Program, identify};
-use omprun_symbols::{Search, Status, store};
+use omprun_symbols::{Module, ModuleId, Search, Status, store};
 use std::fs;
 use tempfile::TempDir;
 
@@ -108,4 +108,13 @@ fn a_failure_to_store_names_the_file() {
     let program = build("");
     let error = store(&program.id, &Search::default(), &program.source).unwrap_err();
     assert!(error.to_string().starts_with(&format!("cannot write {}", program.source.display())), "{error}");
+}
+
+#[test]
+fn a_module_without_any_identity_matches_no_file() {
+    let program = build("-Wl,--build-id=none");
+    let id = ModuleId { path: program.id.path.clone(), ..ModuleId::default() };
+    let search = Search { folders: vec![program.path("")] };
+    assert_eq!(Module::open(&id, &search).status().quality(), 0);
+    assert!(store(&id, &search, &program.path("stored")).unwrap().is_empty());
 }

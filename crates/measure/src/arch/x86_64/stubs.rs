@@ -175,3 +175,6 @@ pub fn here() -> Start<'static> {
     }
     Start::Caller { return_address, stack_pointer, frame_pointer }
 }
+
+/// Machine code that calls its third argument with the first two: `endbr64; push rax; call rdx; pop rcx; ret`.
+pub const CALL_THIRD_ARGUMENT: [u8; 9] = [0xf3, 0x0f, 0x1e, 0xfa, 0x50, 0xff, 0xd2, 0x59, 0xc3];
