@@ -52,7 +52,13 @@ fn alternate(case: &Case, options: &str, keep: Option<&Path>, is_busy: bool) -> 
     let job = if is_busy { job.env("OMP_WAIT_POLICY", "passive") } else { job };
     let goes_on = AtomicBool::new(is_busy);
     thread::scope(|scope| {
-        (0..2).for_each(|_| _ = scope.spawn(|| while goes_on.load(Relaxed) {}));
+        (0..2).for_each(|_| {
+            _ = scope.spawn(|| {
+                while goes_on.load(Relaxed) {
+                    std::hint::spin_loop()
+                }
+            })
+        });
         let result = scope.spawn(|| result(job)).join();
         goes_on.store(false, Relaxed);
         result.expect("a result")

@@ -131,7 +131,13 @@ fn other_jobs_neither_fail_unchanged_code_nor_hide_a_slowdown() {
     let (quiet, goes_on) = (runs("quiet", "100"), AtomicBool::new(true));
     let [same, slower] = thread::scope(|scope| {
         let cpus = thread::available_parallelism().unwrap().get();
-        (0..2 * cpus).for_each(|_| _ = scope.spawn(|| while goes_on.load(Relaxed) {}));
+        (0..2 * cpus).for_each(|_| {
+            _ = scope.spawn(|| {
+                while goes_on.load(Relaxed) {
+                    std::hint::spin_loop()
+                }
+            })
+        });
         let made = scope.spawn(|| [runs("same", "100"), runs("slower", "170")]).join();
         goes_on.store(false, Relaxed);
         made.unwrap()
