@@ -48,6 +48,10 @@ impl Symbolizer {
         self.with_id(ModuleId { path, build_id, file_size, modified_ns })
     }
 
+    pub fn file_of(&self, module: &ModuleInfo) -> Option<std::path::PathBuf> {
+        self.binary(module).id.find(&self.search)
+    }
+
     fn with_id(&self, id: ModuleId) -> Arc<Binary> {
         let mut binaries = lock(&self.binaries);
         let number = binaries.len() as u32;

@@ -45,12 +45,11 @@ impl Warnings {
         self.add((warning.code.into(), warning.message.clone()), (warning, 1));
     }
 
-    pub fn add_for_process(&mut self, profile: &Profile, file: &Path) {
+    pub fn add_for_process(&mut self, profile: &Profile, file: &Path, copies: omprun_checkup::Copies) {
         let is_damaged = profile.damage != Damage::default();
         // Samples that the file lost are not the timer's fault.
-        for problem in
-            omprun_checkup::problems(profile).into_iter().filter(|it| !is_damaged || it.code != "undersampled")
-        {
+        let problems = omprun_checkup::problems_with_copies(profile, copies);
+        for problem in problems.into_iter().filter(|it| !is_damaged || it.code != "undersampled") {
             // Ranks have the same problem with different figures.
             let wording = problem.message.replace(|letter: char| letter.is_ascii_digit(), "");
             self.add((problem.code.into(), wording), (Warning::new(problem.code, problem.message, problem.cure), 1));

@@ -8,7 +8,9 @@ mod offload;
 mod recording;
 mod stitching;
 
-use omprun_format::read::Profile;
+use std::path::PathBuf;
+
+use omprun_format::read::{ModuleInfo, Profile};
 use serde::Serialize;
 
 pub use stitching::{is_host_runtime, tool_disabled, uses_openmp, vendor, why_no_ompt};
@@ -32,10 +34,19 @@ impl Problem {
 ///
 /// A file's own damage, and a run that did not finish, are left to whoever knows the file's name.
 pub fn problems(profile: &Profile) -> Vec<Problem> {
+    problems_with_copies(profile, NO_COPIES)
+}
+
+/// Says where a module's file is now, if it knows better than the measured path.
+pub type Copies<'a> = &'a dyn Fn(&ModuleInfo) -> Option<PathBuf>;
+const NO_COPIES: Copies = &|_| None;
+
+/// As [`problems`], for a run whose binaries may have been rebuilt or moved.
+pub fn problems_with_copies(profile: &Profile, copies: Copies) -> Vec<Problem> {
     let mut problems = Vec::from_iter(stitching::missing_symbols(profile));
     problems.extend(recording::stopped(profile));
     problems.extend(recording::never_resumed(profile));
-    problems.extend(stitching::unstitched(profile));
+    problems.extend(stitching::unstitched(profile, copies));
     problems.extend(stitching::displaced_tools(profile));
     problems.extend(callbacks::refused(profile));
     problems.extend(offload::target_problem(profile));

@@ -1,26 +1,29 @@
 //! Finds an OpenMP runtime that was linked statically, by a text that survives stripping.
 
 use std::fs::{File, Metadata};
+use std::path::Path;
 
 use object::{Object, ObjectSection, ReadCache};
 use omprun_format::read::{ModuleInfo, Profile};
 use omprun_format::runtime::Runtime;
 use omprun_format::vocabulary::module_flag;
 
+use crate::Copies;
+
 /// Each text's first byte stands apart, or a program that holds this table would be taken for a runtime.
 const MARKS: [(u8, &str, Runtime); 2] =
     [(b'\n', "libgomp: \0", Runtime::Gnu), (b'_', "_KMP_REGISTERED_LIB_%", Runtime::Llvm)];
 
-/// The first of the user's modules that holds a runtime. It reads their files, if they are still here and unchanged.
-pub fn runtime(profile: &Profile) -> Option<(&ModuleInfo, Runtime)> {
+/// The first of the user's modules that holds a runtime. It reads their files, if those or copies are still here.
+pub fn runtime<'a>(profile: &'a Profile, copies: Copies) -> Option<(&'a ModuleInfo, Runtime)> {
     let mut users = profile.modules.iter().filter(|module| module.flags & !module_flag::PROGRAM == 0);
-    users.find_map(|module| Some((module, runtime_in(module)?)))
+    users.find_map(|module| Some((module, runtime_in(module, copies(module).as_ref().unwrap_or(&module.path))?)))
 }
 
-fn runtime_in(module: &ModuleInfo) -> Option<Runtime> {
+fn runtime_in(module: &ModuleInfo, path: &Path) -> Option<Runtime> {
     let is_same_size = |file: &Metadata| !module.build_id.is_empty() || file.len() == module.file_size;
-    module.path.metadata().ok().filter(Metadata::is_file).filter(is_same_size)?;
-    let cache = ReadCache::new(File::open(&module.path).ok()?);
+    path.metadata().ok().filter(Metadata::is_file).filter(is_same_size)?;
+    let cache = ReadCache::new(File::open(path).ok()?);
     let file = object::File::parse(&cache).ok()?;
     if file.build_id().ok()?.unwrap_or_default() != module.build_id {
         return None;

@@ -10,7 +10,7 @@ use omprun_format::vocabulary::process_flag::{
 };
 use omprun_format::vocabulary::{NodeKind, Role, module_flag};
 
-use crate::{Problem, linked_in, some_of};
+use crate::{Copies, NO_COPIES, Problem, linked_in, some_of};
 
 const EFFECT: &str = "so workers appear under <thread root>, not under the code that opened their region";
 
@@ -52,11 +52,11 @@ fn runtimes_with_loose_threads(profile: &Profile) -> impl Iterator<Item = (&Modu
 }
 
 /// Looks into the files only where threads are unexplained, or had no time to appear. LLVM's runtime may yet start our tool.
-fn static_runtime(profile: &Profile) -> Option<(&ModuleInfo, Runtime)> {
+fn static_runtime<'a>(profile: &'a Profile, copies: Copies) -> Option<(&'a ModuleInfo, Runtime)> {
     let has_threads = profile.threads.len() > 1;
     let unexplained =
         !profile.is_stitched() && (has_threads || profile.has(PROBED)) && runtimes(profile).next().is_none();
-    unexplained.then(|| linked_in::runtime(profile)).flatten().filter(|it| has_threads || it.1 == Runtime::Gnu)
+    unexplained.then(|| linked_in::runtime(profile, copies)).flatten().filter(|it| has_threads || it.1 == Runtime::Gnu)
 }
 
 fn ran_a_shared_runtime(profile: &Profile) -> bool {
@@ -69,7 +69,7 @@ fn ran_a_shared_runtime(profile: &Profile) -> bool {
 pub fn uses_openmp(profile: &Profile) -> bool {
     profile.nodes.iter().any(|node| node.kind.is_construct())
         || ran_a_shared_runtime(profile)
-        || static_runtime(profile).is_some()
+        || static_runtime(profile, NO_COPIES).is_some()
 }
 
 /// A runtime turns to `OMP_TOOL_LIBRARIES` only after our library, so those tools never run in its place.
@@ -86,7 +86,7 @@ pub fn why_no_ompt(profile: &Profile) -> Option<&'static str> {
         return None;
     } else if profile.has(TOOL_DISABLED) {
         "OMP_TOOL is disabled"
-    } else if static_runtime(profile).is_some() {
+    } else if static_runtime(profile, NO_COPIES).is_some() {
         "the runtime is linked statically and did not call it"
     } else if runtimes(profile).next().is_none() {
         "there is no OpenMP runtime to do so"
@@ -108,13 +108,13 @@ pub fn tool_disabled() -> Problem {
 }
 
 /// A program that opens no region has nothing to stitch.
-pub(crate) fn unstitched(profile: &Profile) -> Option<Problem> {
+pub(crate) fn unstitched(profile: &Profile, copies: Copies) -> Option<Problem> {
     if profile.is_stitched() {
         // A second runtime can be at work beside the one that was followed.
         let found = runtimes_with_loose_threads(profile).find(|(_, runtime)| *runtime == Some(Runtime::Nvidia));
         return found.map(|(module, runtime)| without_ompt(module, runtime));
     }
-    let linked_in = static_runtime(profile);
+    let linked_in = static_runtime(profile, copies);
     if profile.has(TOOL_DISABLED) {
         return (linked_in.is_some() || profile.has(REGION_SEEN) || runtimes(profile).next().is_some())
             .then(tool_disabled);

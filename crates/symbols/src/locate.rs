@@ -54,6 +54,11 @@ impl ModuleId {
         Some(Self { path: image.path, build_id, file_size, modified_ns })
     }
 
+    /// The measured file, or a copy of it.
+    pub fn find(&self, search: &Search) -> Option<PathBuf> {
+        Locator::new(self, search).binary().ok().map(|image| image.path)
+    }
+
     /// When the measured file was written, in nanoseconds since 1970, if it or a copy can be found.
     pub fn built_ns(&self, search: &Search) -> Option<u64> {
         Locator::new(self, search).binary().ok().map(|image| image.modified_ns)

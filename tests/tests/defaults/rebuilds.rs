@@ -48,6 +48,14 @@ fn split_debug_files_are_kept_and_stripping_loses_nothing() {
 }
 
 #[test]
+fn a_static_runtime_is_still_warned_of() {
+    let (project, source) = (Project::new(), omprun_tests::repository().join("tests/programs/launch/team.c"));
+    project.run(&format!("gcc -O2 -g -fopenmp -I. '{}' -o app -l:libgomp.a -Wl,--as-needed", source.display()));
+    project.run("omprun -o run -- ./app && rm app");
+    assert!(project.run("ompanalyze run --format json").contains("static-runtime"));
+}
+
+#[test]
 fn a_large_library_is_kept_at_the_end() {
     let project = Project::built("");
     project.run("head -c 20000000 /dev/zero >>libopened.so && omprun -o run -- ./app");

@@ -74,7 +74,7 @@ pub fn add(
     if let Some(rank) = profile.rank() {
         into.spreads.add(&into.tree, rank, &costs);
     }
-    into.warnings.add_for_process(profile, file);
+    into.warnings.add_for_process(profile, file, &|module| symbolizer.file_of(module));
 
     let sampled_runtime = times.threads.iter().any(|thread| thread.time[Activity::Runtime] > 0.0);
     let is_runtime = |flags| flags & (module_flag::RUNTIME | module_flag::OFFLOAD) == module_flag::RUNTIME;
