@@ -46,6 +46,7 @@ macro_rules! hostile_cases {
             small_signal_stack: 0, ONE_REGION;
             small_thread_stacks: 0, &[(IN_MAIN, 2.0), ("<thread root>;run;stress", 2.0)];
             closed_descriptors: 0, TWO_REGIONS;
+            own_maps: 0, ONE_REGION;
             changed_directory: 0, ONE_REGION;
             single_thread: 0, ONE_REGION;
             large_fork: 0, &[(IN_MAIN, 2.0), ("<program root>;main;in_child", 1.0)];

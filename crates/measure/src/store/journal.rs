@@ -89,6 +89,9 @@ impl Journal {
             })
         };
         mapped.inspect_err(|_| file::remove(names.journal))?;
+        // Past the file's end a read raises SIGBUS, and libomp reads whatever /proc/self/maps says that it may.
+        // SAFETY: nothing refers to this part of the range yet.
+        let _ = unsafe { syscall!(SYS_mprotect, self.base + bytes, self.reserved_words * 8 - bytes, libc::PROT_NONE) };
         self.names.set(Some(names));
         Ok(())
     }
@@ -161,6 +164,8 @@ impl Journal {
 
     fn extend(&self, path: &CStr, from: usize, to: usize) -> os::Result<()> {
         file::resize(path, to * 8)?;
+        // SAFETY: the range is the journal's, and only gains access.
+        unsafe { syscall!(SYS_mprotect, self.base + from * 8, (to - from) * 8, READ_WRITE) }?;
         for word in self.span(from, to - from).iter().step_by(PAGE / 8) {
             // On a full disk a store of ours would raise SIGBUS, where one by the kernel just fails.
             // SAFETY: the kernel writes this one word, which nobody has been given yet.
