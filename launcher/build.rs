@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-const SOURCES: [&str; 5] = ["crates/measure", "crates/unwind", "crates/format", "Cargo.toml", "Cargo.lock"];
+const SOURCES: [&str; 7] =
+    ["crates/measure", "crates/record", "crates/sys", "crates/unwind", "crates/format", "Cargo.toml", "Cargo.lock"];
 
 const COMPILER_OPTIONS: [&str; 5] = [
     // Exceptions and thread cancellation pass through our wrappers, and so does our own stack walk.

@@ -7,6 +7,7 @@ use omprun_tests::{Program, scratch};
 use crate::{RUNTIMES, constructs};
 
 const TEAMS: [usize; 3] = [2, 16, 256];
+const LIBRARY_CRATES: [&str; 3] = ["omprun_measure", "omprun_record", "omprun_sys"];
 
 pub fn print() {
     println!("\n| instructions for each event and thread | 2 threads | 16 | 256 |\n|---|---|---|---|");
@@ -41,7 +42,8 @@ fn instructions(program: &Program, kind: &str, count: usize, threads: usize) -> 
     for line in fs::read_to_string(file).expect("Cachegrind's counts").lines() {
         if let Some(function) = line.strip_prefix("fn=") {
             // Samples come with time, and not with events.
-            is_ours = function.contains("omprun_measure") && !function.contains("signals::handle");
+            is_ours =
+                LIBRARY_CRATES.iter().any(|name| function.contains(name)) && !function.contains("handler::handle");
         } else if is_ours && line.starts_with(|first: char| first.is_ascii_digit()) {
             total += line.split(' ').nth(1).map_or(0.0, |cost| cost.parse().expect("a count"));
         }

@@ -1,7 +1,7 @@
 //! Target constructs, kernels and transfers.
 
 use omprun_cct::{Folder, Load, Options};
-use omprun_format::record::{DeviceLoad, DeviceWork, Moment, Record};
+use omprun_format::record::{DeviceLoad, DeviceWork, Record, TimedSample};
 use omprun_format::vocabulary::{GpuSource, NodeKind, Operation, TargetKind, Topic, process_flag};
 use serde_json::{Value, json};
 
@@ -33,7 +33,7 @@ impl Synthetic {
 
     fn ran_at(&mut self, node: u64, time: u64, cpu: u64) {
         self.ran(0, node, cpu);
-        self.add(Moment { thread: 0, node, time: time * MS, cpu_ns: cpu * MS }, Moment::to_words);
+        self.add(TimedSample { thread: 0, node, time: time * MS, cpu_ns: cpu * MS }, TimedSample::to_words);
     }
 }
 

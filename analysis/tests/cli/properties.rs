@@ -3,7 +3,7 @@
 use omprun_cct::views::{Limits, View};
 use omprun_cct::{Folder, Measurement, Metric, Options, Selection};
 use omprun_diagnose::{Scaling, Summary, device_rows, gpu_rows};
-use omprun_format::record::{Barrier, DeviceLoad, DeviceWork, Loop, Moment, MutexBlame, Record, Region, Samples};
+use omprun_format::record::{Barrier, DeviceLoad, DeviceWork, Loop, MutexBlame, Record, Region, Samples, TimedSample};
 use omprun_format::vocabulary::{Ending, NodeKind, Role};
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -138,7 +138,7 @@ proptest! {
                 1 => it.add(Barrier { worksharing: values[0] % 48, ..Barrier::from_words(&words) }, Barrier::to_words),
                 2 => it.add(Loop::from_words(&words), Loop::to_words),
                 3 => it.add(DeviceWork::from_words(&words), DeviceWork::to_words),
-                4 => it.add(Moment::from_words(&words), Moment::to_words),
+                4 => it.add(TimedSample::from_words(&words), TimedSample::to_words),
                 5 => _ = it.records.record(<DeviceLoad>::KIND, [&[2][..], &values].concat()),
                 _ => it.add(Samples::from_words(&words), Samples::to_words),
             }

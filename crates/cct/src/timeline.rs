@@ -60,7 +60,7 @@ impl DetailLimits {
     }
 }
 
-/// Times are nanoseconds. Those of spans and moments count from the start of the thread's process.
+/// Times are nanoseconds. Those of spans and timed samples count from the start of the thread's process.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ThreadDetails {
     /// The thread's part of the tree's exclusive costs. Entries for the same metric and node add up.
@@ -70,7 +70,7 @@ pub struct ThreadDetails {
     /// In order, and empty without `omprun -t`.
     pub spans: Vec<Span>,
     /// In order, and empty without `omprun -t`.
-    pub moments: Vec<Moment>,
+    pub timed_samples: Vec<TimedSample>,
 }
 
 /// What a thread did, as far as timestamps tell. [`State::Working`] covers all that only samples tell apart.
@@ -140,7 +140,7 @@ impl Span {
 
 /// A clock sample, which may stand for its neighbours too.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Moment {
+pub struct TimedSample {
     pub time: u64,
     pub node: NodeId,
     pub cpu: u64,
@@ -154,7 +154,7 @@ impl ThreadDetails {
         let costs = self.costs.iter_mut().map(|cost| &mut cost.1);
         let regions = self.regions.iter_mut().map(|region| &mut region.0);
         let spans = self.spans.iter_mut().map(|span| &mut span.node);
-        let moments = self.moments.iter_mut().map(|moment| &mut moment.node);
-        costs.chain(regions).chain(spans).chain(moments).for_each(|node| *node = moved[node.index()]);
+        let timed_samples = self.timed_samples.iter_mut().map(|sample| &mut sample.node);
+        costs.chain(regions).chain(spans).chain(timed_samples).for_each(|node| *node = moved[node.index()]);
     }
 }

@@ -16,6 +16,7 @@ pub mod read;
 pub mod record;
 pub mod runtime;
 pub mod settings;
+pub mod state;
 pub mod stored;
 pub mod vocabulary;
 

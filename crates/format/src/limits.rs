@@ -17,7 +17,7 @@ pub const MAX_MODULES: usize = 10_000;
 pub const MAX_EVENTS: usize = 8;
 /// CPUs with higher numbers are left out of a thread's placement.
 pub const MAX_CPUS: usize = 1024;
-/// The spans, and also the moments, of one thread's timeline.
+/// The spans, and also the timed samples, of one thread's timeline.
 pub const MAX_TIMELINE_ENTRIES: usize = 4096;
 /// The slices of time over which a device's load is kept.
 pub const DEVICE_SLICES: usize = 2048;

@@ -295,7 +295,7 @@ records! {
     /// With `omprun -t`, and once a device is in use: a clock sample and when it was taken. When a thread has
     /// [`crate::limits::MAX_TIMELINE_ENTRIES`], every other one is dropped and its neighbour takes its weight.
     /// A record whose `time` is 0 is not in use.
-    Moment = 21 {
+    TimedSample = 21 {
         thread,
         node,
         time,

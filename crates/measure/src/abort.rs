@@ -6,7 +6,7 @@ unsafe extern "C" {}
 /// No path is known to lead here. A thread cannot go on from the middle of a panic without unwinding.
 #[panic_handler]
 fn panic(panic: &core::panic::PanicInfo) -> ! {
-    crate::os::say(format_args!("internal error, please report it: {panic}"));
+    omprun_sys::os::say(format_args!("internal error, please report it: {panic}"));
     // SAFETY: abort has no preconditions.
     unsafe { libc::abort() }
 }

@@ -4,8 +4,9 @@ use core::ffi::c_int;
 use core::sync::atomic::{AtomicU32, Ordering};
 
 use omprun_format::vocabulary::{Ending, process_flag};
+use omprun_sys::{clock, os};
 
-use crate::{clock, os, process};
+use crate::{gpu, process, start};
 
 // The values of omp_control_tool_t and omp_control_tool_result_t.
 const START: c_int = 1;
@@ -20,10 +21,10 @@ const IGNORED: c_int = 1;
 pub extern "C" fn omprun_control(command: c_int) -> c_int {
     /// The process whose thread is carrying out a command; after a `fork` that is no longer this one.
     static CONTROLLER: AtomicU32 = AtomicU32::new(0);
-    process::ensure_started();
+    start::ensure_started();
     let Some(process) = process::get() else { return NO_TOOL };
     if command == FLUSH || command == END {
-        crate::gpu::flush();
+        gpu::flush();
     }
     let _blocked = os::signal::Blocked::all();
     while CONTROLLER.swap(os::pid(), Ordering::Acquire) == os::pid() {
@@ -31,13 +32,13 @@ pub extern "C" fn omprun_control(command: c_int) -> c_int {
     }
     match command {
         START | PAUSE if clock::is_paused() == (command == START) => {
-            process.flag(process_flag::CONTROLLED);
+            process.store.flag(process_flag::CONTROLLED);
             process.note_progress();
             if command == START { clock::resume() } else { clock::pause() }
         }
         FLUSH if process::persist().is_some() => {
             process.note_progress();
-            process.journal.flush();
+            process.mapping.flush();
         }
         END => process::finish(Ending::Control),
         _ => {}

@@ -1,7 +1,9 @@
-//! The library that `omprun` preloads. `docs/architecture.md` has the rules that hold in here.
+//! The library that `omprun` preloads, and the top of its three floors: it stands between the program and its libraries,
+//! starts and ends the measurement, takes samples, and tells [`omprun_record`] what happens. `docs/architecture.md` has
+//! the rules that hold in here.
 //!
-//! It uses neither `std` nor the program's allocator, and needs only the C library. It makes its system calls itself,
-//! so `errno` stays as the program left it.
+//! It uses neither `std` nor the program's allocator, and needs only the C library. Each module uses only those in the
+//! groups before its own.
 
 #![no_std]
 // The exported functions are the C library's and the OpenMP runtimes', with their contracts.
@@ -9,23 +11,36 @@
 
 #[cfg(panic = "abort")]
 mod abort;
-mod adapters;
 mod arch;
-mod clock;
-mod containers;
-mod control;
-mod gpu;
-mod interpose;
-mod loader;
-mod openmp;
-mod os;
-mod path;
-mod process;
-mod sampling;
-mod seat;
 mod settings;
-mod store;
+
+mod exec_room;
+mod files;
+mod loader;
+mod signals;
+
+mod modules;
+mod usage;
+
+mod host;
+mod process;
+
+mod sampling;
+
 mod thread;
+
+mod handler;
+mod runtimes;
+
+mod start;
+
+mod gpu;
+
+mod control;
+
+mod adapters;
+
+mod interpose;
 
 #[cfg(not(panic = "abort"))]
 extern crate std;

@@ -7,10 +7,10 @@ use omprun_format::limits::{MAX_EVENTS, MAX_TEXT_BYTES};
 use omprun_format::rank;
 use omprun_format::settings::{self as names, option};
 use omprun_format::vocabulary::GpuSource;
-
-use crate::containers::{List, Shared};
-use crate::os::Text;
-use crate::os::memory::{keep, keep_bytes, zeroed};
+use omprun_sys::containers::{List, Shared};
+use omprun_sys::os::Text;
+use omprun_sys::os::file::Descriptor;
+use omprun_sys::os::memory::{keep, keep_bytes, zeroed};
 
 pub struct Settings {
     pub folder: &'static [u8],
@@ -146,8 +146,7 @@ fn cache(setting: &[u8]) -> Option<(&'static [u8], u64)> {
 }
 
 fn command_line() -> Option<&'static [u8]> {
-    // SAFETY: zero is a byte.
-    let room = unsafe { zeroed::<u8>(MAX_TEXT_BYTES) }?;
-    let length = crate::os::file::Descriptor::open(c"/proc/self/cmdline", libc::O_RDONLY).and_then(|it| it.read(room));
+    let room = zeroed::<u8>(MAX_TEXT_BYTES)?;
+    let length = Descriptor::open(c"/proc/self/cmdline", libc::O_RDONLY).and_then(|it| it.read(room));
     room.get(..length.unwrap_or(0))
 }

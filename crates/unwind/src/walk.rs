@@ -30,7 +30,8 @@ pub struct Frame {
     /// [`crate::Object::id`], or 0 for code outside every object.
     pub object: u32,
     pub traits: u8,
-    into_function: u32,
+    /// How far `pc` is from its function's start.
+    pub into_function: u32,
 }
 
 impl Frame {

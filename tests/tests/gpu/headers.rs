@@ -1,6 +1,6 @@
 //! Has the C compiler compare our CUPTI layouts and constants with NVIDIA's headers.
 
-#[path = "../../../crates/measure/src/gpu/vendors/cupti/abi.rs"]
+#[path = "../../../crates/measure/src/adapters/vendors/cupti/abi.rs"]
 mod abi;
 
 use std::fs;

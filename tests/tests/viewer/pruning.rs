@@ -44,7 +44,7 @@ fn pruning_keeps_every_total_and_says_what_it_did() {
         let [few, all] = [&pruned, &whole].map(|data| &data["threads"][thread]["timeline"]);
         assert!(numbers(&few["spans"]).len() <= 9 * (tight.timeline / 4 + 1));
         assert_eq!(sums(&few["spans"], 9, 3..9), sums(&all["spans"], 9, 3..9));
-        assert_eq!(sums(&few["moments"], 4, 2..3), sums(&all["moments"], 4, 2..3));
+        assert_eq!(sums(&few["samples"], 4, 2..3), sums(&all["samples"], 4, 2..3));
     }
     let region = &pruned["constructs"][0];
     assert_eq!((&region["members"], region["bars"].as_array().unwrap().len()), (&json!(4), 2));

@@ -7,7 +7,7 @@ pub struct Budget {
     pub rank_costs: usize,
     /// Costs in the lists of single threads, over all threads and metrics.
     pub thread_costs: usize,
-    /// Spans, and also moments, over all threads.
+    /// Spans, and also timed samples, over all threads.
     pub timeline: usize,
     pub constructs: usize,
     /// Threads' bars, over all regions.

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use omprun_cct::ProcessSummary;
-use omprun_cct::timeline::{Moment, Span, State};
+use omprun_cct::timeline::{Span, State, TimedSample};
 use omprun_diagnose::units::count;
 use serde::Serialize;
 
@@ -18,7 +18,7 @@ pub struct Timeline {
     /// The context of work is the `<not sampled>` leaf of its root or construct.
     pub spans: Vec<u64>,
     /// Four numbers a sample: the time since the previous one, its context, its CPU time, and 1 if it was at work.
-    pub moments: Vec<u64>,
+    pub samples: Vec<u64>,
 }
 
 pub fn of_threads(
@@ -30,9 +30,9 @@ pub fn of_threads(
 ) -> Vec<Option<Timeline>> {
     let details = || threads.iter().map(|(_, thread)| &thread.details);
     let most_spans = fair_share(details().map(|it| it.spans.len()), budget.timeline).max(2);
-    let most_moments = fair_share(details().map(|it| it.moments.len()), budget.timeline).max(1);
+    let most_samples = fair_share(details().map(|it| it.timed_samples.len()), budget.timeline).max(1);
     for (most, what) in
-        [(most_spans, "stretches"), (most_moments, "samples")].into_iter().filter(|it| it.0 < usize::MAX)
+        [(most_spans, "stretches"), (most_samples, "samples")].into_iter().filter(|it| it.0 < usize::MAX)
     {
         pruned
             .push(format!("On the timeline, a thread's {what} are summed into about {} or fewer.", count(most as f64)));
@@ -42,7 +42,7 @@ pub fn of_threads(
         let offset = process.start_unix_ns - origin;
         (!thread.details.spans.is_empty()).then(|| Timeline {
             spans: encode_spans(table, &fewer_spans(&thread.details.spans, most_spans), offset),
-            moments: encode_moments(table, &thread.details.moments, most_moments, offset),
+            samples: encode_samples(table, &thread.details.timed_samples, most_samples, offset),
         })
     };
     threads.iter().map(timeline).collect()
@@ -82,13 +82,13 @@ fn encode_spans(table: &mut Table, spans: &[Span], offset: u64) -> Vec<u64> {
     numbers
 }
 
-fn encode_moments(table: &mut Table, moments: &[Moment], most: usize, offset: u64) -> Vec<u64> {
+fn encode_samples(table: &mut Table, samples: &[TimedSample], most: usize, offset: u64) -> Vec<u64> {
     let (mut now, mut numbers) = (0, Vec::new());
-    for group in moments.chunks(moments.len().div_ceil(most).max(1)) {
+    for group in samples.chunks(samples.len().div_ceil(most).max(1)) {
         let drawn = group[group.len() / 2];
         let step = offset.saturating_add(drawn.time).saturating_sub(now);
         now += step;
-        let cpu = group.iter().map(|moment| moment.cpu).fold(0, u64::saturating_add);
+        let cpu = group.iter().map(|sample| sample.cpu).fold(0, u64::saturating_add);
         numbers.extend([step, table.context(drawn.node) as u64, cpu, drawn.is_working.into()]);
     }
     numbers

@@ -95,7 +95,7 @@ impl Plan {
             readers[0].add(&mut part.totals, path, &profile);
             readers[1].add(&mut part.runtime_totals, path, &profile);
             part.has_timelines |=
-                profile.as_ref().is_ok_and(|it| it.spans.len() + it.moments.len() + it.device_loads.len() > 0);
+                profile.as_ref().is_ok_and(|it| it.spans.len() + it.timed_samples.len() + it.device_loads.len() > 0);
             let rank = profile.as_ref().ok().and_then(read::Profile::rank);
             part.files.push(Entry { path: path.to_string_lossy().into(), rank, problem: profile.err(), records });
             file_done(items.len());

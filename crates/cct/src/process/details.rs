@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use super::layout::{Layout, Slot};
 use super::ledger::whole;
 use super::time::Times;
-use crate::timeline::{Moment, Span, State, ThreadDetails};
+use crate::timeline::{Span, State, ThreadDetails, TimedSample};
 use crate::{Activity, Costs, Metric, NodeId, ThreadSummary, Tree};
 
 #[derive(Clone, Copy)]
@@ -78,11 +78,11 @@ pub fn add_timelines(profile: &Profile, layout: &Layout, threads: &mut [ThreadSu
         let slot = &layout.slots[record.node as usize];
         threads[record.thread as usize].details.spans.push(Span::recorded(record, slot.leaf, state(slot.activity)));
     }
-    for record in &profile.moments {
+    for record in &profile.timed_samples {
         let slot = &layout.slots[record.node as usize];
         let is_working = state(slot.activity) == State::Working;
-        let moment = Moment { time: record.time, node: slot.leaf, cpu: record.cpu_ns, is_working };
-        threads[record.thread as usize].details.moments.push(moment);
+        let sample = TimedSample { time: record.time, node: slot.leaf, cpu: record.cpu_ns, is_working };
+        threads[record.thread as usize].details.timed_samples.push(sample);
     }
 }
 

@@ -24,7 +24,7 @@ pub fn charge(
     let loads: Vec<&Load> = devices.values().filter(|device| device.busy.is_some()).map(|it| &it.load).collect();
     let idle_share = |time| 1.0 - ratio(loads.iter().map(|load| load.share_at(time)).sum(), loads.len() as f64);
     let mut blame = before_first_use(profile);
-    for it in &profile.moments {
+    for it in &profile.timed_samples {
         *blame.entry((it.thread as usize, it.node as usize)).or_default() += it.cpu_ns as f64 * idle_share(it.time);
     }
     blame.retain(|&(thread, node), cost| {
@@ -50,11 +50,11 @@ pub fn charge(
 fn before_first_use(profile: &Profile) -> Ran {
     let mut untimed = Ran::new();
     let samples = profile.samples.iter().map(|it| (it.thread, it.node, it.cpu_ns as f64));
-    let moments = profile.moments.iter().map(|it| (it.thread, it.node, -(it.cpu_ns as f64)));
-    for (thread, node, cpu) in samples.chain(moments) {
+    let timed_samples = profile.timed_samples.iter().map(|it| (it.thread, it.node, -(it.cpu_ns as f64)));
+    for (thread, node, cpu) in samples.chain(timed_samples) {
         *untimed.entry((thread as usize, node as usize)).or_default() += cpu;
     }
-    // A long run's moments are thinned, which moves weight between nodes but keeps each thread's sum.
+    // A long run's timed samples are thinned, which moves weight between nodes but keeps each thread's sum.
     let mut sums = vec![(0.0, 0.0); profile.threads.len()];
     for (&(thread, _), &cpu) in &untimed {
         sums[thread] = (sums[thread].0 + cpu, sums[thread].1 + cpu.max(0.0));

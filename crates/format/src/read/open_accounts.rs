@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use super::records::Records;
 use crate::record::{Account, Node, Process, Span};
+use crate::state::ThreadState;
 use crate::vocabulary::{Ending, MutexKind, NodeKind, process_flag};
 
 pub fn close_accounts(records: &mut Records, process: &Process) {
@@ -36,18 +37,7 @@ pub fn close_accounts(records: &mut Records, process: &Process) {
     if process.flags & process_flag::TIMELINE != 0 {
         let kinds: HashMap<_, _> = records.nodes.iter().map(|node| (node.id, node.kind)).collect();
         let kind = |span: &Span| kinds.get(&span.node).copied().and_then(NodeKind::from_word);
-        records.spans.extend(closed.into_iter().map(|span| spent_in(kind(&span), span)));
-    }
-}
-
-fn spent_in(kind: Option<NodeKind>, span: Span) -> Span {
-    let time = span.end - span.start;
-    match kind {
-        Some(NodeKind::Idle) => span,
-        Some(NodeKind::ForkWait) => Span { forking: time, ..span },
-        Some(NodeKind::BarrierWait) => Span { at_barrier: time, ..span },
-        Some(NodeKind::TaskWait) => Span { awaiting_tasks: time, ..span },
-        Some(NodeKind::MutexWait) => Span { awaiting_lock: time, ..span },
-        _ => Span { working: time, ..span },
+        let state = |span: &Span| kind(span).map_or(ThreadState::Working, ThreadState::at);
+        records.spans.extend(closed.into_iter().map(|span| span.spent(state(&span))));
     }
 }

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 
 use crate::event::Sampled;
 use crate::record::{
-    Account, Barrier, Callback, Counts, DeviceLoad, DeviceWork, LockSite, Loop, Moment, MutexBlame, Process, Region,
-    Samples, Span,
+    Account, Barrier, Callback, Counts, DeviceLoad, DeviceWork, LockSite, Loop, MutexBlame, Process, Region, Samples,
+    Span, TimedSample,
 };
 use crate::vocabulary::{Ending, Loss, NodeKind, Role, process_flag};
 
@@ -54,7 +54,7 @@ pub struct Profile {
     /// Those in use, by thread and then by time.
     pub spans: Vec<Span>,
     /// Those in use, by thread and then by time.
-    pub moments: Vec<Moment>,
+    pub timed_samples: Vec<TimedSample>,
     pub device_work: Vec<DeviceWork>,
     /// Each with its slices.
     pub device_loads: Vec<(DeviceLoad, Vec<u64>)>,

@@ -4,7 +4,7 @@ use super::{Error, within};
 use crate::limits::{DEVICE_SLICES, MAX_BYTES, MAX_CPUS, MAX_MODULES, MAX_NODES, MAX_THREADS};
 use crate::record::{
     Account, Barrier, Callback, Counts, DeviceLoad, DeviceWork, IdleCpus, LockSite, Loop, Lost, Mailbox, Module,
-    Moment, MutexBlame, Node, Placement, Process, Record, Region, Samples, Span, Text, Thread,
+    MutexBlame, Node, Placement, Process, Record, Region, Samples, Span, Text, Thread, TimedSample,
 };
 use crate::vocabulary::Topic;
 
@@ -32,7 +32,7 @@ pub struct Records {
     pub mutex_blame: Vec<MutexBlame>,
     pub lock_sites: Vec<LockSite>,
     pub spans: Vec<Span>,
-    pub moments: Vec<Moment>,
+    pub timed_samples: Vec<TimedSample>,
     pub device_work: Vec<DeviceWork>,
     pub device_loads: Vec<(DeviceLoad, Vec<u64>)>,
     pub idle_cpus: Vec<(u32, u64)>,
@@ -81,7 +81,7 @@ impl Records {
             <MutexBlame>::KIND => keep!(mutex_blame, MutexBlame),
             <LockSite>::KIND => keep!(lock_sites, LockSite),
             <Span>::KIND if Span::from_words(words).end != 0 => keep!(spans, Span),
-            <Moment>::KIND if Moment::from_words(words).time != 0 => keep!(moments, Moment),
+            <TimedSample>::KIND if TimedSample::from_words(words).time != 0 => keep!(timed_samples, TimedSample),
             <DeviceWork>::KIND => keep!(device_work, DeviceWork),
             <DeviceLoad>::KIND => {
                 let mut slices: Vec<_> = words.iter().skip(<DeviceLoad>::WORDS).copied().collect();

@@ -67,7 +67,7 @@ pub fn settle(mut records: Records, damage: Damage) -> Result<Profile, Error> {
         lock_sites: settled!(lock_sites, |it| module_at.resolve_optional(&mut it.module); times; plain acquisitions;),
         spans: settled!(spans, |it| node_at.resolve(&mut it.node) && it.start <= it.end;
             times start end working forking at_barrier awaiting_tasks awaiting_lock; plain;),
-        moments: settled!(moments, |it| node_at.resolve(&mut it.node); times time; plain cpu_ns;),
+        timed_samples: settled!(timed_samples, |it| node_at.resolve(&mut it.node); times time; plain cpu_ns;),
         device_work: settled!(device_work, |it| node_at.resolve(&mut it.node);
             times host_time repeat_time; plain count bytes device_ns repeats repeat_bytes grid block in_graphs;),
         device_loads: records.device_loads,
@@ -101,7 +101,7 @@ pub fn settle(mut records: Records, damage: Damage) -> Result<Profile, Error> {
     };
     profile.damage.bad_records = bad_records;
     profile.spans.sort_by_key(|span| (span.thread, span.start));
-    profile.moments.sort_by_key(|moment| (moment.thread, moment.time));
+    profile.timed_samples.sort_by_key(|sample| (sample.thread, sample.time));
     Ok(profile)
 }
 

@@ -3,19 +3,22 @@
 //! Usually the program starts with one, and that is the answer for every caller. Python is different: each wheel
 //! brings a renamed libgomp that only its own modules see. Then the answer depends on the calling module.
 
+use core::cell::Cell;
 use core::ffi::c_int;
 use core::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 use omprun_format::runtime::Runtime as Vendor;
+use omprun_sys::arch::PAGE;
+use omprun_sys::containers::{Shared, Trie, hash_bytes, mix};
+use omprun_sys::os::Text;
 
 use super::entry_points::EntryPoint;
-use super::{survey, swap};
-use crate::arch::{self, Call, PAGE};
-use crate::containers::{Shared, Trie, hash_bytes, mix};
+use crate::arch::{Call, per_thread};
 use crate::loader::dynamic::Dynamic;
 use crate::loader::{self, Loaded, find_loaded, unload};
-use crate::os::Text;
-use crate::{process, settings};
+use crate::runtimes::{survey, swap};
+use crate::thread::Visit;
+use crate::{process, settings, start};
 
 const MAX_RUNTIMES: usize = 4096;
 const MAX_ENTRY_POINTS: usize = 256;
@@ -34,7 +37,8 @@ pub struct Runtime {
     /// Whether it is libgomp, whose calls we follow. One that also has LLVM's ABI reports through OMPT or not at all.
     pub is_followed: bool,
     pub parallel_reductions: usize,
-    dynamic: Dynamic,
+    /// It may have been unloaded, unless a call to it is under way.
+    dynamic: Dynamic<'static>,
     thread_number: Query,
     team_size: Query,
     default_team_size: Query,
@@ -43,15 +47,26 @@ pub struct Runtime {
 }
 
 static RUNTIMES: [Shared<Runtime>; MAX_RUNTIMES] = [const { Shared::none() }; MAX_RUNTIMES];
-/// A page of code, the era of [`unload`] and a runtime's number, in one word each.
+/// A page of code, the generation of [`unload`] and a runtime's number, in one word each.
 static CALLERS: [AtomicU64; CALLER_PAGES] = [const { AtomicU64::new(0) }; CALLER_PAGES];
+
+per_thread! {
+    /// The number of the runtime whose region the thread is in.
+    pub fn team_runtime() -> Cell<u16>;
+}
+
+per_thread! {
+    /// The number of the runtime that the thread's last call went to.
+    fn last_runtime() -> Cell<u16>;
+}
 
 #[inline(always)]
 pub fn runtime(number: u16) -> Option<&'static Runtime> {
     RUNTIMES.get(usize::from(number))?.get()
 }
 
-fn ask(query: Query) -> usize {
+/// The runtime must be loaded.
+unsafe fn ask(query: Query) -> usize {
     // SAFETY: these routines take nothing and may be called at any time.
     query.map_or(0, |query| unsafe { query() }.max(0) as usize)
 }
@@ -66,7 +81,7 @@ impl Runtime {
         // SAFETY: likewise.
         let lock_test = |name| unsafe { core::mem::transmute::<usize, LockTest>(address(name)) };
         let runtime =
-            KNOWN.get_or_add([dynamic.bias, hash_bytes(address(b"omp_get_thread_num") as u64, path)], || {
+            KNOWN.get_or_add([dynamic.bias(), hash_bytes(address(b"omp_get_thread_num") as u64, path)], || {
                 let is_libgomp = address(b"GOMP_barrier") != 0
                     && address(b"__kmpc_fork_call") == 0
                     && address(b"omp_get_thread_num") != 0;
@@ -77,7 +92,8 @@ impl Runtime {
                         && Vendor::of_path(path).is_none_or(|vendor| vendor == Vendor::Gnu)
                         && settings::get().is_some_and(|settings| !settings.tool_disabled),
                     parallel_reductions: address(b"GOMP_parallel_reductions"),
-                    dynamic,
+                    // SAFETY: only `look_up` reads through it, whose callers know that it is loaded.
+                    dynamic: unsafe { dynamic.assume_loaded() },
                     thread_number: query(b"omp_get_thread_num"),
                     team_size: query(b"omp_get_num_threads"),
                     default_team_size: query(b"omp_get_max_threads"),
@@ -94,28 +110,36 @@ impl Runtime {
         *self.lock_tests.get(usize::from(position))?
     }
 
-    pub fn thread_number(&self) -> usize {
-        ask(self.thread_number)
+    /// The runtime must be loaded.
+    pub unsafe fn thread_number(&self) -> usize {
+        // SAFETY: the caller says so.
+        unsafe { ask(self.thread_number) }
     }
 
-    pub fn team_size(&self) -> usize {
-        ask(self.team_size)
+    /// The runtime must be loaded.
+    pub unsafe fn team_size(&self) -> usize {
+        // SAFETY: the caller says so.
+        unsafe { ask(self.team_size) }
     }
 
-    pub fn default_team_size(&self) -> usize {
-        ask(self.default_team_size)
+    /// The runtime must be loaded.
+    pub unsafe fn default_team_size(&self) -> usize {
+        // SAFETY: the caller says so.
+        unsafe { ask(self.default_team_size) }
     }
 
+    /// The runtime must be loaded.
     #[inline(always)]
-    fn target(&'static self, entry: &EntryPoint) -> Option<(&'static Self, usize)> {
+    unsafe fn target(&'static self, entry: &EntryPoint) -> Option<(&'static Self, usize)> {
         match self.targets.get(entry.slot.load(Ordering::Relaxed))?.load(Ordering::Relaxed) {
-            0 => self.look_up(entry),
+            // SAFETY: the caller says that it is loaded.
+            0 => unsafe { self.look_up(entry) },
             target => Some((self, target)),
         }
     }
 
     #[cold]
-    fn look_up(&'static self, entry: &EntryPoint) -> Option<(&'static Self, usize)> {
+    unsafe fn look_up(&'static self, entry: &EntryPoint) -> Option<(&'static Self, usize)> {
         static LAST_SLOT: AtomicUsize = AtomicUsize::new(0);
         let target = self.dynamic.definition(entry.name.as_bytes())?;
         // A slot is claimed for good even by a thread that loses the race, so no two entry points share one.
@@ -131,68 +155,75 @@ impl Runtime {
     }
 }
 
-/// The runtime for this call, and the entry point's address in it.
+/// The runtime for this call, which the program must be making now, and the entry point's address in it.
 #[inline(always)]
-pub fn resolve(entry: &EntryPoint, call: &Call) -> Option<(&'static Runtime, usize)> {
+pub unsafe fn resolve(entry: &EntryPoint, call: &Call, visit: &mut Visit) -> Option<(&'static Runtime, usize)> {
     let at_startup = runtime(entry.at_startup.load(Ordering::Acquire));
-    at_startup.and_then(|runtime| runtime.target(entry)).or_else(|| resolve_by_caller(entry, call))
+    // SAFETY: a library that the program started with is never unloaded, and the caller vouches for the call.
+    unsafe { at_startup.and_then(|runtime| runtime.target(entry)).or_else(|| resolve_by_caller(entry, call, visit)) }
 }
 
 #[inline(never)]
-fn resolve_by_caller(entry: &EntryPoint, call: &Call) -> Option<(&'static Runtime, usize)> {
+unsafe fn resolve_by_caller(entry: &EntryPoint, call: &Call, visit: &mut Visit) -> Option<(&'static Runtime, usize)> {
+    // SAFETY: each runtime here is one that the program started with, that the loader has just shown, or that the
+    // calling code is linked to or running in.
+    let target = |runtime: &'static Runtime| unsafe { runtime.target(entry) };
     if entry.at_startup.load(Ordering::Relaxed) == 0 {
-        process::ensure_started();
+        start::ensure_started();
         // Without the loader's lock, which a worker's primary may be holding.
         let definer = loader::after_ours().find(|(_, library)| library.definition(entry.name.as_bytes()).is_some());
         let found = definer.and_then(|(path, library)| Runtime::of(path, library));
         // Under a swapped runtime each new caller has to be checked, so none may take the short cut.
         let found = found.filter(|_| !swap::is_on());
         entry.at_startup.store(found.map_or(NONE, |runtime| runtime.number), Ordering::Release);
-        if let Some(found) = found.and_then(|runtime| runtime.target(entry)) {
+        if let Some(found) = found.and_then(target) {
             return Some(found);
         }
     }
     // After a tail call the return address is in some other module, but the body is not.
     let code = entry.meaning.body(call).unwrap_or(call.return_address);
-    let slots = arch::slots();
-    let own = runtime(runtime_of_code(code, entry)).or_else(|| runtime(slots.team_runtime.get()));
-    let found = own.and_then(|runtime| runtime.target(entry)).or_else(|| {
+    // SAFETY: the code has made this call.
+    let own = runtime(unsafe { runtime_of_code(code, entry, visit) }).or_else(|| runtime(team_runtime().get()));
+    let found = own.and_then(target).or_else(|| {
         // The last runtime may have been unloaded since, so it is looked for among the modules again.
         let definers = |wanted: Option<&Runtime>| {
             find_loaded(|module| {
                 let is_candidate = !module.is_ours() && wanted.is_none_or(|wanted| wanted.dynamic == module.dynamic);
                 is_candidate.then(|| module.dynamic.definition(entry.name.as_bytes())).flatten()?;
-                Runtime::of(module.name, module.dynamic)?.target(entry)
+                target(Runtime::of(module.name, module.dynamic)?)
             })
         };
-        definers(runtime(slots.last_runtime.get())).or_else(|| definers(None))
+        definers(runtime(last_runtime().get())).or_else(|| definers(None))
     });
-    found.inspect(|(runtime, _)| slots.last_runtime.set(runtime.number))
+    found.inspect(|(runtime, _)| last_runtime().set(runtime.number))
 }
 
-fn runtime_of_code(code: u64, entry: &EntryPoint) -> u16 {
+/// The calling thread must be running that code.
+unsafe fn runtime_of_code(code: u64, entry: &EntryPoint, visit: &mut Visit) -> u16 {
     const NUMBER_BITS: u32 = MAX_RUNTIMES.trailing_zeros();
     let page = code / PAGE as u64;
     let cell = &CALLERS[mix(page, 1) as usize % CALLER_PAGES];
-    let key = unload::era().map(|era| ((page << 17) | (era % (1 << 17))) << NUMBER_BITS);
+    let key = unload::generation().map(|it| ((page << 17) | (it % (1 << 17))) << NUMBER_BITS);
     let known = cell.load(Ordering::Acquire);
     if key == Some(known >> NUMBER_BITS << NUMBER_BITS) {
         return (known % MAX_RUNTIMES as u64) as u16;
     }
-    let number = search(code, entry).map_or(NONE, |runtime| runtime.number);
+    // SAFETY: the caller vouches for the code.
+    let number = unsafe { search(code, entry, visit) }.map_or(NONE, |runtime| runtime.number);
     if let Some(key) = key {
         cell.store(key | u64::from(number), Ordering::Release);
     }
     number
 }
 
-/// The runtime that the module with this code is linked to.
+/// The runtime that the module with this code is linked to. The calling thread must be running that code.
 #[cold]
-fn search(code: u64, entry: &EntryPoint) -> Option<&'static Runtime> {
-    // The module is in use by the calling thread, so it stays loaded.
-    let caller = find_loaded(|module| (module.contains(code) && !module.is_ours()).then_some(module.dynamic))?;
+unsafe fn search(code: u64, entry: &EntryPoint, visit: &mut Visit) -> Option<&'static Runtime> {
+    // SAFETY: the module is in use by the calling thread, so it stays loaded.
+    let keep = |module: &Loaded| unsafe { module.dynamic.assume_loaded() };
+    let caller = find_loaded(|module| (module.contains(code) && !module.is_ours()).then(|| keep(module)))?;
     if let Some(process) = process::get() {
-        survey::loaded_modules(process);
+        survey::loaded_modules(process, visit);
     }
     let defines = |module: &Loaded| !module.is_ours() && module.dynamic.definition(b"omp_get_thread_num").is_some();
     let first_where = |test: &dyn Fn(&Loaded) -> bool| {

@@ -4,12 +4,13 @@ use core::ffi::{CStr, c_char};
 use core::sync::atomic::{AtomicPtr, AtomicU16, AtomicUsize, Ordering};
 
 use omprun_format::vocabulary::{MutexKind, process_flag};
+use omprun_record::{Hint, traits};
 
+use super::ompt::expected;
 use super::{binding, gomp, gomp_task};
 use crate::arch::{Call, Next, diverted, intercepted};
-use crate::loader::modules::traits;
-use crate::openmp::context::Hint;
-use crate::{control, process, thread};
+use crate::thread::Visit;
+use crate::{control, process};
 
 #[derive(Clone, Copy)]
 pub enum Meaning {
@@ -81,7 +82,8 @@ pub struct EntryPoint {
     pub at_startup: AtomicU16,
 }
 
-/// Inlined for each meaning, which leaves only that meaning's code. It must be the entry point's.
+/// Inlined for each meaning, which leaves only that meaning's code. It must be the entry point's, and the call
+/// one that the program has just made to it.
 #[inline(always)]
 unsafe fn dispatch(meaning: Meaning, call: &mut Call, entry: &'static EntryPoint) -> Next {
     if matches!(meaning, Meaning::ControlTool) {
@@ -90,34 +92,38 @@ unsafe fn dispatch(meaning: Meaning, call: &mut Call, entry: &'static EntryPoint
             return Next::RETURN;
         }
     }
-    let Some((runtime, target)) = binding::resolve(entry, call) else { return without_runtime(entry, call) };
-    if !process::is_measuring() {
-        return Next::jump(target);
-    }
-    if !runtime.is_followed {
-        if meaning.is_covered_by_ompt() && entry.at_startup.load(Ordering::Relaxed) == runtime.number {
-            entry.next.store(core::ptr::with_exposed_provenance_mut(target), Ordering::Relaxed);
-        }
-        leave_hint(meaning, call);
-        return Next::jump(target);
-    }
-    // SAFETY: the meaning says what the arguments are.
+    // SAFETY: the caller vouches for the call. The meaning says what its arguments are, and it goes on to the entry
+    // point that it was meant for.
     unsafe {
+        let visit = &mut Visit::begin();
+        let Some((runtime, target)) = binding::resolve(entry, call, visit) else { return without_runtime(entry, call) };
+        if !process::is_measuring() {
+            return Next::jump(target);
+        }
+        if !runtime.is_followed {
+            if meaning.is_covered_by_ompt() && entry.at_startup.load(Ordering::Relaxed) == runtime.number {
+                entry.next.store(core::ptr::with_exposed_provenance_mut(target), Ordering::Relaxed);
+            }
+            leave_hint(meaning, call, visit);
+            return Next::jump(target);
+        }
         match meaning {
-            Meaning::Task | Meaning::Taskloop => gomp_task::create(meaning, call, target),
-            meaning => gomp::follow(meaning, call, runtime, target),
+            Meaning::Task | Meaning::Taskloop => gomp_task::create(meaning, call, visit, target),
+            meaning => gomp::follow(meaning, call, visit, runtime, target),
         }
     }
 }
 
 /// A program that looks for OpenMP at run time has found our exports, and has no runtime. It gets one thread's worth.
+/// The call must be one to this entry point.
 #[cold]
-fn without_runtime(entry: &EntryPoint, call: &mut Call) -> Next {
+unsafe fn without_runtime(entry: &EntryPoint, call: &mut Call) -> Next {
     match entry.meaning {
         Meaning::Parallel(_) if entry.name == "GOMP_parallel" => {
             let [body, data, ..] = call.arguments;
             call.arguments[0] = data;
-            return Next::jump(body);
+            // SAFETY: this is the body that the program passed with this data.
+            return unsafe { Next::jump(body) };
         }
         Meaning::TestLock => call.result = 1,
         Meaning::SetLock(_) | Meaning::NamedCritical | Meaning::SoleLock(_) | Meaning::Barrier | Meaning::TaskWait => {
@@ -129,31 +135,31 @@ fn without_runtime(entry: &EntryPoint, call: &mut Call) -> Next {
     Next::RETURN
 }
 
-/// Notes what the OMPT callback that comes next will not be told.
+/// Notes what the OMPT callback that comes next will not be told. The call must have this meaning.
 #[inline(always)]
-fn leave_hint(meaning: Meaning, call: &Call) {
+unsafe fn leave_hint(meaning: Meaning, call: &Call, visit: &mut Visit) {
     if matches!(meaning, Meaning::Target | Meaning::TargetTaskAlloc(_)) {
         // SAFETY: the first argument of these is null or an `ident_t`, whose third word is null or a C string.
         let location = unsafe {
             let words = core::ptr::with_exposed_provenance::<[*const c_char; 3]>(call.arguments[0]).as_ref();
             words.and_then(|words| words[2].as_ref()).map(|text| CStr::from_ptr(text).to_bytes())
         };
-        thread::with(|local| local.expect_target_at(location.unwrap_or_default()));
+        visit.with(|events| events.expect_target_at(location.unwrap_or_default()));
     }
     let Some(body) = meaning.body(call) else { return };
-    thread::with(
+    visit.with(
         #[inline(always)]
-        |local| match meaning {
+        |events| match meaning {
             Meaning::TaskAlloc(_) | Meaning::TargetTaskAlloc(_) => {
-                local.scope.hint = Hint { body, origin: call.return_address };
-                local.creates_target_task = matches!(meaning, Meaning::TargetTaskAlloc(_));
+                events.expect_task(Hint { body, origin: call.return_address });
+                expected().creates_target_task.set(matches!(meaning, Meaning::TargetTaskAlloc(_)));
             }
-            Meaning::Task | Meaning::Taskloop => local.scope.hint = Hint { body, origin: 0 },
+            Meaning::Task | Meaning::Taskloop => events.expect_task(Hint { body, origin: 0 }),
             // LLVM's runtime forks through its own exports, with bodies of its own.
-            _ if local.walker.describe(body).traits & traits::RUNTIME != 0 => {}
+            _ if events.describe(body).traits & traits::RUNTIME != 0 => {}
             _ => {
-                local.process.flag(process_flag::REGION_SEEN);
-                local.region_hint = Hint { body, origin: 0 };
+                events.store().flag(process_flag::REGION_SEEN);
+                expected().region.set(Hint { body, origin: 0 });
             }
         },
     );

@@ -4,14 +4,15 @@ use core::ptr;
 use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use omprun_format::vocabulary::{MutexKind, NodeKind, process_flag};
+use omprun_record::{Boundary, Hint, Team};
+use omprun_sys::arch;
 
 use super::binding::{self, Runtime};
 use super::entry_points::Meaning;
-use crate::arch::{self, Call, Next};
-use crate::openmp::context::Hint;
-use crate::openmp::team::Team;
-use crate::path::Boundary;
-use crate::thread;
+use crate::arch::{Call, Next};
+use crate::host::ProcessClock;
+use crate::signals::mask;
+use crate::thread::Visit;
 
 // What a team carries. libgomp reads the first word of a body's data for task reductions, so that word comes first.
 const FIRST_WORD: usize = 0;
@@ -22,133 +23,151 @@ const DATA: usize = 2;
 
 /// The call must be one with this meaning, and `target` must be its entry point in `runtime`.
 #[inline(always)]
-pub unsafe fn follow(meaning: Meaning, call: &mut Call, runtime: &'static Runtime, target: usize) -> Next {
+pub unsafe fn follow(
+    meaning: Meaning,
+    call: &mut Call,
+    visit: &mut Visit,
+    runtime: &'static Runtime,
+    target: usize,
+) -> Next {
     let (caller, return_address) = (call.caller().into(), call.return_address);
     // SAFETY: the caller vouches for the target, and each count below is at least that of its arguments.
     let forward = |call: &mut Call, arguments: u8| unsafe { call.forward(target, arguments.into()) };
+    // SAFETY: the caller vouches for the target.
+    let pass_on = unsafe { Next::jump(target) };
     match meaning {
         Meaning::Parallel(arguments) => {
             // SAFETY: the call opens a region.
-            let Some(team) = (unsafe { fork(call, runtime, target, NodeKind::Parallel) }) else {
-                return Next::jump(target);
+            let Some(team) = (unsafe { fork(call, visit, runtime, target, NodeKind::Parallel) }) else {
+                return pass_on;
             };
             forward(call, arguments);
-            join(Some(team));
+            join(visit, Some(team));
         }
         Meaning::ParallelStart(arguments) => {
             // SAFETY: the call opens a region.
-            let team = unsafe { fork(call, runtime, target, NodeKind::Parallel) };
+            let team = unsafe { fork(call, visit, runtime, target, NodeKind::Parallel) };
             forward(call, arguments);
-            thread::with(|local| match team {
-                Some(_) => _ = local.begin_primary(runtime.team_size(), None),
-                None => local.pass_over_region(),
+            // SAFETY: the runtime has just returned.
+            let size = unsafe { runtime.team_size() };
+            visit.with(|events| match team {
+                Some(_) => _ = events.begin_primary(size, None),
+                None => events.pass_over_region(),
             });
         }
         Meaning::ParallelEnd => {
-            let team = thread::with(|local| local.ending_team().inspect(|_| local.begin_closing_barrier()));
+            let team = visit.with(|events| events.ending_team().inspect(|_| events.begin_closing_barrier()));
             forward(call, 0);
-            join(team.flatten());
+            join(visit, team.flatten());
         }
         Meaning::Teams => {
             // SAFETY: the call opens a region.
-            let Some(team) = (unsafe { fork(call, runtime, target, NodeKind::Teams) }) else {
-                return Next::jump(target);
+            let Some(team) = (unsafe { fork(call, visit, runtime, target, NodeKind::Teams) }) else {
+                return pass_on;
             };
             call.arguments[0] = run_team as *const () as usize;
             forward(call, 5);
-            thread::with(|local| local.join(team));
+            visit.with(|events| events.join(team));
         }
-        Meaning::BarrierUnlessCancelled if call.arguments[0] as u8 != 0 => return Next::jump(target),
+        Meaning::BarrierUnlessCancelled if call.arguments[0] as u8 != 0 => return pass_on,
         Meaning::Barrier | Meaning::BarrierUnlessCancelled | Meaning::SingleCopyStart => {
-            thread::with(
+            visit.with(
                 #[inline(always)]
-                |local| local.begin_barrier(caller),
+                |events| events.begin_barrier(caller),
             );
             forward(call, 1);
             let runs_the_single = matches!(meaning, Meaning::SingleCopyStart) && call.result == 0;
-            thread::with(|local| if runs_the_single { local.cancel_barrier() } else { local.end_barrier() });
+            visit.with(|events| if runs_the_single { events.cancel_barrier() } else { events.end_barrier() });
         }
         Meaning::LoopStart | Meaning::LoopEndNowait => {
             let starts = matches!(meaning, Meaning::LoopStart);
-            thread::with(|local| if starts { local.begin_loop(return_address) } else { local.end_loop() });
-            return Next::jump(target);
+            visit.with(|events| if starts { events.begin_loop(return_address) } else { events.end_loop() });
+            return pass_on;
         }
         Meaning::TaskWait => {
-            thread::with(
+            visit.with(
                 #[inline(always)]
-                |local| local.begin_task_wait(caller),
+                |events| events.begin_task_wait(caller),
             );
             forward(call, 1);
-            thread::with(
+            visit.with(
                 #[inline(always)]
-                |local| local.end_task_wait(),
+                |events| events.end_task_wait(),
             );
         }
         Meaning::SetLock(test) => {
             let lock = call.arguments[0];
-            let quiet = thread::with(
+            let quiet = visit.with(
                 #[inline(always)]
-                |local| local.quiet_lock(return_address, lock as u64),
+                |events| events.quiet_lock(return_address, lock as u64),
             );
             // The test is outside our state, so that its cache miss is sampled as the program's.
             match quiet.flatten().zip(runtime.lock_test(test)) {
                 // SAFETY: this is the test for the type of lock that the program has passed.
-                Some((quiet, test)) if unsafe { test(lock) } != 0 => quiet.count_acquisition(),
+                Some((quiet, test)) if unsafe { test(lock) } != 0 => quiet.count_acquisition(&ProcessClock),
                 // SAFETY: the caller vouches for the target.
-                _ => unsafe { await_lock(call, target, MutexKind::Lock, Some(lock as u64)) },
+                _ => unsafe { await_lock(call, visit, target, MutexKind::Lock, Some(lock as u64)) },
             }
         }
         // SAFETY: the caller vouches for the target.
         Meaning::NamedCritical => unsafe {
-            await_lock(call, target, MutexKind::Critical, Some(call.arguments[0] as u64));
+            await_lock(call, visit, target, MutexKind::Critical, Some(call.arguments[0] as u64));
         },
         // SAFETY: the caller vouches for the target.
         Meaning::SoleLock(kind) => unsafe {
-            await_lock(call, target, kind, (kind != MutexKind::Ordered).then_some(target as u64));
+            await_lock(call, visit, target, kind, (kind != MutexKind::Ordered).then_some(target as u64));
         },
         Meaning::TestLock => {
             forward(call, 1);
             if call.result as u32 != 0 {
                 let lock = call.arguments[0] as u64;
-                thread::with(|local| local.took_lock_by_test(|| call.caller().into(), return_address, lock));
+                visit.with(|events| events.took_lock_by_test(|| call.caller().into(), return_address, lock));
             }
         }
-        _ => return Next::jump(target),
+        _ => return pass_on,
     }
     Next::RETURN
 }
 
 /// Without a `lock`, the wait is for one that belongs to the team. `target` must take at most two arguments.
 #[inline(always)]
-unsafe fn await_lock(call: &mut Call, target: usize, kind: MutexKind, lock: Option<u64>) {
-    thread::with(
+unsafe fn await_lock(call: &mut Call, visit: &mut Visit, target: usize, kind: MutexKind, lock: Option<u64>) {
+    visit.with(
         #[inline(always)]
-        |local| {
-            let lock = lock.unwrap_or_else(|| local.team_identity());
-            local.begin_lock_wait(|| call.caller().into(), call.return_address, kind, lock);
+        |events| {
+            let lock = lock.unwrap_or_else(|| events.team_identity());
+            events.begin_lock_wait(|| call.caller().into(), call.return_address, kind, lock);
         },
     );
     // SAFETY: the caller vouches for the target.
     unsafe { call.forward(target, 2) };
-    thread::with(
+    visit.with(
         #[inline(always)]
-        |local| local.end_lock_wait(|| call.caller().into()),
+        |events| events.end_lock_wait(|| call.caller().into()),
     );
 }
 
 /// Opens the region in the model, and has the runtime call [`run_member`] with the team instead of the body. The call's
 /// first arguments must be a body, its data and a thread count.
-unsafe fn fork(call: &mut Call, runtime: &'static Runtime, target: usize, kind: NodeKind) -> Option<&'static Team> {
+unsafe fn fork(
+    call: &mut Call,
+    visit: &mut Visit,
+    runtime: &'static Runtime,
+    target: usize,
+    kind: NodeKind,
+) -> Option<&'static Team> {
     let [body, data, requested, ..] = call.arguments;
     let most_threads = match requested as u32 {
         _ if kind == NodeKind::Teams => 1,
-        0 => runtime.default_team_size(),
+        // SAFETY: the program is calling this runtime.
+        0 => unsafe { runtime.default_team_size() },
         requested => requested as usize,
     };
-    let team = thread::with(|local| {
-        local.process.flag(process_flag::GOMP_ACTIVE | process_flag::REGION_SEEN);
-        local.fork(call.caller().into(), kind, Hint { body: body as u64, origin: 0 }, most_threads)
+    let team = visit.with(|events| {
+        events.store().flag(process_flag::GOMP_ACTIVE | process_flag::REGION_SEEN);
+        events.fork(call.caller().into(), kind, Hint { body: body as u64, origin: 0 }, most_threads)
     })??;
+    mask::retry_held_signal();
     if target == runtime.parallel_reductions {
         // SAFETY: this entry point's data begins with a pointer.
         team.carried[FIRST_WORD].store(unsafe { ptr::with_exposed_provenance::<usize>(data).read() }, Relaxed);
@@ -164,48 +183,60 @@ unsafe fn fork(call: &mut Call, runtime: &'static Runtime, target: usize, kind: 
     Some(team)
 }
 
-fn join(team: Option<&'static Team>) {
+fn join(visit: &mut Visit, team: Option<&'static Team>) {
     if let Some(team) = team {
-        thread::with(|local| {
-            local.end_barrier();
-            local.join(team);
+        visit.with(|events| {
+            events.end_barrier();
+            events.join(team);
         });
     }
 }
 
 unsafe extern "C" fn run_member(team: &'static Team) {
+    // SAFETY: the runtime has just called us.
+    let visit = &mut unsafe { Visit::begin() };
     let boundary = Boundary::called_at(arch::stack_pointer());
-    let is_primary = thread::with(|local| local.leads(team)) == Some(true);
+    let is_primary = visit.with(|events| events.leads(team)) == Some(true);
     let (number, carried) = match is_primary {
         true => (team.carried_for_primary[RUNTIME].load(Relaxed) as u16, &team.carried_for_primary),
         false => (team.runtime.load(Relaxed), &team.carried),
     };
     if let Some(runtime) = binding::runtime(number) {
-        match runtime.thread_number() {
-            0 => thread::with(|local| _ = local.begin_primary(runtime.team_size(), Some(boundary))),
-            index => thread::with(|local| local.begin_worker(team, index, boundary)),
-        };
+        // SAFETY: this is the runtime that has called us.
+        match unsafe { runtime.thread_number() } {
+            0 => {
+                // SAFETY: likewise.
+                let size = unsafe { runtime.team_size() };
+                visit.with(|events| events.begin_primary(size, Some(boundary)));
+            }
+            index => {
+                visit.with(|events| events.begin_worker(team, index, boundary));
+                mask::retry_held_signal();
+            }
+        }
     }
     // SAFETY: `fork` has filled the team in.
     unsafe { run_body(number, carried) };
-    thread::with(|local| local.begin_closing_barrier());
+    visit.with(|events| events.begin_closing_barrier());
 }
 
 /// On the host, libgomp runs a league's teams one after another on the thread that meets the construct.
 unsafe extern "C" fn run_team(team: &'static Team) {
+    // SAFETY: the runtime has just called us.
+    let visit = &mut unsafe { Visit::begin() };
     let boundary = Boundary::called_at(arch::stack_pointer());
-    thread::with(|local| local.begin_primary(1, Some(boundary)));
+    visit.with(|events| events.begin_primary(1, Some(boundary)));
     // SAFETY: `fork` has filled the team in.
     unsafe { run_body(team.runtime.load(Relaxed), &team.carried) };
 }
 
 #[inline(always)]
 unsafe fn run_body(runtime: u16, carried: &[AtomicUsize; 3]) {
-    let outer_runtime = arch::slots().team_runtime.replace(runtime);
+    let outer_runtime = binding::team_runtime().replace(runtime);
     // SAFETY: these are the body and the data that the program passed.
     unsafe {
         let body = core::mem::transmute::<usize, unsafe extern "C" fn(usize)>(carried[BODY].load(Relaxed));
         body(carried[DATA].load(Relaxed));
     }
-    arch::slots().team_runtime.set(outer_runtime);
+    binding::team_runtime().set(outer_runtime);
 }

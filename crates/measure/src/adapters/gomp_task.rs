@@ -5,16 +5,16 @@
 
 use core::sync::atomic::{AtomicUsize, Ordering};
 
-use omprun_format::vocabulary::{Loss, NodeKind, process_flag};
+use omprun_format::vocabulary::{Loss, process_flag};
+use omprun_record::store::Store;
+use omprun_record::store::tree::Node;
+use omprun_record::{Boundary, Hint};
+use omprun_sys::arch;
+use omprun_sys::containers::Shared;
 
 use super::entry_points::Meaning;
-use crate::arch::{self, Call, Next, THUNKS};
-use crate::containers::Shared;
-use crate::openmp::Local;
-use crate::openmp::context::Hint;
-use crate::path::Boundary;
-use crate::store::tree::Node;
-use crate::thread;
+use crate::arch::{Call, Next, THUNKS, thunks};
+use crate::thread::Visit;
 
 /// The last thunks are kept for bodies without their contexts.
 const THUNKS_FOR_CONTEXTS: usize = THUNKS - 1024;
@@ -29,7 +29,7 @@ static LAST_THUNK: AtomicUsize = AtomicUsize::new(0);
 
 /// The call must be `GOMP_task` or a `GOMP_taskloop`, as its meaning says, and `target` its entry point.
 #[inline(always)]
-pub unsafe fn create(meaning: Meaning, call: &mut Call, target: usize) -> Next {
+pub unsafe fn create(meaning: Meaning, call: &mut Call, visit: &mut Visit, target: usize) -> Next {
     const HAS_DEPENDENCES: usize = 1 << 3;
     const NO_GROUP: usize = 1 << 11;
     const MOST_ARGUMENTS: usize = 11;
@@ -39,31 +39,33 @@ pub unsafe fn create(meaning: Meaning, call: &mut Call, target: usize) -> Next {
         // SAFETY: the flags follow the `if` clause. GCC before 4.9 passes them too.
         _ => call.arguments[5] as u8 == 0 && unsafe { call.argument(6) } & HAS_DEPENDENCES != 0,
     };
-    thread::with(
+    visit.with(
         #[inline(always)]
-        |local| {
-            local.process.flag(process_flag::GOMP_ACTIVE);
-            let context = local.site(caller, NodeKind::Task, 0, Hint { body: body as u64, origin: 0 }).node;
-            let index =
-                thunk_for(context, body, THUNKS_FOR_CONTEXTS).or_else(|| thunk_without_context(local, context, body));
-            call.arguments[0] = index.map_or(body, arch::thunk);
+        |events| {
+            events.store().flag(process_flag::GOMP_ACTIVE);
+            let context = events.create_task(caller, Hint { body: body as u64, origin: 0 }).node;
+            let index = thunk_for(context, body, THUNKS_FOR_CONTEXTS)
+                .or_else(|| thunk_without_context(events.store(), context, body));
+            call.arguments[0] = index.map_or(body, thunk);
             if waits {
-                local.begin_task_wait(caller);
+                events.begin_task_wait(caller);
             }
         },
     );
     if !waits {
-        return Next::jump(target);
+        // SAFETY: the caller vouches for the target, and the thunk stands for the body.
+        return unsafe { Next::jump(target) };
     }
     // SAFETY: an older compiler passes fewer arguments, and then the words past them are the caller's frame.
     unsafe { call.forward(target, MOST_ARGUMENTS) };
-    thread::with(|local| local.end_task_wait());
+    visit.with(|events| events.end_task_wait());
     Next::RETURN
 }
 
+/// A context's tag is the index of its thunk, or 0.
 #[inline(always)]
 fn thunk_for(context: &'static Node, body: usize, limit: usize) -> Option<usize> {
-    let index = context.thunk.load(Ordering::Acquire) as usize;
+    let index = context.tag.load(Ordering::Acquire) as usize;
     if TABLE.get(index)?.body.load(Ordering::Relaxed) == body {
         return Some(index);
     }
@@ -80,24 +82,27 @@ fn new_thunk(context: &'static Node, body: usize, limit: usize) -> Option<usize>
     let thunk = TABLE.get(index)?;
     thunk.context.set(Some(context));
     thunk.body.store(body, Ordering::Relaxed);
-    context.thunk.store(index as u32, Ordering::Release);
+    context.tag.store(index as u32, Ordering::Release);
     Some(index)
 }
 
 #[cold]
-fn thunk_without_context(local: &mut Local, context: &Node, body: usize) -> Option<usize> {
-    local.process.lose(Loss::TaskContextLost, 1);
-    thunk_for(local.process.tree.child(local.process.lost_context, context.label)?, body, THUNKS)
+fn thunk_without_context(store: &Store, context: &Node, body: usize) -> Option<usize> {
+    store.lose(Loss::TaskContextLost, 1);
+    thunk_for(store.tree.child(store.lost_context, context.label)?, body, THUNKS)
 }
 
-/// What a thunk jumps to.
-pub unsafe extern "C" fn run(data: usize, index: u32) {
+thunks!(run);
+
+unsafe extern "C" fn run(data: usize, index: u32) {
+    // SAFETY: the runtime has just called us.
+    let visit = &mut unsafe { Visit::begin() };
     let Some(thunk) = TABLE.get(index as usize) else { return };
     let name = arch::stack_pointer();
     if let Some(context) = thunk.context.get() {
-        thread::with(|local| local.begin_task(name as usize, context, Boundary::called_at(name)));
+        visit.with(|events| events.begin_task(name as usize, context, Boundary::called_at(name)));
     }
     // SAFETY: this is the body that the program passed with this data.
     unsafe { core::mem::transmute::<usize, unsafe extern "C" fn(usize)>(thunk.body.load(Ordering::Relaxed))(data) };
-    thread::with(|local| local.end_task(name as usize, true));
+    visit.with(|events| events.end_task(name as usize, true));
 }

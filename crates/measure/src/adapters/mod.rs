@@ -1,11 +1,10 @@
-//! From what a runtime shows, through OMPT or through its entry points, to the model in [`crate::openmp`].
+//! From what a runtime or a vendor's library shows, through its tool interface or its entry points, to events.
 
-pub mod binding;
+mod binding;
 mod entry_points;
 mod gomp;
-pub mod gomp_task;
+mod gomp_task;
 pub mod ompt;
 mod ompt_callbacks;
 mod ompt_target;
-pub mod survey;
-pub mod swap;
+mod vendors;

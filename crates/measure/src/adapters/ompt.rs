@@ -1,15 +1,18 @@
 //! Registers as the runtime's OMPT tool.
 
+use core::cell::Cell;
 use core::ffi::{CStr, c_char, c_int, c_uint};
 use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use omprun_format::vocabulary::{GpuSource, Topic, process_flag};
+use omprun_record::{Boundary, Hint, traits};
+use omprun_sys::words::{Tally, live};
 
-use super::{ompt_callbacks as callbacks, ompt_target as device, survey, swap};
-use crate::loader::modules::traits;
-use crate::store::Tally;
-use crate::store::journal::live;
-use crate::{process, thread};
+use super::{ompt_callbacks as callbacks, ompt_target as device};
+use crate::arch::per_thread;
+use crate::runtimes::{survey, swap};
+use crate::thread::Visit;
+use crate::{host, process, start};
 
 // ompt_callbacks_t
 const THREAD_BEGIN: usize = 1;
@@ -49,13 +52,27 @@ pub struct Tool {
     data: core::sync::atomic::AtomicU64,
 }
 
-static STATIC_RUNTIME: AtomicBool = AtomicBool::new(false);
 static HAS_IMPLICIT_TASKS: AtomicBool = AtomicBool::new(true);
 
-/// Whether the runtime is linked into a module of the program, so that its frames look like the user's.
-#[inline(always)]
-pub fn runtime_is_static() -> bool {
-    STATIC_RUNTIME.load(Relaxed)
+/// What one of a thread's calls into the runtime says of the callback that comes next.
+pub(super) struct Expected {
+    /// Of the region that the thread is about to open.
+    pub region: Cell<Hint>,
+    /// An undeferred task that has been created and is about to run in place, or 0.
+    pub task_in_place: Cell<(usize, Boundary)>,
+    pub creates_target_task: Cell<bool>,
+}
+
+// SAFETY: all its fields are numbers or truth values.
+unsafe impl bytemuck::Zeroable for Expected {}
+
+per_thread! {
+    pub(super) fn expected() -> Expected;
+}
+
+/// A `target nowait` is under way, so threads that this one starts now are the runtime's helpers for it.
+pub fn is_creating_target_task() -> bool {
+    expected().creates_target_task.get()
 }
 
 /// Without this callback workers are never heard from, and must not be taken for idle.
@@ -67,16 +84,17 @@ pub fn has_implicit_tasks() -> bool {
 pub unsafe extern "C" fn ompt_start_tool(version: c_uint, runtime: *const c_char) -> Option<&'static Tool> {
     extern "C" fn finalize(_: *mut u64) {}
     static TOOL: Tool = Tool { initialize, finalize, data: core::sync::atomic::AtomicU64::new(0) };
-    process::ensure_started();
+    start::ensure_started();
     swap::restore_affinity();
     let process = process::get().filter(|process| !process.settings.tool_disabled)?;
-    process.flag(process_flag::OMPT_OFFERED);
+    process.store.flag(process_flag::OMPT_OFFERED);
     process.record.ompt_version.set(version.into());
     if !runtime.is_null() {
         // SAFETY: the runtime passes a C string.
-        process.journal.add_text(Topic::RuntimeVersion, 0, &[unsafe { CStr::from_ptr(runtime) }.to_bytes()]);
+        process.store.journal.add_text(Topic::RuntimeVersion, 0, &[unsafe { CStr::from_ptr(runtime) }.to_bytes()]);
     }
-    survey::loaded_modules(process);
+    // SAFETY: the runtime has just called us.
+    survey::loaded_modules(process, &mut unsafe { Visit::begin() });
     Some(&TOOL)
 }
 
@@ -87,9 +105,11 @@ unsafe extern "C" fn initialize(lookup: Lookup, _device: c_int, _data: *mut u64)
     };
     // SAFETY: each callback takes the arguments of its event, or ignores them.
     let set = |event: usize, callback| unsafe { set_callback(event as c_int, callback) };
-    let code = thread::with(|local| local.walker.describe(lookup as usize as u64));
-    STATIC_RUNTIME
-        .store(code.is_some_and(|code| code.traits & traits::RUNTIME == 0) && !survey::has_shared_runtime(), Relaxed);
+    // SAFETY: the runtime has just called us.
+    let code = unsafe { Visit::begin() }.with(|events| events.describe(lookup as usize as u64));
+    host::set_runtime_is_static(
+        code.is_some_and(|code| code.traits & traits::RUNTIME == 0) && !survey::has_shared_runtime(),
+    );
 
     // Nothing is dispatched during initialisation, so every event can be asked about and switched off again.
     extern "C" fn ignore() {}
@@ -98,7 +118,7 @@ unsafe extern "C" fn initialize(lookup: Lookup, _device: c_int, _data: *mut u64)
         let answer = set(event, Some(ignore));
         set(event, None);
         *comes = answer >= SOMETIMES;
-        process.journal.add::<live::Callback>(&[event as u64, answer as u64]);
+        process.store.journal.add::<live::Callback>(&[event as u64, answer as u64]);
     }
     HAS_IMPLICIT_TASKS.store(comes[IMPLICIT_TASK] && comes[PARALLEL_BEGIN] && comes[PARALLEL_END], Relaxed);
     let regions = [PARALLEL_BEGIN, PARALLEL_END];
@@ -142,6 +162,6 @@ unsafe extern "C" fn initialize(lookup: Lookup, _device: c_int, _data: *mut u64)
     for (event, callback) in offload.into_iter().chain(devices).filter(|_| crate::gpu::is_wanted(GpuSource::Ompt)) {
         set(event, Some(callback));
     }
-    process.flag(process_flag::OMPT_ACTIVE);
+    process.store.flag(process_flag::OMPT_ACTIVE);
     1
 }

@@ -4,7 +4,7 @@ use core::ffi::{c_uint, c_void};
 use core::sync::atomic::AtomicUsize;
 
 use crate::arch::{Call, Next, intercepted};
-use crate::{loader, process, settings};
+use crate::{loader, settings, start};
 
 unsafe extern "C" {
     /// Our own export, which finds the runtime. LLVM's and Intel's have this entry point too.
@@ -18,7 +18,7 @@ pub unsafe extern "C" fn __libc_start_main() {
     unsafe extern "C" fn handle(_: &mut Call) -> Next {
         static REAL: AtomicUsize = AtomicUsize::new(0);
         extern "C" fn nothing(_: *mut c_void) {}
-        process::ensure_started();
+        start::ensure_started();
         if settings::get().is_some_and(|settings| !settings.gpu_sources.is_empty()) {
             loader::offload::make_libomp_findable();
         }
@@ -28,7 +28,8 @@ pub unsafe extern "C" fn __libc_start_main() {
             unsafe { GOMP_parallel(nothing, core::ptr::null_mut(), 2, 0) };
             super::exit::exit_now(0);
         }
-        Next::jump(loader::next_definition("__libc_start_main", &REAL))
+        // SAFETY: the program's own call, passed on.
+        unsafe { Next::jump(loader::next_definition("__libc_start_main", &REAL)) }
     }
     intercepted!(handle)
 }

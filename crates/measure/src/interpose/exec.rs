@@ -5,61 +5,22 @@
 use core::ffi::{CStr, c_char, c_int};
 use core::ptr;
 
-use crate::arch::{self, Call, Next, intercepted};
+use omprun_sys::os;
+
+use crate::arch::{Call, Next, intercepted};
+use crate::exec_room::Room;
 use crate::loader::real;
-use crate::os::{self, memory};
-use crate::process;
 use crate::settings::{self, Settings, strings, value_of};
+use crate::signals::mask;
+use crate::{handler, process, start};
 
 type Strings = *const *const c_char;
 
 const PRELOAD: &str = "LD_PRELOAD";
 
-/// Hands out the calling thread's room for building arguments and environments.
-struct Room(&'static mut [u8]);
-
-impl Room {
-    /// The room of an earlier call on this thread must no longer be in use.
-    unsafe fn of(bytes: usize) -> Option<Self> {
-        let slot = &arch::slots().exec_room;
-        if slot.get().1 < bytes {
-            free_room();
-            slot.set((memory::map(2 * bytes)?, 2 * bytes));
-        }
-        // SAFETY: the mapping is this thread's, and the caller says that it is free.
-        Some(Self(unsafe { core::slice::from_raw_parts_mut(ptr::with_exposed_provenance_mut(slot.get().0), bytes) }))
-    }
-
-    fn take(&mut self, bytes: usize) -> Option<&'static mut [u8]> {
-        let (taken, rest) = core::mem::take(&mut self.0).split_at_mut_checked(bytes.next_multiple_of(8))?;
-        self.0 = rest;
-        Some(taken)
-    }
-
-    fn string(&mut self, bytes: impl Iterator<Item = u8> + Clone) -> Option<*const c_char> {
-        let room = self.take(bytes.clone().count() + 1)?;
-        room.iter_mut().zip(bytes.chain([0])).for_each(|(to, from)| *to = from);
-        Some(room.as_ptr().cast())
-    }
-
-    fn array(&mut self, entries: impl Iterator<Item = *const c_char> + Clone) -> Option<Strings> {
-        let room = self.take((entries.clone().count() + 1) * 8)?;
-        let bytes = entries.chain([ptr::null()]).flat_map(|entry| entry.expose_provenance().to_ne_bytes());
-        room.iter_mut().zip(bytes).for_each(|(to, from)| *to = from);
-        Some(room.as_ptr().cast())
-    }
-}
-
-pub fn free_room() {
-    if let (address, bytes @ 1..) = arch::slots().exec_room.take() {
-        // SAFETY: the room is in use only during one of this thread's calls.
-        unsafe { memory::unmap(address, bytes) };
-    }
-}
-
 /// The settings, if a program that starts with this environment is to be measured.
 unsafe fn passed_on(environment: Strings, same_process: bool) -> Option<&'static Settings> {
-    process::ensure_started();
+    start::ensure_started();
     let wanted = |settings: &&Settings| settings.follows_children || same_process && settings.launched_pid == os::pid();
     // SAFETY: the caller passes an environment. One that has our settings comes from an inner `omprun`.
     let is_inner =
@@ -103,8 +64,8 @@ unsafe fn replace(environment: Strings, room: Option<Room>, exec: impl FnOnce(St
     // SAFETY: the caller passes an environment.
     let environment = unsafe { with_settings(environment, true, room) };
     let _leaving = process::leaving_by_exec();
-    let _ignored = super::signals::ignored_for_exec();
-    let _mask = super::masks::as_the_program_set_it();
+    let _ignored = handler::ignored_for_exec();
+    let _mask = mask::as_the_program_set_it();
     exec(environment)
 }
 
@@ -144,7 +105,7 @@ unsafe fn spawn(
     arguments: Strings,
     environment: Strings,
 ) -> c_int {
-    let _mask = super::masks::as_the_program_set_it();
+    let _mask = mask::as_the_program_set_it();
     // SAFETY: the program's own call, passed on with a longer environment.
     unsafe { real(pid, path, actions, attributes, arguments, with_settings(environment, false, None)) }
 }
@@ -154,13 +115,13 @@ exported! {
         by_path(path, arguments, environment, None)
     }
     fn execv(path: *const c_char, arguments: Strings) -> c_int {
-        by_path(path, arguments, process::environment(), None)
+        by_path(path, arguments, start::environment(), None)
     }
     fn execvpe(name: *const c_char, arguments: Strings, environment: Strings) -> c_int {
         by_name(name, arguments, environment, None)
     }
     fn execvp(name: *const c_char, arguments: Strings) -> c_int {
-        by_name(name, arguments, process::environment(), None)
+        by_name(name, arguments, start::environment(), None)
     }
     fn fexecve(file: c_int, arguments: Strings, environment: Strings) -> c_int {
         replace(environment, None, |it| real!(fexecve: fn(c_int, Strings, Strings) -> c_int)(file, arguments, it))
@@ -196,9 +157,9 @@ unsafe fn measured_command(command: *const c_char) -> Option<*const c_char> {
     }
     // SAFETY: the command is null or a C string, the environment is the process's, and the room is free.
     unsafe {
-        let settings = passed_on(process::environment(), false)?;
+        let settings = passed_on(start::environment(), false)?;
         let command = CStr::from_ptr(command.as_ref()?).to_bytes();
-        let theirs = strings(process::environment()).find_map(|entry| value_of(entry, PRELOAD));
+        let theirs = strings(start::environment()).find_map(|entry| value_of(entry, PRELOAD));
         let variables = settings.variables.iter().flat_map(|variable| quoted(variable.iter().copied()));
         let line = (b"export".iter().copied().chain(variables).chain(quoted(preload_entry(settings, theirs))))
             .chain(*b"; exec /bin/sh -c")
@@ -222,7 +183,7 @@ unsafe extern "C" fn listed(call: &mut Call, form: &Listed) -> Next {
         let environment = if form.has_environment {
             ptr::with_exposed_provenance(call.argument(count + 2))
         } else {
-            process::environment().cast_const()
+            start::environment().cast_const()
         };
         let mut room = Room::of((count + 1) * 8 + environment_bytes(strings(environment)));
         let exec = if form.searches_path { by_name } else { by_path };

@@ -2,7 +2,8 @@
 
 use core::ffi::c_int;
 
-use crate::os::syscall;
+use omprun_sys::os::syscall;
+
 use crate::process;
 
 pub fn exit_now(status: c_int) -> ! {

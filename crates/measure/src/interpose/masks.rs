@@ -1,91 +1,22 @@
-//! A thread that blocks our signal only believes so, and is still sampled.
+//! The calls that block signals or wait for them. They keep our signal coming, and out of sight.
 
 use core::ffi::c_int;
 use core::ptr;
 
 use libc::{SIG_BLOCK, SIG_SETMASK, SIG_UNBLOCK, siginfo_t, sigset_t, timespec};
-
 use omprun_format::event::Source;
+use omprun_sys::os;
 
-use super::signals;
 use crate::loader::real;
-use crate::os::signal::{Blocked, bit, change_mask};
-use crate::os::{self, syscall};
-use crate::sampling::{Cause, SIGNAL};
-use crate::{arch, process};
-
-pub const OURS: u64 = bit(SIGNAL);
-
-/// The part of a set that the kernel uses.
-pub fn bits(set: &sigset_t) -> u64 {
-    // SAFETY: a set begins with such a word.
-    unsafe { *ptr::from_ref(set).cast() }
-}
-
-pub fn bits_mut(set: &mut sigset_t) -> &mut u64 {
-    // SAFETY: a set begins with such a word.
-    unsafe { &mut *ptr::from_mut(set).cast() }
-}
-
-pub fn begin_thread(inherited_blocked: bool) {
-    let slots = arch::slots();
-    slots.signal_blocked.set(inherited_blocked || change_mask(SIG_BLOCK, 0) & OURS != 0);
-    change_mask(SIG_UNBLOCK, OURS);
-}
-
-/// A handler's return, `siglongjmp` and `setcontext` change the mask without a call that we see. If they have let in
-/// the signals that were blocked together with ours, they have let in ours too.
-pub fn believes_blocked(real_mask: impl FnOnce() -> u64) -> bool {
-    let slots = arch::slots();
-    let others = slots.blocked_with_ours.get();
-    slots.signal_blocked.get() && (others == 0 || others & real_mask() == others)
-}
-
-pub fn believes_blocked_now() -> bool {
-    believes_blocked(|| change_mask(SIG_BLOCK, 0))
-}
-
-/// Really blocks the signal for a while, if the program believes that it is blocked.
-pub fn as_the_program_set_it() -> Option<Blocked> {
-    (believes_blocked_now() && !has_real_mask()).then(|| Blocked::these(OURS))
-}
-
-fn has_real_mask() -> bool {
-    let child = &arch::slots().child_with_real_mask;
-    if child.get() != 0 && child.get() != os::pid() {
-        child.set(0);
-    }
-    child.get() != 0
-}
-
-/// Leaves the program's own signal pending, as it expects. This thread takes no samples until it is delivered.
-pub fn hold(info: &siginfo_t, context: &mut libc::ucontext_t) {
-    *bits_mut(&mut context.uc_sigmask) |= OURS;
-    arch::slots().signal_held.set(true);
-    let info = ptr::from_ref(info);
-    // SAFETY: the kernel only reads the information. It refuses some kinds from any thread but the main one.
-    let _ = unsafe {
-        if (*info).si_code == libc::SI_TKILL {
-            syscall!(SYS_rt_tgsigqueueinfo, os::pid(), os::tid(), SIGNAL, info)
-        } else {
-            syscall!(SYS_rt_sigqueueinfo, os::pid(), SIGNAL, info).or_else(|_| syscall!(SYS_kill, os::pid(), SIGNAL))
-        }
-    };
-}
-
-/// Another thread may have taken the signal that this one holds back. If not, it is held again.
-#[inline(always)]
-pub fn retry_held_signal() {
-    if arch::slots().signal_held.take() {
-        change_mask(SIG_UNBLOCK, OURS);
-    }
-}
+use crate::sampling::Cause;
+use crate::signals::SIGNAL;
+use crate::signals::mask::{self, OURS, as_the_program_set_it, believes_blocked_now, bits, bits_mut};
+use crate::{handler, start, thread};
 
 type ChangeMask = unsafe extern "C" fn(c_int, *const sigset_t, *mut sigset_t) -> c_int;
 
 unsafe fn change(real: ChangeMask, how: c_int, new: *const sigset_t, old: *mut sigset_t) -> c_int {
-    process::ensure_started();
-    let slots = arch::slots();
+    start::ensure_started();
     let was_blocked = believes_blocked_now();
     // SAFETY: the program passes valid pointers or null.
     unsafe {
@@ -96,27 +27,17 @@ unsafe fn change(real: ChangeMask, how: c_int, new: *const sigset_t, old: *mut s
             Some((SIG_SETMASK, named)) => named,
             _ => was_blocked,
         };
-        if slots.thread.get().is_none() && !was_blocked || has_real_mask() {
+        if !thread::is_measured() && !was_blocked || mask::has_real_mask() {
             return real(how, new, old);
         }
-        if blocked != was_blocked && !signals::is_owner() {
-            core::mem::forget(as_the_program_set_it());
-            slots.child_with_real_mask.set(os::pid());
+        if blocked != was_blocked && !handler::is_owner() {
+            mask::stop_pretending();
             return real(how, new, old);
         }
         if let Some(set) = given.as_mut().filter(|_| how != SIG_UNBLOCK) {
             *bits_mut(set) &= !OURS;
         }
-        // The kernel and the C library leave these out of a mask.
-        const UNBLOCKABLE: u64 = bit(libc::SIGKILL) | bit(libc::SIGSTOP) | bit(32) | bit(33);
-        let (named, others) = (given.as_ref().map_or(0, bits) & !(OURS | UNBLOCKABLE), slots.blocked_with_ours.get());
-        slots.blocked_with_ours.set(match how {
-            _ if !was_blocked => named,
-            SIG_UNBLOCK => others & !named,
-            SIG_SETMASK if given.is_some() => others & named,
-            _ => others,
-        });
-        slots.signal_blocked.set(blocked);
+        mask::note_change(how, given.as_ref().map(bits), was_blocked, blocked);
         let result = real(how, given.as_ref().map_or(ptr::null(), ptr::from_ref), old);
         if let Some(old) = old.as_mut().filter(|_| result == 0) {
             *bits_mut(old) = bits(old) & !OURS | if was_blocked { OURS } else { 0 };
@@ -166,7 +87,7 @@ pub unsafe extern "C" fn sigtimedwait(set: *const sigset_t, info: *mut siginfo_t
     // SAFETY: the program passes valid pointers or null, and zeros are a valid siginfo_t.
     unsafe {
         let wait = real!(sigtimedwait: fn(*const sigset_t, *mut siginfo_t, *const timespec) -> c_int);
-        if !signals::is_taken_over() || set.as_ref().is_none_or(|set| bits(set) & OURS == 0) {
+        if !handler::is_taken_over() || set.as_ref().is_none_or(|set| bits(set) & OURS == 0) {
             return wait(set, info, timeout);
         }
         let (mask, began) = (as_the_program_set_it(), os::clock_ns(libc::CLOCK_MONOTONIC));
@@ -180,7 +101,7 @@ pub unsafe extern "C" fn sigtimedwait(set: *const sigset_t, info: *mut siginfo_t
             left = timeout.as_ref().map(|&timeout| os::timespec(os::nanoseconds(timeout).saturating_sub(waited)));
         };
         drop(mask);
-        retry_held_signal();
+        mask::retry_held_signal();
         if let Some(info) = info.as_mut().filter(|_| signal > 0) {
             *info = received;
         }

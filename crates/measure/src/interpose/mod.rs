@@ -1,17 +1,17 @@
 //! The C library functions that we stand in front of: to hear of threads and new programs, and to keep our signal,
 //! its stack and our variables out of the program's sight.
 
-pub mod altstack;
+mod actions;
+mod altstack;
 mod before_main;
-pub mod exec;
-pub mod exit;
-pub mod masks;
+mod exec;
+mod exit;
+mod masks;
 mod old_signals;
-pub mod signals;
 mod threads;
 
 /// Fails as a C library function does.
-fn fail(error: crate::os::Errno) -> core::ffi::c_int {
+fn fail(error: omprun_sys::os::Errno) -> core::ffi::c_int {
     // SAFETY: the calling thread's own errno.
     unsafe { *libc::__errno_location() = error.0 };
     -1

@@ -4,10 +4,11 @@ use core::ffi::c_int;
 
 use libc::{SA_NODEFER, SA_RESETHAND, SA_RESTART, SIG_BLOCK, SIG_ERR, SIG_IGN, SIG_SETMASK, SIG_UNBLOCK};
 
-use super::masks::{OURS, bits, bits_mut, sigprocmask};
-use super::signals::{action, exchange, is_owner};
+use super::masks::sigprocmask;
+use crate::handler::{action, exchange, is_owner};
 use crate::loader::real;
-use crate::sampling::SIGNAL;
+use crate::signals::SIGNAL;
+use crate::signals::mask::{OURS, bits, bits_mut};
 
 const SIG_HOLD: usize = 2;
 
@@ -44,7 +45,9 @@ macro_rules! for_our_signal {
         pub unsafe extern "C" fn $name(signal: c_int $(, $handler: usize)?) -> $result {
             let handler = [$($handler,)? 0][0];
             if signal == SIGNAL && handler != SIG_ERR && is_owner() {
-                return $body;
+                // SAFETY: a handler is the program's own request.
+                #[allow(unused_unsafe)]
+                return unsafe { $body };
             }
             // SAFETY: the program's own call, passed on. A function ignores an argument that it does not take.
             unsafe { real!($name: fn(c_int, usize) -> $result)(signal, handler) }
@@ -52,8 +55,10 @@ macro_rules! for_our_signal {
     )*};
 }
 
-fn set_handler(handler: usize, flags: c_int) -> usize {
-    exchange(Some(action(handler, flags, 0))).sa_sigaction
+/// The handler must be the program's request.
+unsafe fn set_handler(handler: usize, flags: c_int) -> usize {
+    // SAFETY: the caller says so.
+    unsafe { exchange(Some(action(handler, flags, 0))) }.sa_sigaction
 }
 
 for_our_signal! {

@@ -3,17 +3,18 @@
 use core::ffi::c_int;
 use core::mem::MaybeUninit;
 use core::ptr;
-use core::sync::atomic::Ordering::Relaxed;
 
 use libc::pthread_attr_t;
+use omprun_format::state::ThreadState;
 use omprun_format::vocabulary::Role;
 
 use crate::adapters::ompt;
 use crate::arch::{Call, Next, intercepted};
 use crate::loader::real;
-use crate::openmp::State;
-use crate::thread::{self, Thread};
-use crate::{process, seat};
+use crate::process;
+use crate::signals::mask;
+use crate::start::ensure_started;
+use crate::thread::{Birth, Claim, Visit};
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn pthread_create(
@@ -38,7 +39,7 @@ pub unsafe extern "C" fn thrd_create(id: usize, routine: usize, argument: usize)
     }
 }
 
-/// The attributes must be null or valid.
+/// For the program's call alone. The attributes must be null or valid, and be those that `create` uses.
 #[inline(always)]
 unsafe fn start(
     attributes: *const pthread_attr_t,
@@ -46,27 +47,32 @@ unsafe fn start(
     argument: usize,
     create: impl FnOnce(usize, usize) -> c_int,
 ) -> c_int {
-    process::ensure_started();
+    ensure_started();
+    // SAFETY: the program has just called us.
+    let visit = &mut unsafe { Visit::begin() };
     // A thread that is started while a region is being opened is one of its workers.
-    let (is_forking, is_helper) =
-        thread::with(|local| (local.state == State::Forking, local.creates_target_task || local.is_helper()))
-            .unwrap_or_default();
+    let (is_forking, is_helper) = visit
+        .with(|events| (events.state() == ThreadState::Forking, ompt::is_creating_target_task() || events.is_helper()))
+        .unwrap_or_default();
     let is_worker = is_forking && ompt::has_implicit_tasks();
     let role = if is_worker { Role::Worker } else { Role::Other };
-    let Some(thread) = process::persist().and_then(|()| seat::take(process::get()?, role)) else {
+    let Some(claim) = process::persist().and_then(|()| Claim::take(process::get()?, role)) else {
         // The new thread inherits the real mask, which must then be the one that the program believes in.
-        let _mask = super::masks::as_the_program_set_it();
+        let _mask = mask::as_the_program_set_it();
         return create(routine, argument);
     };
-    thread.seat.is_helper.store(is_helper && !is_worker, Relaxed);
-    thread.seat.routine.store(routine, Relaxed);
-    thread.seat.argument.store(argument, Relaxed);
-    // SAFETY: the caller vouches for the attributes.
-    thread.seat.stack_bytes.store(unsafe { stack_bytes(attributes) }, Relaxed);
-    thread.seat.signal_blocked.store(super::masks::believes_blocked_now(), Relaxed);
-    let result = create(begin as *const () as usize, ptr::from_ref(thread).expose_provenance());
+    let word = claim.hand_over(Birth {
+        routine,
+        argument,
+        // SAFETY: the caller vouches for the attributes.
+        stack_bytes: unsafe { stack_bytes(attributes) },
+        signal_blocked: mask::believes_blocked_now(),
+        is_helper: is_helper && !is_worker,
+    });
+    let result = create(begin as *const () as usize, word);
     if result != 0 {
-        thread.seat.give_back();
+        // SAFETY: no thread has got the word.
+        unsafe { Claim::take_over(word) }.give_back();
     }
     result
 }
@@ -89,12 +95,12 @@ unsafe fn stack_bytes(attributes: *const pthread_attr_t) -> usize {
 #[unsafe(naked)]
 unsafe extern "C" fn begin() {
     unsafe extern "C" fn handle(call: &mut Call) -> Next {
-        // SAFETY: `start` passed a thread, and threads are never freed.
-        let thread: &'static Thread = unsafe { &*ptr::with_exposed_provenance(call.arguments[0]) };
-        call.arguments[0] = thread.seat.argument.load(Relaxed);
-        let routine = thread.seat.routine.load(Relaxed);
-        seat::begin_new(thread);
-        Next::jump(routine)
+        // SAFETY: this is the thread that `start` has created with this word, and it goes on as the program asked.
+        unsafe {
+            let Birth { routine, argument, .. } = Claim::take_over(call.arguments[0]).begin_new_thread();
+            call.arguments[0] = argument;
+            Next::jump(routine)
+        }
     }
     intercepted!(handle)
 }

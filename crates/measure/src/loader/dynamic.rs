@@ -1,6 +1,7 @@
 //! A loaded object's dynamic symbols.
 
 use core::ffi::CStr;
+use core::marker::PhantomData;
 
 use libc::Elf64_Sym;
 
@@ -20,9 +21,10 @@ const DT_VERNEED: u64 = 0x6fff_fffe;
 const HIDDEN_VERSION: u16 = 0x8000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Dynamic {
-    pub bias: u64,
+pub struct Dynamic<'loaded> {
+    bias: u64,
     section: u64,
+    loaded: PhantomData<&'loaded ()>,
 }
 
 pub struct Import<'object> {
@@ -30,12 +32,28 @@ pub struct Import<'object> {
     /// What the loader has put in its GOT entry so far.
     pub bound_to: u64,
     symbol: u64,
+    importer: &'object Dynamic<'object>,
 }
 
-impl Dynamic {
+impl<'object> Import<'object> {
+    pub fn wanted_version(&self) -> Option<&'object [u8]> {
+        self.importer.wanted_version(self.symbol)
+    }
+}
+
+impl Dynamic<'_> {
     /// The object must stay loaded while this is used. `section` may be 0.
     pub unsafe fn new(bias: u64, section: u64) -> Self {
-        Self { bias, section }
+        Self { bias, section, loaded: PhantomData }
+    }
+
+    /// The object must be loaded whenever the result is asked about its symbols. It may be compared at any time.
+    pub unsafe fn assume_loaded(self) -> Dynamic<'static> {
+        Dynamic { bias: self.bias, section: self.section, loaded: PhantomData }
+    }
+
+    pub fn bias(&self) -> u64 {
+        self.bias
     }
 
     fn read<T: Copy>(&self, address: u64) -> T {
@@ -131,8 +149,8 @@ impl Dynamic {
         Some(self.string(self.read::<u32>(entry + u64::from(self.read::<u32>(entry + 12)))))
     }
 
-    pub fn wanted_version(&self, import: &Import) -> Option<&[u8]> {
-        let number = self.version_number(import.symbol) & !HIDDEN_VERSION;
+    fn wanted_version(&self, symbol: u64) -> Option<&[u8]> {
+        let number = self.version_number(symbol) & !HIDDEN_VERSION;
         let versions_of = |file: u64| self.chain(Some(file + u64::from(self.read::<u32>(file + 8))), 12);
         let mut versions = self.chain(self.table(DT_VERNEED), 12).flat_map(versions_of);
         versions
@@ -154,7 +172,12 @@ impl Dynamic {
             let symbol = self.symbol_in(symbols, index);
             let name = (symbol.st_shndx == 0).then(|| self.string_in(strings, symbol.st_name.into()))?;
             let is_openmp = [&b"omp_"[..], b"GOMP_", b"__kmpc_"].iter().any(|prefix| name.starts_with(prefix));
-            is_openmp.then(|| Import { name, bound_to: self.read(self.bias.wrapping_add(place)), symbol: index })
+            is_openmp.then(|| Import {
+                name,
+                bound_to: self.read(self.bias.wrapping_add(place)),
+                symbol: index,
+                importer: self,
+            })
         })
     }
 }

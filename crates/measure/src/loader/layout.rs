@@ -3,9 +3,8 @@
 use core::ops::Range;
 
 use libc::{Elf64_Ehdr, Elf64_Phdr};
-
-use crate::arch::PAGE;
-use crate::os::{self, checked};
+use omprun_sys::arch::PAGE;
+use omprun_sys::os::{self, checked};
 
 pub const MAX_BUILD_ID: usize = 64;
 

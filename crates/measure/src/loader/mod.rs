@@ -2,13 +2,14 @@
 //! that a constructor may hold while it waits for our thread, calls `malloc`, and changes what `dlerror` says.
 
 pub mod dynamic;
-mod layout;
-pub mod modules;
+pub mod layout;
 pub mod offload;
 pub mod unload;
 
 use core::ffi::{CStr, c_int, c_void};
 use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use omprun_sys::os;
 
 use dynamic::Dynamic;
 
@@ -60,8 +61,15 @@ pub fn startup_links() -> impl Iterator<Item = (usize, Link)> {
     startup_links_from(first_link())
 }
 
+/// Has the kernel's own functions read clocks from now on.
+pub fn find_vdso() {
+    let vdso = startup_links().find(|(_, link)| link.bias == os::auxiliary(libc::AT_SYSINFO_EHDR) && link.bias != 0);
+    // SAFETY: this is the vDSO, which is never unloaded.
+    vdso.inspect(|(_, link)| unsafe { os::use_vdso(|name| Dynamic::new(link.bias, link.dynamic).definition(name)) });
+}
+
 /// The libraries that the program started with and that the loader searches after ours.
-pub fn after_ours() -> impl Iterator<Item = (&'static [u8], Dynamic)> {
+pub fn after_ours() -> impl Iterator<Item = (&'static [u8], Dynamic<'static>)> {
     startup_links_from(own_link()).skip(1).map(|(_, link)| {
         let path = core::ptr::with_exposed_provenance(link.name as usize);
         // SAFETY: these libraries are never unloaded, and each has a name.
@@ -72,19 +80,19 @@ pub fn after_ours() -> impl Iterator<Item = (&'static [u8], Dynamic)> {
 /// A loaded object, valid for the visit.
 pub struct Loaded<'visit> {
     pub name: &'visit [u8],
-    pub dynamic: Dynamic,
+    pub dynamic: Dynamic<'visit>,
     segments: &'visit [libc::Elf64_Phdr],
 }
 
 impl Loaded<'_> {
     pub fn contains(&self, address: u64) -> bool {
-        let inside = address.wrapping_sub(self.dynamic.bias);
+        let inside = address.wrapping_sub(self.dynamic.bias());
         self.segments.iter().any(|it| it.p_type == libc::PT_LOAD && inside.wrapping_sub(it.p_vaddr) < it.p_memsz)
     }
 
     pub fn first_address(&self) -> u64 {
         self.dynamic
-            .bias
+            .bias()
             .wrapping_add(self.segments.iter().find(|it| it.p_type == libc::PT_LOAD).map_or(0, |it| it.p_vaddr))
     }
 
@@ -135,8 +143,9 @@ pub fn next_definition(name: &str, cache: &AtomicUsize) -> usize {
 
 /// Ends the process as the loader would, had we not offered the symbol.
 pub fn undefined(name: &str) -> ! {
-    crate::os::say(format_args!("symbol lookup error: the program calls {name}, which none of its libraries defines"));
-    crate::interpose::exit::exit_now(127)
+    os::say(format_args!("symbol lookup error: the program calls {name}, which none of its libraries defines"));
+    // SAFETY: no preconditions. This is our own export, which ends the measurement first.
+    unsafe { libc::_exit(127) }
 }
 
 /// The function of this name and type that one of our exports hides. Unsafe: the type must be right.

@@ -3,8 +3,10 @@
 use core::ffi::{c_char, c_int, c_void};
 use core::{mem, ptr};
 
-use crate::arch::{CALL_THIRD_ARGUMENT, PAGE};
-use crate::os::{self, memory, syscall};
+use omprun_sys::arch::PAGE;
+use omprun_sys::os::{self, memory, syscall};
+
+use crate::arch::CALL_THIRD_ARGUMENT;
 
 /// libomptarget has this from LLVM 19 on, where the program's constructors start it.
 fn entry_point() -> Option<usize> {

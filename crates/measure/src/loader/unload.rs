@@ -5,8 +5,9 @@
 use core::ffi::{c_int, c_void};
 use core::sync::atomic::{AtomicU64, Ordering};
 
+use omprun_sys::containers::Apart;
+
 use super::real;
-use crate::containers::Apart;
 
 const BEGUN: u64 = 1 << 24;
 
@@ -15,22 +16,18 @@ static UNLOADS: Apart<AtomicU64> = Apart(AtomicU64::new(0));
 
 /// Addresses keep their meaning for as long as this stays the same. It is `None` while a library is being unloaded.
 #[inline(always)]
-pub fn era() -> Option<u64> {
+pub fn generation() -> Option<u64> {
     Some(UNLOADS.0.load(Ordering::Acquire)).filter(|unloads| unloads % BEGUN == 0).map(|unloads| unloads / BEGUN)
 }
 
-/// An [`era`] in the form that is quickest to check.
-pub struct Era(u64);
+/// The [`generation`] in the form that is quickest to check.
+pub fn stamp() -> u64 {
+    generation().map_or(u64::MAX, |generation| generation * BEGUN)
+}
 
-impl Era {
-    pub fn now() -> Self {
-        Self(era().map_or(u64::MAX, |era| era * BEGUN))
-    }
-
-    #[inline(always)]
-    pub fn is_over(&self) -> bool {
-        UNLOADS.0.load(Ordering::Acquire) != self.0
-    }
+#[inline(always)]
+pub fn is_current(stamp: u64) -> bool {
+    UNLOADS.0.load(Ordering::Acquire) == stamp
 }
 
 /// The threads that were unloading do not exist in a forked child.

@@ -5,12 +5,13 @@ use core::fmt;
 use core::sync::atomic::Ordering;
 
 use omprun_format::vocabulary::{Ending, Topic, process_flag};
+use omprun_record::store::journal::write_text;
+use omprun_sys::os::{self, Errno, Lossy, Text};
+use omprun_sys::words::Tally;
 
 use super::{MEASURING, Process, STOP_REASON_BYTES, is_measuring, own, persist};
-use crate::os::{self, Errno, Lossy, Text};
+use crate::files::pack;
 use crate::settings;
-use crate::store::journal::write_text;
-use crate::store::{Tally, pack};
 
 const FINISHED: u32 = u32::MAX;
 
@@ -43,8 +44,8 @@ pub fn finish(ending: Ending) {
     if was_measuring {
         process.note_end(ending);
     }
-    if let Some(names) = process.journal.names()
-        && let Err(error) = pack::replace(process.journal.words(), names)
+    if let Some(names) = process.mapping.names()
+        && let Err(error) = pack::replace(process.store.journal.words(), names)
         && was_measuring
     {
         let folder = Lossy(process.settings.folder);
@@ -66,7 +67,7 @@ pub fn finish_with_status(status: c_int) {
     }
     process.record.exit_status.set(u64::from(status as u8) + 1);
     // An OpenMP program that gives up at once has no sample, and so no file yet.
-    if status as u8 != 0 && process.record.flags.get() & process_flag::LINKS_RUNTIME != 0 {
+    if status as u8 != 0 && process.store.has(process_flag::LINKS_RUNTIME) {
         persist();
     }
     finish(Ending::Exit);
@@ -74,7 +75,7 @@ pub fn finish_with_status(status: c_int) {
 
 /// For `_exit`, which runs no exit handlers.
 pub fn finish_abruptly(status: c_int) {
-    own().filter(|_| is_measuring()).inspect(|process| crate::gpu::note_undelivered(process));
+    own().filter(|_| is_measuring()).inspect(|process| process.note_undelivered_activity());
     finish_with_status(status);
 }
 
@@ -87,8 +88,8 @@ pub fn leaving_by_exec() -> Option<impl Drop> {
             let _ = self.0.record.ending.compare_exchange(exec, unfinished, Ordering::Relaxed, Ordering::Relaxed);
         }
     }
-    let process = own().filter(|process| is_measuring() && process.journal.names().is_some())?;
-    crate::gpu::note_undelivered(process);
+    let process = own().filter(|process| is_measuring() && process.mapping.names().is_some())?;
+    process.note_undelivered_activity();
     process.note_end(Ending::Exec);
     Some(Leaving(process))
 }

@@ -3,21 +3,20 @@
 use core::sync::atomic::AtomicU64;
 
 use omprun_format::record::{IdleCpus, Record};
-
-use crate::os::memory::zeroed;
-use crate::os::{self, load};
-use crate::store::Tally;
-use crate::store::journal::{Journal, Words, live, publish};
+use omprun_record::store::journal::{Journal, publish};
+use omprun_sys::os::memory::zeroed;
+use omprun_sys::os::{self, load};
+use omprun_sys::words::{Tally, Words, live};
 
 /// The counters as they stood at the start.
-pub struct Load {
+pub struct CpuLoad {
     first_cpu: usize,
     idle_ms_at_start: &'static [AtomicU64],
     family_cpu_ns_at_start: u64,
     idle_ms: Words,
 }
 
-impl Load {
+impl CpuLoad {
     /// Covers the CPUs from the lowest to the highest that this process may use.
     pub fn start(journal: &Journal) -> Option<Self> {
         let mask = os::affinity(0);
@@ -27,8 +26,7 @@ impl Load {
         let room = journal.take(1 + <IdleCpus>::WORDS + cpus, 1)?;
         let load = Self {
             first_cpu,
-            // SAFETY: zero is a value of an atomic word.
-            idle_ms_at_start: unsafe { zeroed(cpus) }?,
+            idle_ms_at_start: zeroed(cpus)?,
             family_cpu_ns_at_start: load::family_cpu_ns(),
             idle_ms: publish(room, <IdleCpus>::KIND, [first_cpu as u64].into_iter())?.get(<IdleCpus>::WORDS..)?,
         };

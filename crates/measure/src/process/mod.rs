@@ -2,49 +2,48 @@
 
 mod end;
 mod load;
-mod start;
+mod storage;
 
-use core::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
+use core::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
-use omprun_format::vocabulary::{Break, Ending, Loss, NodeKind, Topic, process_flag};
+use omprun_format::vocabulary::{Ending, GpuSource, Topic, process_flag};
+use omprun_record::Recording;
+use omprun_record::store::Store;
+use omprun_record::store::journal::{Journal, text_words};
+use omprun_sys::containers::{List, Shared};
+use omprun_sys::os::memory::keep;
+use omprun_sys::os::{self, Text};
+use omprun_sys::words::{Tally, Words, live};
+use omprun_sys::{arch, clock};
 
-use self::load::Load;
-use crate::containers::{Apart, List, Shared};
-use crate::gpu::Devices;
-use crate::loader::modules::Modules;
-use crate::openmp::mutex::Watches;
-use crate::os::memory::keep;
-use crate::os::{self, Text};
+use self::load::CpuLoad;
+use self::storage::JournalStorage;
+use crate::files::mapping::Mapping;
+use crate::modules::Modules;
 use crate::settings::Settings;
-use crate::store::journal::{Journal, Words, live, text_words};
-use crate::store::tree::{Label, Node, Tree};
-use crate::store::{Tally, files};
-use crate::thread::Thread;
-use crate::{arch, clock};
-pub use end::{finish, finish_abruptly, leaving_by_exec, stop, stop_writing};
-pub use start::{call_at_exit, ensure_started, environment};
+use crate::usage::Usage;
+pub use end::{finish, finish_abruptly, finish_with_status, leaving_by_exec};
+pub use storage::persist;
 
 pub struct Process {
     pub settings: &'static Settings,
-    pub journal: &'static Journal,
+    pub mapping: &'static Mapping,
+    pub recording: &'static Recording,
+    pub store: &'static Store,
     pub record: &'static live::Process,
-    pub tree: Tree,
     pub modules: &'static Modules,
-    pub threads: List<Thread>,
+    pub threads: List<Usage>,
     pub thread_count: AtomicU32,
-    /// Stands in for a context that there was no room for.
-    pub lost_context: &'static Node,
-    pub watches: Watches,
-    pub devices: Devices,
-    /// The workers that are in a team now.
-    pub engaged_workers: Apart<AtomicU64>,
+    /// For each source that is in use, what has the vendor's library hand over the activity that it still has.
+    pub gpu_flushes: [Shared<fn()>; GpuSource::ALL.len() + 1],
+    /// Something has been launched on a device since the last flush.
+    pub has_undelivered_activity: AtomicBool,
     /// Held around the moment for which a perf event has a descriptor, so that we never take more than one.
     pub opening_event: AtomicBool,
     /// Threads have to share CPUs, which makes CPU timers late.
     pub is_crowded: AtomicBool,
     /// Only the launched process has one: it outlasts the others.
-    load: Option<Load>,
-    losses: [&'static live::Lost; Loss::ALL.len()],
+    load: Option<CpuLoad>,
     /// Set aside, since the reason may be that there is no more room.
     stop_reason: Words,
     /// The thread that is winding the measurement up, or a mark that this is done.
@@ -75,11 +74,31 @@ fn own() -> Option<&'static Process> {
     PROCESS.get().filter(|process| process.record.pid.get() == os::pid().into())
 }
 
+/// Must come before the first process is measured.
+pub fn stop_at_any_fork() {
+    // SAFETY: the page holds only the flag, for which zero is a value.
+    let _ = unsafe { os::syscall!(SYS_madvise, MEASURING.as_ptr(), size_of::<Page>(), libc::MADV_WIPEONFORK) };
+}
+
+/// In a forked child: stops measuring, and gives the parent's measurement.
+pub fn take_parents() -> Option<&'static Process> {
+    MEASURING.store(false, Ordering::Relaxed);
+    PROCESS.get().inspect(|_| PROCESS.set(None))
+}
+
 impl Process {
-    fn new(settings: &'static Settings, paused: bool, started_first: bool, is_first: bool) -> Option<&'static Self> {
+    /// `started_first` says that no other library's constructor has run before ours.
+    pub fn new(
+        settings: &'static Settings,
+        paused: bool,
+        started_first: bool,
+        parent: Option<&Self>,
+    ) -> Option<&'static Self> {
+        let is_first = settings.is_first && parent.is_none();
         let texts =
             settings.openmp_variables.iter().chain([&settings.command, &settings.command, &settings.measured_ranks]);
-        let journal = &*keep(Journal::in_memory(texts.map(|text| text_words(text.len())).sum()).ok()?)?;
+        let storage = &*keep(JournalStorage(Mapping::in_memory(texts.map(|text| text_words(text.len())).sum()).ok()?))?;
+        let journal = &*keep(Journal::new(storage))?;
         let record = journal.add::<live::Process>(&[
             os::pid().into(),
             os::parent_pid().into(),
@@ -114,58 +133,34 @@ impl Process {
         }
         settings.openmp_variables.iter().try_for_each(|variable| journal.add_text(Topic::Setting, 0, &[variable]))?;
 
-        let mut losses = [journal.add::<live::Lost>(&[Loss::ALL[0] as u64])?; Loss::ALL.len()];
-        for (record, cause) in losses.iter_mut().zip(Loss::ALL).skip(1) {
-            *record = journal.add(&[*cause as u64])?;
-        }
-        let tree = Tree::new(journal);
-        let lost = Label::plain(NodeKind::Broken, Break::ContextLost as u64);
+        let store = Store::new(journal, record, settings.command, parent.map(|parent| parent.store))?;
+        let recording = &*keep(Recording::new(store)?)?;
         let process = keep(Self {
             settings,
-            journal,
+            mapping: &storage.0,
+            recording,
+            store: &recording.store,
             record,
-            lost_context: tree.child(tree.root(NodeKind::ProgramRoot)?, lost)?,
-            tree,
             modules: keep(Modules::new(journal, started_first))?,
             threads: List::new(),
             thread_count: AtomicU32::new(0),
-            watches: Watches::new()?,
-            devices: Devices::new(),
-            engaged_workers: Apart(AtomicU64::new(0)),
+            gpu_flushes: Default::default(),
+            has_undelivered_activity: AtomicBool::new(false),
             opening_event: AtomicBool::new(false),
             is_crowded: AtomicBool::new(false),
-            load: (settings.launched_pid == os::pid()).then(|| Load::start(journal)).flatten(),
-            losses,
+            load: (settings.launched_pid == os::pid()).then(|| CpuLoad::start(journal)).flatten(),
             stop_reason: journal.take(text_words(STOP_REASON_BYTES), 1)?,
             finisher: AtomicU32::new(0),
         })?;
         Some(process)
     }
 
-    #[inline]
-    pub fn flag(&self, flags: u64) {
-        if self.record.flags.get() & flags != flags {
-            self.add_flags(flags);
-        }
+    pub fn begin_measuring(&'static self) {
+        PROCESS.set(Some(self));
+        MEASURING.store(true, Ordering::Release);
     }
 
-    #[cold]
-    fn add_flags(&self, flags: u64) {
-        const USES_OPENMP: u64 = process_flag::OMPT_ACTIVE | process_flag::GOMP_ACTIVE | process_flag::REGION_SEEN;
-        let before = self.record.flags.fetch_or(flags, Ordering::Relaxed);
-        if before & USES_OPENMP == 0 && flags & USES_OPENMP != 0 {
-            self.journal.add_text(Topic::Command, 1, &[self.settings.command]);
-        }
-    }
-
-    #[cold]
-    pub fn lose(&self, cause: Loss, count: u64) {
-        if let Some(record) = self.losses.iter().find(|record| record.cause.get() == cause as u64) {
-            record.count.fetch_add(count, Ordering::Relaxed);
-        }
-    }
-
-    fn note_clock_rate(&self) {
+    pub fn note_clock_rate(&self) {
         let (ticks, ns) = clock::span();
         self.record.span_ticks.set(ticks);
         self.record.span_ns.set(ns);
@@ -173,7 +168,7 @@ impl Process {
 
     /// Brings the totals up to now.
     pub fn note_progress(&self) {
-        self.threads.iter().for_each(Thread::settle_usage);
+        self.threads.iter().for_each(Usage::settle);
         self.note_clock_rate();
         self.record.end.set(clock::now());
         self.record.paused.set(if self.was_ever_paused() {
@@ -183,15 +178,17 @@ impl Process {
         });
     }
 
-    /// Sample times are kept for a timeline, and to tell what the host did while a device was idle.
-    pub fn wants_sample_times(&self) -> bool {
-        let uses_device =
-            process_flag::CUPTI_ACTIVE | process_flag::ROCPROFILER_ACTIVE | process_flag::OFFLOAD_REPORTED;
-        self.record.flags.get() & (process_flag::TIMELINE | uses_device) != 0
+    fn was_ever_paused(&self) -> bool {
+        self.store.has(process_flag::STARTED_PAUSED | process_flag::CONTROLLED)
     }
 
-    fn was_ever_paused(&self) -> bool {
-        self.record.flags.get() & (process_flag::STARTED_PAUSED | process_flag::CONTROLLED) != 0
+    /// For an end at which the vendor's library may not be called.
+    fn note_undelivered_activity(&self) {
+        const PROBLEM: &[u8] = b"the process left through _exit or exec, so its last GPU activity may be missing; \
+            call omprun_control(OMPRUN_FLUSH) before that";
+        if self.has_undelivered_activity.swap(false, Ordering::Relaxed) {
+            self.store.journal.add_text(Topic::GpuProblem, 0, &[PROBLEM]);
+        }
     }
 
     fn note_end(&self, ending: Ending) {
@@ -200,13 +197,4 @@ impl Process {
         self.record.ending.set(ending as u64);
         self.modules.keep_large_binaries();
     }
-}
-
-/// Gives the journal its file, unless it has one.
-pub fn persist() -> Option<()> {
-    let process = get()?;
-    if process.journal.names().is_some() {
-        return Some(());
-    }
-    own()?.journal.persist(|| files::create(process.settings)).map_err(stop_writing).ok()
 }

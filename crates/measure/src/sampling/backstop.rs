@@ -7,9 +7,9 @@
 use core::sync::atomic::Ordering::Relaxed;
 
 use omprun_format::event::{Event, MIN_CLOCK_PERIOD_US, Rate, Sampled};
+use omprun_sys::os::syscall;
 
 use super::perf::Ring;
-use crate::os::syscall;
 use crate::process::Process;
 
 /// The longest tick that kernels are built with.

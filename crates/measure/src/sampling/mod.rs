@@ -1,31 +1,22 @@
 //! Taking samples: each thread's timers and perf events raise one signal, whose handler records where the thread is.
 
-mod attribute;
 mod backstop;
 mod perf;
 mod timer;
 
 use omprun_format::event::{Sampled, Source};
 use omprun_format::limits::MAX_EVENTS;
-use omprun_format::record::Moment;
-use omprun_format::vocabulary::{Loss, NodeKind};
-use omprun_unwind::Start;
+use omprun_format::vocabulary::Loss;
+use omprun_record::{SampleLog, SamplePlace, Weights};
+use omprun_sys::words::Tally;
+use omprun_sys::{arch, clock, os};
 
+use crate::host::ProcessClock;
 use crate::process::{self, Process};
-use crate::store::Tally;
-use crate::store::cells::Cells;
-use crate::store::journal::live;
-use crate::store::timeline::Moments;
-use crate::store::tree::Label;
-use crate::thread::Thread;
-use crate::{arch, clock, os};
+use crate::usage::Usage;
 use backstop::Backstop;
-use perf::{Overflows, Ring};
+use perf::Ring;
 use timer::Timer;
-
-/// Ignored by default, so a stray one cannot end the program: not after an `exec`, nor if the handler is removed
-/// behind our back. Unlike a real-time signal it cannot fill a queue either.
-pub const SIGNAL: i32 = libc::SIGURG;
 
 /// What raised a signal of ours.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -57,10 +48,11 @@ enum Running {
 }
 
 pub struct Sampler {
+    process: &'static Process,
+    usage: &'static Usage,
     sources: [Running; MAX_EVENTS],
     backstop: Backstop,
-    cells: Cells,
-    moments: Option<Moments>,
+    log: SampleLog,
     taken: u64,
     /// No sample is taken before this raw time, so the program gets at least half of the thread whatever the rate.
     rest_until: u64,
@@ -68,23 +60,14 @@ pub struct Sampler {
     wall: (u64, u64, u64),
 }
 
-/// What one signal adds to the context that it finds.
-#[derive(Default)]
-struct Weights {
-    is_clock: bool,
-    cpu_ns: u64,
-    asleep_ns: u64,
-    events: [Overflows; MAX_EVENTS],
-}
-
 impl Sampler {
-    pub fn new(process: &Process, thread: u64) -> Option<Self> {
-        let cells = Cells::new(process.journal, thread, 16)?;
+    pub fn new(process: &'static Process, usage: &'static Usage) -> Option<Self> {
         Some(Self {
+            process,
+            usage,
             sources: Default::default(),
             backstop: Backstop::default(),
-            cells,
-            moments: None,
+            log: SampleLog::new(process.store, usage.records)?,
             taken: 0,
             rest_until: 0,
             wall: (0, 0, 0),
@@ -92,7 +75,8 @@ impl Sampler {
     }
 
     /// Starts the sources for the calling thread.
-    pub fn start(&mut self, process: &Process, is_new_thread: bool) {
+    pub fn start(&mut self, is_new_thread: bool) {
+        let process = self.process;
         self.taken = 0;
         // A thread may live for less than a period. A process that does need not leave a file.
         let timer = |cause, event: &Sampled| Timer::start(cause, event.period_ns(), is_new_thread).map(Running::Timer);
@@ -113,7 +97,7 @@ impl Sampler {
                     timer(Cause::WallTimer, event)
                 }
                 Source::Perf(..) => Ring::open(process, event).map(Running::Perf).or_else(|| {
-                    process.lose(Loss::ThreadWithoutPerfEvent, 1);
+                    process.store.lose(Loss::ThreadWithoutPerfEvent, 1);
                     if position == process.settings.main_clock {
                         timer(Cause::CpuTimer, event)
                     } else {
@@ -122,7 +106,7 @@ impl Sampler {
                 }),
             };
             *source = running.unwrap_or_else(|| {
-                process.lose(Loss::ThreadWithoutTimer, 1);
+                process.store.lose(Loss::ThreadWithoutTimer, 1);
                 Running::Nothing
             });
         }
@@ -132,8 +116,13 @@ impl Sampler {
         (self.sources, self.backstop) = Default::default();
     }
 
-    /// The signal handler's work.
-    pub fn sample(&mut self, thread: &Thread, cause: Cause, context: &libc::ucontext_t) {
+    /// The signal handler's work. `place` gives `None` if the signal has interrupted the recording of an event.
+    pub fn sample(
+        &mut self,
+        cause: Cause,
+        context: &libc::ucontext_t,
+        place: impl FnOnce() -> Option<Option<SamplePlace>>,
+    ) {
         let began = clock::raw();
         if began < self.rest_until {
             return;
@@ -141,25 +130,27 @@ impl Sampler {
         if !process::is_measuring() {
             return self.stop();
         }
-        let weights = self.weigh(thread, cause, context);
+        let weights = self.weigh(cause, context);
         let has_weight = weights.is_clock || weights.events.iter().any(|event| event.count > 0);
         if !has_weight || clock::is_paused() || process::persist().is_none() {
             return;
         }
-        if self.record(thread, &weights, context).is_none() && process::is_measuring() {
-            thread.process.lose(Loss::NoRoom, 1);
+        let place = place().unwrap_or_else(|| self.log.place_in_profiler());
+        if place.and_then(|place| self.log.add(place, &weights, &ProcessClock)).is_none() && process::is_measuring() {
+            self.process.store.lose(Loss::NoRoom, 1);
         }
-        thread.record.last_seen.set(clock::now());
-        thread.note_location();
+        let record = self.usage.records.thread;
+        record.last_seen.set(clock::now());
+        self.usage.note_location();
         self.taken += 1;
         if self.taken.is_power_of_two() || self.taken.is_multiple_of(128) {
             let (ticks, ns) = clock::span();
-            thread.record.span_ticks.set(ticks);
-            thread.record.span_ns.set(ns);
-            thread.note_scheduling();
+            record.span_ticks.set(ticks);
+            record.span_ns.set(ns);
+            self.usage.note_scheduling();
             // In case the process is killed. It matters only where threads are preempted.
-            if self.taken >= 128 && thread.record.preemptions.get() > self.taken / 8 {
-                thread.settle_run_delay();
+            if self.taken >= 128 && record.preemptions.get() > self.taken / 8 {
+                self.usage.settle_run_delay();
             }
         }
         // Capped, since the thread may have been descheduled meanwhile.
@@ -168,21 +159,21 @@ impl Sampler {
         self.rest_until = ended + ended.saturating_sub(began).min(LONGEST_REST_TICKS);
     }
 
-    fn weigh(&mut self, thread: &Thread, cause: Cause, context: &libc::ucontext_t) -> Weights {
-        let settings = thread.process.settings;
+    fn weigh(&mut self, cause: Cause, context: &libc::ucontext_t) -> Weights {
+        let settings = self.process.settings;
         let mut weights = Weights::default();
         // Two signals can become one, so every ring is looked at each time.
         for (source, overflows) in self.sources.iter_mut().zip(&mut weights.events) {
             if let Running::Perf(ring) = source {
                 *overflows = ring.drain();
                 if overflows.lost > 0 {
-                    thread.process.lose(Loss::PerfRecordLost, overflows.lost);
+                    self.process.store.lose(Loss::PerfRecordLost, overflows.lost);
                 }
             }
         }
         let mut carries_cpu =
             cause == Cause::CpuTimer || weights.events.get(settings.main_clock).is_some_and(|it| it.count > 0);
-        carries_cpu |= self.backstop.is_due(|| thread.unsettled_cpu());
+        carries_cpu |= self.backstop.is_due(|| self.usage.unsettled_cpu());
         if cause == Cause::WallTimer {
             let (last_wall, last_cpu, period) = self.wall;
             self.wall = (os::clock_ns(libc::CLOCK_MONOTONIC), os::thread_cpu_ns(os::tid()).unwrap_or(0), period);
@@ -201,38 +192,9 @@ impl Sampler {
             weights.is_clock = true;
         }
         if carries_cpu {
-            (weights.is_clock, weights.cpu_ns) = (true, thread.settle_cpu());
-            self.backstop.note_gap(thread.process, weights.cpu_ns);
+            (weights.is_clock, weights.cpu_ns) = (true, self.usage.settle_cpu());
+            self.backstop.note_gap(self.process, weights.cpu_ns);
         }
         weights
-    }
-
-    fn record(&mut self, thread: &Thread, weights: &Weights, context: &libc::ucontext_t) -> Option<()> {
-        let registers = arch::registers(context);
-        thread.recover_from_jump(registers[omprun_unwind::arch::STACK_POINTER]);
-        let found = thread.with_local(|local| attribute::context_and_idleness(local, Start::Interrupted(&registers)));
-        let (node, idle_per_worker) = found.unwrap_or_else(|| {
-            Some((thread.process.tree.child(thread.live.open.get()?.node, Label::plain(NodeKind::Profiler, 0))?, 0.0))
-        })?;
-        if weights.is_clock {
-            let samples = self.cells.at::<live::Samples>(node)?;
-            samples.count.add(1);
-            samples.cpu_ns.add(weights.cpu_ns);
-            samples.asleep_ns.add(weights.asleep_ns);
-            samples.idle_ns.add(((weights.cpu_ns + weights.asleep_ns) as f64 * idle_per_worker) as u64);
-            if self.moments.is_none() && thread.process.wants_sample_times() {
-                self.moments = Moments::new(thread.process.journal);
-            }
-            if let Some(moments) = &mut self.moments {
-                let (thread, node) = (thread.record.index.get(), node.id.into());
-                moments.add(Moment { thread, node, time: clock::now(), cpu_ns: weights.cpu_ns })?;
-            }
-        }
-        for (event, overflows) in (0..).zip(&weights.events).filter(|(_, overflows)| overflows.count > 0) {
-            let counts = self.cells.with_detail::<live::Counts>(node, event)?;
-            counts.overflows.add(overflows.count);
-            counts.total.add(overflows.total);
-        }
-        Some(())
     }
 }

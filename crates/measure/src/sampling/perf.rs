@@ -6,26 +6,20 @@
 use core::sync::atomic::{AtomicU64, Ordering};
 
 use omprun_format::event::Sampled;
+use omprun_record::Overflows;
+use omprun_sys::arch::PAGE;
+use omprun_sys::os::file::Descriptor;
+use omprun_sys::os::memory::{READ_WRITE, map_at, unmap};
+use omprun_sys::os::{self, syscall};
+use omprun_sys::words::Tally;
 
-use super::SIGNAL;
-use crate::arch::PAGE;
-use crate::os::file::Descriptor;
-use crate::os::memory::{READ_WRITE, map_at, unmap};
-use crate::os::{self, syscall};
 use crate::process::Process;
-use crate::store::Tally;
+use crate::signals::SIGNAL;
 
 /// The control page and one page of records.
 const MAPPING_BYTES: usize = 2 * PAGE;
 const HEAD_WORD: usize = 128;
 const TAIL_WORD: usize = 129;
-
-#[derive(Clone, Copy, Default)]
-pub struct Overflows {
-    pub count: u64,
-    pub total: u64,
-    pub lost: u64,
-}
 
 pub struct Ring {
     address: usize,
@@ -61,14 +55,14 @@ impl Ring {
         let owner = [F_OWNER_TID, os::tid()];
         // SAFETY: the kernel only reads the attributes and the owner, and picks the mapping's address.
         unsafe {
-            let file = Descriptor(
+            let file = Descriptor::adopt(
                 syscall!(SYS_perf_event_open, &raw const attributes, 0, -1isize, -1isize, CLOSE_ON_EXEC).ok()?,
             );
-            let address = map_at(0, MAPPING_BYTES, READ_WRITE, libc::MAP_SHARED, file.0).ok()?;
+            let address = map_at(0, MAPPING_BYTES, READ_WRITE, libc::MAP_SHARED, file.number()).ok()?;
             let ring = Self { address, period: attributes.period_or_frequency };
-            syscall!(SYS_fcntl, file.0, F_SETSIG, SIGNAL).ok()?;
-            syscall!(SYS_fcntl, file.0, F_SETOWN_EX, &raw const owner).ok()?;
-            syscall!(SYS_fcntl, file.0, libc::F_SETFL, libc::O_ASYNC).ok()?;
+            syscall!(SYS_fcntl, file.number(), F_SETSIG, SIGNAL).ok()?;
+            syscall!(SYS_fcntl, file.number(), F_SETOWN_EX, &raw const owner).ok()?;
+            syscall!(SYS_fcntl, file.number(), libc::F_SETFL, libc::O_ASYNC).ok()?;
             Some(ring)
         }
     }

@@ -1,7 +1,9 @@
 //! A POSIX timer that signals the thread that started it.
 
-use super::{Cause, SIGNAL};
-use crate::os::{self, syscall};
+use omprun_sys::os::{self, syscall};
+
+use super::Cause;
+use crate::signals::SIGNAL;
 
 /// Values that tell our timers from the program's.
 const CPU_MARK: usize = usize::from_le_bytes(*b"omprunCP");

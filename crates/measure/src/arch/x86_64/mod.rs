@@ -1,7 +1,5 @@
-mod cpu;
 mod stubs;
 mod tls;
 
-pub use cpu::*;
 pub use stubs::*;
-pub use tls::*;
+pub(crate) use tls::per_thread;

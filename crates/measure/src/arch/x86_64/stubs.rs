@@ -1,8 +1,6 @@
 //! Entry code that lets Rust see a call whole, change it, and pass it on without leaving a frame.
 
-use core::arch::global_asm;
-
-use omprun_unwind::Start;
+use omprun_sys::stack::CallFrame;
 
 const REGISTER_ARGUMENTS: usize = 6;
 
@@ -15,6 +13,7 @@ pub struct Call {
     frame_pointer: u64,
     _alignment: usize,
     pub return_address: u64,
+    on_this_thread: core::marker::PhantomData<*const ()>,
 }
 
 /// What a handler wants done with its [`Call`]: an address to jump to, or nothing more.
@@ -24,7 +23,8 @@ pub struct Next(usize);
 impl Next {
     pub const RETURN: Self = Self(0);
 
-    pub fn jump(target: usize) -> Self {
+    /// The target must be a function that may be called with the arguments as they are now.
+    pub unsafe fn jump(target: usize) -> Self {
         Self(target)
     }
 }
@@ -37,9 +37,9 @@ impl Call {
     }
 
     #[inline(always)]
-    pub fn caller(&self) -> Start<'static> {
-        let Self { return_address, frame_pointer, .. } = *self;
-        Start::Caller { return_address, stack_pointer: self.cfa(), frame_pointer }
+    pub fn caller(&self) -> CallFrame {
+        // SAFETY: only the entry code makes a `Call`, on the stack just below the caller's frame.
+        unsafe { CallFrame::new(self.return_address, self.cfa(), self.frame_pointer) }
     }
 
     /// An argument from a register or the stack. The call must have that many.
@@ -128,53 +128,43 @@ macro_rules! diverted {
 pub(crate) use diverted;
 
 pub const THUNKS: usize = 16384;
-const THUNK_BYTES: usize = 10;
+pub const THUNK_BYTES: usize = 10;
 
-global_asm!(
-    ".text",
-    ".globl omprun_thunks",
-    ".hidden omprun_thunks",
-    ".type omprun_thunks, @function",
-    "omprun_thunks:",
-    ".cfi_startproc",
-    ".set .Lthunk, 0",
-    ".rept {count}",
-    // Spelled as bytes, so that the assembler cannot shorten them: mov esi, index; jmp target.
-    ".byte 0xbe",
-    ".long .Lthunk",
-    ".byte 0xe9",
-    ".long 2f - . - 4",
-    ".set .Lthunk, .Lthunk + 1",
-    ".endr",
-    "2: jmp {target}",
-    ".cfi_endproc",
-    ".size omprun_thunks, . - omprun_thunks",
-    count = const THUNKS,
-    target = sym crate::adapters::gomp_task::run,
-);
-
-/// A function of one argument that calls [`crate::adapters::gomp_task::run`] with `index` as a second.
-pub fn thunk(index: usize) -> usize {
-    unsafe extern "C" {
-        fn omprun_thunks();
-    }
-    omprun_thunks as *const () as usize + index * THUNK_BYTES
-}
-
-/// Starts a walk in the calling function, which must not return before the walk is over.
-#[inline(always)]
-pub fn here() -> Start<'static> {
-    let (return_address, stack_pointer, frame_pointer);
-    // SAFETY: only reads registers.
-    unsafe {
-        core::arch::asm!(
-            "lea rax, [rip]; mov rcx, rsp; mov rdx, rbp",
-            out("rax") return_address, out("rcx") stack_pointer, out("rdx") frame_pointer,
-            options(preserves_flags),
+/// Defines `thunk(index)`: the address of a function of one argument that calls `$target` with `index` as a second.
+macro_rules! thunks {
+    ($target:path) => {
+        core::arch::global_asm!(
+            ".text",
+            ".globl omprun_thunks",
+            ".hidden omprun_thunks",
+            ".type omprun_thunks, @function",
+            "omprun_thunks:",
+            ".cfi_startproc",
+            ".set .Lthunk, 0",
+            ".rept {count}",
+            // Spelled as bytes, so that the assembler cannot shorten them: mov esi, index; jmp target.
+            ".byte 0xbe",
+            ".long .Lthunk",
+            ".byte 0xe9",
+            ".long 2f - . - 4",
+            ".set .Lthunk, .Lthunk + 1",
+            ".endr",
+            "2: jmp {target}",
+            ".cfi_endproc",
+            ".size omprun_thunks, . - omprun_thunks",
+            count = const $crate::arch::THUNKS,
+            target = sym $target,
         );
-    }
-    Start::Caller { return_address, stack_pointer, frame_pointer }
+
+        fn thunk(index: usize) -> usize {
+            unsafe extern "C" {
+                fn omprun_thunks();
+            }
+            omprun_thunks as *const () as usize + index * $crate::arch::THUNK_BYTES
+        }
+    };
 }
+pub(crate) use thunks;
 
 /// Machine code that calls its third argument with the first two: `endbr64; push rax; call rdx; pop rcx; ret`.
 pub const CALL_THIRD_ARGUMENT: [u8; 9] = [0xf3, 0x0f, 0x1e, 0xfa, 0x50, 0xff, 0xd2, 0x59, 0xc3];

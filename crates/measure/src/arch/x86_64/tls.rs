@@ -1,33 +1,37 @@
 //! Initial-exec thread-local storage. Rust's own goes through `__tls_get_addr`, which can call `malloc`.
 
-use core::arch::{asm, global_asm};
-
-use crate::thread::Slots;
-
-global_asm!(
-    ".section .tbss,\"awT\",@nobits",
-    ".globl omprun_slots",
-    ".hidden omprun_slots",
-    ".p2align 4",
-    "omprun_slots:",
-    ".zero {size}",
-    ".text",
-    size = const size_of::<Slots>(),
-);
-
-/// The calling thread's slots. They are not `Sync`, so the reference stays on this thread.
-#[inline(always)]
-pub fn slots() -> &'static Slots {
-    let address: *const Slots;
-    // SAFETY: this is the ABI's sequence for an initial-exec variable. The storage has the type's size, all zero
-    // bytes are a valid `Slots`, and it lasts as long as the thread.
-    unsafe {
-        asm!(
-            "mov {0}, qword ptr fs:[0]",
-            "add {0}, qword ptr [rip + omprun_slots@GOTTPOFF]",
-            out(reg) address,
-            options(nostack, pure, nomem),
+/// Defines a function that gives the calling thread's own value, which begins as zeros. The name must be
+/// unique in the library.
+macro_rules! per_thread {
+    ($(#[$doc:meta])* $visibility:vis fn $name:ident() -> $type:ty;) => {
+        core::arch::global_asm!(
+            ".pushsection .tbss,\"awT\",@nobits",
+            concat!(".globl omprun_", stringify!($name)),
+            concat!(".hidden omprun_", stringify!($name)),
+            ".balign {alignment}",
+            concat!("omprun_", stringify!($name), ":"),
+            ".zero {size}",
+            ".popsection",
+            alignment = const align_of::<$type>(),
+            size = const size_of::<$type>(),
         );
-        &*address
-    }
+
+        $(#[$doc])*
+        #[inline(always)]
+        $visibility fn $name() -> $crate::arch::OnThisThread<$type> {
+            let address: *const $type;
+            // SAFETY: this is the ABI's sequence for an initial-exec variable, which has the type's size, begins as
+            // zeros and lasts as long as the thread.
+            unsafe {
+                core::arch::asm!(
+                    "mov {0}, qword ptr fs:[0]",
+                    concat!("add {0}, qword ptr [rip + omprun_", stringify!($name), "@GOTTPOFF]"),
+                    out(reg) address,
+                    options(nostack, pure, nomem),
+                );
+                $crate::arch::OnThisThread::new(address)
+            }
+        }
+    };
 }
+pub(crate) use per_thread;

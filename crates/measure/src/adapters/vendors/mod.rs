@@ -1,0 +1,58 @@
+//! The vendors' tool interfaces. Each is bound at run time, when the vendor's own library calls our entry point.
+
+mod cupti;
+mod rocprofiler;
+
+use omprun_sys::containers::Shared;
+
+use crate::process::{self, Process};
+
+/// The process in which a back end was started. A forked child inherits the vendor's state but not its threads or its
+/// device, and has a profile of its own, so there the back end does nothing.
+struct Owner(Shared<Process>);
+
+impl Owner {
+    const fn none() -> Self {
+        Self(Shared::none())
+    }
+
+    /// True only the first time.
+    fn claim(&self) -> bool {
+        process::get().is_some_and(|process| self.0.replace_if(None, process))
+    }
+
+    fn get(&self) -> Option<&'static Process> {
+        process::get().filter(|process| self.0.holds(process))
+    }
+}
+
+/// Defines `Functions`, a table of a vendor's functions. They all return a status, which is 0 for success.
+macro_rules! functions {
+    ($($field:ident = $symbol:literal ($($argument:ty),*);)*) => {
+        pub struct Functions {
+            $(pub $field: unsafe extern "C" fn($($argument),*) -> u32,)*
+        }
+
+        impl Functions {
+            /// The error is the name of a function that the library lacks. The library must be this vendor's.
+            pub unsafe fn of(library: $crate::loader::dynamic::Dynamic<'static>) -> Result<Self, &'static str> {
+                Ok(Self {
+                    $($field: {
+                        let address = library.definition($symbol.as_bytes()).ok_or($symbol)?;
+                        // SAFETY: the vendor's header gives the function this type.
+                        unsafe { core::mem::transmute::<usize, unsafe extern "C" fn($($argument),*) -> u32>(address) }
+                    },)*
+                })
+            }
+        }
+    };
+}
+use functions;
+
+fn succeeded(status: u32) -> Result<(), u32> {
+    if status == 0 { Ok(()) } else { Err(status) }
+}
+
+fn volume(sides: [u32; 3]) -> u64 {
+    sides.iter().fold(1, |volume, &side| volume.saturating_mul(side.into()))
+}

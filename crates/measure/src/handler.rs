@@ -1,0 +1,130 @@
+//! The handler of our signal, and the action that the program believes is there in its place.
+
+use core::ffi::{c_int, c_void};
+use core::mem::zeroed;
+use core::ptr;
+use core::sync::atomic::{AtomicI32, AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
+
+use libc::{SA_NODEFER, SA_ONSTACK, SA_RESETHAND, SA_RESTART, SA_SIGINFO, SIG_DFL, SIG_IGN, siginfo_t, ucontext_t};
+use omprun_sys::os;
+use omprun_sys::os::signal::change_mask;
+
+use crate::loader::real;
+use crate::sampling::Cause;
+use crate::signals::SIGNAL;
+use crate::signals::mask::{self, OURS, bits, bits_mut};
+use crate::thread;
+
+/// The process in which our handler is installed, or 0.
+static OWNER: AtomicU32 = AtomicU32::new(0);
+static PROGRAM_HANDLER: AtomicUsize = AtomicUsize::new(SIG_DFL);
+static PROGRAM_FLAGS: AtomicI32 = AtomicI32::new(0);
+static PROGRAM_MASK: AtomicU64 = AtomicU64::new(0);
+
+pub fn is_taken_over() -> bool {
+    OWNER.load(Relaxed) != 0
+}
+
+/// False in a `vfork` child, whose changes must not reach the memory that it shares with its parent.
+pub fn is_owner() -> bool {
+    OWNER.load(Relaxed) == os::pid()
+}
+
+/// The pointers must be valid or null, and a new action fit to be installed.
+pub unsafe fn real_sigaction(signal: c_int, new: *const libc::sigaction, old: *mut libc::sigaction) -> c_int {
+    // SAFETY: the caller passes valid pointers or null.
+    unsafe { real!(sigaction: fn(c_int, *const libc::sigaction, *mut libc::sigaction) -> c_int)(signal, new, old) }
+}
+
+pub fn action(handler: usize, flags: c_int, mask: u64) -> libc::sigaction {
+    // SAFETY: zeros are a valid action.
+    let mut action: libc::sigaction = unsafe { zeroed() };
+    (action.sa_sigaction, action.sa_flags, *bits_mut(&mut action.sa_mask)) = (handler, flags, mask);
+    action
+}
+
+/// Returns the handler that was there.
+fn install(restart: c_int) -> usize {
+    let (ours, mut old) =
+        (action(handle as *const () as usize, SA_SIGINFO | SA_ONSTACK | restart, !0), action(0, 0, 0));
+    // By glibc's inner name: a sanitizer intercepts the usual one, and is not ready when we start.
+    // SAFETY: the function is `sigaction`, and both pointers are valid.
+    unsafe {
+        real!(__sigaction: fn(c_int, *const libc::sigaction, *mut libc::sigaction) -> c_int)(SIGNAL, &ours, &mut old)
+    };
+    old.sa_sigaction
+}
+
+pub fn take_over() {
+    PROGRAM_HANDLER.store(install(SA_RESTART), Relaxed);
+    OWNER.store(os::pid(), Relaxed);
+    mask::begin_thread(false);
+}
+
+pub fn after_fork() {
+    OWNER.store(os::pid(), Relaxed);
+}
+
+/// Runs with every signal blocked, perhaps on a small stack of the program's, so it keeps its own frame small.
+unsafe extern "C" fn handle(signal: c_int, info: &mut siginfo_t, context: &mut ucontext_t) {
+    match Cause::of(info) {
+        // SAFETY: this is our handler, which cannot interrupt itself, with the kernel's arguments.
+        Some(cause) => unsafe { thread::take_sample(cause, context) },
+        // SAFETY: the kernel's arguments.
+        None => unsafe { pass_to_program(signal, info, context) },
+    }
+}
+
+#[inline(never)]
+unsafe fn pass_to_program(signal: c_int, info: &mut siginfo_t, context: &mut ucontext_t) {
+    let interrupted_mask = bits(&context.uc_sigmask);
+    // If it is really blocked and came all the same, a call such as `ppoll` has let it in for the moment.
+    if mask::believes_blocked(|| interrupted_mask) && interrupted_mask & OURS == 0 {
+        return mask::hold(info, context);
+    }
+    let (handler, flags) = (PROGRAM_HANDLER.load(Relaxed), PROGRAM_FLAGS.load(Relaxed));
+    if handler == SIG_DFL || handler == SIG_IGN {
+        return;
+    }
+    if flags & SA_RESETHAND != 0 {
+        PROGRAM_HANDLER.store(SIG_DFL, Relaxed);
+    }
+    change_mask(
+        libc::SIG_SETMASK,
+        interrupted_mask | PROGRAM_MASK.load(Relaxed) | if flags & SA_NODEFER == 0 { OURS } else { 0 },
+    );
+    // SAFETY: the program installed this as a handler; one that takes only the signal ignores the rest.
+    unsafe {
+        let handler = core::mem::transmute::<usize, unsafe extern "C" fn(c_int, *mut siginfo_t, *mut c_void)>(handler);
+        handler(signal, info, ptr::from_mut(context).cast());
+    }
+}
+
+/// Sets the action that the program believes in, and returns the one before. A new one must be the program's request.
+pub unsafe fn exchange(new: Option<libc::sigaction>) -> libc::sigaction {
+    let _blocked = os::signal::Blocked::these(OURS);
+    let old = action(PROGRAM_HANDLER.load(Relaxed), PROGRAM_FLAGS.load(Relaxed), PROGRAM_MASK.load(Relaxed));
+    if let Some(new) = new {
+        PROGRAM_FLAGS.store(new.sa_flags, Relaxed);
+        PROGRAM_MASK.store(bits(&new.sa_mask), Relaxed);
+        PROGRAM_HANDLER.store(new.sa_sigaction, Relaxed);
+        // A handler without SA_RESTART is there to interrupt calls.
+        install(if new.sa_sigaction > SIG_IGN { new.sa_flags & SA_RESTART } else { SA_RESTART });
+    }
+    old
+}
+
+/// An ignored signal stays ignored through `exec`. Ours is put back when the result is dropped.
+pub fn ignored_for_exec() -> Option<impl Drop> {
+    struct Ignored;
+    impl Drop for Ignored {
+        fn drop(&mut self) {
+            install(SA_RESTART);
+        }
+    }
+    (PROGRAM_HANDLER.load(Relaxed) == SIG_IGN && is_owner()).then(|| {
+        // SAFETY: the pointer is valid.
+        unsafe { real_sigaction(SIGNAL, &action(SIG_IGN, 0, 0), ptr::null_mut()) };
+        Ignored
+    })
+}

@@ -1,0 +1,55 @@
+//! When the journal gets its file and grows, and what happens if it cannot.
+
+use omprun_record::store::journal::Storage;
+use omprun_sys::os;
+use omprun_sys::words::Words;
+
+use super::end::{stop, stop_writing};
+use super::{get, is_measuring, own};
+use crate::files::mapping::{CannotGrow, Mapping};
+use crate::files::names;
+use crate::signals;
+
+pub struct JournalStorage(pub Mapping);
+
+impl Storage for JournalStorage {
+    fn words(&self) -> Words {
+        self.0.words()
+    }
+
+    fn grow(&self, seen: usize, needed: usize) -> bool {
+        if !is_measuring() || self.0.is_at_limit() && needed <= seen || persist().is_none() {
+            return false;
+        }
+        let Some(change) = self.0.change() else { return false };
+        match (self.words().len() == seen).then(|| change.grow(needed)) {
+            Some(Err(CannotGrow::Failed(error))) => stop_writing(error),
+            Some(Err(CannotGrow::PastLimit { megabytes })) => {
+                stop(format_args!("the profile has reached its size limit of {megabytes} MB"));
+            }
+            _ => {}
+        }
+        self.words().len() > seen
+    }
+
+    fn wait(&self) -> bool {
+        wait().is_some()
+    }
+}
+
+/// Gives the journal its file, unless it has one.
+pub fn persist() -> Option<()> {
+    let process = get()?;
+    while process.mapping.names().is_none() {
+        match own()?.mapping.change() {
+            Some(change) => change.persist(|| names::create(process.settings)).map_err(stop_writing).ok()?,
+            None => wait()?,
+        }
+    }
+    Some(())
+}
+
+/// For another thread that is changing the mapping. A sample is dropped rather than made to wait.
+fn wait() -> Option<()> {
+    (!signals::in_handler().get() && is_measuring()).then(os::yield_cpu)
+}

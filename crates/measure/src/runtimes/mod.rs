@@ -1,0 +1,4 @@
+//! The OpenMP runtimes that the process has.
+
+pub mod survey;
+pub mod swap;

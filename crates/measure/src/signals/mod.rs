@@ -1,0 +1,17 @@
+//! Our signal, and each thread's state of it: what the program believes of its mask and its alternate stack.
+
+pub mod altstack;
+pub mod mask;
+
+use core::cell::Cell;
+
+use crate::arch::per_thread;
+
+/// Ignored by default, so a stray one cannot end the program: not after an `exec`, nor if the handler is removed
+/// behind our back. Unlike a real-time signal it cannot fill a queue either.
+pub const SIGNAL: i32 = libc::SIGURG;
+
+per_thread! {
+    /// Whether the thread is taking a sample, and so must not wait for any other.
+    pub fn in_handler() -> Cell<bool>;
+}

@@ -1,0 +1,151 @@
+//! Starting to measure: when the library is loaded, and again in a forked child.
+
+use core::ffi::{c_char, c_int, c_void};
+use core::sync::atomic::{AtomicBool, Ordering};
+
+use omprun_format::vocabulary::{Ending, Role, process_flag};
+use omprun_sys::clock;
+use omprun_sys::os::{self, Errno};
+use omprun_sys::stack::StackBounds;
+use omprun_sys::words::Tally;
+
+use crate::loader::{self, unload};
+use crate::process::{self, Process, finish_with_status, persist};
+use crate::runtimes::{survey, swap};
+use crate::settings::{self, Settings};
+use crate::thread::{self, Claim, Visit};
+use crate::{handler, modules};
+
+static STARTED: AtomicBool = AtomicBool::new(false);
+static STARTED_FIRST: AtomicBool = AtomicBool::new(false);
+
+unsafe extern "C" {
+    static mut environ: *mut *const c_char;
+    fn __cxa_atexit(handler: extern "C" fn(*mut c_void), argument: *mut c_void, library: *mut c_void) -> c_int;
+    fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
+    /// glibc gives these handlers the status too.
+    fn __cxa_at_quick_exit(handler: extern "C" fn(*mut c_void, c_int), library: *mut c_void) -> c_int;
+}
+
+pub fn environment() -> *mut *const c_char {
+    // SAFETY: reads one pointer, as `getenv` does.
+    unsafe { environ }
+}
+
+/// The library is linked to be initialised before all others, the C library included, so `environ` is not set yet.
+#[used]
+#[unsafe(link_section = ".init_array")]
+static CONSTRUCTOR: unsafe extern "C" fn(c_int, *const *const c_char, *mut *const c_char) = {
+    unsafe extern "C" fn constructor(_count: c_int, _arguments: *const *const c_char, initial: *mut *const c_char) {
+        let is_first = environment().is_null();
+        STARTED_FIRST.store(is_first, Ordering::Relaxed);
+        // SAFETY: the loader gives the environment, and no thread has been started without passing through here.
+        unsafe { start_once(if is_first { initial } else { environment() }) };
+    }
+    constructor
+};
+
+/// Before glibc 2.34 libpthread is initialised first, and other constructors can reach our exports before ours runs.
+#[inline]
+pub fn ensure_started() {
+    if !STARTED.load(Ordering::Relaxed) && !environment().is_null() {
+        // SAFETY: starting a thread comes through here too, so this is still the only one.
+        unsafe { start_once(environment()) };
+    }
+}
+
+#[cold]
+unsafe fn start_once(environment: *mut *const c_char) {
+    extern "C" fn at_exit(status: c_int, _: *mut c_void) {
+        finish_with_status(status);
+    }
+    extern "C" fn at_quick_exit(_: *mut c_void, status: c_int) {
+        finish_with_status(status);
+    }
+    if STARTED.swap(true, Ordering::Relaxed) {
+        return;
+    }
+    os::remember_stderr();
+    // SAFETY: the caller has the environment to itself.
+    let Some(settings) = (unsafe { settings::take(environment) }) else { return };
+    if !settings.follows_children && settings.launched_pid != os::pid() {
+        return;
+    }
+    process::stop_at_any_fork();
+    loader::find_vdso();
+    clock::choose_source();
+    thread::prepare();
+    handler::take_over();
+    swap::remember_affinity(settings);
+    // SAFETY: the handlers are functions of a library that is never unloaded.
+    unsafe {
+        // Registered first, it runs after every destructor.
+        on_exit(at_exit, core::ptr::null_mut());
+        libc::pthread_atfork(None, None, Some(after_fork));
+        __cxa_at_quick_exit(at_quick_exit, core::ptr::null_mut());
+    }
+    // Before the clock starts. omprun has kept the first program itself.
+    if !settings.is_first {
+        modules::keep_program();
+    }
+    if let Some(process) = begin(settings, settings.start_paused, StackBounds::of_main_thread(), None) {
+        // SAFETY: no thread had any state before this call, so none is in use.
+        survey::startup_modules(process, &mut unsafe { Visit::begin() });
+        process.note_clock_rate();
+    }
+}
+
+pub fn call_at_exit(handler: extern "C" fn(*mut c_void)) {
+    // SAFETY: the handler is a function of a library that is never unloaded.
+    unsafe { __cxa_atexit(handler, core::ptr::null_mut(), core::ptr::null_mut()) };
+}
+
+/// Only for the C library to call, in a forked child.
+unsafe extern "C" fn after_fork() {
+    let _blocked = os::signal::Blocked::all();
+    handler::after_fork();
+    unload::after_fork();
+    let parent = process::take_parents();
+    thread::after_fork();
+    if let Some(parent) = parent {
+        let (ending, flags) = (Ending::from_word(parent.record.ending.get()), parent.record.flags.get());
+        // SAFETY: this is the child's only thread, and the parent's measurement is handed out once.
+        unsafe { parent.mapping.abandon() };
+        if !matches!(ending, Some(Ending::Stopped | Ending::Control)) && parent.settings.follows_children {
+            let process = begin(parent.settings, clock::is_paused(), thread::stack_bounds(), Some((parent, flags)));
+            process.inspect(|process| process.note_clock_rate());
+        }
+    }
+}
+
+/// A parent comes with its flags, since its records are gone by now.
+fn begin(
+    settings: &'static Settings,
+    paused: bool,
+    bounds: StackBounds,
+    parent: Option<(&Process, u64)>,
+) -> Option<&'static Process> {
+    clock::start(paused);
+    let started_first = STARTED_FIRST.load(Ordering::Relaxed);
+    let Some(process) = Process::new(settings, paused, started_first, parent.map(|(parent, _)| parent)) else {
+        os::say(format_args!("this process is not measured: {}", Errno(libc::ENOMEM)));
+        return None;
+    };
+    if let Some((parent, flags)) = parent {
+        // The runtime is not started again in a child, and goes on calling the tool that it has.
+        process.store.flag(flags & (process_flag::OMPT_OFFERED | process_flag::OMPT_ACTIVE));
+        process.is_crowded.store(parent.is_crowded.load(Ordering::Relaxed), Ordering::Relaxed);
+    }
+    process.begin_measuring();
+    if settings.launched_pid == os::pid() {
+        process.store.flag(process_flag::LAUNCHED);
+        persist();
+    } else if settings.is_in_inner_job && parent.is_none() {
+        // A rank without a file would be taken for missing.
+        persist();
+    }
+    if let Some(claim) = Claim::take(process, Role::Main) {
+        claim.begin_running_thread(bounds);
+    }
+    Some(process)
+}

@@ -1,0 +1,140 @@
+//! A thread's state, and who may use it when.
+//!
+//! The state belongs to whoever holds its [`Claim`], and from the thread's start to the thread itself, which reaches it
+//! only through its own thread-local storage. There, a [`Visit`] keeps two uses in one call of ours apart, and a mark
+//! keeps out a signal handler that interrupts one.
+
+mod pool;
+
+use core::cell::{Cell, UnsafeCell};
+use core::marker::PhantomData;
+use core::sync::atomic::{AtomicU64, Ordering, compiler_fence};
+
+use omprun_sys::arch;
+use omprun_sys::stack::{Interruption, StackBounds, Top};
+use omprun_sys::words::Tally;
+
+use crate::arch::per_thread;
+use crate::host::Events;
+use crate::sampling::{Cause, Sampler};
+use crate::{process, signals};
+use pool::Tenancy;
+pub use pool::{Birth, Claim, after_fork, prepare};
+
+const HANDLER_STACK_BYTES: usize = 128 << 10;
+
+struct Current {
+    /// Set from the thread's start to its end.
+    state: Cell<Option<&'static PerThread>>,
+    /// Set once the thread has had its chance to be measured.
+    is_known: Cell<bool>,
+    stack: Cell<StackBounds>,
+}
+
+// SAFETY: zeros are `None`, false and no bounds.
+unsafe impl bytemuck::Zeroable for Current {}
+
+per_thread! {
+    fn current_thread() -> Current;
+}
+
+struct PerThread {
+    tenancy: Tenancy,
+    /// The alternate signal stack, and above it the stack that samples are taken on.
+    stacks: usize,
+    alt_stack_bytes: usize,
+    /// The stack pointer of the call that is using `events`, or 0.
+    busy: AtomicU64,
+    events: UnsafeCell<Events>,
+    /// The signal handler's, while `Current::state` is set.
+    sampler: UnsafeCell<Sampler>,
+}
+
+// SAFETY: the cells have one user at a time, as the top of this file describes, and a claim passes them on with release
+// and acquire. What they hold of one thread's stack is replaced before the next thread uses them.
+unsafe impl Sync for PerThread {}
+
+impl PerThread {
+    /// `None` if `events` is in use. This must be the calling thread's state, and any use of it further up the
+    /// thread's stack must be one that a signal has interrupted.
+    #[inline(always)]
+    unsafe fn with_events<T>(&self, work: impl FnOnce(&mut Events) -> T) -> Option<T> {
+        /// The kernel puts more than this between an interrupted call and its handler, and our own calls differ less.
+        const SIGNAL_FRAME_AT_LEAST: u64 = 512;
+        let here = arch::stack_pointer();
+        // SAFETY: a use that is still there has a signal frame below it, and so lies above this address.
+        if self.busy.get() != 0 && !unsafe { self.recover_from_jump(here + SIGNAL_FRAME_AT_LEAST) } {
+            return None;
+        }
+        self.busy.set(here);
+        compiler_fence(Ordering::SeqCst);
+        // SAFETY: other threads never come here, and on this one `busy` keeps a second user out.
+        let result = work(unsafe { &mut *self.events.get() });
+        compiler_fence(Ordering::SeqCst);
+        self.busy.set(0);
+        Some(result)
+    }
+
+    /// Frees `events` if the call that had it is gone from the stack: a signal handler of the program's jumped out of
+    /// it. This must be the calling thread's state, and no use that is still there may lie below `address`.
+    #[cold]
+    unsafe fn recover_from_jump(&self, address: u64) -> bool {
+        let (bounds, busy) = (stack_bounds(), self.busy.get());
+        let is_gone = bounds.contains(busy) && bounds.contains(address) && address > busy;
+        if is_gone {
+            self.busy.set(0);
+        }
+        is_gone
+    }
+}
+
+/// One call from the program or its runtime into the library. It lends out the thread's state, once at a time.
+pub struct Visit(PhantomData<*const ()>);
+
+impl Visit {
+    /// This must not be reached from inside [`Self::with`], other than by a signal. That holds at the start of every
+    /// function that only the program calls.
+    #[inline(always)]
+    pub unsafe fn begin() -> Self {
+        Self(PhantomData)
+    }
+
+    /// Runs `work` on the calling thread's state, if the thread is being measured. `None` also in a signal handler that
+    /// has interrupted another such call.
+    #[inline(always)]
+    pub fn with<T>(&mut self, work: impl FnOnce(&mut Events) -> T) -> Option<T> {
+        let state = current_thread().state.get().or_else(pool::adopt)?;
+        // SAFETY: the state is this thread's, and the only visit that `work` could use is borrowed.
+        if process::is_measuring() { unsafe { state.with_events(work) } } else { None }
+    }
+}
+
+pub fn is_measured() -> bool {
+    current_thread().state.get().is_some()
+}
+
+pub fn stack_bounds() -> StackBounds {
+    current_thread().stack.get()
+}
+
+/// Only for the handler of our signal, which must not interrupt itself, with the context that the kernel gave it.
+#[inline(always)]
+pub unsafe fn take_sample(cause: Cause, context: &libc::ucontext_t) {
+    let Some(state) = current_thread().state.get() else { return };
+    let place = || {
+        let registers = arch::registers(context);
+        // SAFETY: these are this thread's registers, and whatever it was running lies above its stack pointer.
+        unsafe {
+            let interruption = Interruption::new(&registers);
+            state.recover_from_jump(interruption.stack_pointer());
+            state.with_events(|events| events.place_sample(Top::Interrupted(interruption)))
+        }
+    };
+    signals::in_handler().set(true);
+    // SAFETY: nothing but this handler uses that stack or the sampler while the thread's state is set.
+    unsafe {
+        let top = state.stacks + state.alt_stack_bytes + HANDLER_STACK_BYTES;
+        arch::on_stack(top, &mut || (*state.sampler.get()).sample(cause, context, place));
+    }
+    signals::in_handler().set(false);
+}

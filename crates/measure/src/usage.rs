@@ -1,0 +1,98 @@
+//! What the kernel has counted of one thread: its CPU time, its waiting for a CPU, and where it ran.
+
+use core::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+
+use omprun_record::ThreadRecords;
+use omprun_sys::words::Tally;
+use omprun_sys::{clock, os};
+
+use crate::signals;
+
+pub struct Usage {
+    pub records: ThreadRecords,
+    /// The running thread's id, or 0.
+    tid: AtomicU32,
+    /// This and the next are the kernel's counters at the last look.
+    cpu_ns: AtomicU64,
+    run_delay_ns: AtomicU64,
+    preemptions: AtomicU64,
+}
+
+impl Usage {
+    pub fn new(records: ThreadRecords) -> Self {
+        Self { records, tid: 0.into(), cpu_ns: 0.into(), run_delay_ns: 0.into(), preemptions: 0.into() }
+    }
+
+    /// Starts counting for the calling thread. A new thread's counters start at 0; others have a past. Gives the time
+    /// for which it has waited for a CPU in that past.
+    pub fn begin(&self, is_new: bool) -> u64 {
+        let tid = os::tid();
+        let past = |read: fn(u32) -> Option<u64>| if is_new { 0 } else { read(tid).unwrap_or(0) };
+        self.cpu_ns.set(past(os::thread_cpu_ns));
+        self.run_delay_ns.set(past(os::run_delay_ns));
+        self.preemptions.set(past(|_| Some(os::preemptions())));
+        self.records.thread.tid.set(tid.into());
+        self.tid.store(tid, Relaxed);
+        self.run_delay_ns.get()
+    }
+
+    pub fn end(&self) {
+        self.tid.store(0, Relaxed);
+    }
+
+    /// What [`Self::settle_cpu`] would return.
+    pub fn unsettled_cpu(&self) -> u64 {
+        os::thread_cpu_ns(self.tid.load(Relaxed)).unwrap_or(0).saturating_sub(self.cpu_ns.get())
+    }
+
+    /// The CPU time since the last call.
+    pub fn settle_cpu(&self) -> u64 {
+        let tid = Some(self.tid.load(Relaxed)).filter(|&tid| tid != 0);
+        advance(&self.cpu_ns, &self.records.thread.cpu_ns, tid.and_then(os::thread_cpu_ns))
+    }
+
+    pub fn settle_run_delay(&self) {
+        /// Asking the scheduler takes a descriptor for a moment, which is not worth it for a short-lived thread.
+        const WORTH_ASKING_NS: u64 = 2_000_000;
+        if self.cpu_ns.get() > WORTH_ASKING_NS {
+            advance(&self.run_delay_ns, &self.records.thread.run_delay_ns, os::run_delay_ns(self.tid.load(Relaxed)));
+        }
+    }
+
+    /// Any thread may call this.
+    pub fn settle(&self) {
+        let tid = self.tid.load(Relaxed);
+        if tid == 0 {
+            return;
+        }
+        self.settle_cpu();
+        self.settle_run_delay();
+        if tid == os::tid() { self.note_scheduling() } else { self.note_affinity(tid) }
+    }
+
+    /// For the thread itself.
+    pub fn note_scheduling(&self) {
+        advance(&self.preemptions, &self.records.thread.preemptions, Some(os::preemptions()));
+        self.note_affinity(0);
+    }
+
+    /// Keeps the mask that held while the thread worked: a runtime may widen it again as it shuts down.
+    fn note_affinity(&self, tid: u32) {
+        if signals::in_handler().get() || !self.records.has_affinity() {
+            self.records.note_affinity(os::affinity(tid));
+        }
+    }
+
+    /// For the thread itself.
+    pub fn note_location(&self) {
+        let (cpu, numa_node) = os::location();
+        self.records.note_location(cpu, numa_node);
+    }
+}
+
+/// Adds the growth of a counter to its total, unless the measurement is paused, and returns the growth.
+fn advance(last: &AtomicU64, total: &AtomicU64, now: Option<u64>) -> u64 {
+    let growth = now.map_or(0, |now| now.saturating_sub(last.fetch_max(now, Relaxed)));
+    total.fetch_add(growth * u64::from(!clock::is_paused()), Relaxed);
+    growth
+}

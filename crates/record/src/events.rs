@@ -1,0 +1,288 @@
+//! One thread's whole state, and every event that it can be told of. Each goes to the model that it concerns.
+
+use core::sync::atomic::AtomicU64;
+
+use omprun_format::state::ThreadState;
+use omprun_format::vocabulary::{MutexKind, NodeKind, Operation, TargetKind};
+use omprun_sys::containers::Apart;
+use omprun_sys::stack::Top;
+use omprun_unwind::Frame;
+
+use crate::device::{Devices, Launch};
+use crate::host::Host;
+use crate::locks::{Locks, QuietLock, Watches};
+use crate::openmp::{Offload, Regions, Request, Team, task};
+use crate::samples::SamplePlace;
+use crate::stack::{Boundary, Caller, Context, Hint};
+use crate::store::Store;
+use crate::store::tree::Node;
+use crate::thread::{Recorder, ThreadRecords};
+
+/// What a process's threads share: the store, and each model's part.
+pub struct Recording {
+    pub store: Store,
+    pub devices: Devices,
+    watches: Watches,
+    engaged_workers: Apart<AtomicU64>,
+}
+
+impl Recording {
+    pub fn new(store: Store) -> Option<Self> {
+        Some(Self { store, devices: Devices::default(), watches: Watches::new()?, engaged_workers: Apart::default() })
+    }
+}
+
+pub struct Events<H: Host> {
+    recorder: Recorder<H>,
+    regions: Regions,
+    locks: Locks,
+    offload: Offload,
+}
+
+/// Events that one model handles, with the recorder.
+macro_rules! handled_by {
+    ($model:ident: $($(#[$doc:meta])* fn $name:ident($($argument:ident: $type:ty),*) $(-> $result:ty)?;)*) => {$(
+        $(#[$doc])*
+        #[inline(always)]
+        pub fn $name(&mut self, $($argument: $type),*) $(-> $result)? {
+            self.$model.$name(&mut self.recorder, $($argument),*)
+        }
+    )*};
+}
+
+/// A thread's life.
+impl<H: Host> Events<H> {
+    pub fn new(
+        recording: &'static Recording,
+        records: &ThreadRecords,
+        clock: H::Clock,
+        stack: H::Stack,
+    ) -> Option<Self> {
+        Some(Self {
+            regions: Regions::new(records, &recording.engaged_workers.0)?,
+            locks: Locks::new(recording.watches, &stack),
+            offload: Offload::new(&recording.devices),
+            recorder: Recorder::new(&recording.store, records, clock, stack)?,
+        })
+    }
+
+    /// A thread takes this state over. A helper is one on which a runtime runs `target nowait`: it works only in tasks.
+    pub fn begin_life(&mut self, is_helper: bool) {
+        self.regions.reset(&self.recorder);
+        self.recorder.begin_life(is_helper);
+    }
+
+    /// Closes the account, and gives the instance of a region from which a primary has yet to release this worker.
+    pub fn end_life(&mut self) -> Option<u64> {
+        self.leave_if_released();
+        self.forget_lock_wait();
+        self.recorder.end_life();
+        self.regions.awaited_release()
+    }
+
+    /// For a thread that turns out to be the runtime's.
+    pub fn become_worker(&mut self) {
+        self.recorder.become_worker();
+    }
+
+    #[inline(always)]
+    pub fn store(&self) -> &'static Store {
+        self.recorder.store
+    }
+
+    #[inline(always)]
+    pub fn state(&self) -> ThreadState {
+        self.recorder.state()
+    }
+
+    #[inline(always)]
+    pub fn is_helper(&self) -> bool {
+        self.recorder.is_helper()
+    }
+
+    pub fn stack_mut(&mut self) -> &mut H::Stack {
+        self.recorder.contexts.stack_mut()
+    }
+
+    #[inline(always)]
+    pub fn describe(&mut self, pc: u64) -> Frame {
+        self.recorder.contexts.describe(pc)
+    }
+
+    /// Where a sample belongs. `None` if there was no room for its context.
+    pub fn place_sample(&mut self, top: Top) -> Option<SamplePlace> {
+        self.leave_if_released();
+        let Self { recorder, regions, locks, .. } = self;
+        let (task, boundary) = (recorder.scope().node(), recorder.scope().boundary);
+        let sampled = recorder.contexts.walk_for_sample(top, boundary);
+        let alone = |node| SamplePlace { node, waiting_per_worker: 0.0 };
+        if recorder.state() != ThreadState::Working {
+            return recorder.contexts.hang_in_wait(sampled, recorder.open_node()).map(alone);
+        }
+        if let Some(wait) = locks.sampled_wait(recorder, top, sampled) {
+            return Some(alone(wait));
+        }
+        let node = recorder.contexts.hang_in_task(sampled, task)?;
+        Some(match task.label.kind {
+            NodeKind::ProgramRoot => alone(node),
+            _ => SamplePlace { node, waiting_per_worker: regions.waiting_per_worker(recorder) },
+        })
+    }
+}
+
+/// Regions, barriers and loops.
+impl<H: Host> Events<H> {
+    handled_by! { regions:
+        /// The primary meets the construct. `None` if the region is not followed; then only
+        /// [`Self::pass_over_region`] may be called for it.
+        fn fork(caller: Caller, kind: NodeKind, hint: Hint, most_threads: usize) -> Option<&'static Team>;
+        /// The primary begins its share, if this thread has just forked. `boundary` replaces the creator's.
+        fn begin_primary(size: usize, boundary: Option<Boundary>) -> bool;
+        fn begin_worker(team: &'static Team, index: usize, boundary: Boundary);
+        /// Drops the scopes of tasks whose end was never reported, and waits at the region's own barrier.
+        fn begin_closing_barrier();
+        /// A worker's body has returned. It waits at the closing barrier until its primary releases it.
+        fn end_worker();
+        /// A runtime tells a worker late or never that its region has ended, so the primary leaves it a note of when.
+        fn leave_if_released();
+        /// The primary has passed the closing barrier. This must come before the runtime can give its workers to others.
+        fn release_workers();
+        /// The primary goes on after the region.
+        fn join(team: &'static Team);
+
+        fn begin_barrier(caller: Caller);
+        /// For any barrier but a worker's closing one, which needs [`Self::leave_if_released`] first.
+        fn end_barrier();
+        /// The thread turns out not to have been at a barrier.
+        fn cancel_barrier();
+
+        fn begin_loop(return_address: u64);
+        fn end_loop();
+    }
+
+    /// For a region that [`Self::fork`] did not take, if its end will come to [`Self::ending_team`].
+    #[inline(always)]
+    pub fn pass_over_region(&mut self) {
+        self.regions.pass_over_region();
+    }
+
+    /// The team of the innermost region that this thread opened and that is now ending, unless it was passed over.
+    #[inline(always)]
+    pub fn ending_team(&mut self) -> Option<&'static Team> {
+        self.regions.ending_team()
+    }
+
+    #[inline(always)]
+    pub fn leads(&self, team: &Team) -> bool {
+        self.regions.leads(team)
+    }
+
+    /// The same for all of the innermost team, and for no other team meanwhile.
+    #[inline(always)]
+    pub fn team_identity(&self) -> u64 {
+        self.regions.team_identity()
+    }
+}
+
+/// Tasks. A task's name is any number above 0 by which the caller knows it.
+impl<H: Host> Events<H> {
+    /// What is known beforehand of the tasks that the running one creates next.
+    #[inline(always)]
+    pub fn expect_task(&mut self, hint: Hint) {
+        self.recorder.expect_task(hint);
+    }
+
+    #[inline(always)]
+    pub fn expected_task(&self) -> Hint {
+        self.recorder.scope().hint
+    }
+
+    /// The context of a task that is being created.
+    #[inline(always)]
+    pub fn create_task(&mut self, caller: Caller, hint: Hint) -> Context {
+        self.recorder.context(caller, NodeKind::Task, 0, hint)
+    }
+
+    /// The context of the task that carries a `target nowait`.
+    pub fn create_target_task(&mut self, caller: Caller, hint: Hint) -> Context {
+        let detail = self.offload.target_detail(TargetKind::Region);
+        self.recorder.context(caller, NodeKind::Target, detail, hint)
+    }
+
+    #[inline(always)]
+    pub fn begin_task(&mut self, name: usize, context: &'static Node, boundary: Boundary) {
+        task::begin(&mut self.recorder, name, context, boundary);
+    }
+
+    /// The task ends or is suspended, and so do any above it whose end went unreported.
+    #[inline(always)]
+    pub fn end_task(&mut self, name: usize, is_complete: bool) {
+        if task::end(&mut self.recorder, name, is_complete) && self.state() == ThreadState::AtBarrier {
+            self.regions.publish_interval(&self.recorder);
+        }
+    }
+
+    /// Drops the tasks above the named one, or above the implicit task for 0. A runtime may say nothing when an untied
+    /// task's last part returns before an earlier one has.
+    #[inline(always)]
+    pub fn back_to_task(&mut self, name: usize) {
+        task::back_to(&mut self.recorder, name);
+    }
+
+    /// The running explicit task's name, or 0.
+    #[inline(always)]
+    pub fn current_task(&self) -> usize {
+        self.recorder.scope().task
+    }
+
+    /// The name of the task that the running one interrupted, or 0.
+    #[inline(always)]
+    pub fn suspended_task(&self) -> usize {
+        self.recorder.outer_scopes().last().map_or(0, |scope| scope.task)
+    }
+
+    #[inline(always)]
+    pub fn begin_task_wait(&mut self, caller: Caller) {
+        task::begin_wait(&mut self.recorder, caller);
+    }
+
+    #[inline(always)]
+    pub fn end_task_wait(&mut self) {
+        task::end_wait(&mut self.recorder);
+    }
+}
+
+/// Locks. A `caller` is asked for only if the lock is watched.
+impl<H: Host> Events<H> {
+    handled_by! { locks:
+        /// If the lock is quiet. Whoever then finds it free has nothing to time.
+        fn quiet_lock(return_address: u64, lock: u64) -> Option<QuietLock>;
+        /// A test that succeeded did not wait, but it makes a holder.
+        fn took_lock_by_test(caller: impl Fn() -> Caller<'static>, return_address: u64, lock: u64);
+        fn begin_lock_wait(caller: impl FnOnce() -> Caller<'static>, return_address: u64, kind: MutexKind, lock: u64);
+        fn end_lock_wait(caller: impl FnOnce() -> Caller<'static>);
+        /// For an attempt that ended without a word: a failed test, or a nest lock that the thread held already.
+        fn forget_lock_wait();
+    }
+}
+
+/// Devices.
+impl<H: Host> Events<H> {
+    handled_by! { offload:
+        /// Clang gives the call that starts a target construct no line of its own, but passes the pragma's as text.
+        fn expect_target_at(location: &[u8]);
+        fn begin_target(caller: Caller, kind: TargetKind, device: u32);
+        fn end_target();
+        fn begin_operation(caller: Caller, request: Request);
+        fn end_operation();
+        /// A vendor's library has seen a launch.
+        fn launch(caller: Caller, operation: Operation) -> Option<&'static Launch>;
+        fn begin_device_wait(caller: Caller);
+        fn end_device_wait();
+    }
+
+    /// The device of the innermost target construct.
+    pub fn target_device(&self) -> u32 {
+        self.offload.target_device()
+    }
+}

@@ -1,0 +1,12 @@
+//! The model of OpenMP: regions and their barriers and loops, tasks, and target constructs.
+
+mod barrier;
+mod region;
+mod target;
+pub mod task;
+mod team;
+mod worksharing;
+
+pub use region::Regions;
+pub use target::{Offload, Request};
+pub use team::Team;

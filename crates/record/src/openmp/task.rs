@@ -1,0 +1,77 @@
+//! Explicit tasks, and waiting for them. A task's context is where it was created, wherever it runs. A running task is
+//! a scope, so this model has no state of its own.
+
+use omprun_format::state::ThreadState;
+use omprun_format::vocabulary::{Loss, NodeKind};
+
+use crate::host::Host;
+use crate::stack::{Boundary, Caller, Hint};
+use crate::store::tree::Node;
+use crate::thread::{Recorder, Scope};
+
+#[inline(always)]
+pub fn begin(recorder: &mut Recorder<impl Host>, name: usize, context: &'static Node, boundary: Boundary) {
+    if recorder.is_nested_too_deep() {
+        return recorder.store.lose(Loss::NestingTooDeep, 1);
+    }
+    recorder.note_task_run();
+    recorder.enter_scope(context, boundary, name);
+}
+
+/// False if the thread was not in that task.
+#[inline(always)]
+pub fn end(recorder: &mut Recorder<impl Host>, name: usize, is_complete: bool) -> bool {
+    if recorder.scope().task != name && !drop_tasks_above(recorder, name) {
+        return false;
+    }
+    recorder.leave_scope(recorder.now(), is_complete);
+    true
+}
+
+#[inline(always)]
+pub fn back_to(recorder: &mut Recorder<impl Host>, name: usize) {
+    let running = recorder.scope().task;
+    if running != name && !recorder.is_nested_too_deep() {
+        let (outer, is_it) = (recorder.outer_scopes(), |scope: &Scope| scope.task == name || scope.task == 0);
+        if let Some(height) = outer.iter().rposition(is_it).filter(|&at| running != 0 && outer[at].task == name) {
+            recorder.leave_scopes(recorder.now(), height);
+        }
+    }
+}
+
+/// False unless the named task is among the nearest few.
+#[cold]
+fn drop_tasks_above(recorder: &mut Recorder<impl Host>, name: usize) -> bool {
+    const NEAREST: usize = 4;
+    let outer = recorder.outer_scopes();
+    let tasks = core::iter::once(recorder.scope()).chain(outer.iter().rev()).take_while(|scope| scope.task != 0);
+    let height = tasks.take(NEAREST).position(|scope| scope.task == name).map(|above| outer.len() - above);
+    height.inspect(|&height| recorder.leave_scopes(recorder.now(), height)).is_some()
+}
+
+#[inline(always)]
+pub fn begin_wait(recorder: &mut Recorder<impl Host>, caller: Caller) {
+    let node = recorder.context(caller, NodeKind::TaskWait, 0, Hint::default()).node;
+    recorder.begin_wait(recorder.now(), node, ThreadState::AwaitingTasks);
+}
+
+#[inline(always)]
+pub fn end_wait(recorder: &mut Recorder<impl Host>) {
+    if let Some(now) = back_to_wait(recorder, ThreadState::AwaitingTasks) {
+        recorder.end_wait(now);
+    }
+}
+
+/// The time, if the thread is in such a wait. A task that began in the wait and seems to be running still is over.
+#[inline(always)]
+pub(super) fn back_to_wait(recorder: &mut Recorder<impl Host>, state: ThreadState) -> Option<u64> {
+    if recorder.state() == state {
+        return Some(recorder.now());
+    }
+    let is_stale = recorder.scope().task != 0
+        && !recorder.is_nested_too_deep()
+        && recorder.outer_scopes().last()?.state() == state;
+    let now = is_stale.then(|| recorder.now())?;
+    recorder.leave_scope(now, false);
+    Some(now)
+}

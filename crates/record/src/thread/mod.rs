@@ -1,0 +1,264 @@
+//! The recorder: where one thread is, and where its time goes.
+//!
+//! A thread keeps a stack of *scopes*, one for each implicit or explicit task that it is inside. A scope has a context
+//! in the tree and a boundary on the stack; whatever happens in the scope is hung under that context with only the
+//! frames below the boundary. Beside that, the thread has one *account* open at each moment: the scope's, or that of a
+//! wait inside it. Each change of account charges the time since the last one, so the accounts add up to its life.
+
+mod account;
+mod records;
+mod scope;
+
+use core::sync::atomic::Ordering::Relaxed;
+
+use omprun_format::record::Span;
+use omprun_format::state::ThreadState;
+use omprun_format::vocabulary::{Loss, NodeKind, Role, process_flag};
+use omprun_sys::containers::NonEmptyVec;
+use omprun_sys::words::{Live, Tally, live};
+
+use crate::host::{Clock, Host};
+use crate::stack::{Boundary, Caller, Context, Contexts, Hint, Within};
+use crate::store::node_records::NodeRecords;
+use crate::store::timeline::Spans;
+use crate::store::tree::Node;
+use crate::store::{Store, sink};
+use account::{Account, Accounts};
+pub use records::{Status, ThreadRecords};
+pub use scope::Scope;
+
+const MAX_OUTER_SCOPES: usize = 8192;
+
+/// One thread's time since the last barrier.
+#[derive(Clone, Copy, Default)]
+pub struct Interval {
+    pub useful: u64,
+    pub lock_wait: u64,
+    pub ran_tasks: bool,
+}
+
+impl Interval {
+    pub fn all_useful(useful: u64) -> Self {
+        Self { useful, ..Self::default() }
+    }
+
+    pub fn plus(self, inner: Self) -> Self {
+        Self { useful: self.useful + inner.useful, lock_wait: self.lock_wait + inner.lock_wait, ..self }
+    }
+}
+
+pub struct Recorder<H: Host> {
+    pub store: &'static Store,
+    pub thread: &'static live::Thread,
+    status: &'static Status,
+    clock: H::Clock,
+    open: &'static Account,
+    state: ThreadState,
+    since: u64,
+    interval: Interval,
+    scopes: NonEmptyVec<Scope>,
+    is_helper: bool,
+    accounts: Accounts,
+    records: NodeRecords,
+    spans: Option<Spans>,
+    pub contexts: Contexts<H::Stack>,
+}
+
+impl<H: Host> Recorder<H> {
+    pub fn new(store: &'static Store, records: &ThreadRecords, clock: H::Clock, stack: H::Stack) -> Option<Self> {
+        let accounts = Accounts::new(store.lost_context)?;
+        Some(Self {
+            store,
+            thread: records.thread,
+            status: records.status,
+            clock,
+            open: accounts.nowhere,
+            state: ThreadState::Idle,
+            since: 0,
+            interval: Interval::default(),
+            scopes: NonEmptyVec::new(Scope::new(accounts.nowhere, Boundary::NONE, 0), MAX_OUTER_SCOPES)?,
+            is_helper: false,
+            accounts,
+            records: NodeRecords::new(store.journal, records.thread.index.get(), 128)?,
+            spans: if store.has(process_flag::TIMELINE) { Some(Spans::new(store.journal)?) } else { None },
+            contexts: Contexts::new(store, stack)?,
+        })
+    }
+
+    #[inline(always)]
+    pub fn now(&self) -> u64 {
+        self.clock.now()
+    }
+
+    #[inline(always)]
+    pub fn is_paused(&self) -> bool {
+        self.clock.is_paused()
+    }
+
+    /// What an event adds to a count.
+    #[inline(always)]
+    pub fn one_unless_paused(&self) -> u64 {
+        u64::from(!self.is_paused())
+    }
+
+    #[inline(always)]
+    pub fn state(&self) -> ThreadState {
+        self.state
+    }
+
+    /// When the open account was opened.
+    #[inline(always)]
+    pub fn since(&self) -> u64 {
+        self.since
+    }
+
+    #[inline(always)]
+    pub fn open_node(&self) -> &'static Node {
+        self.open.node
+    }
+
+    #[inline(always)]
+    pub fn interval(&self) -> Interval {
+        self.interval
+    }
+
+    /// Goes on counting from `start`, and gives the count so far.
+    #[inline(always)]
+    pub fn replace_interval(&mut self, start: Interval) -> Interval {
+        core::mem::replace(&mut self.interval, start)
+    }
+
+    #[inline(always)]
+    pub fn is_helper(&self) -> bool {
+        self.is_helper
+    }
+
+    fn role(&self) -> Role {
+        records::role_of(self.thread)
+    }
+
+    pub fn begin_life(&mut self, is_helper: bool) {
+        self.is_helper = is_helper;
+        self.thread.lives.add(1);
+        self.scopes.cut_after(0);
+        // The main thread's time counts from the start, with our own setting up.
+        self.since = if self.role() == Role::Main { 1 } else { self.now() };
+        self.enter_root(self.since);
+    }
+
+    pub fn end_life(&mut self) {
+        self.switch(self.now(), self.open, ThreadState::Idle);
+        self.thread.open_node.set(0);
+    }
+
+    fn enter_root(&mut self, now: u64) {
+        let kind = match self.role() {
+            Role::Main => NodeKind::ProgramRoot,
+            Role::Other if !self.is_helper => NodeKind::ThreadRoot,
+            Role::Other | Role::Worker => NodeKind::Idle,
+        };
+        let (root, state) = (self.store.or_lost(self.store.tree.root(kind)), ThreadState::at(kind));
+        // Helpers are no workers, so nothing is lost while they are idle.
+        let home = if self.is_helper { self.accounts.unkept(root) } else { self.account(root) };
+        *self.scopes.last_mut() = Scope { resume: (home, state), ..Scope::new(home, Boundary::NONE, 0) };
+        self.switch(now, home, state);
+    }
+
+    /// For a thread that turns out to be the runtime's.
+    #[inline]
+    pub fn become_worker(&mut self) {
+        if self.role() == Role::Other && self.outer_scopes().is_empty() && !self.is_helper {
+            self.thread.role.set(Role::Worker as u64);
+            self.enter_root(self.since);
+        }
+    }
+
+    /// The context of an event in the innermost scope. `detail` is the address of a node that is not a construct.
+    #[inline(always)]
+    pub fn context(&mut self, caller: Caller, kind: NodeKind, detail: u64, hint: Hint) -> Context {
+        let within = || Within { node: self.scopes.last().node(), boundary: self.scopes.last().boundary };
+        self.contexts.find(within, caller, kind, detail, hint)
+    }
+
+    /// This thread's record at the node.
+    #[inline(always)]
+    pub fn record<R: Live>(&mut self, node: &Node, detail: u64) -> &'static R {
+        self.records.at(node, detail).unwrap_or_else(|| {
+            self.store.lose(Loss::NoRoom, 1);
+            sink()
+        })
+    }
+
+    /// This thread's record for a call, wherever that is called from.
+    pub fn record_of_call<R: Live>(&mut self, return_address: u64) -> &'static R {
+        let frame = self.contexts.describe(return_address.saturating_sub(1));
+        self.records.by_words(frame.object, frame.address).unwrap_or_else(sink)
+    }
+
+    #[inline(always)]
+    fn account(&mut self, node: &'static Node) -> &'static Account {
+        self.accounts.recent(node).unwrap_or_else(|| self.accounts.find(node, self.store, &mut self.records))
+    }
+
+    /// Charges the open account up to `now`, and opens another.
+    #[inline(always)]
+    fn switch(&mut self, now: u64, account: &'static Account, state: ThreadState) {
+        let now = now.max(self.since);
+        if self.spans.is_some() {
+            self.add_span(now);
+        }
+        let elapsed = now - core::mem::replace(&mut self.since, now);
+        self.open.record.time.add(elapsed);
+        if self.state.is_useful() {
+            self.interval.useful += elapsed;
+            self.scopes.last_mut().own_time += elapsed;
+        }
+        (self.open, self.state) = (account, state);
+        let (thread, status) = (self.thread, self.status);
+        thread.since.set(now);
+        thread.open_node.set(account.id);
+        status.open.set(Some(account));
+        status.state.store(state as u8, Relaxed);
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn add_span(&mut self, end: u64) {
+        let (thread, node) = (self.thread.index.get(), self.open.node.id.into());
+        let span = Span { thread, node, start: self.since, end, ..Span::default() }.spent(self.state);
+        if end > self.since && self.spans.as_mut().and_then(|spans| spans.add(span)).is_none() {
+            self.store.lose(Loss::NoRoom, 1);
+        }
+    }
+
+    #[inline(always)]
+    pub fn begin_wait(&mut self, now: u64, node: &'static Node, state: ThreadState) {
+        let account = self.account(node);
+        account.record.count.add(self.one_unless_paused());
+        self.scopes.last_mut().resume = (account, state);
+        self.switch(now, account, state);
+    }
+
+    #[inline(always)]
+    pub fn end_wait(&mut self, now: u64) {
+        let scope = self.scopes.last_mut();
+        let home = scope.home;
+        scope.resume = (home, ThreadState::Working);
+        self.switch(now, home, ThreadState::Working);
+    }
+
+    /// The open wait turns out to have been none.
+    pub fn cancel_wait(&mut self) {
+        self.open.record.count.set(self.open.record.count.get().saturating_sub(self.one_unless_paused()));
+        self.end_wait(self.since);
+    }
+
+    /// Moves the time from `since` to `now` into a wait for a lock, which is known to be one only when it is over.
+    pub fn insert_lock_wait(&mut self, since: u64, now: u64, node: &'static Node) {
+        let (resume, account) = ((self.open, self.state), self.account(node));
+        account.record.count.add(1);
+        self.switch(since, account, ThreadState::AwaitingLock);
+        self.interval.lock_wait += now.saturating_sub(self.since);
+        self.switch(now, resume.0, resume.1);
+    }
+}

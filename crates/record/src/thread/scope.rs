@@ -1,0 +1,118 @@
+//! The tasks that a thread is inside, implicit or explicit. Scopes stay in place, since copying one that was just
+//! written stalls the processor.
+
+use omprun_format::state::ThreadState;
+use omprun_sys::words::Tally;
+
+use super::Recorder;
+use super::account::Account;
+use crate::host::Host;
+use crate::stack::{Boundary, Hint};
+use crate::store::tree::Node;
+
+#[derive(Clone, Copy)]
+pub struct Scope {
+    pub(super) home: &'static Account,
+    pub boundary: Boundary,
+    /// The account and state to go on with when a nested scope ends: `home`, or a wait.
+    pub(super) resume: (&'static Account, ThreadState),
+    /// The adapter's name for an explicit task; 0 for other scopes.
+    pub task: usize,
+    /// The time so far with `home` open.
+    pub(super) own_time: u64,
+    /// What the adapter has heard of the tasks that this scope is creating.
+    pub hint: Hint,
+}
+
+impl Scope {
+    #[inline(always)]
+    pub(super) fn new(home: &'static Account, boundary: Boundary, task: usize) -> Self {
+        Self { home, boundary, resume: (home, ThreadState::Working), task, own_time: 0, hint: Hint::default() }
+    }
+
+    #[inline(always)]
+    pub fn node(&self) -> &'static Node {
+        self.home.node
+    }
+
+    /// The state that the thread goes back to when this is the innermost scope again.
+    #[inline(always)]
+    pub fn state(&self) -> ThreadState {
+        self.resume.1
+    }
+}
+
+impl<H: Host> Recorder<H> {
+    /// The innermost one.
+    #[inline(always)]
+    pub fn scope(&self) -> &Scope {
+        self.scopes.last()
+    }
+
+    /// The scopes around the innermost one, from the root on.
+    #[inline(always)]
+    pub fn outer_scopes(&self) -> &[Scope] {
+        self.scopes.before_last()
+    }
+
+    /// If so, no scope may be entered.
+    #[inline(always)]
+    pub fn is_nested_too_deep(&self) -> bool {
+        self.scopes.is_full()
+    }
+
+    #[inline(always)]
+    pub fn move_boundary(&mut self, boundary: Boundary) {
+        self.scopes.last_mut().boundary = boundary;
+    }
+
+    #[inline(always)]
+    pub fn expect_task(&mut self, hint: Hint) {
+        self.scopes.last_mut().hint = hint;
+    }
+
+    /// `task` is an explicit task's name, or 0.
+    #[inline(always)]
+    pub fn enter_scope(&mut self, node: &'static Node, boundary: Boundary, task: usize) {
+        let home = self.account(node);
+        self.switch(self.now(), home, ThreadState::Working);
+        self.scopes.push(Scope::new(home, boundary, task));
+    }
+
+    #[inline(always)]
+    pub fn note_task_run(&mut self) {
+        self.interval.ran_tasks = true;
+    }
+
+    /// Enters an implicit task, which begins in the account of `forking`.
+    #[inline(always)]
+    pub fn enter_region(&mut self, now: u64, region: &'static Node, forking: &'static Node, boundary: Boundary) {
+        let (home, resume) = (self.account(region), (self.account(forking), ThreadState::Forking));
+        self.switch(now, resume.0, resume.1);
+        self.scopes.push(Scope { resume, ..Scope::new(home, boundary, 0) });
+    }
+
+    /// Goes back to the scope that has `height` others around it, if that is not the innermost.
+    #[inline(always)]
+    pub fn leave_scopes(&mut self, now: u64, height: usize) {
+        if let Some(&Scope { resume: (account, state), .. }) = self.outer_scopes().get(height) {
+            self.switch(now, account, state);
+            self.scopes.cut_after(height);
+        }
+    }
+
+    /// Leaves the innermost scope, which is a task's or a target construct's. A complete one counts as an instance.
+    #[inline(always)]
+    pub fn leave_scope(&mut self, now: u64, is_complete: bool) {
+        if let Some(&Scope { resume: (account, state), .. }) = self.outer_scopes().last() {
+            self.switch(now, account, state);
+            if is_complete {
+                let Scope { home, own_time, .. } = *self.scope();
+                home.record.count.add(self.one_unless_paused());
+                home.record.squares.add_square(own_time);
+                home.record.longest.raise_to(own_time);
+            }
+            self.scopes.cut_after(self.outer_scopes().len() - 1);
+        }
+    }
+}

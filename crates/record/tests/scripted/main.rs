@@ -1,0 +1,9 @@
+//! Plays threads' events at chosen times, and reads the records back as the analyzer would.
+
+mod endings;
+mod locks;
+mod random;
+mod regions;
+mod script;
+mod stack;
+mod tasks;

@@ -1,0 +1,6 @@
+//! What differs between processors. Each module has the same items.
+
+#[cfg(target_arch = "x86_64")]
+mod x86_64;
+#[cfg(target_arch = "x86_64")]
+pub use x86_64::*;

@@ -1,0 +1,43 @@
+//! How much the machine's CPUs have been used, and by whom.
+
+use super::file::Descriptor;
+use super::{Text, auxiliary, syscall};
+
+/// The CPU time of this process, and of the descendants that have been waited for.
+pub fn family_cpu_ns() -> u64 {
+    let used = |who: i32| {
+        // An rusage begins with the user and the system time, each as seconds and microseconds.
+        let mut usage = [0u64; size_of::<libc::rusage>() / 8];
+        // SAFETY: the kernel writes one rusage.
+        let _ = unsafe { syscall!(SYS_getrusage, who as isize, &raw mut usage) };
+        (usage[0] + usage[2]) * 1_000_000_000 + (usage[1] + usage[3]) * 1000
+    };
+    used(libc::RUSAGE_SELF) + used(libc::RUSAGE_CHILDREN)
+}
+
+/// Tells `each` every CPU's number, and the milliseconds for which it has run nothing since the machine started.
+pub fn idle_times(mut each: impl FnMut(usize, u64)) -> Option<()> {
+    let file = Descriptor::open(c"/proc/stat", libc::O_RDONLY).ok()?;
+    let ticks_per_second = auxiliary(libc::AT_CLKTCK).max(1);
+    // The buffers are small, since a program may exit from a small stack. A line's first fields are enough.
+    let (mut chunk, mut line) = ([0; 256], Text::<128>::new());
+    loop {
+        let length = file.read(&mut chunk).ok().filter(|&length| length > 0)?;
+        for &byte in chunk.get(..length)? {
+            if byte != b'\n' {
+                line.push(&[byte]);
+                if line.bytes().len() == 3 && line.bytes() != b"cpu" {
+                    return Some(());
+                }
+            } else if let Some((cpu, ticks)) = idle_ticks(core::mem::take(&mut line).bytes()) {
+                each(cpu, ticks.saturating_mul(1000) / ticks_per_second);
+            }
+        }
+    }
+}
+
+/// Of a line `cpuN USER NICE SYSTEM IDLE IOWAIT ...`. A CPU that waits for I/O is free too.
+fn idle_ticks(line: &[u8]) -> Option<(usize, u64)> {
+    let mut fields = core::str::from_utf8(line).ok()?.strip_prefix("cpu")?.split(' ').map(|it| it.parse::<u64>().ok());
+    Some((fields.next()?? as usize, fields.nth(3)??.saturating_add(fields.next()??)))
+}

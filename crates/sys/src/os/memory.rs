@@ -1,0 +1,112 @@
+//! The library's memory, straight from the kernel. Using `malloc` would change how the program's own calls behave.
+
+use core::mem::MaybeUninit;
+use core::ptr;
+use core::sync::atomic::{AtomicUsize, Ordering};
+
+use bytemuck::Zeroable;
+
+use super::{Result, syscall};
+use crate::arch::PAGE;
+
+pub const READ_WRITE: i32 = libc::PROT_READ | libc::PROT_WRITE;
+pub const ANONYMOUS: i32 = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
+
+/// With `MAP_FIXED`, the range must be the caller's to replace.
+pub unsafe fn map_at(address: usize, bytes: usize, access: i32, flags: i32, descriptor: usize) -> Result<usize> {
+    // SAFETY: the caller answers for the range.
+    unsafe { syscall!(SYS_mmap, address, bytes, access, flags, descriptor, 0) }
+}
+
+/// Nothing may refer to the range afterwards.
+pub unsafe fn unmap(address: usize, bytes: usize) {
+    // SAFETY: the caller answers for the range.
+    let _ = unsafe { syscall!(SYS_munmap, address, bytes) };
+}
+
+/// Fresh zeroed pages, which cost memory only once they are touched.
+pub fn map(bytes: usize) -> Option<usize> {
+    // SAFETY: the kernel picks the address, and the advice changes no content.
+    unsafe {
+        let address = map_at(0, bytes, READ_WRITE, ANONYMOUS, usize::MAX).ok()?;
+        let _ = syscall!(SYS_madvise, address, bytes, libc::MADV_NOHUGEPAGE);
+        Some(address)
+    }
+}
+
+/// As [`map`], with an inaccessible page below, for a stack.
+pub fn map_guarded(bytes: usize) -> Option<usize> {
+    let guard = map(PAGE + bytes)?;
+    // SAFETY: the page is fresh and ours.
+    let _ = unsafe { syscall!(SYS_mprotect, guard, PAGE, libc::PROT_NONE) };
+    Some(guard + PAGE)
+}
+
+const CHUNK: usize = 256 << 10;
+const PAGE_BITS: u32 = PAGE.trailing_zeros();
+const USED_BITS: u32 = 20;
+/// The current chunk's page number, then the bytes used in it.
+static ARENA: AtomicUsize = AtomicUsize::new(CHUNK);
+
+/// Zeroed memory that is never freed. Takes no lock, so a signal handler may call it.
+fn allocate(bytes: usize, alignment: usize) -> Option<usize> {
+    if bytes > CHUNK / 8 {
+        return map(bytes);
+    }
+    loop {
+        let state = ARENA.load(Ordering::Acquire);
+        let (chunk, start) = (state >> USED_BITS, (state % (1 << USED_BITS)).next_multiple_of(alignment));
+        let swap = |to| ARENA.compare_exchange(state, to, Ordering::AcqRel, Ordering::Relaxed).is_ok();
+        if chunk != 0 && start + bytes <= CHUNK {
+            if swap(chunk << USED_BITS | (start + bytes)) {
+                return Some((chunk << PAGE_BITS) + start);
+            }
+        } else {
+            let fresh = map(CHUNK)?;
+            if !swap(fresh >> PAGE_BITS << USED_BITS) {
+                // SAFETY: another thread's chunk won, and nobody has seen this one.
+                unsafe { unmap(fresh, CHUNK) };
+            }
+        }
+    }
+}
+
+/// Room for `count` values, filled with zero bytes.
+pub fn room_for<T>(count: usize) -> Option<&'static mut [MaybeUninit<T>]> {
+    const { assert!(align_of::<T>() <= PAGE) };
+    let address = allocate(size_of::<T>().checked_mul(count)?.max(1), align_of::<T>())?;
+    // SAFETY: the memory is fresh, aligned, large enough and never freed.
+    Some(unsafe { core::slice::from_raw_parts_mut(ptr::with_exposed_provenance_mut(address), count) })
+}
+
+pub fn keep<T>(value: T) -> Option<&'static mut T> {
+    Some(room_for(1)?.first_mut()?.write(value))
+}
+
+/// Touches no page.
+pub fn zeroed<T: Zeroable>(count: usize) -> Option<&'static mut [T]> {
+    // SAFETY: the bound says so.
+    unsafe { assume_zeroable(count) }
+}
+
+/// As [`zeroed`], for another crate's type. All zero bytes must be a valid `T`.
+pub unsafe fn assume_zeroable<T>(count: usize) -> Option<&'static mut [T]> {
+    // SAFETY: the room is zeroed, which the caller says is valid.
+    room_for::<T>(count).map(|room| unsafe { &mut *(ptr::from_mut(room) as *mut [T]) })
+}
+
+/// Built in place one by one, so a large array needs no stack.
+pub fn defaults<T: Default>(count: usize) -> Option<&'static mut [T]> {
+    let room = room_for::<T>(count)?;
+    room.iter_mut().for_each(|value| _ = value.write(T::default()));
+    // SAFETY: every value has just been written.
+    Some(unsafe { &mut *(ptr::from_mut(room) as *mut [T]) })
+}
+
+/// The parts joined, followed by a NUL that is not in the slice.
+pub fn keep_bytes(parts: &[&[u8]]) -> Option<&'static [u8]> {
+    let length = parts.iter().map(|part| part.len()).sum();
+    let kept = zeroed::<u8>(length + 1)?;
+    kept.iter_mut().zip(parts.iter().copied().flatten()).for_each(|(to, from)| *to = *from);
+    kept.get(..length)
+}
