@@ -71,6 +71,7 @@ impl Run {
         let storage = Box::leak(Box::new(FixedStorage(zeroed::<AtomicU64>(words).unwrap())));
         let journal = &*Box::leak(Box::new(Journal::new(storage)));
         let process = journal.add::<live::Process>(&[]).unwrap();
+        journal.add::<live::Module>(&[1]).unwrap();
         let recording = Recording::new(Store::new(journal, process, b"", None).unwrap()).unwrap();
         Self { clock: SetClock::default(), recording: Box::leak(Box::new(recording)), threads: Cell::new(0) }
     }
