@@ -2,7 +2,7 @@
 
 use omprun_cct::Warning;
 use omprun_compare::{
-    Cause, Change, Comparison, CountChange, Decision, Direction, Doubt, Limit, LimitKind, Line, Reason, Standing,
+    Cause, Change, Comparison, Compliance, CountChange, Decision, Direction, Doubt, Limit, LimitKind, Line, Reason,
 };
 use omprun_diagnose::units::{count, counted, duration};
 
@@ -181,14 +181,14 @@ fn of_limit(limit: &Limit) -> Item {
         }
     };
     let standing = match limit.standing {
-        Standing::Kept => "within",
-        Standing::Unsure => "by no more than the noise outside",
-        Standing::Broken => "outside",
+        Compliance::Kept => "within",
+        Compliance::Unsure => "by no more than the noise outside",
+        Compliance::Broken => "outside",
     };
     let [value, low, high, allowed] = [limit.value, limit.low, limit.high, limit.limit].map(share);
     let (decision, cure) = match limit.is_doubtful() {
         true => (Decision::Inconclusive, " Four times as many runs would halve that interval."),
-        false => (failure_if(limit.standing == Standing::Broken), ""),
+        false => (failure_if(limit.standing == Compliance::Broken), ""),
     };
     Item {
         group: "budgets",

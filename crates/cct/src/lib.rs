@@ -6,6 +6,7 @@
 //! account.
 
 mod activity;
+mod attribution;
 mod census;
 mod construct;
 mod cpus;
@@ -18,7 +19,6 @@ mod load;
 mod measurement;
 pub mod merged;
 mod metric;
-mod process;
 mod reader;
 mod sorted;
 mod sources;

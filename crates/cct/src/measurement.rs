@@ -41,7 +41,7 @@ pub struct Measurement {
     pub detail: Detail,
     pub(crate) spreads: Spreads,
     #[serde(skip)]
-    pub(crate) steps: crate::process::Steps,
+    pub(crate) steps: crate::attribution::Steps,
     pub(crate) warnings: Warnings,
 }
 

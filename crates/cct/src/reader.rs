@@ -55,8 +55,8 @@ impl<'a> Reader<'a> {
             Ok(profile) => {
                 let detail =
                     if self.options.thread_details { self.detail_for(sorted, profile) } else { Detail::Totals };
-                let keep = process::Keep { detail, timelines: self.keeps_timelines };
-                process::add(sorted.group_of(profile), profile, file, self.symbolizer, self.options, keep);
+                let keep = attribution::Keep { detail, timelines: self.keeps_timelines };
+                attribution::add(sorted.group_of(profile), profile, file, self.symbolizer, self.options, keep);
             }
         }
     }

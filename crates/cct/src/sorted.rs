@@ -14,7 +14,7 @@ use crate::{Error, Measurement, SourceFiles, Warning};
 /// Whether a process is only a helper depends on whether there is a real one, which is known only at the end.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Sorted {
-    /// By [`Standing`]. The first that has any process is the measurement.
+    /// By [`Relevance`]. The first that has any process is the measurement.
     groups: [Measurement; 3],
     pub census: Census,
     pub sources: SourceFiles,
@@ -22,7 +22,7 @@ pub struct Sorted {
     pub detail_size: DetailSize,
 }
 
-enum Standing {
+enum Relevance {
     Real,
     /// Did next to nothing, as a wrapper script or `mpirun` does.
     Minor,
@@ -30,7 +30,7 @@ enum Standing {
     Silent,
 }
 
-impl Standing {
+impl Relevance {
     fn of(profile: &Profile) -> Self {
         let in_construct = |account: &Account| profile.nodes[account.node as usize].kind.is_construct();
         let ran_openmp = !profile.regions.is_empty() || profile.accounts.iter().any(in_construct);
@@ -54,12 +54,12 @@ impl Standing {
 
 impl Sorted {
     pub fn group_of(&mut self, profile: &Profile) -> &mut Measurement {
-        &mut self.groups[Standing::of(profile) as usize]
+        &mut self.groups[Relevance::of(profile) as usize]
     }
 
     pub fn leave_out(&mut self, file: &Path, reason: &str) {
         let message = format!("{} is left out: {reason}", file.display());
-        let real = &mut self.groups[Standing::Real as usize];
+        let real = &mut self.groups[Relevance::Real as usize];
         real.warnings.add_for_file(Warning::new("unreadable-file", message, ""));
         real.unreadable_files += 1;
     }

@@ -6,7 +6,7 @@ use omprun_format::read::ModuleInfo;
 use omprun_symbols::{self as symbols, Module, ModuleId, Search, Status};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::merged::names::{Answers, Names};
+use crate::merged::symbols::{Answers, StoredSymbols};
 use crate::{Frame, FrameKind, Location, Shared, SourceFiles};
 
 pub struct Symbolizer {
@@ -21,7 +21,7 @@ impl Symbolizer {
     }
 
     /// One that answers from `names` for the modules in it, and keeps all its answers for [`Self::into_names`].
-    pub fn with_names(search: Search, names: Names) -> Self {
+    pub fn with_names(search: Search, names: StoredSymbols) -> Self {
         let new = Self { keeps_answers: true, ..Self::new(search) };
         for (id, (status, answers)) in names.0 {
             new.with_id(id).opened.get_or_init(|| Opened::new(Origin::Stored(status), answers));
@@ -37,10 +37,10 @@ impl Symbolizer {
         all
     }
 
-    pub fn into_names(self) -> Names {
+    pub fn into_names(self) -> StoredSymbols {
         let binaries = lock(&self.binaries);
         let opened = binaries.iter().filter_map(|(id, binary)| Some((id, lock(binary.opened.get()?))));
-        Names(opened.map(|(id, mut it)| (id.clone(), (it.status(), std::mem::take(&mut it.answers)))).collect())
+        StoredSymbols(opened.map(|(id, mut it)| (id.clone(), (it.status(), std::mem::take(&mut it.answers)))).collect())
     }
 
     pub fn binary(&self, module: &ModuleInfo) -> Arc<Binary> {

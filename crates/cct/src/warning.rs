@@ -8,7 +8,7 @@ use omprun_format::vocabulary::Ending;
 use omprun_symbols::Status;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::process::marks::MARKS;
+use crate::attribution::marks::MARKS;
 use crate::views::View;
 use crate::{Measurement, Metric, MissingRanks, ratio};
 

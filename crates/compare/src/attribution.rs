@@ -15,7 +15,7 @@ use omprun_diagnose::{Crowds, delay_by_other_jobs};
 use self::blame::Blame;
 use self::overlap::Lifetime;
 use crate::Cause;
-use crate::names::Names;
+use crate::paths::NamedPaths;
 
 /// Raise this whenever unchanged code would get other costs. Baselines of other versions are compared by elapsed time.
 ///
@@ -50,7 +50,7 @@ pub struct Attribution {
 }
 
 impl Attribution {
-    pub fn of(measurement: &Measurement, names: &Names) -> Self {
+    pub fn of(measurement: &Measurement, names: &NamedPaths) -> Self {
         let (blame, crowds) = (Blame::of(measurement, names), Crowds::of(measurement));
         // A very large run does not keep its processes' costs apart, and is treated as if they were alike.
         let groups: Vec<(&[ProcessSummary], _)> = match measurement.processes.iter().all(|it| it.costs.is_empty()) {

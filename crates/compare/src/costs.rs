@@ -8,7 +8,7 @@ use omprun_diagnose::Efficiency;
 use omprun_diagnose::units::seconds;
 
 use crate::attribution::{self, Attribution, Charge};
-use crate::names::Names;
+use crate::paths::NamedPaths;
 use crate::runs::{Context, Cost, ELSEWHERE, Run};
 use crate::setup::Setup;
 use crate::{Cause, Error, Line, Runs, counts};
@@ -20,16 +20,16 @@ impl Runs {
         let (tree, processes) = (&measurement.tree, &measurement.processes);
         let thread_time = processes.iter().map(|process| process.peak_threads * process.elapsed).sum();
         let threads = ratio(thread_time, measurement.elapsed()).max(1.0);
-        let names = Names::of(measurement);
+        let names = NamedPaths::of(measurement);
         let Attribution { charges, elapsed, left_out } = Attribution::of(measurement, &names);
 
         let mut costs = BTreeMap::<(Option<usize>, Cause), Cost>::new();
         let mut by_node = vec![0.0; tree.nodes().len()];
         for Charge { node, cause, wall, thread_time } in charges {
-            let spot = node.map(|node| &names.spots[node.index()]);
-            let mut cost = cost_at(&spot.map(|it| tree.location(it.own).place()).unwrap_or_default(), seconds(wall));
+            let named = node.map(|node| &names.nodes[node.index()]);
+            let mut cost = cost_at(&named.map(|it| tree.location(it.own).place()).unwrap_or_default(), seconds(wall));
             cost.thread_time = if cause.is_computing() { seconds(thread_time) } else { 0.0 };
-            costs.entry((spot.map(|spot| spot.path), cause)).or_default().add(&cost, 0);
+            costs.entry((named.map(|named| named.path), cause)).or_default().add(&cost, 0);
             node.into_iter().for_each(|node| by_node[node.index()] += seconds(wall));
         }
         let path = |path: Option<usize>| path.map_or_else(|| vec![ELSEWHERE.into()], |path| names.paths[path].clone());

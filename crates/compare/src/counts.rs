@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::costs::cost_at;
 use crate::matching::line_of_change;
-use crate::names::without_address;
+use crate::paths::without_address;
 use crate::runs::Cost;
 use crate::{Line, Runs};
 

@@ -22,7 +22,7 @@ pub enum LimitKind {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Standing {
+pub enum Compliance {
     Kept,
     /// Past the limit, but within the noise.
     Unsure,
@@ -40,7 +40,7 @@ pub struct Limit {
     pub value: f64,
     pub low: f64,
     pub high: f64,
-    pub standing: Standing,
+    pub standing: Compliance,
 }
 
 impl Limit {
@@ -48,7 +48,7 @@ impl Limit {
     pub fn is_doubtful(&self) -> bool {
         let is_floor = self.kind == LimitKind::MinParallelEfficiency;
         let worst_excess = if is_floor { self.limit - self.low } else { self.high - self.limit };
-        self.standing == Standing::Unsure && worst_excess >= LARGE_MARGIN
+        self.standing == Compliance::Unsure && worst_excess >= LARGE_MARGIN
     }
 }
 
@@ -74,9 +74,9 @@ pub(crate) fn check(runs: &Runs, budgets: &Budgets) -> Result<Vec<Limit>, Error>
         let (low, high) = (value - margin, (value + margin) * if is_floor { 1.0 + preempted } else { 1.0 });
         let is_past = |value: f64| if is_floor { value < limit } else { value > limit };
         let standing = match (is_past(low) && is_past(high), is_past(value)) {
-            (true, _) => Standing::Broken,
-            (false, true) => Standing::Unsure,
-            (false, false) => Standing::Kept,
+            (true, _) => Compliance::Broken,
+            (false, true) => Compliance::Unsure,
+            (false, false) => Compliance::Kept,
         };
         Limit {
             kind,

@@ -4,7 +4,7 @@ use omprun_cct::Warning;
 use omprun_diagnose::units::percent;
 use serde::Serialize;
 
-use crate::{Budgets, Comparison, ENOUGH_RUNS, Error, Limit, Runs, Standing, limits};
+use crate::{Budgets, Comparison, Compliance, ENOUGH_RUNS, Error, Limit, Runs, limits};
 
 /// From the best to the worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -59,7 +59,7 @@ impl Verdict {
     pub fn decision(&self) -> Decision {
         let comparison = self.comparison.as_ref();
         if comparison.is_some_and(Comparison::has_regression)
-            || self.limits.iter().any(|limit| limit.standing == Standing::Broken)
+            || self.limits.iter().any(|limit| limit.standing == Compliance::Broken)
         {
             Decision::Fail
         } else if comparison.is_some_and(|it| it.doubt.is_some()) || self.limits.iter().any(Limit::is_doubtful) {

@@ -8,7 +8,7 @@ use omprun_sys::os::checked;
 use omprun_sys::os::memory::{assume_zeroable, zeroed};
 use omprun_sys::stack::{CallFrame, StackBounds, Top};
 use omprun_sys::{arch, clock};
-use omprun_unwind::{Cache, End, Evidence, Frame, Unwinder, Workspace};
+use omprun_unwind::{Cache, End, Evidence, StackFrame, Unwinder, Workspace};
 
 use crate::loader::unload;
 use crate::modules::{Finder, Modules};
@@ -98,7 +98,7 @@ impl Stack for ThreadStack {
     }
 
     #[inline(always)]
-    fn walk(&mut self, top: Top, visit: impl FnMut(&Frame) -> ControlFlow<()>) -> End {
+    fn walk(&mut self, top: Top, visit: impl FnMut(&StackFrame) -> ControlFlow<()>) -> End {
         let (used, window) = (self.bounds.in_use(top), &mut self.window);
         window.start = u64::MAX;
         self.unwinder.walk(top.start(), |address| used.word(address).or_else(|| window.read(address)), visit)
@@ -110,11 +110,11 @@ impl Stack for ThreadStack {
     }
 
     #[inline(always)]
-    fn describe(&mut self, pc: u64) -> Frame {
+    fn describe(&mut self, pc: u64) -> StackFrame {
         self.unwinder.describe(pc)
     }
 
-    fn calls_indirectly(&self, frame: &Frame) -> bool {
+    fn calls_indirectly(&self, frame: &StackFrame) -> bool {
         let mut bytes = [0; 6];
         checked::read(frame.pc.wrapping_sub(5), &mut bytes) && !arch::is_named_call(bytes)
     }

@@ -6,7 +6,7 @@ use omprun_format::state::ThreadState;
 use omprun_format::vocabulary::{MutexKind, NodeKind, Operation, TargetKind};
 use omprun_sys::containers::Apart;
 use omprun_sys::stack::Top;
-use omprun_unwind::Frame;
+use omprun_unwind::StackFrame;
 
 use crate::device::{Devices, Launch};
 use crate::host::Host;
@@ -105,7 +105,7 @@ impl<H: Host> Events<H> {
     }
 
     #[inline(always)]
-    pub fn describe(&mut self, pc: u64) -> Frame {
+    pub fn describe(&mut self, pc: u64) -> StackFrame {
         self.recorder.contexts.describe(pc)
     }
 

@@ -3,7 +3,7 @@
 use core::ops::{ControlFlow, Range};
 
 use omprun_sys::stack::{CallFrame, Top};
-use omprun_unwind::{End, Evidence, Frame};
+use omprun_unwind::{End, Evidence, StackFrame};
 
 pub trait Host {
     type Clock: Clock;
@@ -23,13 +23,13 @@ pub trait Stack {
     /// The word this far above the frame's stack pointer, if that is in [`Self::extent`].
     fn word(&self, frame: CallFrame, distance: u32) -> Option<u64>;
     /// As [`omprun_unwind::Unwinder::walk`].
-    fn walk(&mut self, top: Top, visit: impl FnMut(&Frame) -> ControlFlow<()>) -> End;
+    fn walk(&mut self, top: Top, visit: impl FnMut(&StackFrame) -> ControlFlow<()>) -> End;
     /// As [`omprun_unwind::Unwinder::evidence`].
     fn evidence(&mut self, top: CallFrame, frames: usize, note: impl FnMut(Evidence) -> Option<()>) -> Option<()>;
     /// As [`omprun_unwind::Unwinder::describe`].
-    fn describe(&mut self, pc: u64) -> Frame;
+    fn describe(&mut self, pc: u64) -> StackFrame;
     /// Whether this frame, which is not the innermost, called through a pointer.
-    fn calls_indirectly(&self, frame: &Frame) -> bool;
+    fn calls_indirectly(&self, frame: &StackFrame) -> bool;
     /// Whether the OpenMP runtime is linked into a module of the program, so that its frames look like the user's.
     fn hides_runtime(&self) -> bool;
 
@@ -40,7 +40,7 @@ pub trait Stack {
     fn forget_code(&mut self);
 }
 
-/// The bits of [`Frame::traits`]. The low ones are the module's flags.
+/// The bits of [`StackFrame::traits`]. The low ones are the module's flags.
 pub mod traits {
     use omprun_format::vocabulary::module_flag;
 

@@ -8,7 +8,7 @@ use gimli::{
     UnwindContextStorage, UnwindExpression, UnwindSection, UnwindTableRow,
 };
 
-use crate::rule::{Formula, Place, Rule};
+use crate::rule::{Formula, Rule, SavedAt};
 use crate::{Code, Object, expression};
 
 struct Inline;
@@ -108,16 +108,18 @@ fn rule_of(
     for (register, how) in row.registers() {
         let Some(slot) = rule.places.get_mut(usize::from(register.0)) else { continue };
         let place = match how {
-            RegisterRule::Undefined => Some(Place::Undefined),
-            RegisterRule::SameValue => Some(Place::Unchanged),
-            RegisterRule::Offset(offset) => (*offset).try_into().ok().map(Place::AtCfa),
-            RegisterRule::ValOffset(offset) => (*offset).try_into().ok().map(Place::CfaPlus),
-            RegisterRule::Register(other) => other.0.try_into().ok().map(|other| Place::RegisterPlus(other, 0)),
-            RegisterRule::Expression(it) => register_and_offset(it).map(|(base, at)| Place::AtRegister(base, at)),
-            RegisterRule::ValExpression(it) => register_and_offset(it).map(|(base, at)| Place::RegisterPlus(base, at)),
+            RegisterRule::Undefined => Some(SavedAt::Undefined),
+            RegisterRule::SameValue => Some(SavedAt::Unchanged),
+            RegisterRule::Offset(offset) => (*offset).try_into().ok().map(SavedAt::AtCfa),
+            RegisterRule::ValOffset(offset) => (*offset).try_into().ok().map(SavedAt::CfaPlus),
+            RegisterRule::Register(other) => other.0.try_into().ok().map(|other| SavedAt::RegisterPlus(other, 0)),
+            RegisterRule::Expression(it) => register_and_offset(it).map(|(base, at)| SavedAt::AtRegister(base, at)),
+            RegisterRule::ValExpression(it) => {
+                register_and_offset(it).map(|(base, at)| SavedAt::RegisterPlus(base, at))
+            }
             _ => None,
         };
-        *slot = place.unwrap_or(Place::Unknown);
+        *slot = place.unwrap_or(SavedAt::Unknown);
     }
     Some(rule)
 }

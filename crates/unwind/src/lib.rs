@@ -18,14 +18,14 @@ mod walk;
 pub use cache::Cache;
 pub use cfi::Workspace;
 pub use evidence::Evidence;
-pub use walk::{End, Frame, Start, Unwinder};
+pub use walk::{End, StackFrame, Start, Unwinder};
 
 /// A loaded ELF object.
 #[derive(Clone, Copy, Debug)]
 pub struct Object {
     /// The caller's number for it, above 0.
     pub id: u32,
-    /// The caller's own bits, which come back in each [`Frame`].
+    /// The caller's own bits, which come back in each [`StackFrame`].
     pub traits: u8,
     /// Run-time address less ELF virtual address.
     pub bias: u64,

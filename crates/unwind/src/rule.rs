@@ -14,7 +14,7 @@ pub struct Formula {
 /// Where the caller's value of a register is.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(u8)]
-pub enum Place {
+pub enum SavedAt {
     #[default]
     Unchanged = 0,
     /// For the return address, this marks the outermost frame.
@@ -30,7 +30,7 @@ pub enum Place {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Rule {
     pub cfa: Formula,
-    pub places: [Place; REGISTERS],
+    pub places: [SavedAt; REGISTERS],
     /// The caller was interrupted, so its address is not a return address.
     pub is_signal_frame: bool,
 }
@@ -51,16 +51,16 @@ pub enum Shape {
 impl Rule {
     /// The shape, and for the two simple ones where the frame pointer is saved from the CFA (0 if it is not).
     pub fn shape(&self) -> (Shape, i16) {
-        if self.places[INSTRUCTION_POINTER] == Place::Undefined {
+        if self.places[INSTRUCTION_POINTER] == SavedAt::Undefined {
             return (Shape::Outermost, 0);
         }
         let plain = !self.is_signal_frame
             && !self.cfa.load
-            && self.places[INSTRUCTION_POINTER] == Place::AtCfa(RETURN_ADDRESS_OFFSET)
-            && self.places[STACK_POINTER] == Place::Unchanged;
+            && self.places[INSTRUCTION_POINTER] == SavedAt::AtCfa(RETURN_ADDRESS_OFFSET)
+            && self.places[STACK_POINTER] == SavedAt::Unchanged;
         let saved_at = match self.places[FRAME_POINTER] {
-            Place::Unchanged if plain => 0,
-            Place::AtCfa(offset) if plain && offset != 0 => offset,
+            SavedAt::Unchanged if plain => 0,
+            SavedAt::AtCfa(offset) if plain && offset != 0 => offset,
             _ => return (Shape::General, 0),
         };
         match usize::from(self.cfa.register) {
@@ -98,15 +98,15 @@ impl Registers {
         let mut caller = Self { values: [0; REGISTERS], known: 0 };
         for (register, (place, slot)) in rule.places.iter().zip(&mut caller.values).enumerate() {
             let value = match *place {
-                Place::Unchanged if register == STACK_POINTER => Some(cfa),
-                Place::Unchanged if register == INSTRUCTION_POINTER => None,
-                Place::Unchanged => self.get(register),
-                Place::Undefined | Place::Unknown => None,
-                Place::AtCfa(offset) => read(cfa.wrapping_add_signed(offset.into())),
-                Place::CfaPlus(offset) => Some(cfa.wrapping_add_signed(offset.into())),
-                Place::AtRegister(base, _) if is_popped(base) && !rule.cfa.load => self.get(register),
-                Place::AtRegister(base, offset) => plus(base, offset.into()).and_then(&mut *read),
-                Place::RegisterPlus(base, offset) => plus(base, offset.into()),
+                SavedAt::Unchanged if register == STACK_POINTER => Some(cfa),
+                SavedAt::Unchanged if register == INSTRUCTION_POINTER => None,
+                SavedAt::Unchanged => self.get(register),
+                SavedAt::Undefined | SavedAt::Unknown => None,
+                SavedAt::AtCfa(offset) => read(cfa.wrapping_add_signed(offset.into())),
+                SavedAt::CfaPlus(offset) => Some(cfa.wrapping_add_signed(offset.into())),
+                SavedAt::AtRegister(base, _) if is_popped(base) && !rule.cfa.load => self.get(register),
+                SavedAt::AtRegister(base, offset) => plus(base, offset.into()).and_then(&mut *read),
+                SavedAt::RegisterPlus(base, offset) => plus(base, offset.into()),
             };
             *slot = value.unwrap_or(0);
             caller.known |= u32::from(value.is_some()) << register;

@@ -20,7 +20,7 @@ pub enum Start<'registers> {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Frame {
+pub struct StackFrame {
     /// The interrupted instruction, or the return address less one.
     pub pc: u64,
     /// The caller's stack pointer; 0 where it is not known, which makes this the last frame.
@@ -34,7 +34,7 @@ pub struct Frame {
     pub into_function: u32,
 }
 
-impl Frame {
+impl StackFrame {
     /// The function's start as an ELF virtual address, or `address` where no unwind entry covers it.
     pub fn function(&self) -> u64 {
         self.address.wrapping_sub(self.into_function.into())
@@ -108,7 +108,7 @@ impl<C: Code> Unwinder<'_, C> {
         &mut self,
         start: Start,
         mut read: impl FnMut(u64) -> Option<u64>,
-        mut visit: impl FnMut(&Frame) -> ControlFlow<()>,
+        mut visit: impl FnMut(&StackFrame) -> ControlFlow<()>,
     ) -> End {
         let Position { mut pc, mut stack_pointer, mut frame_pointer } = start.position();
         // The position is three plain variables, and the rare steps hand theirs over field by field: merged as one
@@ -134,7 +134,7 @@ impl<C: Code> Unwinder<'_, C> {
                 (cfa, pc, stack_pointer, frame_pointer) =
                     (above, caller.pc, caller.stack_pointer, caller.frame_pointer);
             }
-            if visit(&Frame::new(&entry, cfa)).is_break() {
+            if visit(&StackFrame::new(&entry, cfa)).is_break() {
                 break;
             }
             if cfa == 0 {
@@ -149,8 +149,8 @@ impl<C: Code> Unwinder<'_, C> {
     }
 
     /// What is known of the instruction at `pc`, as a frame without a CFA. Nothing is known of 0.
-    pub fn describe(&mut self, pc: u64) -> Frame {
-        if pc == 0 { Frame::default() } else { Frame::new(&self.entry(pc), 0) }
+    pub fn describe(&mut self, pc: u64) -> StackFrame {
+        if pc == 0 { StackFrame::default() } else { StackFrame::new(&self.entry(pc), 0) }
     }
 
     #[inline(always)]

@@ -8,9 +8,9 @@
 mod catalog;
 mod container;
 mod first_totals;
-pub(crate) mod names;
 mod open;
 mod records;
+pub(crate) mod symbols;
 mod write;
 
 use std::io;

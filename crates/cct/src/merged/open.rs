@@ -9,8 +9,8 @@ use serde::de::DeserializeOwned;
 
 use super::catalog::{self, Catalog, Entry};
 use super::container::{Block, Input};
-use super::names::{Answers, Names};
 use super::records::{self, Source};
+use super::symbols::{Answers, StoredSymbols};
 use super::{CATALOG, DETAILED_TOTALS, Error, NAMES, RUNTIME_TOTALS, TOTALS, TOTALS_LAYOUT, first_totals};
 use crate::reader::{Reader, in_pieces};
 use crate::sorted::Sorted;
@@ -39,13 +39,13 @@ impl Merged {
     }
 
     /// The stored names, but for modules whose files can now be read better.
-    pub fn names(&self, search: &Search) -> Result<Names, Error> {
+    pub fn names(&self, search: &Search) -> Result<StoredSymbols, Error> {
         let answers: Vec<Answers> = json(&self.input, self.sections.get(NAMES))?;
         if answers.len() != self.catalog.modules.len() {
             return Err(self.input.damaged());
         }
         let kept = self.catalog.modules.iter().zip(answers).filter(|(module, _)| !is_bettered(module, search));
-        Ok(Names(kept.map(|(module, answers)| (module.id.clone(), (module.status.clone(), answers))).collect()))
+        Ok(StoredSymbols(kept.map(|(module, answers)| (module.id.clone(), (module.status.clone(), answers))).collect()))
     }
 
     fn has_records(&self, file: &Path) -> bool {

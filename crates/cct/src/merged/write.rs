@@ -13,9 +13,9 @@ use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
 use super::catalog::{self, Catalog, Entry};
-use super::names::Names;
 use super::open::Merged;
 use super::records::{Sink, Source};
+use super::symbols::StoredSymbols;
 use super::{CATALOG, DETAILED_TOTALS, Error, FILE_NAME, NAMES, RUNTIME_TOTALS, TOTALS, TOTALS_LAYOUT, container};
 use crate::reader::{Reader, in_pieces};
 use crate::sorted::Sorted;
@@ -46,7 +46,7 @@ pub struct Part {
     /// The totals' details lack timelines and the devices' loads.
     has_timelines: bool,
     files: Vec<Entry>,
-    names: Names,
+    names: StoredSymbols,
 }
 
 /// A file of the measurement.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use omprun_cct::{Costs, FrameKind, Measurement, Metric, NodeId, Tree, ratio};
 
-use crate::names::{Names, Spot};
+use crate::paths::{NamedNode, NamedPaths};
 use crate::{Cause, counts};
 
 const METRICS: [Metric; 4] = [Metric::Time, Metric::IdleBlame, Metric::SerialBlame, Metric::MutexBlame];
@@ -14,7 +14,7 @@ pub type Times = BTreeMap<NodeId, [f64; METRICS.len()]>;
 
 pub struct Blame<'a> {
     tree: &'a Tree,
-    names: &'a Names,
+    names: &'a NamedPaths,
     /// For each context of a region, the part of its barrier and task waits that waiting for locks caused.
     lock_shares: BTreeMap<NodeId, f64>,
     /// For each context that asks for device work, the part of that work's time which went into copies.
@@ -22,7 +22,7 @@ pub struct Blame<'a> {
 }
 
 impl<'a> Blame<'a> {
-    pub fn of(measurement: &'a Measurement, names: &'a Names) -> Self {
+    pub fn of(measurement: &'a Measurement, names: &'a NamedPaths) -> Self {
         let mut lock_shares = BTreeMap::new();
         for (_, region) in measurement.constructs.iter().filter(|(construct, _)| construct.site.kind.is_region()) {
             let share = ratio(region.losses.caused_by_locks, region.time.team_wait()).min(1.0);
@@ -54,8 +54,8 @@ impl<'a> Blame<'a> {
         times
     }
 
-    pub fn spot(&self, node: NodeId) -> Spot {
-        self.names.spots[node.index()]
+    pub fn named(&self, node: NodeId) -> NamedNode {
+        self.names.nodes[node.index()]
     }
 
     pub fn is_off_cpu(&self, node: NodeId) -> bool {
@@ -64,14 +64,14 @@ impl<'a> Blame<'a> {
 
     /// Outside regions only the thread's own time counts, which is wall time already.
     pub fn causes(&self, node: NodeId, [time, idle, serial, mutex]: [f64; METRICS.len()]) -> Vec<(Cause, f64)> {
-        let (spot, kind) = (self.spot(node), self.tree.location(node).frame.kind);
+        let (named, kind) = (self.named(node), self.tree.location(node).frame.kind);
         let (mut causes, mut own) = (Vec::new(), time);
-        if let Some(region) = spot.region {
+        if let Some(region) = named.region {
             let awaited = (idle - serial).max(0.0);
             let by_locks = awaited * self.lock_shares.get(&region).unwrap_or(&0.0);
             causes.extend([(Cause::Imbalance, awaited - by_locks), (Cause::Contention, mutex + by_locks)]);
             // The workers that a small team leaves out.
-            if kind.is_work() && !spot.in_mpi { causes.push((Cause::Serial, serial)) } else { own += serial }
+            if kind.is_work() && !named.in_mpi { causes.push((Cause::Serial, serial)) } else { own += serial }
         }
         match kind {
             FrameKind::OffCpu => causes.push((Cause::OffCpu, own)),
@@ -80,11 +80,11 @@ impl<'a> Blame<'a> {
                 let copies = own * self.transfer_shares.get(&self.tree.parent(node)).unwrap_or(&0.0);
                 causes.extend([(Cause::Transfers, copies), (Cause::Device, own - copies)]);
             }
-            _ if kind.is_wait() && spot.region.is_some() => {}
+            _ if kind.is_wait() && named.region.is_some() => {}
             FrameKind::MutexWait => causes.push((Cause::Contention, own)),
             _ if !kind.is_work() => causes.push((Cause::Imbalance, own)),
-            _ if spot.in_mpi => causes.push((Cause::Mpi, own)),
-            _ if spot.region.is_none() && serial > 0.0 => causes.push((Cause::Serial, own)),
+            _ if named.in_mpi => causes.push((Cause::Mpi, own)),
+            _ if named.region.is_none() && serial > 0.0 => causes.push((Cause::Serial, own)),
             _ => causes.push((Cause::Work, own)),
         }
         causes.retain(|(_, time)| *time > 0.0);

@@ -9,7 +9,7 @@ use omprun_diagnose::Crowds;
 use super::blame::{Blame, Times};
 use super::{Charge, fit, is_awake, sum};
 use crate::Cause;
-use crate::names::Root;
+use crate::paths::Root;
 
 /// They add up to the processes' elapsed times.
 pub fn charges(processes: &[ProcessSummary], times: &Times, blame: &Blame, crowds: &Crowds) -> Vec<Charge> {
@@ -17,7 +17,7 @@ pub fn charges(processes: &[ProcessSummary], times: &Times, blame: &Blame, crowd
     let [main, workers, others] = [Role::Main, Role::Worker, Role::Other].map(|role| Clocks::of(threads(role)));
     let outside = |root| {
         let wanted =
-            times.iter().filter(|(node, _)| blame.spot(**node).root == root && blame.spot(**node).region.is_none());
+            times.iter().filter(|(node, _)| blame.named(**node).root == root && blame.named(**node).region.is_none());
         wanted.map(|(_, [time, ..])| time).sum::<f64>()
     };
     // A stack that could not be walked does not tell whose it was, but the other threads' lives must be filled.
@@ -80,15 +80,15 @@ impl Lane {
     fn of(times: &Times, blame: &Blame, share_of: impl Fn(Root) -> f64, own: Clocks, workers: Clocks) -> Self {
         // The kernel does not say where a thread was kept from a CPU, so all its time off the CPU is taken alike.
         let ready_outside = ratio(own.ready, own.off_cpu);
-        let in_team = times.iter().filter(|(node, _)| blame.is_off_cpu(**node) && blame.spot(**node).region.is_some());
+        let in_team = times.iter().filter(|(node, _)| blame.is_off_cpu(**node) && blame.named(**node).region.is_some());
         let off_cpu_inside: f64 = in_team.map(|(_, [time, ..])| time).sum();
         let own_inside = (off_cpu_inside - workers.off_cpu).max(0.0);
         let ready_inside = ratio(workers.ready + own_inside * ready_outside, workers.off_cpu + own_inside);
 
         let mut lane = Self::default();
         for (&node, &costs) in times {
-            let spot = blame.spot(node);
-            let (charges, ready) = match spot.region {
+            let named = blame.named(node);
+            let (charges, ready) = match named.region {
                 Some(_) => (&mut lane.in_regions, ready_inside),
                 None => (&mut lane.outside_regions, ready_outside),
             };
@@ -96,7 +96,7 @@ impl Lane {
             for (cause, time) in blame.causes(node, costs) {
                 let parts = [(cause, 1.0 - ready), (Cause::Oversubscription, ready)].into_iter();
                 let parts =
-                    parts.map(|(cause, part)| (cause, time * part * share_of(spot.root))).filter(|it| it.1 > 0.0);
+                    parts.map(|(cause, part)| (cause, time * part * share_of(named.root))).filter(|it| it.1 > 0.0);
                 charges.extend(parts.map(|(cause, time)| Charge {
                     node: Some(node),
                     cause,

@@ -1,4 +1,4 @@
-use omprun_compare::{Reason, Standing};
+use omprun_compare::{Compliance, Reason};
 
 use crate::*;
 
@@ -216,7 +216,7 @@ fn a_share_breaks_its_budget_only_beyond_the_noise() {
     };
     assert_eq!(
         ["31", "29.9", "'25 %'"].map(standing),
-        [(Standing::Kept, true), (Standing::Unsure, true), (Standing::Broken, false)]
+        [(Compliance::Kept, true), (Compliance::Unsure, true), (Compliance::Broken, false)]
     );
 }
 

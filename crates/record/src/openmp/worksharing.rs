@@ -3,7 +3,7 @@
 use omprun_format::vocabulary::NodeKind;
 use omprun_sys::containers::mix;
 use omprun_sys::words::{Tally, live};
-use omprun_unwind::Frame;
+use omprun_unwind::StackFrame;
 
 use super::region::Regions;
 use crate::host::Host;
@@ -29,7 +29,7 @@ impl Loops {
 
 impl Regions {
     pub fn begin_loop(&mut self, recorder: &mut Recorder<impl Host>, return_address: u64) {
-        let Frame { object: module, address, traits, .. } =
+        let StackFrame { object: module, address, traits, .. } =
             recorder.contexts.describe(return_address.saturating_sub(1));
         if module == 0 || traits & RUNTIME_OR_PROFILER != 0 || self.memberships.is_empty() {
             return;

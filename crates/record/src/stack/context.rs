@@ -5,7 +5,7 @@ use omprun_format::vocabulary::{Break, Loss, NodeKind};
 use omprun_sys::containers::mix;
 use omprun_sys::os::memory::zeroed;
 use omprun_sys::stack::{CallFrame, Top};
-use omprun_unwind::Frame;
+use omprun_unwind::StackFrame;
 
 use super::shortcuts::{Found, Key, Shortcuts};
 use super::walker::{self, Boundary, Step, Steps, Walker};
@@ -135,7 +135,7 @@ impl<S: Stack> Contexts<S> {
     }
 
     #[inline(always)]
-    pub fn describe(&mut self, pc: u64) -> Frame {
+    pub fn describe(&mut self, pc: u64) -> StackFrame {
         self.refresh();
         self.walker.stack.describe(pc)
     }
@@ -210,7 +210,7 @@ impl<S: Stack> Contexts<S> {
         &mut self,
         caller: Caller,
         boundary: Boundary,
-        mut visit: impl FnMut(&mut Steps, &Frame, bool),
+        mut visit: impl FnMut(&mut Steps, &StackFrame, bool),
     ) -> Option<Break> {
         let mut skipping = true;
         let users_return_address = if self.stack().hides_runtime() { caller.code_pointer } else { 0 };
@@ -229,7 +229,7 @@ impl<S: Stack> Contexts<S> {
     #[inline(never)]
     fn make_node(&mut self, caller: Caller, Event { within, kind, detail, hint }: Event) -> Option<&'static Node> {
         let label = match self.walker.stack.describe(hint.body) {
-            Frame { object: module @ 1.., address, .. } => Label { kind, module, address, function: address },
+            StackFrame { object: module @ 1.., address, .. } => Label { kind, module, address, function: address },
             _ => Label::plain(kind, detail),
         };
         // The first step is for the frame that a tail call erased.

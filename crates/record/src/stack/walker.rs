@@ -6,7 +6,7 @@ use omprun_format::limits::MAX_WALK_FRAMES;
 use omprun_format::vocabulary::{Break, NodeKind};
 use omprun_sys::containers::FixedVec;
 use omprun_sys::stack::{CallFrame, Top};
-use omprun_unwind::{End, Evidence, Frame};
+use omprun_unwind::{End, Evidence, StackFrame};
 
 use crate::host::Stack;
 use crate::host::traits::{self, RUNTIME_OR_PROFILER};
@@ -30,7 +30,7 @@ impl Boundary {
     }
 
     /// The body runs below its creator's frame, or inlined in it.
-    pub fn in_place(creator: &Frame) -> Self {
+    pub fn in_place(creator: &StackFrame) -> Self {
         Self { cfa: creator.cfa, creator_pc: creator.pc }
     }
 
@@ -54,7 +54,7 @@ impl<S: Stack> Walker<S> {
     /// Visits the segment's frames from the innermost outwards, each with whether it is the creator's own. Returns
     /// the reason if the walk did not get to the boundary.
     #[inline(always)]
-    pub fn segment(&mut self, top: Top, boundary: Boundary, mut visit: impl FnMut(&Frame, bool)) -> Option<Break> {
+    pub fn segment(&mut self, top: Top, boundary: Boundary, mut visit: impl FnMut(&StackFrame, bool)) -> Option<Break> {
         let (own, runtime_is_hidden) = (self.stack.extent(), self.stack.hides_runtime());
         // Addresses on different stacks, as of a signal handler or a coroutine, cannot be compared.
         let is_at_or_past = |cfa: u64| cfa >= boundary.cfa && own.contains(&cfa) == own.contains(&boundary.cfa);
@@ -102,13 +102,13 @@ impl<S: Stack> Walker<S> {
 /// A frame that is on its way into the tree.
 #[derive(Clone, Copy)]
 pub struct Step {
-    pub frame: Frame,
+    pub frame: StackFrame,
     pub is_host: bool,
 }
 
 impl Step {
     pub fn label(&self) -> Label {
-        let Frame { object: module, address, traits, .. } = self.frame;
+        let StackFrame { object: module, address, traits, .. } = self.frame;
         let kind = if self.is_host { NodeKind::HostFrame } else { NodeKind::Frame };
         let function = self.frame.function();
         // Nobody needs the line that a runtime spins on, and there are many.

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use omprun_record::{Stack, traits};
 use omprun_sys::stack::{CallFrame, Top};
-use omprun_unwind::{End, Evidence, Frame};
+use omprun_unwind::{End, Evidence, StackFrame};
 
 const BASE: u64 = 0x10_0000;
 const FRAME_BYTES: u64 = 32;
@@ -54,12 +54,12 @@ impl Stack for NamedStack {
         self.return_addresses().into_iter().find(|(at, _)| *at == address).map(|(_, value)| value)
     }
 
-    fn walk(&mut self, _: Top, mut visit: impl FnMut(&Frame) -> ControlFlow<()>) -> End {
+    fn walk(&mut self, _: Top, mut visit: impl FnMut(&StackFrame) -> ControlFlow<()>) -> End {
         *self.walks.borrow_mut() += 1;
         let calls = self.calls.borrow().clone();
         let mut frames = calls.into_iter().enumerate().rev();
         let stopped =
-            frames.any(|(depth, pc)| visit(&Frame { cfa: stack_pointer(depth), ..self.describe(pc) }).is_break());
+            frames.any(|(depth, pc)| visit(&StackFrame { cfa: stack_pointer(depth), ..self.describe(pc) }).is_break());
         if stopped { End::Stopped } else { End::Outermost }
     }
 
@@ -68,12 +68,12 @@ impl Stack for NamedStack {
         callers.try_for_each(|(at, value)| note(Evidence::ReturnAddress { at, value }))
     }
 
-    fn describe(&mut self, pc: u64) -> Frame {
+    fn describe(&mut self, pc: u64) -> StackFrame {
         let traits = if name_at(pc).starts_with('_') { traits::RUNTIME } else { 0 };
-        Frame { pc, address: pc, object: u32::from(pc != 0), traits, ..Frame::default() }
+        StackFrame { pc, address: pc, object: u32::from(pc != 0), traits, ..StackFrame::default() }
     }
 
-    fn calls_indirectly(&self, _: &Frame) -> bool {
+    fn calls_indirectly(&self, _: &StackFrame) -> bool {
         true
     }
 

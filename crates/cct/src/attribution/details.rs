@@ -3,8 +3,8 @@
 use omprun_format::read::Profile;
 use rustc_hash::FxHashMap;
 
+use super::accounts::whole;
 use super::layout::{Layout, Slot};
-use super::ledger::whole;
 use super::time::Times;
 use crate::timeline::{Span, State, ThreadDetails, TimedSample};
 use crate::{Activity, Costs, Metric, NodeId, ThreadSummary, Tree};

@@ -30,12 +30,12 @@ pub struct Slot {
     pub region: Option<u32>,
     /// In a target construct, also through the constructs in its body.
     pub in_target: bool,
-    zone: Zone,
+    code_kind: CodeKind,
     in_mpi: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-enum Zone {
+enum CodeKind {
     /// Below a root, with this many of the frames that start a program or thread passed.
     Startup(u8),
     User,
@@ -53,7 +53,7 @@ const STARTUP_FRAMES: u8 = 3;
 
 impl Slot {
     pub fn is_waiting(&self) -> bool {
-        self.zone == Zone::Waiting
+        self.code_kind == CodeKind::Waiting
     }
 
     pub fn off_cpu_leaf(&self, tree: &mut Tree) -> NodeId {
@@ -66,7 +66,7 @@ impl Slot {
 
     fn in_user_code(self) -> Self {
         let activity = if self.in_mpi { Activity::Mpi } else { Activity::Work };
-        Self { leaf: self.cursor, zone: Zone::User, activity, ..self }
+        Self { leaf: self.cursor, code_kind: CodeKind::User, activity, ..self }
     }
 }
 
@@ -107,10 +107,10 @@ struct Placer<'a> {
 
 impl Placer<'_> {
     fn root(&mut self, position: u32, kind: NodeKind) -> Slot {
-        let (mark, activity, zone) = match kind {
-            NodeKind::Idle => (&MARKS.idle, Activity::Idle, Zone::Waiting),
-            NodeKind::ProgramRoot => (&MARKS.program_root, Activity::Work, Zone::Startup(0)),
-            _ => (&MARKS.thread_root, Activity::Work, Zone::Startup(0)),
+        let (mark, activity, code_kind) = match kind {
+            NodeKind::Idle => (&MARKS.idle, Activity::Idle, CodeKind::Waiting),
+            NodeKind::ProgramRoot => (&MARKS.program_root, Activity::Work, CodeKind::Startup(0)),
+            _ => (&MARKS.thread_root, Activity::Work, CodeKind::Startup(0)),
         };
         let node = self.tree.child(None, mark.clone());
         Slot {
@@ -121,7 +121,7 @@ impl Placer<'_> {
             account: position,
             region: None,
             in_target: false,
-            zone,
+            code_kind,
             in_mpi: false,
         }
     }
@@ -138,9 +138,9 @@ impl Placer<'_> {
             NodeKind::Target => self.target(above, position, node),
             NodeKind::DeviceOperation => self.operation(above, node),
             NodeKind::DeviceWait => self.wait(above, position, &MARKS.device_sync, Activity::DeviceWait),
-            _ if matches!(above.zone, Zone::Waiting | Zone::Clock) => self.collapsed(above, node),
+            _ if matches!(above.code_kind, CodeKind::Waiting | CodeKind::Clock) => self.collapsed(above, node),
             NodeKind::Frame | NodeKind::HostFrame => self.remembered_frame(above, node),
-            NodeKind::Profiler => Slot { zone: Zone::Runtime, ..self.in_profiler(above) },
+            NodeKind::Profiler => Slot { code_kind: CodeKind::Runtime, ..self.in_profiler(above) },
             NodeKind::Broken => {
                 // A construct's context is known, whatever became of the walk inside it.
                 let is_in_construct = self.profile.nodes[above.account as usize].kind.is_construct();
@@ -157,7 +157,7 @@ impl Placer<'_> {
             true => self.at_callers_line(above, mark),
             false => self.tree.child(Some(above.cursor), mark.clone()),
         };
-        Slot { activity, account: position, zone: Zone::Waiting, ..above.at(node) }
+        Slot { activity, account: position, code_kind: CodeKind::Waiting, ..above.at(node) }
     }
 
     fn at_callers_line(&mut self, above: Slot, mark: &Location) -> NodeId {
@@ -186,22 +186,22 @@ impl Placer<'_> {
         let Some(module) = self.modules.get(node.module) else {
             return self.push(above.in_user_code(), &MARKS.generated);
         };
-        match (module.owner, above.zone) {
+        match (module.owner, above.code_kind) {
             (Owner::Profiler, _) => self.in_profiler(above),
-            (Owner::System, Zone::Startup(passed @ ..STARTUP_FRAMES)) => {
-                Slot { zone: Zone::Startup(passed + 1), ..above }
+            (Owner::System, CodeKind::Startup(passed @ ..STARTUP_FRAMES)) => {
+                Slot { code_kind: CodeKind::Startup(passed + 1), ..above }
             }
             (Owner::DeviceImage, _) => self.device_code(above),
-            (Owner::Offload, _) | (Owner::System, Zone::Offload) => self.offload_frame(above, module, node.address),
-            (Owner::Runtime, _) | (Owner::System, Zone::Runtime) => self.runtime_frame(above, module, node.address),
+            (Owner::Offload, _) | (Owner::System, CodeKind::Offload) => self.offload_frame(above, module, node.address),
+            (Owner::Runtime, _) | (Owner::System, CodeKind::Runtime) => self.runtime_frame(above, module, node.address),
             _ => {
                 let chain = module.code(node.address);
                 let is_entry = !chain[0].is_named || chain[0].location.frame.name == "_start";
-                if above.zone == Zone::Startup(0) && is_entry {
-                    return Slot { zone: Zone::Startup(1), ..above };
+                if above.code_kind == CodeKind::Startup(0) && is_entry {
+                    return Slot { code_kind: CodeKind::Startup(1), ..above };
                 } else if chain[0].is_runtime {
                     return self.runtime_frame(above, module, node.address);
-                } else if above.zone == Zone::Offload && offload::is_helper(module, &chain[0]) {
+                } else if above.code_kind == CodeKind::Offload && offload::is_helper(module, &chain[0]) {
                     return self.offload_frame(above, module, node.address);
                 }
                 let first = match node.kind {
@@ -215,13 +215,13 @@ impl Placer<'_> {
     }
 
     fn runtime_frame(&mut self, above: Slot, module: &Module, address: u64) -> Slot {
-        if above.zone == Zone::User {
+        if above.code_kind == CodeKind::User {
             let called = &module.binary.code(address)[0].location;
             if called.frame.name.trim_end_matches('_') == "omp_get_wtime" {
-                return Slot { zone: Zone::Clock, ..self.push(above.in_user_code(), called) };
+                return Slot { code_kind: CodeKind::Clock, ..self.push(above.in_user_code(), called) };
             }
         }
-        let slot = Slot { zone: Zone::Runtime, activity: Activity::Runtime, ..above };
+        let slot = Slot { code_kind: CodeKind::Runtime, activity: Activity::Runtime, ..above };
         if self.hides_runtime {
             return Slot { leaf: self.tree.child(Some(slot.cursor), MARKS.overhead.clone()), ..slot };
         }

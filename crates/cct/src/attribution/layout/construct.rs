@@ -1,11 +1,11 @@
-//! Names a construct, and hangs it under the function that holds it.
+//! StoredSymbols a construct, and hangs it under the function that holds it.
 
 use omprun_format::read::NodeInfo;
 use omprun_format::vocabulary::NodeKind;
 
 use super::{Placer, Slot};
-use crate::process::marks::MARKS;
-use crate::process::modules::Owner;
+use crate::attribution::marks::MARKS;
+use crate::attribution::modules::Owner;
 use crate::{Frame, FrameKind, Location, NodeId, Place, Shared};
 
 impl Placer<'_> {

@@ -4,9 +4,9 @@ use omprun_format::read::{Profile, ThreadInfo};
 use omprun_format::record::{Account, Samples};
 use omprun_format::vocabulary::NodeKind;
 
+use super::accounts::{Apportionment, ThreadAccounts, float};
 use super::details::Whose;
 use super::layout::{Layout, Slot};
-use super::ledger::{Ledger, Portion, float};
 use crate::{Activity, CpuSet, Role, Selection, ThreadSummary, TimeSplit};
 
 /// Wall time at a recorded node, and in the `<off cpu>` leaf below it. A wait's time counts as the first.
@@ -63,13 +63,13 @@ impl Times {
         times.spent.reserve(profile.accounts.len());
         let accounts = by_thread(profile, &profile.accounts, |account| account.thread);
         let samples = by_thread(profile, &profile.samples, |samples| samples.thread);
-        let mut ledger = Ledger { layout, entries: Vec::new(), positions: vec![None; profile.nodes.len()] };
+        let mut divided = ThreadAccounts { layout, entries: Vec::new(), positions: vec![None; profile.nodes.len()] };
         for (position, info) in profile.threads.iter().enumerate() {
             let in_region = |account: &&Account| profile.nodes[account.node as usize].kind == NodeKind::Parallel;
             let is_openmp = info.role != Role::Other || accounts[position].iter().any(in_region);
             let mut thread = summary(info, is_openmp);
-            ledger.open(&accounts[position], &samples[position], &mut thread);
-            times.charge_thread(position, &mut ledger, &samples[position], &mut thread);
+            divided.open(&accounts[position], &samples[position], &mut thread);
+            times.charge_thread(position, &mut divided, &samples[position], &mut thread);
             times.threads.push(thread);
         }
         times.add_unborn_idle(profile);
@@ -90,18 +90,18 @@ impl Times {
     fn charge_thread(
         &mut self,
         position: usize,
-        ledger: &mut Ledger,
+        divided: &mut ThreadAccounts,
         samples: &[&Samples],
         thread: &mut ThreadSummary,
     ) {
-        let slots = &ledger.layout.slots;
+        let slots = &divided.layout.slots;
         let opens_regions = thread.is_openmp && thread.role != Role::Worker;
         let apart = self.apart.as_mut().filter(|_| self.is_chosen[position]);
-        let mut book = Book { thread: position, opens_regions, slots, all: &mut self.all, apart };
+        let mut costs = ThreadCosts { thread: position, opens_regions, slots, all: &mut self.all, apart };
         for record in samples {
             let node = record.node as usize;
-            let Some(position) = ledger.positions[slots[node].account as usize] else { continue };
-            let entry = &mut ledger.entries[position as usize];
+            let Some(position) = divided.positions[slots[node].account as usize] else { continue };
+            let entry = &mut divided.entries[position as usize];
             let (ran, slept) = (float(record.cpu_ns), float(record.asleep_ns));
             let time = match slots[node].is_waiting() {
                 true => WallTime::default(),
@@ -109,13 +109,13 @@ impl Times {
             };
             let (samples, idle_seen) = (float(record.count), float(record.idle_ns));
             let cost = NodeCost { time, cpu: entry.cpu.take(ran), samples, idle_seen, ..NodeCost::default() };
-            book.charge(node, cost, &mut entry.split);
+            costs.charge(node, cost, &mut entry.split);
         }
-        for mut entry in ledger.entries.drain(..) {
+        for mut entry in divided.entries.drain(..) {
             let time = WallTime { on_cpu: entry.on_cpu.rest(), off_cpu: entry.off_cpu.rest() };
             let cost = NodeCost { time, cpu: entry.cpu.rest(), ..NodeCost::default() };
-            book.charge(entry.node as usize, cost, &mut entry.split);
-            ledger.positions[entry.node as usize] = None;
+            costs.charge(entry.node as usize, cost, &mut entry.split);
+            divided.positions[entry.node as usize] = None;
             thread.time += entry.split;
             self.spent.push(Spent { thread: position, node: entry.node, time: entry.split });
         }
@@ -128,7 +128,7 @@ impl Times {
         let workers = || self.threads.iter().filter(|thread| thread.role == Role::Worker);
         let lives: f64 = workers().map(|thread| thread.time.total()).sum();
         let absent: f64 = workers().map(absence).sum();
-        let mut idle = Portion::new((super::peak_workers(profile) * end - lives).clamp(0.0, absent), absent);
+        let mut idle = Apportionment::new((super::peak_workers(profile) * end - lives).clamp(0.0, absent), absent);
         for (position, thread) in self.threads.iter_mut().enumerate().filter(|it| it.1.role == Role::Worker) {
             let share = idle.take(absence(thread));
             thread.time[Activity::Idle] += share;
@@ -138,7 +138,7 @@ impl Times {
 }
 
 /// Where one thread's costs go.
-struct Book<'a> {
+struct ThreadCosts<'a> {
     thread: usize,
     opens_regions: bool,
     slots: &'a [Slot],
@@ -146,7 +146,7 @@ struct Book<'a> {
     apart: Option<&'a mut Vec<(usize, usize, NodeCost)>>,
 }
 
-impl Book<'_> {
+impl ThreadCosts<'_> {
     /// It runs for every record, and as a call it would pass the cost through memory.
     #[inline(always)]
     fn charge(&mut self, node: usize, mut cost: NodeCost, split: &mut TimeSplit) {

@@ -16,9 +16,9 @@ pub struct Answers {
 }
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct Names(pub BTreeMap<ModuleId, (Status, Answers)>);
+pub struct StoredSymbols(pub BTreeMap<ModuleId, (Status, Answers)>);
 
-impl Names {
+impl StoredSymbols {
     /// Where one side could not read a module as well as the other, its status stands, so that a warning does too.
     pub fn merge(&mut self, other: Self) {
         for (id, (status, answers)) in other.0 {

@@ -8,7 +8,7 @@ use crate::runs::{PARALLEL, TARGET, TASK, TEAMS, is_construct};
 
 /// Where a node of the tree belongs.
 #[derive(Clone, Copy)]
-pub struct Spot {
+pub struct NamedNode {
     pub path: usize,
     /// The nearest node of the user's own code.
     pub own: NodeId,
@@ -41,9 +41,9 @@ impl Root {
 
 /// The tree's paths without what changes from build to build: lines, addresses and the depth of recursion.
 #[derive(Default)]
-pub struct Names {
+pub struct NamedPaths {
     /// By node.
-    pub spots: Vec<Spot>,
+    pub nodes: Vec<NamedNode>,
     pub paths: Vec<Vec<String>>,
     numbers: HashMap<Vec<String>, usize>,
     steps: HashMap<(Option<usize>, String), usize>,
@@ -52,7 +52,7 @@ pub struct Names {
 
 const SYSTEM_FOLDERS: [&str; 5] = ["/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/", "/usr/include/"];
 
-impl Names {
+impl NamedPaths {
     pub fn of(measurement: &Measurement) -> Self {
         let is_system = |path: &str| SYSTEM_FOLDERS.iter().any(|folder| path.starts_with(folder));
         let libraries = measurement.modules.iter().filter(|(_, used)| !used.is_program && !used.has_constructs);
@@ -63,28 +63,28 @@ impl Names {
             let Location { frame, .. } = tree.location(node);
             let Some(parent) = tree.parent(node) else {
                 let path = names.step(None, &frame.name);
-                names.spots.push(Spot { path, own: node, region: None, in_mpi: false, root: Root::of(frame) });
+                names.nodes.push(NamedNode { path, own: node, region: None, in_mpi: false, root: Root::of(frame) });
                 continue;
             };
-            let mut spot = names.spots[parent.index()];
+            let mut named = names.nodes[parent.index()];
             if frame.kind.is_construct() {
-                spot = Spot { path: names.construct(spot.path, frame), own: node, ..spot };
+                named = NamedNode { path: names.construct(named.path, frame), own: node, ..named };
                 if frame.kind.is_region() {
-                    spot.region = Some(node);
+                    named.region = Some(node);
                 }
             } else if matches!(frame.kind, FrameKind::Function | FrameKind::Unknown) {
                 let name = without_address(&frame.name);
-                spot.path = names.step(Some(spot.path), &name);
-                spot.in_mpi |= frame.module.starts_with("libmpi");
+                named.path = names.step(Some(named.path), &name);
+                named.in_mpi |= frame.module.starts_with("libmpi");
                 let in_header = frame.file.as_ref().is_some_and(|file| is_system(file));
                 if in_header || libraries.contains(frame.module.as_str()) || name.ends_with("@plt") {
                     names.library.insert(name);
                 } else {
-                    spot.own = node;
+                    named.own = node;
                     own.insert(name);
                 }
             }
-            names.spots.push(spot);
+            names.nodes.push(named);
         }
         names.library.retain(|name| !own.contains(name));
         names

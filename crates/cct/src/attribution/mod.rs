@@ -1,12 +1,12 @@
 //! Turns one process's records into costs on the merged tree. `docs/findings.md` explains the model.
 
+mod accounts;
 mod blame;
 mod constructs;
 mod details;
 mod device_blame;
 mod devices;
 mod layout;
-mod ledger;
 pub mod marks;
 mod modules;
 mod sites;

@@ -21,7 +21,7 @@ pub fn float(value: u64) -> f64 {
 
 /// An amount that is handed out by weight in whole units, which add up to it exactly.
 #[derive(Clone, Copy, Default)]
-pub struct Portion {
+pub struct Apportionment {
     amount: f64,
     weights: f64,
     per_weight: f64,
@@ -29,7 +29,7 @@ pub struct Portion {
     given: f64,
 }
 
-impl Portion {
+impl Apportionment {
     pub fn new(amount: f64, weights: f64) -> Self {
         let amount = whole(amount);
         Self { amount, weights, per_weight: ratio(amount, weights), weights_taken: 0.0, given: 0.0 }
@@ -51,13 +51,13 @@ impl Portion {
     }
 }
 
-/// An account. Its portions go to its samples, and what they leave goes to its own node.
+/// An account. Its times go to its samples, and what they leave goes to its own node.
 #[derive(Default)]
-pub struct Entry {
+pub struct DividedAccount {
     pub node: u32,
-    pub cpu: Portion,
-    pub on_cpu: Portion,
-    pub off_cpu: Portion,
+    pub cpu: Apportionment,
+    pub on_cpu: Apportionment,
+    pub off_cpu: Apportionment,
     pub split: TimeSplit,
     is_work: bool,
     /// `None` if the file lost the account.
@@ -66,7 +66,7 @@ pub struct Entry {
     slept: f64,
 }
 
-impl Entry {
+impl DividedAccount {
     /// The wall time that its samples do not explain.
     fn deficit(&self) -> f64 {
         self.wall.filter(|_| self.is_work).map_or(0.0, |wall| (wall - self.cpu.amount).max(0.0))
@@ -79,14 +79,14 @@ impl Entry {
     }
 }
 
-pub struct Ledger<'a> {
+pub struct ThreadAccounts<'a> {
     pub layout: &'a Layout,
-    pub entries: Vec<Entry>,
+    pub entries: Vec<DividedAccount>,
     /// From recorded nodes to entries.
     pub positions: Vec<Option<u32>>,
 }
 
-impl Ledger<'_> {
+impl ThreadAccounts<'_> {
     pub fn open(&mut self, accounts: &[&Account], samples: &[&Samples], thread: &mut ThreadSummary) {
         for account in accounts {
             *self.entry(account.node).wall.get_or_insert(0.0) += account.time as f64;
@@ -102,7 +102,7 @@ impl Ledger<'_> {
     }
 
     #[inline]
-    fn entry(&mut self, node: u64) -> &mut Entry {
+    fn entry(&mut self, node: u64) -> &mut DividedAccount {
         let slot = &self.layout.slots[node as usize];
         let position = self.positions[slot.account as usize].unwrap_or_else(|| self.add_entry(slot));
         &mut self.entries[position as usize]
@@ -110,11 +110,15 @@ impl Ledger<'_> {
 
     #[cold]
     fn add_entry(&mut self, slot: &Slot) -> u32 {
-        self.entries.push(Entry { node: slot.account, is_work: !slot.is_waiting(), ..Entry::default() });
+        self.entries.push(DividedAccount {
+            node: slot.account,
+            is_work: !slot.is_waiting(),
+            ..DividedAccount::default()
+        });
         *self.positions[slot.account as usize].insert(self.entries.len() as u32 - 1)
     }
 
-    fn sum(&self, of: impl Fn(&Entry) -> f64) -> f64 {
+    fn sum(&self, of: impl Fn(&DividedAccount) -> f64) -> f64 {
         self.entries.iter().map(of).sum()
     }
 
@@ -122,18 +126,18 @@ impl Ledger<'_> {
     fn share_cpu(&mut self, thread: &mut ThreadSummary) {
         let sampled = self.sum(|entry| entry.ran);
         thread.cpu = thread.cpu.max(sampled);
-        let wall_if = |entry: &Entry, work: bool| entry.wall.filter(|_| entry.is_work == work).unwrap_or(0.0);
+        let wall_if = |entry: &DividedAccount, work: bool| entry.wall.filter(|_| entry.is_work == work).unwrap_or(0.0);
         let (working, waiting) = (self.sum(|entry| wall_if(entry, true)), self.sum(|entry| wall_if(entry, false)));
         // Without samples, work is taken to have used the CPU before waiting did.
         let in_work = if waiting > 0.0 { thread.cpu.min(working) } else { thread.cpu };
-        let mut by_samples = Portion::new(thread.cpu, sampled);
-        let mut by_wall = [Portion::new(thread.cpu - in_work, waiting), Portion::new(in_work, working)];
+        let mut by_samples = Apportionment::new(thread.cpu, sampled);
+        let mut by_wall = [Apportionment::new(thread.cpu - in_work, waiting), Apportionment::new(in_work, working)];
         for entry in &mut self.entries {
             let cpu = match sampled > 0.0 {
                 true => by_samples.take(entry.ran),
                 false => by_wall[usize::from(entry.is_work)].take(entry.wall.unwrap_or(0.0)),
             };
-            entry.cpu = Portion::new(cpu, entry.ran);
+            entry.cpu = Apportionment::new(cpu, entry.ran);
         }
     }
 
@@ -143,15 +147,15 @@ impl Ledger<'_> {
             self.sum(|entry| entry.wall.filter(|_| entry.is_work).map_or(0.0, |it| it - entry.cpu.amount));
         let off_cpu = unexplained.min(life - thread.cpu).max(0.0);
         let period = ratio(thread.cpu, thread.samples);
-        let (sure, all) = (self.sum(|entry| entry.sure_deficit(period)), self.sum(Entry::deficit));
-        let mut first = Portion::new(off_cpu.min(sure), sure);
-        let mut then = Portion::new(off_cpu - first.amount, all - sure);
+        let (sure, all) = (self.sum(|entry| entry.sure_deficit(period)), self.sum(DividedAccount::deficit));
+        let mut first = Apportionment::new(off_cpu.min(sure), sure);
+        let mut then = Apportionment::new(off_cpu - first.amount, all - sure);
         for entry in &mut self.entries {
             let (wall, sure) = (entry.wall.unwrap_or(entry.cpu.amount), entry.sure_deficit(period));
             let off_cpu = (first.take(sure) + then.take(entry.deficit() - sure)).clamp(0.0, wall);
-            entry.on_cpu = Portion::new(wall - off_cpu, entry.ran);
+            entry.on_cpu = Apportionment::new(wall - off_cpu, entry.ran);
             // Sleep that no wall-clock sample saw is not put on the few that saw some.
-            entry.off_cpu = Portion::new(off_cpu, entry.slept.max(off_cpu / 2.0));
+            entry.off_cpu = Apportionment::new(off_cpu, entry.slept.max(off_cpu / 2.0));
         }
     }
 }

@@ -4,8 +4,8 @@ use omprun_format::read::NodeInfo;
 use omprun_format::vocabulary::NodeKind;
 use rustc_hash::FxHashMap;
 
-use super::{Placer, Slot, Zone};
-use crate::process::modules::Owner;
+use super::{CodeKind, Placer, Slot};
+use crate::attribution::modules::Owner;
 use crate::{Activity, NodeId};
 
 /// It is only a short cut, so a huge tree does without the rest.
@@ -13,14 +13,14 @@ const MOST_STEPS: usize = 200_000;
 
 /// For one tree, one symbolizer and one set of options.
 #[derive(Clone, Debug, Default)]
-pub struct Steps(FxHashMap<(State, Code), State>);
+pub struct Steps(FxHashMap<(Position, Code), Position>);
 
 /// The part of a [`Slot`] that a frame reads or changes. The rest names the process's own nodes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-struct State {
+struct Position {
     nodes: [NodeId; 3],
     activity: Activity,
-    zone: Zone,
+    code_kind: CodeKind,
     in_mpi: bool,
 }
 
@@ -33,9 +33,9 @@ struct Code {
     hides_runtime: bool,
 }
 
-impl State {
-    fn of(Slot { leaf, cursor, user, activity, zone, in_mpi, account: _, region: _, in_target: _ }: Slot) -> Self {
-        Self { nodes: [leaf, cursor, user], activity, zone, in_mpi }
+impl Position {
+    fn of(Slot { leaf, cursor, user, activity, code_kind, in_mpi, account: _, region: _, in_target: _ }: Slot) -> Self {
+        Self { nodes: [leaf, cursor, user], activity, code_kind, in_mpi }
     }
 }
 
@@ -43,13 +43,13 @@ impl Placer<'_> {
     pub(super) fn remembered_frame(&mut self, above: Slot, node: &NodeInfo) -> Slot {
         let Some(module) = self.modules.get(node.module) else { return self.frame(above, node) };
         let (binary, owner, hides_runtime) = (module.binary.number, module.owner, self.hides_runtime);
-        let step = (State::of(above), Code { address: node.address, binary, owner, kind: node.kind, hides_runtime });
-        if let Some(&State { nodes: [leaf, cursor, user], activity, zone, in_mpi }) = self.steps.0.get(&step) {
-            return Slot { leaf, cursor, user, activity, zone, in_mpi, ..above };
+        let step = (Position::of(above), Code { address: node.address, binary, owner, kind: node.kind, hides_runtime });
+        if let Some(&Position { nodes: [leaf, cursor, user], activity, code_kind, in_mpi }) = self.steps.0.get(&step) {
+            return Slot { leaf, cursor, user, activity, code_kind, in_mpi, ..above };
         }
         let slot = self.frame(above, node);
         if self.steps.0.len() < MOST_STEPS {
-            self.steps.0.insert(step, State::of(slot));
+            self.steps.0.insert(step, Position::of(slot));
         }
         slot
     }

@@ -2,10 +2,10 @@
 
 use omprun_format::read::NodeInfo;
 
-use super::{Placer, Slot, Zone};
-use crate::process::devices;
-use crate::process::marks::{self, MARKS};
-use crate::process::modules::{Module, Owner};
+use super::{CodeKind, Placer, Slot};
+use crate::attribution::devices;
+use crate::attribution::marks::{self, MARKS};
+use crate::attribution::modules::{Module, Owner};
 use crate::symbolizer::Symbol;
 use crate::{Activity, FrameKind, Location, Operation, Place, Shared, Tree, base_name, kernels, operation_name};
 
@@ -49,7 +49,7 @@ impl Placer<'_> {
 
     fn awaiting_device(&mut self, slot: Slot) -> Slot {
         let leaf = self.at_callers_line(slot, &MARKS.device_wait);
-        Slot { leaf, zone: Zone::Offload, activity: Activity::DeviceWait, ..slot }
+        Slot { leaf, code_kind: CodeKind::Offload, activity: Activity::DeviceWait, ..slot }
     }
 
     pub(super) fn offload_frame(&mut self, above: Slot, module: &Module, address: u64) -> Slot {
@@ -78,7 +78,8 @@ impl Placer<'_> {
             let caller = self.tree.location(above.user);
             let kernel = kernels::name(symbol, &above.launched_at(self.tree));
             // nvcc launches a kernel through a host function of the same name, whose line is the kernel's definition.
-            let is_stub = above.zone == Zone::Offload && above.user == above.cursor && caller.frame.name == kernel;
+            let is_stub =
+                above.code_kind == CodeKind::Offload && above.user == above.cursor && caller.frame.name == kernel;
             if let Some(launcher) = self.tree.parent(above.user).filter(|_| is_stub && !symbol.is_empty()) {
                 above = Slot { user: launcher, ..above.at(launcher) };
             }
