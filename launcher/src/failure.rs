@@ -2,8 +2,6 @@
 
 use omprun_checkup::Problem;
 
-use crate::terminal;
-
 // The exit statuses are those of `env`.
 pub const OWN_FAILURE: u8 = 125;
 pub const CANNOT_EXECUTE: u8 = 126;
@@ -20,11 +18,5 @@ pub struct Failure {
 impl Failure {
     pub fn new(code: &'static str, message: impl Into<String>, cure: impl Into<String>) -> Self {
         Self { status: OWN_FAILURE, problem: Problem::new(code, message, cure) }
-    }
-
-    /// Prints the failure and returns the exit status.
-    pub fn report(&self) -> u8 {
-        terminal::note_problem(&self.problem);
-        self.status
     }
 }

@@ -38,7 +38,7 @@ pub fn run() -> u8 {
         }
         Err(help) => terminal::printed(help.print()),
     };
-    outcome.map_or_else(|failure| failure.report(), |()| 0)
+    outcome.map_or_else(|failure| terminal::report(&failure), |()| 0)
 }
 
 fn dispatch(options: &Options, signals: &Inherited) -> Result<()> {

@@ -71,7 +71,7 @@ fn run_once(options: &Options, input: &mut Input, signals: &Inherited) -> Result
         let _ = set_pdeathsig(Signal::SIGTERM);
         let redirected = pipe.map_or(Ok(()), |pipe| dup2_stdin(pipe.reader)).map_err(cannot_start);
         let Err(failure) = redirected.and_then(|()| launch::launch(options, signals));
-        std::process::exit(failure.report().into())
+        std::process::exit(terminal::report(&failure).into())
     };
     let mut status = Ok(WaitStatus::StillAlive);
     if let Some(Pipe { reader, writer }) = pipe {

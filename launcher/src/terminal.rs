@@ -20,6 +20,12 @@ pub fn note_problem(problem: &Problem) {
     note(&format!("{}; {}", problem.message, problem.cure));
 }
 
+/// Prints the failure and returns the exit status.
+pub fn report(failure: &Failure) -> u8 {
+    note_problem(&failure.problem);
+    failure.status
+}
+
 pub fn row(label: &str, value: impl std::fmt::Display) -> String {
     format!("  {label:<21}{value}")
 }

@@ -5,29 +5,17 @@
 pub mod callbacks;
 mod linked_in;
 mod offload;
+mod problem;
 mod recording;
 mod stitching;
 
-use std::path::PathBuf;
+use omprun_format::read::Profile;
 
-use omprun_format::read::{ModuleInfo, Profile};
-use serde::Serialize;
+use linked_in::NO_COPIES;
 
+pub use linked_in::Copies;
+pub use problem::Problem;
 pub use stitching::{is_host_runtime, tool_disabled, uses_openmp, vendor, why_no_ompt};
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-pub struct Problem {
-    /// Names the kind of problem for scripts. A code never changes its meaning.
-    pub code: &'static str,
-    pub message: String,
-    pub cure: String,
-}
-
-impl Problem {
-    pub fn new(code: &'static str, message: impl Into<String>, cure: impl Into<String>) -> Self {
-        Self { code, message: message.into(), cure: cure.into() }
-    }
-}
 
 /// The problems of one process, the gravest first. Their texts can hold names from the file, which are not yet safe
 /// for a terminal.
@@ -36,10 +24,6 @@ impl Problem {
 pub fn problems(profile: &Profile) -> Vec<Problem> {
     problems_with_copies(profile, NO_COPIES)
 }
-
-/// Says where a module's file is now, if it knows better than the measured path.
-pub type Copies<'a> = &'a dyn Fn(&ModuleInfo) -> Option<PathBuf>;
-const NO_COPIES: Copies = &|_| None;
 
 /// As [`problems`], for a run whose binaries may have been rebuilt or moved.
 pub fn problems_with_copies(profile: &Profile, copies: Copies) -> Vec<Problem> {
@@ -55,12 +39,4 @@ pub fn problems_with_copies(profile: &Profile, copies: Copies) -> Vec<Problem> {
     problems.extend(recording::slow_timer(profile));
     problems.extend(recording::undersampled(profile));
     problems
-}
-
-/// The first few of a list that can be very long.
-fn some_of(names: &[String]) -> String {
-    const SHOWN: usize = 6;
-    let rest = names.len().saturating_sub(SHOWN);
-    let shown = names[..names.len() - rest].join(", ");
-    if rest == 0 { shown } else { format!("{shown} and {rest} more") }
 }

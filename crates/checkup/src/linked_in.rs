@@ -1,14 +1,16 @@
 //! Finds an OpenMP runtime that was linked statically, by a text that survives stripping.
 
 use std::fs::{File, Metadata};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use object::{Object, ObjectSection, ReadCache};
 use omprun_format::read::{ModuleInfo, Profile};
 use omprun_format::runtime::Runtime;
 use omprun_format::vocabulary::module_flag;
 
-use crate::Copies;
+/// Says where a module's file is now, if it knows better than the measured path.
+pub type Copies<'a> = &'a dyn Fn(&ModuleInfo) -> Option<PathBuf>;
+pub const NO_COPIES: Copies = &|_| None;
 
 /// Each text's first byte stands apart, or a program that holds this table would be taken for a runtime.
 const MARKS: [(u8, &str, Runtime); 2] =

@@ -10,7 +10,8 @@ use omprun_format::vocabulary::process_flag::{
 };
 use omprun_format::vocabulary::{NodeKind, Role, module_flag};
 
-use crate::{Copies, NO_COPIES, Problem, linked_in, some_of};
+use crate::Problem;
+use crate::linked_in::{self, Copies, NO_COPIES};
 
 const EFFECT: &str = "so workers appear under <thread root>, not under the code that opened their region";
 
@@ -215,4 +216,12 @@ pub(crate) fn missing_symbols(profile: &Profile) -> impl Iterator<Item = Problem
             "measure again without --runtime libomp",
         )
     })
+}
+
+/// The first few of a list that can be very long.
+fn some_of(names: &[String]) -> String {
+    const SHOWN: usize = 6;
+    let rest = names.len().saturating_sub(SHOWN);
+    let shown = names[..names.len() - rest].join(", ");
+    if rest == 0 { shown } else { format!("{shown} and {rest} more") }
 }

@@ -22,11 +22,6 @@ pub use cache::{BadLimit, Cache, CacheEntry};
 pub use frame::{Frame, Outlined, Status};
 pub use locate::{ModuleId, Search};
 pub use module::Module;
-pub use names::is_runtime_symbol;
+pub use names::{frame_of_symbol, is_runtime_symbol};
 pub use readers::Readers;
 pub use store::{StoreError, store};
-
-/// The names that a symbol gives where there is no module to ask, as for a GPU kernel.
-pub fn frame_of_symbol(symbol: &str) -> Frame {
-    names::frame(symbol, names::Language::Unknown)
-}

@@ -25,7 +25,7 @@ pub struct ModuleId {
 }
 
 /// Extra places for binaries and debug files. Each is searched by file name, by the original path below it, as a
-/// `.build-id` tree, and as a folder written by [`store`](crate::store).
+/// `.build-id` tree, and as a folder written by `store`.
 #[derive(Clone, Debug, Default)]
 pub struct Search {
     pub folders: Vec<PathBuf>,

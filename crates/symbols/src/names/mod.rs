@@ -58,6 +58,11 @@ pub fn frame(linkage_name: &str, language: Language) -> Frame {
     Frame { function: name.short, full_name: name.full, linkage_name, outlined, ..Frame::default() }
 }
 
+/// The names that a symbol gives where there is no module to ask, as for a GPU kernel.
+pub fn frame_of_symbol(symbol: &str) -> Frame {
+    frame(symbol, Language::Unknown)
+}
+
 /// Puts an outlined body under a parent that is known better than its symbol tells.
 pub fn set_parent(frame: &mut Frame, parent: &str) {
     if let Some(Outlined { parent: Some(old) }) = &mut frame.outlined {
