@@ -10,6 +10,7 @@ use omprun_cct::{Folder, Measurement, Metric, Options, Selection, Warning};
 use omprun_symbols::{BadLimit, Cache};
 
 use crate::args::{self, Costs, Input, Search};
+use crate::sources::{self, Sources};
 use crate::terminal::{note, sentence};
 
 pub struct Loaded {
@@ -105,8 +106,12 @@ pub fn with_progress<T>(work: impl FnOnce(&(dyn Fn(usize) + Sync)) -> T) -> T {
 
 impl Loaded {
     pub fn new(folder: Folder, options: Options, measurement: Measurement) -> Self {
-        options.cache.iter().for_each(|cache| crate::sources::keep(&measurement, cache));
+        options.cache.iter().for_each(|cache| sources::keep(&measurement, cache));
         Self { warnings: omprun_diagnose::warnings(&measurement), folder, options, measurement }
+    }
+
+    pub fn sources(&self) -> Sources<'_> {
+        Sources::of(&self.measurement, &self.folder, &self.options)
     }
 
     /// Each as one text, with its cure.

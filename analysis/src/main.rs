@@ -1,6 +1,7 @@
 //! `ompanalyze`: the command line and text rendering. The analysis is in `omprun_cct` and `omprun_diagnose`.
 
 mod args;
+mod command_line;
 mod commands;
 mod gate;
 mod input;
@@ -16,7 +17,7 @@ use std::process::ExitCode;
 use crate::terminal::Terminal;
 
 fn main() -> ExitCode {
-    let command = args::parse();
+    let command = command_line::parse();
     let mut out = BufWriter::new(UntilClosed(Some(io::stdout().lock())));
     let result = commands::run(command, &mut out, &Terminal::of_stdout());
     result.and_then(|status| Ok(out.flush().map(|()| status)?)).unwrap_or_else(|error| {

@@ -13,13 +13,14 @@ mod threads;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
+use clap::CommandFactory;
 use omprun_cct::Metric;
 use omprun_diagnose::{SCHEMA, units};
 use serde::Serialize;
 
 use self::contexts::Direction;
-use crate::args::Command;
+use crate::command_line::{Command, CommandLine};
 use crate::input::Loaded;
 use crate::terminal::Terminal;
 
@@ -37,6 +38,8 @@ pub fn run(command: Command, out: &mut dyn Write, terminal: &Terminal) -> Result
         Command::Merge(args) => crate::merge::run(&args, out),
         Command::StoreSymbols(args) => store_symbols::run(&args, out),
         Command::Cache(args) => cache::run(&args, out, terminal),
+        Command::WriteManuals { prefix } => omprun_manuals::write(CommandLine::command(), &prefix)
+            .map_err(|error| anyhow!("cannot write below {}: {error}. Name another folder.", prefix.display())),
         Command::Viewer(command) => crate::viewer::run(command, out, terminal),
         Command::Gate(command) => return crate::gate::run(command, out, terminal),
     };

@@ -35,7 +35,7 @@ pub fn run(args: &Source, out: &mut dyn Write, terminal: &Terminal) -> Result<()
     loaded.note_warnings();
     let view = View::new(&loaded.measurement.tree, metric);
     let lines = chosen_lines(args, &loaded.measurement.tree, &view)?;
-    let sources = Sources::of(&loaded);
+    let sources = loaded.sources();
     let by_file = lines.chunk_by(|a, b| a.file == b.file);
     let files: Vec<_> = by_file.map(|lines| (lines, read(&lines[0].file, &sources))).collect();
     let records = files.iter().flat_map(|(lines, text)| {

@@ -11,7 +11,6 @@ use omprun_symbols::ModuleId;
 
 use crate::args::Handover;
 use crate::input;
-use crate::sources::Sources;
 use crate::terminal::{clean, note};
 
 pub fn run(args: &Handover, out: &mut dyn Write) -> Result<()> {
@@ -35,7 +34,7 @@ pub fn run(args: &Handover, out: &mut dyn Write) -> Result<()> {
             stored.extend(files);
         }
         let bytes: u64 = stored.iter().filter_map(|file| Some(file.metadata().ok()?.len())).sum();
-        let sources = args.with_source.then(|| Sources::of(&loaded).carry(&into)).transpose()?;
+        let sources = args.with_source.then(|| loaded.sources().carry(&into)).transpose()?;
         let text = sources.map(|files| format!(" and text from {}", counted(files as f64, "source file")));
         let (files, into) = (counted(stored.len() as f64, "file"), clean(&into.to_string_lossy()));
         writeln!(out, "Stored {files} ({:.1} MB){} in {into}", bytes as f64 / 1e6, text.unwrap_or_default())?;

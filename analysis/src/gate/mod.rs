@@ -10,11 +10,11 @@ mod prose;
 mod wording;
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::{Result, anyhow, bail};
-use clap::{CommandFactory, Subcommand};
+use anyhow::{Result, bail};
+use clap::Subcommand;
 use omprun_compare::{Budgets, CountKind, Decision, ENOUGH_RUNS, Runs, Verdict, baseline};
 
 use self::files::{Reader, about};
@@ -31,11 +31,6 @@ pub enum Command {
     Check(args::Check),
     /// Runs an old and a new build in turn, and fails if the new one is slower
     Alternate(args::Alternate),
-    /// Writes the man pages and the shell completions below PREFIX/share
-    WriteManuals {
-        /// Such as /usr/local or ~/.local
-        prefix: PathBuf,
-    },
 }
 
 pub fn run(command: Command, out: &mut dyn Write, terminal: &Terminal) -> Result<ExitCode> {
@@ -48,11 +43,6 @@ pub fn run(command: Command, out: &mut dyn Write, terminal: &Terminal) -> Result
             (alternate::run(&args)?, destinations)
         }
         Command::Baseline(args) => return write_baseline(&args, out).map(|()| ExitCode::SUCCESS),
-        Command::WriteManuals { prefix } => {
-            omprun_manuals::write(crate::args::CommandLine::command(), &prefix)
-                .map_err(|error| anyhow!("cannot write below {}: {error}. Name another folder.", prefix.display()))?;
-            return Ok(ExitCode::SUCCESS);
-        }
     };
     destinations.write(&outcome, out, terminal)?;
     Ok(ExitCode::from(match outcome.decision() {

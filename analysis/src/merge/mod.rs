@@ -16,7 +16,6 @@ use omprun_cct::{Folder, Options};
 use omprun_diagnose::units::{bytes, counted};
 
 use crate::input::{self, Loaded};
-use crate::sources::Sources;
 use crate::terminal::clean;
 
 #[derive(Args)]
@@ -109,7 +108,7 @@ impl<'a> Batch<'a> {
         let loaded = Loaded::new(folder, self.options.clone(), draft.finish(all, &self.options)?);
         loaded.note_warnings();
         let size: u64 = output.read_dir()?.filter_map(|file| Some(file.ok()?.metadata().ok()?.len())).sum();
-        let sources = Some(Sources::of(&loaded)).filter(|it| self.args.input.with_source || it.are_carried());
+        let sources = Some(loaded.sources()).filter(|it| self.args.input.with_source || it.are_carried());
         let carried = sources.map(|sources| sources.carry(&Folder::open(&output)?.symbols())).transpose()?;
         let text = carried.map(|files| format!(", with text from {}", counted(files as f64, "source file")));
         let threads = counted(loaded.measurement.thread_count() as f64, "thread");

@@ -11,14 +11,13 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use omprun_cct::{Measurement, SourceFile};
+use omprun_cct::{Folder, Measurement, Options, SourceFile};
 use omprun_symbols::{Cache, ModuleId, Readers, Search};
 use omprun_viewer_data::model::{Excerpt, SourceStatus};
 use serde::{Deserialize, Serialize};
 
 use self::carried::Carried;
 use self::on_disk::OnDisk;
-use crate::input::Loaded;
 
 /// Lines given before and after a function's.
 const AROUND: u32 = 5;
@@ -32,7 +31,8 @@ struct Text {
 }
 
 pub struct Sources<'a> {
-    loaded: &'a Loaded,
+    measurement: &'a Measurement,
+    options: &'a Options,
     /// Those with a line in the tree.
     files: BTreeMap<&'a str, SourceFile>,
     carried: Option<Carried>,
@@ -41,8 +41,8 @@ pub struct Sources<'a> {
 }
 
 impl<'a> Sources<'a> {
-    pub fn of(loaded: &'a Loaded) -> Self {
-        let (measurement, mut files) = (&loaded.measurement, BTreeMap::new());
+    pub fn of(measurement: &'a Measurement, folder: &Folder, options: &'a Options) -> Self {
+        let mut files = BTreeMap::new();
         for at in measurement.tree.nodes().map(|node| measurement.tree.location(node)).filter(|at| at.line > 0) {
             let Some(path) = at.file.as_ref().map(|path| path.as_str()) else { continue };
             let file =
@@ -52,7 +52,7 @@ impl<'a> Sources<'a> {
         // A target construct can name its own file.
         let programs = || measurement.modules.iter().filter(|(_, used)| used.is_program).map(|(id, _)| id.clone());
         files.values_mut().filter(|file| file.modules.is_empty()).for_each(|file| file.modules.extend(programs()));
-        Self { loaded, files, carried: Carried::read(&loaded.folder), readers: Cell::new(Readers::All) }
+        Self { measurement, options, files, carried: Carried::read(folder), readers: Cell::new(Readers::All) }
     }
 
     pub fn readers(&self) -> Readers {
@@ -74,11 +74,11 @@ impl<'a> Sources<'a> {
         if !on_disk::is_source(path.as_ref()) {
             return Err(SourceStatus::NotSource);
         }
-        let options = &self.loaded.options;
-        let original = || original(path, &file.modules, &self.loaded.measurement, options.cache.as_ref());
+        let options = self.options;
+        let original = || original(path, &file.modules, self.measurement, options.cache.as_ref());
         let kept = || file.modules.iter().find_map(|id| read_kept(options.cache.as_ref()?, id, path));
         // The user vouches for a copy, whose time says nothing about its content.
-        let elsewhere = || on_disk::below(&options.search_path, path, start_ns(&self.loaded.measurement));
+        let elsewhere = || on_disk::below(&options.search_path, path, start_ns(self.measurement));
         original().or_else(|absent| kept().or_else(elsewhere).ok_or(absent))
     }
 }

@@ -10,7 +10,6 @@ use omprun_viewer_data::model::{self, ReadSource};
 use omprun_viewer_data::page::{MAX_BYTES, Page};
 
 use crate::args::Input;
-use crate::sources::Sources;
 use crate::terminal::note;
 
 #[derive(Args)]
@@ -31,7 +30,7 @@ pub struct Html {
 pub fn run(args: &Html) -> Result<()> {
     let loaded = super::load(&args.input, args.runtime_frames, true)?;
     loaded.note_warnings();
-    let (measurement, sources) = (&loaded.measurement, Sources::of(&loaded));
+    let (measurement, sources) = (&loaded.measurement, loaded.sources());
     let read: ReadSource = &|path| sources.excerpt(path);
     let chosen: Vec<_> = [listed("rank", &args.input.rank), listed("thread", &args.input.thread)].concat();
     let page = Page::of(&model::Input {
