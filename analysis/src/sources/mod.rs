@@ -96,7 +96,7 @@ fn original<'a>(
 ) -> Result<Text, SourceStatus> {
     let found = OnDisk::find(path.as_ref())?;
     let search = Search { folders: cache.iter().map(|cache| cache.folder.clone()).collect() };
-    let built_ns = modules.into_iter().filter_map(|id| id.built_ns(&search)).min();
+    let built_ns = modules.into_iter().filter_map(|id| id.find(&search)).map(|binary| binary.built_ns).min();
     // Another machine may have another version at the same path, and older than the run.
     let host = || fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default();
     if built_ns.is_none() && measurement.main_process().is_none_or(|process| process.host != host().trim_end()) {

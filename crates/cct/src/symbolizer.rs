@@ -49,7 +49,7 @@ impl Symbolizer {
     }
 
     pub fn file_of(&self, module: &ModuleInfo) -> Option<std::path::PathBuf> {
-        self.binary(module).id.find(&self.search)
+        self.binary(module).id.find(&self.search).map(|binary| binary.path)
     }
 
     fn with_id(&self, id: ModuleId) -> Arc<Binary> {

@@ -48,7 +48,7 @@ impl Warnings {
     pub fn add_for_process(&mut self, profile: &Profile, file: &Path, copies: omprun_checkup::Copies) {
         let is_damaged = profile.damage != Damage::default();
         // Samples that the file lost are not the timer's fault.
-        let problems = omprun_checkup::problems_with_copies(profile, copies);
+        let problems = omprun_checkup::problems(profile, copies);
         for problem in problems.into_iter().filter(|it| !is_damaged || it.code != "undersampled") {
             // Ranks have the same problem with different figures.
             let wording = problem.message.replace(|letter: char| letter.is_ascii_digit(), "");

@@ -11,8 +11,6 @@ mod stitching;
 
 use omprun_format::read::Profile;
 
-use linked_in::NO_COPIES;
-
 pub use linked_in::Copies;
 pub use problem::Problem;
 pub use stitching::{is_host_runtime, tool_disabled, uses_openmp, vendor, why_no_ompt};
@@ -21,12 +19,7 @@ pub use stitching::{is_host_runtime, tool_disabled, uses_openmp, vendor, why_no_
 /// for a terminal.
 ///
 /// A file's own damage, and a run that did not finish, are left to whoever knows the file's name.
-pub fn problems(profile: &Profile) -> Vec<Problem> {
-    problems_with_copies(profile, NO_COPIES)
-}
-
-/// As [`problems`], for a run whose binaries may have been rebuilt or moved.
-pub fn problems_with_copies(profile: &Profile, copies: Copies) -> Vec<Problem> {
+pub fn problems(profile: &Profile, copies: Copies) -> Vec<Problem> {
     let mut problems = Vec::from_iter(stitching::missing_symbols(profile));
     problems.extend(recording::stopped(profile));
     problems.extend(recording::never_resumed(profile));

@@ -10,7 +10,6 @@ use omprun_format::vocabulary::module_flag;
 
 /// Says where a module's file is now, if it knows better than the measured path.
 pub type Copies<'a> = &'a dyn Fn(&ModuleInfo) -> Option<PathBuf>;
-pub const NO_COPIES: Copies = &|_| None;
 
 /// Each text's first byte stands apart, or a program that holds this table would be taken for a runtime.
 const MARKS: [(u8, &str, Runtime); 2] =

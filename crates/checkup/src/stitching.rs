@@ -11,7 +11,7 @@ use omprun_format::vocabulary::process_flag::{
 use omprun_format::vocabulary::{NodeKind, Role, module_flag};
 
 use crate::Problem;
-use crate::linked_in::{self, Copies, NO_COPIES};
+use crate::linked_in::{self, Copies};
 
 const EFFECT: &str = "so workers appear under <thread root>, not under the code that opened their region";
 
@@ -70,7 +70,7 @@ fn ran_a_shared_runtime(profile: &Profile) -> bool {
 pub fn uses_openmp(profile: &Profile) -> bool {
     profile.nodes.iter().any(|node| node.kind.is_construct())
         || ran_a_shared_runtime(profile)
-        || static_runtime(profile, NO_COPIES).is_some()
+        || static_runtime(profile, &|_| None).is_some()
 }
 
 /// A runtime turns to `OMP_TOOL_LIBRARIES` only after our library, so those tools never run in its place.
@@ -87,7 +87,7 @@ pub fn why_no_ompt(profile: &Profile) -> Option<&'static str> {
         return None;
     } else if profile.has(TOOL_DISABLED) {
         "OMP_TOOL is disabled"
-    } else if static_runtime(profile, NO_COPIES).is_some() {
+    } else if static_runtime(profile, &|_| None).is_some() {
         "the runtime is linked statically and did not call it"
     } else if runtimes(profile).next().is_none() {
         "there is no OpenMP runtime to do so"

@@ -61,7 +61,7 @@ impl Run {
     /// Each phrase is looked for in its problem's message and cure.
     #[track_caller]
     fn has(&self, expected: &[(&str, &str)]) {
-        let found = problems(&self.profile());
+        let found = problems(&self.profile(), &|_| None);
         assert!(found.iter().map(|it| it.code).eq(expected.iter().map(|it| it.0)), "{found:#?}");
         for (problem, (_, phrase)) in found.iter().zip(expected) {
             assert!(format!("{}; {}", problem.message, problem.cure).contains(phrase), "no {phrase:?} in {problem:#?}");
@@ -141,7 +141,7 @@ fn every_loss_has_its_own_code_and_its_count() {
     for &cause in Loss::ALL {
         run.0.record(<Lost>::KIND, Lost { cause: cause as u64, count: 4711 }.to_words());
     }
-    let found = problems(&run.profile());
+    let found = problems(&run.profile(), &|_| None);
     assert_eq!(found.iter().map(|it| it.code).collect::<std::collections::BTreeSet<_>>().len(), Loss::ALL.len());
     assert!(found.iter().all(|it| it.message.contains("4711")));
 }
@@ -218,6 +218,7 @@ fn offload_that_is_refused_unreported_or_on_the_host_is_told_apart() {
 
 #[test]
 fn a_vendors_problem_keeps_its_cause_and_cure() {
-    let found = problems(&Run::new(0).text(Topic::GpuProblem, "CUPTI is taken; end the other profiler").profile());
+    let found =
+        problems(&Run::new(0).text(Topic::GpuProblem, "CUPTI is taken; end the other profiler").profile(), &|_| None);
     assert_eq!(found, [omprun_checkup::Problem::new("gpu-not-measured", "CUPTI is taken", "end the other profiler")]);
 }

@@ -80,7 +80,7 @@ impl Cache {
             return mark_as_used(&copy, &kept).map(|()| false);
         }
         // What is at the path now may be another build.
-        if id.built_ns(&Search::default()).is_none() {
+        if id.find(&Search::default()).is_none() {
             return Ok(false);
         }
         if original.len() > self.limit_bytes {

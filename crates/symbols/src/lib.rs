@@ -20,7 +20,7 @@ mod unwind_table;
 
 pub use cache::{BadLimit, Cache, CacheEntry};
 pub use frame::{Frame, Outlined, Status};
-pub use locate::{ModuleId, Search};
+pub use locate::{FoundBinary, ModuleId, Search};
 pub use module::Module;
 pub use names::{frame_of_symbol, is_runtime_symbol};
 pub use readers::Readers;

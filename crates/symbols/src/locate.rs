@@ -24,6 +24,12 @@ pub struct ModuleId {
     pub modified_ns: u64,
 }
 
+pub struct FoundBinary {
+    pub path: PathBuf,
+    /// When the measured file was written, in nanoseconds since 1970.
+    pub built_ns: u64,
+}
+
 /// Extra places for binaries and debug files. Each is searched by file name, by the original path below it, as a
 /// `.build-id` tree, and as a folder written by `store`.
 #[derive(Clone, Debug, Default)]
@@ -55,13 +61,9 @@ impl ModuleId {
     }
 
     /// The measured file, or a copy of it.
-    pub fn find(&self, search: &Search) -> Option<PathBuf> {
-        Locator::new(self, search).binary().ok().map(|image| image.path)
-    }
-
-    /// When the measured file was written, in nanoseconds since 1970, if it or a copy can be found.
-    pub fn built_ns(&self, search: &Search) -> Option<u64> {
-        Locator::new(self, search).binary().ok().map(|image| image.modified_ns)
+    pub fn find(&self, search: &Search) -> Option<FoundBinary> {
+        let image = Locator::new(self, search).binary().ok()?;
+        Some(FoundBinary { path: image.path, built_ns: image.modified_ns })
     }
 
     /// The name of the folder that its files are stored in.

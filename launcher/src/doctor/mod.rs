@@ -68,7 +68,7 @@ pub fn run(options: &Options) -> Result<()> {
         // What a runtime did before it crashed in the probe says nothing of a real run.
         for profile in trial.profiles_of_interest().into_iter().filter(|_| !(is_probe && trial.has_failed())) {
             let process = ProcessFacts::of(profile);
-            problems.extend(omprun_checkup::problems(profile));
+            problems.extend(omprun_checkup::problems(profile, &|_| None));
             problems.extend(process.debug_info_problems().filter(|_| trial.saw_openmp()));
             processes.push(process);
         }
