@@ -4,6 +4,8 @@ use std::io::{self, IsTerminal, Write};
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
+pub use omprun_io::clean;
+
 #[derive(Clone, Copy)]
 pub enum Style {
     Plain,
@@ -84,14 +86,6 @@ impl Terminal {
 pub fn note(text: &str) {
     // If stderr is gone there is nobody to tell.
     let _ = writeln!(io::stderr(), "ompanalyze: {}", clean(text));
-}
-
-/// Spells out the characters that would move the cursor, start an escape sequence or reorder the line.
-pub fn clean(text: &str) -> String {
-    let is_unsafe = |it: char| it.is_control() || matches!(it, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    let mut clean = String::with_capacity(text.len());
-    text.chars().for_each(|it| if is_unsafe(it) { clean.extend(it.escape_default()) } else { clean.push(it) });
-    clean
 }
 
 /// With a capital and a full stop.

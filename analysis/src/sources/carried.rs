@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Result, anyhow};
 use omprun_cct::Folder;
-use omprun_symbols::Readers;
+use omprun_io::Readers;
 use omprun_viewer_data::model::{Excerpt, SourceStatus};
 use serde::{Deserialize, Serialize};
 

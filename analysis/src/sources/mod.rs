@@ -12,7 +12,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use omprun_cct::{Folder, Measurement, Options, SourceFile};
-use omprun_symbols::{Cache, ModuleId, Readers, Search};
+use omprun_io::Readers;
+use omprun_symbols::{Cache, ModuleId, Search};
 use omprun_viewer_data::model::{Excerpt, SourceStatus};
 use serde::{Deserialize, Serialize};
 

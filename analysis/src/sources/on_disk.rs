@@ -6,7 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use omprun_format::runtime::is_system_file;
-use omprun_symbols::Readers;
+use omprun_io::Readers;
 use omprun_viewer_data::model::SourceStatus;
 
 use super::Text;

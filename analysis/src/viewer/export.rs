@@ -54,7 +54,7 @@ pub fn run(args: &Export, out: &mut dyn Write) -> Result<()> {
         ExportFormat::Hatchet => hatchet::write(out, &measurement.tree),
     };
     match &args.output {
-        Some(path) => super::write_file(path, omprun_symbols::Readers::All, write),
+        Some(path) => super::write_file(path, omprun_io::Readers::All, write),
         None => Ok(write(out)?),
     }
 }

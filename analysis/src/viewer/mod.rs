@@ -11,7 +11,7 @@ use std::path::Path;
 use anyhow::{Result, anyhow};
 use clap::Subcommand;
 use omprun_cct::{Options, Selection};
-use omprun_symbols::Readers;
+use omprun_io::Readers;
 
 use crate::args::Input;
 use crate::input::{self, Loaded};

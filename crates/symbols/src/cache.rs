@@ -4,10 +4,11 @@
 
 use crate::locate::Part;
 use crate::store::store_for;
-use crate::{ModuleId, Readers, Search};
+use crate::{ModuleId, Search};
 use nix::unistd::{AccessFlags, eaccess, geteuid};
 use omprun_format::runtime::is_system_file;
 use omprun_format::stored::{BINARY, CLAIM, ORIGIN, STALE_CLAIM_S, USE_PRECISION_S};
+use omprun_io::Readers;
 use std::fs::{self, DirBuilder, File, FileTimes, Metadata};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};

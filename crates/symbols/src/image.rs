@@ -1,8 +1,8 @@
 //! The bytes of one ELF file.
 
-use crate::Readers;
 use memmap2::Mmap;
 use object::{Object, ObjectSection};
+use omprun_io::Readers;
 use std::fs::{self, OpenOptions};
 use std::io;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};

@@ -1,9 +1,9 @@
 //! Copies a module's files, so that a measurement can be analyzed elsewhere or after a rebuild.
 
-use crate::Readers;
 use crate::dwarf::{self, Arenas};
 use crate::image::Image;
 use crate::locate::{Locator, ModuleId, Part, Search};
+use omprun_io::Readers;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 use std::{fs, io};
