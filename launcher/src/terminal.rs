@@ -3,17 +3,14 @@
 use std::io::{self, ErrorKind, Write};
 
 use omprun_checkup::Problem;
+use omprun_io::clean;
 use serde::Serialize;
 
 use crate::failure::{Failure, Result};
 
-pub fn printable(text: &str) -> String {
-    text.chars().map(|it| if it.is_control() { it.escape_default().to_string() } else { it.into() }).collect()
-}
-
 /// One write, so that the lines of several ranks stay whole. A closed or full stream must not keep the program from running.
 pub fn note(line: &str) {
-    let _ = io::stderr().write_all(format!("omprun: {}\n", printable(line)).as_bytes());
+    let _ = io::stderr().write_all(format!("omprun: {}\n", clean(line)).as_bytes());
 }
 
 pub fn note_problem(problem: &Problem) {
@@ -32,7 +29,7 @@ pub fn row(label: &str, value: impl std::fmt::Display) -> String {
 
 pub fn print_lines(lines: impl IntoIterator<Item = String>) -> Result<()> {
     let mut out = io::stdout().lock();
-    printed(lines.into_iter().try_for_each(|line| writeln!(out, "{}", printable(line.trim_end()))))
+    printed(lines.into_iter().try_for_each(|line| writeln!(out, "{}", clean(line.trim_end()))))
 }
 
 pub fn print_json(value: &impl Serialize) -> Result<()> {

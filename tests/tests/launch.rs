@@ -214,4 +214,5 @@ fn the_list_of_events_agrees_with_what_runs() {
 fn names_reach_the_terminal_as_text() {
     let outcome = omprun_with(&["--", "\x1b[31m\nred"]).bare();
     assert_refused(&outcome, 127, &[r"\u{1b}[31m\nred"]);
+    assert_refused(&omprun_with(&["left\u{202e}right"]).bare(), 127, &[r"left\u{202e}right"]);
 }
