@@ -3,7 +3,7 @@
 //! The ranks of a job must agree on a folder and a run id without talking to each other. Each derives them from what
 //! its launcher says alike on every host, and differently for its next job.
 
-use std::{env, fs};
+use std::env;
 
 use omprun_format::rank;
 
@@ -91,11 +91,9 @@ impl HydraProxy {
         const START_TIME: usize = 19;
         let mut pid = std::os::unix::process::parent_id().to_string();
         loop {
-            let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
-            let stat = String::from_utf8_lossy(&stat);
+            let stat = omprun_io::read_text(format!("/proc/{pid}/stat")).ok()?;
             let fields: Vec<_> = stat.rsplit_once(')')?.1.split_whitespace().collect();
-            let command = fs::read(format!("/proc/{pid}/cmdline")).ok()?;
-            let command = String::from_utf8_lossy(&command);
+            let command = omprun_io::read_text(format!("/proc/{pid}/cmdline")).ok()?;
             let mut words = command.split('\0');
             if words.next()?.ends_with("pmi_proxy") {
                 let control_port = words.skip_while(|word| *word != "--control-port").nth(1)?.to_owned();

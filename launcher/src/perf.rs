@@ -1,6 +1,5 @@
 //! Asks the kernel whether an event can be sampled here, and explains a refusal.
 
-use std::fs;
 use std::os::fd::{FromRawFd, OwnedFd};
 
 use nix::errno::Errno;
@@ -18,7 +17,7 @@ pub fn paranoid_level() -> Option<i64> {
 }
 
 fn setting(name: &str) -> Option<i64> {
-    fs::read_to_string(format!("/proc/sys/kernel/{name}")).ok()?.trim().parse().ok()
+    omprun_io::read_text(format!("/proc/sys/kernel/{name}")).ok()?.trim().parse().ok()
 }
 
 /// Opens the event on this thread as the library will, and closes it again.

@@ -98,7 +98,7 @@ pub fn text(path: &Path) -> Result<String> {
             path.display()
         );
     }
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+    Ok(omprun_io::decode(&bytes))
 }
 
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {

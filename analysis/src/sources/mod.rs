@@ -12,7 +12,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use omprun_cct::{Folder, Measurement, Options, SourceFile};
-use omprun_io::Readers;
+use omprun_io::{Readers, read_text};
 use omprun_symbols::{Cache, ModuleId, Search};
 use omprun_viewer_data::model::{Excerpt, SourceStatus};
 use serde::{Deserialize, Serialize};
@@ -99,7 +99,7 @@ fn original<'a>(
     let search = Search { folders: cache.iter().map(|cache| cache.folder.clone()).collect() };
     let built_ns = modules.into_iter().filter_map(|id| id.find(&search)).map(|binary| binary.built_ns).min();
     // Another machine may have another version at the same path, and older than the run.
-    let host = || fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default();
+    let host = || read_text("/proc/sys/kernel/hostname").unwrap_or_default();
     if built_ns.is_none() && measurement.main_process().is_none_or(|process| process.host != host().trim_end()) {
         return Err(SourceStatus::Missing);
     }

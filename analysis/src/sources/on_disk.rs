@@ -1,12 +1,12 @@
 //! Finds source files, and tells them from other files.
 
-use std::fs::{self, Metadata};
+use std::fs::Metadata;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use omprun_format::runtime::is_system_file;
-use omprun_io::Readers;
+use omprun_io::{Readers, read_text};
 use omprun_viewer_data::model::SourceStatus;
 
 use super::Text;
@@ -54,7 +54,7 @@ impl OnDisk {
     }
 
     pub fn read(&self, path: &str) -> Option<Text> {
-        let text = encoding_rs::UTF_8.decode(&fs::read(&self.real_path).ok()?).0.into_owned();
+        let text = read_text(&self.real_path).ok()?;
         Some(Text { path: path.to_owned(), readers: Readers::of(&self.metadata), text })
     }
 }

@@ -4,4 +4,4 @@ mod readers;
 mod text;
 
 pub use readers::Readers;
-pub use text::clean;
+pub use text::{clean, decode, read_text};

@@ -8,7 +8,7 @@ use crate::{ModuleId, Search};
 use nix::unistd::{AccessFlags, eaccess, geteuid};
 use omprun_format::runtime::is_system_file;
 use omprun_format::stored::{BINARY, CLAIM, ORIGIN, STALE_CLAIM_S, USE_PRECISION_S};
-use omprun_io::Readers;
+use omprun_io::{Readers, read_text};
 use std::fs::{self, DirBuilder, File, FileTimes, Metadata};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
@@ -101,7 +101,7 @@ impl Cache {
             let changed = folder.symlink_metadata().ok().filter(Metadata::is_dir)?.modified().ok()?;
             let used = folder.join(BINARY).metadata().and_then(|binary| binary.accessed()).unwrap_or(UNIX_EPOCH);
             let files = fs::read_dir(&folder).ok()?.filter_map(|file| file.ok()?.metadata().ok());
-            let origin = String::from_utf8_lossy(&fs::read(folder.join(ORIGIN)).unwrap_or_default()).into_owned();
+            let origin = read_text(folder.join(ORIGIN)).unwrap_or_default();
             Some(CacheEntry { bytes: files.map(|file| file.len()).sum(), last_used: used.max(changed), origin, folder })
         };
         let folders = fs::read_dir(&self.folder).into_iter().flatten().flatten();

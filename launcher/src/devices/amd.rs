@@ -26,13 +26,13 @@ fn numbered_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
 
 /// Empty for a device that this job's control group may not use.
 fn properties(folder: &Path) -> HashMap<String, u64> {
-    let text = fs::read_to_string(folder.join("properties")).unwrap_or_default();
+    let text = omprun_io::read_text(folder.join("properties")).unwrap_or_default();
     let pairs = text.lines().filter_map(|line| line.split_once(' '));
     pairs.filter_map(|(name, value)| Some((name.to_owned(), value.parse().ok()?))).collect()
 }
 
 fn line_in(file: PathBuf) -> Option<String> {
-    Some(fs::read_to_string(file).ok()?.trim().to_owned()).filter(|line| !line.is_empty())
+    Some(omprun_io::read_text(file).ok()?.trim().to_owned()).filter(|line| !line.is_empty())
 }
 
 /// CPUs are nodes too.

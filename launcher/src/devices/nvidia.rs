@@ -1,7 +1,5 @@
 //! NVIDIA's devices, from the CUDA driver API.
 
-use std::fs;
-
 use libloading::Library;
 
 use super::apart::{call, load, text_in};
@@ -30,7 +28,7 @@ pub fn devices() -> Answer {
         call!(cuda, cuDeviceGetCount(&mut count => *mut i32))?;
     }
     let api = format!("CUDA {}.{}", version / 1000, version % 1000 / 10);
-    let module = fs::read_to_string("/sys/module/nvidia/version");
+    let module = omprun_io::read_text("/sys/module/nvidia/version");
     let driver = module.map_or_else(|_| api.clone(), |module| format!("{}, {api}", module.trim()));
     (0..count).map(|ordinal| describe(cuda, ordinal, &driver)).collect()
 }
