@@ -1,8 +1,12 @@
 //! Text that fits the terminal, and that cannot command it.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+use anstream::{AutoStream, ColorChoice};
+use anstyle::{AnsiColor, Effects};
+use textwrap::{WordSeparator, WordSplitter};
+use unicode_truncate::UnicodeTruncateStr;
+use unicode_width::UnicodeWidthStr;
 
 pub use omprun_io::clean;
 
@@ -19,6 +23,22 @@ pub enum Style {
     Cyan,
 }
 
+impl Style {
+    fn ansi(self) -> anstyle::Style {
+        match self {
+            Self::Plain => anstyle::Style::new(),
+            Self::Bold => Effects::BOLD.into(),
+            Self::Dim => Effects::DIMMED.into(),
+            Self::Red => AnsiColor::Red.on_default(),
+            Self::Green => AnsiColor::Green.on_default(),
+            Self::Yellow => AnsiColor::Yellow.on_default(),
+            Self::Blue => AnsiColor::Blue.on_default(),
+            Self::Magenta => AnsiColor::Magenta.on_default(),
+            Self::Cyan => AnsiColor::Cyan.on_default(),
+        }
+    }
+}
+
 pub struct Terminal {
     /// `None` in a pipe or a file, where names are never cut.
     pub width: Option<usize>,
@@ -28,12 +48,10 @@ pub struct Terminal {
 impl Terminal {
     pub fn of_stdout() -> Self {
         const NARROWEST: usize = 40;
-        let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+        let named = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok()).filter(|width| *width > 0);
         let measured = || terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| width.0.into());
-        let width =
-            variable("COLUMNS").and_then(|columns| columns.parse().ok()).filter(|width| *width > 0).or_else(measured);
-        let wanted = variable("NO_COLOR").is_none() && variable("TERM").is_none_or(|term| term != "dumb");
-        Self { width: width.map(|width: usize| width.max(NARROWEST)), colour: wanted && io::stdout().is_terminal() }
+        let width = named.or_else(measured).map(|width: usize| width.max(NARROWEST));
+        Self { width, colour: AutoStream::choice(&io::stdout()) != ColorChoice::Never }
     }
 
     /// For a table that must stay on one screen, also in a log file.
@@ -46,19 +64,8 @@ impl Terminal {
     }
 
     pub fn paint(&self, style: Style, text: &str) -> String {
-        let code = match style {
-            _ if !self.colour || text.is_empty() => return text.to_owned(),
-            Style::Plain => return text.to_owned(),
-            Style::Bold => 1,
-            Style::Dim => 2,
-            Style::Red => 31,
-            Style::Green => 32,
-            Style::Yellow => 33,
-            Style::Blue => 34,
-            Style::Magenta => 35,
-            Style::Cyan => 36,
-        };
-        format!("\x1b[{code}m{text}\x1b[0m")
+        let style = style.ansi();
+        if self.colour && !text.is_empty() { format!("{style}{text}{style:#}") } else { text.to_owned() }
     }
 
     /// One line, cut to fit.
@@ -69,13 +76,16 @@ impl Terminal {
     /// Wrapped text, with `lead` before its first line and as many spaces before the others.
     pub fn paragraph(&self, out: &mut dyn Write, lead: &str, style: Style, text: &str) -> io::Result<()> {
         let room = self.prose_width() - lead.width();
-        let mut lines: Vec<String> = Vec::new();
-        for word in clean(text).split(' ').filter(|word| !word.is_empty()) {
-            match lines.last_mut() {
-                Some(line) if line.width() + 1 + word.width() <= room => *line += &format!(" {word}"),
-                _ => lines.push(if self.width.is_some() { cut_start(word, room) } else { word.to_owned() }),
-            }
-        }
+        let longest_word = if self.width.is_some() { room } else { usize::MAX };
+        let words: Vec<_> =
+            clean(text).split(' ').filter(|word| !word.is_empty()).map(|word| cut_start(word, longest_word)).collect();
+        let text = words.join(" ");
+        // A path or an option stays on one line, so that it can be copied.
+        let options = textwrap::Options::new(room)
+            .word_separator(WordSeparator::AsciiSpace)
+            .word_splitter(WordSplitter::NoHyphenation)
+            .break_words(false);
+        let lines = textwrap::wrap(&text, options).into_iter().filter(|line| !line.is_empty());
         let indent = " ".repeat(lead.width());
         let leads = std::iter::once(lead).chain(std::iter::repeat(indent.as_str()));
         leads.zip(lines).try_for_each(|(lead, line)| writeln!(out, "{lead}{}", self.paint(style, &line)))
@@ -95,7 +105,10 @@ pub fn sentence(text: &str) -> String {
 }
 
 pub fn cut(text: &str, width: usize) -> String {
-    if text.width() <= width { text.to_owned() } else { fitting(text.chars(), width).chain(['…']).collect() }
+    if text.width() <= width {
+        return text.to_owned();
+    }
+    format!("{}…", text.unicode_truncate(width.saturating_sub(1)).0)
 }
 
 /// Keeps the end, which says more of a path.
@@ -103,15 +116,44 @@ fn cut_start(text: &str, width: usize) -> String {
     if text.width() <= width {
         return text.to_owned();
     }
-    let kept: Vec<_> = fitting(text.chars().rev(), width).chain(['…']).collect();
-    kept.into_iter().rev().collect()
+    format!("…{}", text.unicode_truncate_start(width.saturating_sub(1)).0)
 }
 
-/// As many letters as leave one column free.
-fn fitting(letters: impl Iterator<Item = char>, width: usize) -> impl Iterator<Item = char> {
-    let mut used = 0;
-    letters.take_while(move |letter| {
-        used += letter.width().unwrap_or(0);
-        used < width
-    })
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn paragraph(width: Option<usize>, text: &str) -> String {
+        let mut out = Vec::new();
+        Terminal { width, colour: false }.paragraph(&mut out, "1. ", Style::Bold, text).unwrap();
+        String::from_utf8(out).unwrap()
+    }
+
+    #[test]
+    fn a_paragraph_breaks_only_at_spaces() {
+        assert_eq!(paragraph(Some(20), "Name it in  --search-path now"), "1. Name it in\n   --search-path now\n");
+        assert_eq!(paragraph(Some(20), ""), "");
+    }
+
+    #[test]
+    fn a_long_word_keeps_its_end_on_a_terminal_and_is_whole_in_a_pipe() {
+        assert_eq!(paragraph(Some(13), "in /home/me/src/mesh.c"), "1. in\n   …rc/mesh.c\n");
+        let path = "/a-b".repeat(50);
+        assert_eq!(paragraph(None, &format!("in {path}")), format!("1. in\n   {path}\n"));
+    }
+
+    #[test]
+    fn a_cut_counts_columns_and_keeps_accents_with_their_letters() {
+        assert_eq!([cut("計算する", 8), cut("計算する", 6), cut("計算する", 1)], ["計算する", "計算…", "…"]);
+        assert_eq!([cut("ae\u{301}io", 3), cut_start("ae\u{301}io", 3)], ["ae\u{301}…", "…io"]);
+    }
+
+    #[test]
+    fn only_our_own_styles_reach_the_terminal() {
+        let (terminal, mut out) = (Terminal { width: None, colour: true }, Vec::new());
+        terminal.line(&mut out, Style::Red, "a\x1b[2J").unwrap();
+        terminal.paragraph(&mut out, "", Style::Dim, "b\nc").unwrap();
+        terminal.line(&mut out, Style::Plain, "d").unwrap();
+        assert_eq!(String::from_utf8(out).unwrap(), "\x1b[31ma\\u{1b}[2J\x1b[0m\n\x1b[2mb\\nc\x1b[0m\nd\n");
+    }
 }

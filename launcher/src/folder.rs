@@ -1,10 +1,10 @@
 //! The measurement folder and the run's id. A folder holds one run, and no run is mixed with another or destroyed.
 
 use std::ffi::OsStr;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, RandomState};
+use std::fs;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
-use std::{fs, mem, ptr};
 
 use nix::unistd::{AccessFlags, eaccess};
 use omprun_format::settings::FilePrefix;
@@ -34,8 +34,9 @@ impl Drop for Made {
     }
 }
 
+/// From the kernel: the runs of `--repeat` are forks, which would all inherit one generator's state.
 pub fn random_id() -> u64 {
-    RandomState::new().hash_one(std::process::id())
+    getrandom::u64().expect("the kernel gives random numbers")
 }
 
 /// The same in every process of one build.
@@ -162,13 +163,7 @@ fn plain_name(program: &OsStr) -> String {
 }
 
 fn local_time() -> String {
-    // SAFETY: all zeros are a valid `tm`, and both pointers are to live values.
-    let libc::tm { tm_year, tm_mon, tm_mday, tm_hour, tm_min, tm_sec, .. } = unsafe {
-        let mut time = mem::zeroed();
-        libc::localtime_r(&libc::time(ptr::null_mut()), &mut time);
-        time
-    };
-    format!("{}{:02}{tm_mday:02}-{tm_hour:02}{tm_min:02}{tm_sec:02}", tm_year + 1900, tm_mon + 1)
+    jiff::Zoned::now().strftime("%Y%m%d-%H%M%S").to_string()
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsStr;
+use std::io::ErrorKind;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -106,11 +107,13 @@ impl Libomp {
             return Ok(self.path.clone());
         }
         let link = library.with_file_name(format!("libomp-{:016x}.so", folder::stable_id(&self.path)));
-        library::unless_another_rank_won(std::os::unix::fs::symlink(&self.path, &link)).map_err(|error| {
-            let message = format!("cannot use {} as libomp: making a link to it: {error}", self.path.display());
-            Failure::new("not-libomp", message, "copy it to a path without spaces or colons")
-        })?;
-        Ok(link)
+        match std::os::unix::fs::symlink(&self.path, &link) {
+            Err(error) if error.kind() != ErrorKind::AlreadyExists => {
+                let message = format!("cannot use {} as libomp: making a link to it: {error}", self.path.display());
+                Err(Failure::new("not-libomp", message, "copy it to a path without spaces or colons"))
+            }
+            _ => Ok(link),
+        }
     }
 }
 
@@ -132,7 +135,7 @@ fn libraries_of(program: &Path, loader: &Path) -> Result<Vec<PathBuf>> {
         .and_then(|program| Command::new(loader).arg("--list").arg(program).stdin(Stdio::null()).output())
         .map_err(|error| unchecked(program, &error.to_string()))?;
     if !listing.status.success() {
-        return Err(unchecked(program, String::from_utf8_lossy(&listing.stderr).trim()));
+        return Err(unchecked(program, omprun_io::decode(&listing.stderr).trim()));
     }
     Ok(listing.stdout.split(|&byte| byte == b'\n').filter_map(listed_path).collect())
 }

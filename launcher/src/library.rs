@@ -1,14 +1,15 @@
 //! Unpacks the embedded measurement library to where the loader can map it, and nobody else can replace it.
 
-use std::fs::{self, DirBuilder, File, Permissions};
+use std::fs::File;
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::{env, iter};
 
 use nix::sys::statvfs::{FsFlags, statvfs};
 use nix::unistd::geteuid;
+use omprun_io::{Existing, is_private, make_folder, make_private_folder, write_whole};
 
 use crate::elf;
 use crate::failure::{Failure, Result};
@@ -17,6 +18,8 @@ static CONTENT: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libomprun.so")
 const NAME: &str = concat!("libomprun-", env!("OMPRUN_LIBRARY_HASH"), ".so");
 
 const WRITABLE_BY_OTHERS: u32 = 0o022;
+/// Others may read the library: a child that has changed its user still has it in `LD_PRELOAD`.
+const FOLDER_MODE: u32 = 0o755;
 
 pub fn unpack() -> Result<PathBuf> {
     let mut refusals = Vec::new();
@@ -65,35 +68,18 @@ fn private_folder(base: &Path, name: &str) -> io::Result<PathBuf> {
         }
     }
     let folder = base.join(name);
-    // Others may read it: a child that has changed its user still has the library in LD_PRELOAD.
-    make_folder(&folder, 0o755)?;
-    let found = folder.symlink_metadata()?;
-    if found.is_dir() && is_private(&found) { Ok(folder) } else { refuse("omprun's folder in it is not private") }
-}
-
-fn make_folder(path: &Path, mode: u32) -> io::Result<()> {
-    if path.exists() { Ok(()) } else { unless_another_rank_won(DirBuilder::new().mode(mode).create(path)) }
-}
-
-pub fn unless_another_rank_won(creation: io::Result<()>) -> io::Result<()> {
-    creation.or_else(|error| if error.kind() == ErrorKind::AlreadyExists { Ok(()) } else { Err(error) })
-}
-
-fn is_private(file: &fs::Metadata) -> bool {
-    file.uid() == geteuid().as_raw() && file.mode() & WRITABLE_BY_OTHERS == 0
+    make_private_folder(&folder, FOLDER_MODE)?;
+    Ok(folder)
 }
 
 fn unpack_in(folder: &Path) -> io::Result<PathBuf> {
     let path = folder.join(NAME);
-    let is_damaged = match File::open(&path) {
-        Ok(file) if is_private(&file.metadata()?) && *elf::map(&file)? == *CONTENT => return Ok(path),
-        Ok(_) => true,
-        Err(error) => error.kind() != ErrorKind::NotFound,
+    let existing = match File::open(&path) {
+        Ok(file) if is_private(&file.metadata()?, FOLDER_MODE) && *elf::map(&file)? == *CONTENT => return Ok(path),
+        // Over NFS, replacing a copy that another rank has just made would take it away from those that have mapped it.
+        Err(error) if error.kind() == ErrorKind::NotFound => Existing::Keep,
+        _ => Existing::Replace,
     };
-    let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(0o644)).tempfile_in(folder)?;
-    file.write_all(CONTENT)?;
-    // Over NFS, replacing a sound copy would take it away from the ranks on other hosts that have mapped it.
-    let stored = if is_damaged { file.persist(&path) } else { file.persist_noclobber(&path) };
-    unless_another_rank_won(stored.map(drop).map_err(io::Error::from))?;
+    write_whole(&path, 0o644, existing, |file| file.write_all(CONTENT))?;
     Ok(path)
 }

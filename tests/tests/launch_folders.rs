@@ -24,6 +24,20 @@ fn each_run_gets_a_new_folder_and_names_it() {
 }
 
 #[test]
+fn a_folder_is_named_after_the_local_time() {
+    // The second zone is 14 hours ahead.
+    for zone in ["UTC0", "XXX-14"] {
+        let here = scratch();
+        let now = || succeeds(Job::new("date").arg("+omprun-true-%Y%m%d-%H%M%S").env("TZ", zone)).stdout;
+        let before = now();
+        succeeds(within(&here, omprun_with(&["true"]).env("TZ", zone)));
+        let (after, folders) = (now(), entries(&here));
+        let name = folders[0].file_name().unwrap().to_str().unwrap();
+        assert!((before.trim()..=after.trim()).contains(&name), "{name} is not between {before} and {after}");
+    }
+}
+
+#[test]
 fn the_command_in_the_note_can_be_pasted() {
     let here = scratch();
     let note = succeeds(within(&here, omprun_with(&["--output=-lös $ung/it's", "true"]))).stderr;

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Result, anyhow};
 use omprun_cct::Folder;
-use omprun_io::Readers;
+use omprun_io::{Readers, read_text};
 use omprun_viewer_data::model::{Excerpt, SourceStatus};
 use serde::{Deserialize, Serialize};
 
@@ -33,8 +33,8 @@ impl Carried {
     pub fn read(folder: &Folder) -> Option<Self> {
         let path = folder.symbols().join(FILE_NAME);
         let metadata = path.symlink_metadata().ok()?;
-        let bytes = (metadata.is_file() && metadata.len() <= MAX_BYTES).then(|| fs::read(&path).ok()).flatten();
-        let document = bytes.and_then(|bytes| serde_json::from_slice::<Document>(&bytes).ok());
+        let json = (metadata.is_file() && metadata.len() <= MAX_BYTES).then(|| read_text(&path).ok()).flatten();
+        let document = json.and_then(|json| serde_json::from_str::<Document>(&json).ok());
         let document = document.filter(|document| document.version == VERSION).or_else(|| {
             note(&format!(
                 "warning: {} is unreadable, damaged or from a newer release. Copy it again.",

@@ -8,7 +8,6 @@ mod on_disk;
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use omprun_cct::{Folder, Measurement, Options, SourceFile};
@@ -126,7 +125,7 @@ fn kept_path(cache: &Cache, id: &ModuleId, path: &str) -> PathBuf {
 }
 
 fn read_kept(cache: &Cache, id: &ModuleId, path: &str) -> Option<Text> {
-    serde_json::from_slice(&fs::read(kept_path(cache, id, path)).ok()?).ok().filter(|kept: &Text| kept.path == path)
+    serde_json::from_str(&read_text(kept_path(cache, id, path)).ok()?).ok().filter(|kept: &Text| kept.path == path)
 }
 
 /// Puts into the cache what the measurement needs after a rebuild or an edit. A full or broken cache fails no analysis.

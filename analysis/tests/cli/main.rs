@@ -1,6 +1,7 @@
 //! Tests of `ompanalyze` on synthetic measurements, whose right answers are known exactly.
 
 mod accounting;
+mod encodings;
 mod findings;
 mod folders;
 mod golden;

@@ -1,7 +1,11 @@
 //! How both tools decode and print text, write files and find a private folder.
 
+mod private;
 mod readers;
 mod text;
+mod whole;
 
+pub use private::{is_private, make_folder, make_private_folder};
 pub use readers::Readers;
 pub use text::{clean, decode, read_text};
+pub use whole::{Existing, write_whole};

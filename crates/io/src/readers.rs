@@ -7,6 +7,8 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 use std::time::SystemTime;
 
+use crate::whole::{Existing, write_whole};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Readers {
@@ -52,15 +54,12 @@ impl Readers {
         file.set_permissions(Permissions::from_mode(found.mode() & allowed))
     }
 
-    /// Writes a file whole or not at all, by renaming: a reader may have the old one mapped.
+    /// Writes a file that only these may read, whole or not at all.
     pub fn write(self, path: &Path, bytes: &[u8], modified: Option<SystemTime>) -> io::Result<()> {
-        let mut builder = tempfile::Builder::new();
-        let mut file =
-            builder.permissions(Permissions::from_mode(self.mode())).tempfile_in(path.parent().unwrap_or(path))?;
-        self.restrict(file.as_file())?;
-        file.write_all(bytes)?;
-        modified.map_or(Ok(()), |time| file.as_file().set_modified(time))?;
-        file.persist(path)?;
-        Ok(())
+        write_whole(path, self.mode(), Existing::Replace, |file| {
+            self.restrict(file)?;
+            file.write_all(bytes)?;
+            modified.map_or(Ok(()), |time| file.set_modified(time))
+        })
     }
 }

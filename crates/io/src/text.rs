@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::{fs, io};
 
-/// A file's bytes as UTF-8, without the byte order mark that some editors put first.
+/// A file's bytes as UTF-8, or as the UTF-16 that a byte order mark announces. A bad byte becomes U+FFFD.
 pub fn decode(bytes: &[u8]) -> String {
-    String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').to_owned()
+    encoding_rs::UTF_8.decode(bytes).0.into_owned()
 }
 
 pub fn read_text(path: impl AsRef<Path>) -> io::Result<String> {
@@ -19,6 +19,7 @@ pub fn clean(text: &str) -> String {
     text.chars().for_each(|it| if is_unsafe(it) { clean.extend(it.escape_default()) } else { clean.push(it) });
     clean
 }
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -27,5 +28,13 @@ mod tests {
     fn a_byte_order_mark_is_dropped_and_a_bad_byte_spoils_only_itself() {
         assert_eq!(decode("\u{feff}größe = 1".as_bytes()), "größe = 1");
         assert_eq!(decode(b"// caf\xe9\nint x;"), "// caf\u{fffd}\nint x;");
+    }
+
+    #[test]
+    fn utf_16_with_a_byte_order_mark_is_read_in_both_orders() {
+        for order in [u16::to_le_bytes, u16::to_be_bytes] {
+            let bytes: Vec<_> = "\u{feff}größe = 1\r\n".encode_utf16().flat_map(order).collect();
+            assert_eq!(decode(&bytes), "größe = 1\r\n");
+        }
     }
 }

@@ -8,10 +8,10 @@ use crate::{ModuleId, Search};
 use nix::unistd::{AccessFlags, eaccess, geteuid};
 use omprun_format::runtime::is_system_file;
 use omprun_format::stored::{BINARY, CLAIM, ORIGIN, STALE_CLAIM_S, USE_PRECISION_S};
-use omprun_io::{Readers, read_text};
+use omprun_io::{Readers, make_folder, make_private_folder, read_text};
 use std::fs::{self, DirBuilder, File, FileTimes, Metadata};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use std::{env, io};
@@ -150,16 +150,10 @@ fn place() -> Option<PathBuf> {
     let temporary = (Path::new("/tmp").to_owned(), format!(".omprun-{}", geteuid()));
     own.into_iter().flatten().map(|base| (base, "omprun".to_owned())).chain([temporary]).find_map(|(base, name)| {
         let (ours, folder) = (base.join(&name), base.join(name).join("binaries"));
-        if !folder.exists() {
-            for (path, mode) in [(&base, 0o700), (&ours, 0o755), (&folder, 0o700)] {
-                let _ = DirBuilder::new().mode(mode).create(path);
-            }
-        }
-        let is_closed = |path: &Path, to: u32| {
-            path.symlink_metadata().is_ok_and(|it| it.is_dir() && it.uid() == geteuid().as_raw() && it.mode() & to == 0)
-        };
-        (is_closed(&ours, 0o022) && is_closed(&folder, 0o077) && eaccess(&folder, AccessFlags::W_OK).is_ok())
-            .then_some(folder)
+        make_folder(&base, 0o700).ok()?;
+        make_private_folder(&ours, 0o755).ok()?;
+        make_private_folder(&folder, 0o700).ok()?;
+        eaccess(&folder, AccessFlags::W_OK).is_ok().then_some(folder)
     })
 }
 

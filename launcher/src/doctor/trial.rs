@@ -132,7 +132,7 @@ fn last_line(errors: &File) -> Option<String> {
     let mut tail = [0; 400];
     let start = errors.metadata().ok()?.len().saturating_sub(tail.len() as u64);
     let length = errors.read_at(&mut tail, start).ok()?;
-    String::from_utf8_lossy(&tail[..length]).trim().lines().last().map(str::to_owned)
+    omprun_io::decode(&tail[..length]).trim().lines().last().map(str::to_owned)
 }
 
 /// So that neither the program nor its folder is left behind.

@@ -4,11 +4,12 @@
 //! merged in their order, and the draft is finished with the sum.
 
 use std::ffi::OsString;
-use std::fs::{self, File};
+use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
 use omprun_format::read;
+use omprun_io::{Existing, write_whole};
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
@@ -164,10 +165,9 @@ impl Draft {
             totals.keep_only(Detail::Totals);
             sections.extend([(TOTALS, encode(&totals)?), (RUNTIME_TOTALS, encode(&runtime_totals)?)]);
             // A draft that a kill leaves behind must not pass for a result.
-            let unfinished = self.folder.path().join("unfinished");
-            let mut file = File::create_new(&unfinished)?;
-            container::write(&mut file, &sections).and_then(|()| file.sync_all())?;
-            fs::rename(unfinished, self.folder.path().join(FILE_NAME))
+            write_whole(&self.folder.path().join(FILE_NAME), 0o666, Existing::Replace, |file| {
+                container::write(file, &sections).and_then(|()| file.sync_all())
+            })
         };
         write().map_err(|source| Error::Unwritable { path: self.output.clone(), source })?;
         self.publish()?;
