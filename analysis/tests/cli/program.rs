@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
-use omprun_symbols::{Frame, Module, ModuleId, Search};
+use omprun_symbols::{Module, ModuleId, Search, SourceFrame};
 
 pub const BUILD_ID: [u8; 4] = [0x0a, 0x0b, 0x0c, 0x0d];
 
 pub struct Program {
     pub path: PathBuf,
-    code: Vec<(u64, Vec<Frame>)>,
+    code: Vec<(u64, Vec<SourceFrame>)>,
 }
 
 pub static SOLVER: LazyLock<Program> = LazyLock::new(|| {
@@ -44,7 +44,7 @@ impl Program {
         self.first(|chain| chain[0].outlined.as_ref().is_some_and(|it| it.parent.as_deref() == Some(parent)))
     }
 
-    fn first(&self, is_wanted: impl Fn(&[Frame]) -> bool) -> u64 {
+    fn first(&self, is_wanted: impl Fn(&[SourceFrame]) -> bool) -> u64 {
         self.code.iter().find(|(_, chain)| is_wanted(chain)).expect("no such code").0
     }
 }

@@ -1,4 +1,4 @@
-//! StoredSymbols kernels, and recognises the parts of a vendor's runtime that are linked into the program.
+//! Names kernels, and recognises the parts of a vendor's runtime that are linked into the program.
 
 use omprun_symbols::frame_of_symbol;
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use omprun_symbols::{Frame, ModuleId};
+use omprun_symbols::{ModuleId, SourceFrame};
 use serde::{Deserialize, Serialize};
 
 /// By path.
@@ -18,7 +18,7 @@ pub struct SourceFile {
 }
 
 impl SourceFiles {
-    pub(crate) fn add(&mut self, module: &ModuleId, frame: &Frame) {
+    pub(crate) fn add(&mut self, module: &ModuleId, frame: &SourceFrame) {
         let Some(path) = frame.file.as_ref().filter(|_| frame.line > 0) else { return };
         let is_declared_above = frame.function_file == frame.file && (1..=frame.line).contains(&frame.function_line);
         let new = || SourceFile { modules: [module.clone()].into(), functions: BTreeMap::new() };

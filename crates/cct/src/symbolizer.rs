@@ -165,13 +165,14 @@ impl Binary {
         })
     }
 
-    fn frames(&self, opened: &mut Opened, query: Query) -> Vec<symbols::Frame> {
+    fn frames(&self, opened: &mut Opened, query: Query) -> Vec<symbols::SourceFrame> {
         let (kept, address) = match query {
             Query::Code(address) => (&mut opened.answers.code, address),
             Query::Body(entry) => (&mut opened.answers.bodies, entry),
         };
         let Origin::File(module) = &opened.origin else {
-            let nameless = || symbols::Frame { function: format!("{}+{address:#x}", self.name), ..Default::default() };
+            let nameless =
+                || symbols::SourceFrame { function: format!("{}+{address:#x}", self.name), ..Default::default() };
             return kept.get(&address).filter(|frames| !frames.is_empty()).cloned().unwrap_or_else(|| vec![nameless()]);
         };
         let frames = match query {
@@ -198,7 +199,7 @@ impl Opened {
         }
     }
 
-    fn symbol(&mut self, found: symbols::Frame, module: &str) -> Symbol {
+    fn symbol(&mut self, found: symbols::SourceFrame, module: &str) -> Symbol {
         let file = found.file.map(|file| intern(&mut self.files, file));
         let parent = found.outlined.as_ref().and_then(|outlined| outlined.parent.clone());
         let has_parent = parent.is_some();

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 /// One function in the inline chain of an address.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Frame {
+pub struct SourceFrame {
     /// The short name for display: qualified, without parameters, return type or template arguments.
     pub function: String,
     /// The whole demangled name.
@@ -26,7 +26,7 @@ pub struct Frame {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Outlined {
-    /// The user's function that holds the construct, spelled as in that function's own [`Frame::function`].
+    /// The user's function that holds the construct, spelled as in that function's own [`SourceFrame::function`].
     pub parent: Option<String>,
 }
 

@@ -18,7 +18,7 @@ mod symbol_table;
 mod unwind_table;
 
 pub use cache::{BadLimit, Cache, CacheEntry};
-pub use frame::{Frame, Outlined, Status};
+pub use frame::{Outlined, SourceFrame, Status};
 pub use locate::{FoundBinary, ModuleId, Search};
 pub use module::Module;
 pub use names::{frame_of_symbol, is_runtime_symbol};

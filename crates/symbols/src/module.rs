@@ -7,7 +7,7 @@ use crate::locate::{Locator, ModuleId, Search};
 use crate::names::{self, Language};
 use crate::symbol_table::{Symbol, SymbolTable};
 use crate::unwind_table::UnwindTable;
-use crate::{Frame, Status, is_runtime_symbol};
+use crate::{SourceFrame, Status, is_runtime_symbol};
 use std::cell::OnceCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -63,12 +63,12 @@ impl Module {
     }
 
     /// The physical function first, then those inlined into it. Never empty.
-    pub fn resolve(&self, address: u64) -> Vec<Frame> {
+    pub fn resolve(&self, address: u64) -> Vec<SourceFrame> {
         self.with(|reader| reader.resolve(address))
     }
 
     /// The outlined OpenMP body that starts at `entry_address`, with the file and line of its pragma.
-    pub fn body(&self, entry_address: u64) -> Frame {
+    pub fn body(&self, entry_address: u64) -> SourceFrame {
         let mut frame = self.resolve(entry_address).swap_remove(0);
         if frame.function_line != 0 {
             frame.file.clone_from(&frame.function_file);
@@ -102,7 +102,7 @@ struct Reader<'a, 'tables> {
 }
 
 impl<'a, 'tables> Reader<'a, 'tables> {
-    fn resolve(self, address: u64) -> Vec<Frame> {
+    fn resolve(self, address: u64) -> Vec<SourceFrame> {
         if let Some(import) = self.calls().and_then(|calls| calls.plt_entry(address)) {
             return vec![self.plt_frame(import)];
         }
@@ -125,7 +125,7 @@ impl<'a, 'tables> Reader<'a, 'tables> {
         {
             (frame.function_file, frame.function_line) = (pragma.file, pragma.line);
         }
-        let mut chain: Vec<Frame> = [frame].into_iter().chain(inlined).collect();
+        let mut chain: Vec<SourceFrame> = [frame].into_iter().chain(inlined).collect();
         chain.dedup_by(rejoin);
         chain
     }
@@ -143,7 +143,7 @@ impl<'a, 'tables> Reader<'a, 'tables> {
         self.tables.unwind.get_or_init(read).function_start(address).unwrap_or(address)
     }
 
-    fn plt_frame(self, import: Import) -> Frame {
+    fn plt_frame(self, import: Import) -> SourceFrame {
         let target = match import {
             Import::Named(name) => Some(name.into()),
             Import::Selected { resolver } => self.symbols().starting_at(resolver).map(|symbol| symbol.name()),
@@ -203,7 +203,7 @@ impl<'a, 'tables> Reader<'a, 'tables> {
 
 /// GCC splits a function to inline its first test, and may inline the rest back. That shows as a call to itself from
 /// the line of its declaration, and is no recursion.
-fn rejoin(inner: &mut Frame, outer: &mut Frame) -> bool {
+fn rejoin(inner: &mut SourceFrame, outer: &mut SourceFrame) -> bool {
     let is_split = outer.line != 0
         && (outer.line, outer.function_line) == (inner.function_line, inner.function_line)
         && outer.function == inner.function;
@@ -213,6 +213,6 @@ fn rejoin(inner: &mut Frame, outer: &mut Frame) -> bool {
     is_split
 }
 
-fn nameless(label: String) -> Frame {
-    Frame { function: label.clone(), full_name: label, ..Frame::default() }
+fn nameless(label: String) -> SourceFrame {
+    SourceFrame { function: label.clone(), full_name: label, ..SourceFrame::default() }
 }

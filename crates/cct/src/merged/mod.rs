@@ -1,6 +1,6 @@
 //! A merged result: a measurement that is read and symbolized once, and needs no binaries. `docs/format.md` has it.
 //!
-//! What is promised is the [`container`], the [`catalog`], the [`names`] and the processes' own [`records`]. From those
+//! What is promised is the [`container`], the [`catalog`], the [`symbols`] and the processes' own [`records`]. From those
 //! any release can work out any view. The totals beside them only save it the time: they are this crate's structures
 //! as they stand, and a release that did not write them does without. Only where the records were left behind does it
 //! convert them, so each released layout needs a module like [`first_totals`].

@@ -3,15 +3,15 @@
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
-use omprun_symbols::{Frame, ModuleId, Status};
+use omprun_symbols::{ModuleId, SourceFrame, Status};
 use serde::{Deserialize, Serialize};
 
 /// One module's, by address. They are stored as JSON.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Answers {
-    pub code: BTreeMap<u64, Vec<Frame>>,
-    pub bodies: BTreeMap<u64, Vec<Frame>>,
+    pub code: BTreeMap<u64, Vec<SourceFrame>>,
+    pub bodies: BTreeMap<u64, Vec<SourceFrame>>,
     pub calls_runtime: BTreeMap<u64, Option<bool>>,
 }
 

@@ -8,7 +8,7 @@ use super::lines::file_path;
 use super::scopes::{Scope, ScopeTree};
 use super::sections::Slice;
 use super::units::{self, UnitRef, Units};
-use crate::Frame;
+use crate::SourceFrame;
 use crate::names::{self, Language, cpp};
 use gimli::{AttributeValue, DwAt, UnitOffset};
 
@@ -20,7 +20,7 @@ const MAX_NESTING: usize = 32;
 
 #[derive(Clone)]
 pub struct Declaration {
-    pub frame: Frame,
+    pub frame: SourceFrame,
     language: Language,
     name_source: NameSource,
 }
@@ -108,16 +108,16 @@ impl Declaration {
     }
 
     /// The frame of the function's own code, for which the symbol table may know more.
-    pub fn physical_frame(self, symbol: Option<&str>) -> Frame {
+    pub fn physical_frame(self, symbol: Option<&str>) -> SourceFrame {
         let Declaration { frame, language, name_source } = self;
         let Some(symbol) = symbol else { return frame };
         let named = || names::frame(symbol, language);
         if name_source == NameSource::Doubtful {
-            Frame { function_file: frame.function_file, function_line: frame.function_line, ..named() }
+            SourceFrame { function_file: frame.function_file, function_line: frame.function_line, ..named() }
         } else if name_source == NameSource::Scopes && symbol.starts_with("_Z") {
-            Frame { linkage_name: symbol.to_owned(), full_name: named().full_name, ..frame }
+            SourceFrame { linkage_name: symbol.to_owned(), full_name: named().full_name, ..frame }
         } else if name_source == NameSource::Scopes && language == Language::Fortran {
-            Frame { linkage_name: symbol.to_owned(), ..frame }
+            SourceFrame { linkage_name: symbol.to_owned(), ..frame }
         } else {
             frame
         }

@@ -5,14 +5,14 @@ use crate::locate::path_of;
 use std::path::{Path, PathBuf};
 
 #[derive(Clone, Default)]
-pub struct Place {
+pub struct SourceLine {
     pub file: Option<String>,
     pub line: u32,
 }
 
-impl From<addr2line::Location<'_>> for Place {
-    fn from(location: addr2line::Location) -> Place {
-        Place { file: location.file.map(|file| tidy(Path::new(file))), line: location.line.unwrap_or(0) }
+impl From<addr2line::Location<'_>> for SourceLine {
+    fn from(location: addr2line::Location) -> SourceLine {
+        SourceLine { file: location.file.map(|file| tidy(Path::new(file))), line: location.line.unwrap_or(0) }
     }
 }
 
@@ -64,8 +64,8 @@ impl OpeningLines {
         Ok(OpeningLines(statements))
     }
 
-    pub fn at(&self, unit: UnitRef, address: u64) -> Option<Place> {
+    pub fn at(&self, unit: UnitRef, address: u64) -> Option<SourceLine> {
         let row = &self.0[self.0.binary_search_by_key(&address, |row| row.address).ok()?];
-        Some(Place { file: file_path(unit, row.file), line: row.line })
+        Some(SourceLine { file: file_path(unit, row.file), line: row.line })
     }
 }

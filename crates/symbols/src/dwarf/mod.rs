@@ -7,14 +7,14 @@ mod scopes;
 mod sections;
 mod units;
 
-use crate::Frame;
+use crate::SourceFrame;
 use crate::image::Image;
 use crate::locate::Locator;
 use crate::names::Language;
 use contexts::Contexts;
 use declaration::Declaration;
 use gimli::UnitOffset;
-pub use lines::Place;
+pub use lines::SourceLine;
 use rustc_hash::FxHashMap;
 pub use sections::{Arenas, companions};
 use sections::{Dwarf, LoadError, SplitUnits};
@@ -27,9 +27,9 @@ use units::{UnitKey, UnitRef, Units};
 pub struct Lookup {
     pub physical: Option<Function>,
     /// Where the physical function is: at the address itself, or at the call of the first inlined function.
-    pub place: Place,
+    pub place: SourceLine,
     /// Outermost first.
-    pub inlined: Vec<Frame>,
+    pub inlined: Vec<SourceFrame>,
     pub language: Language,
 }
 
@@ -70,7 +70,7 @@ impl<'a> DebugInfo<'a> {
         };
         let mut chain = Vec::new();
         while let Some(frame) = frames.next()? {
-            chain.push((frame.dw_die_offset, frame.location.map(Place::from).unwrap_or_default()));
+            chain.push((frame.dw_die_offset, frame.location.map(SourceLine::from).unwrap_or_default()));
         }
         let (physical, place) = chain.pop().unwrap_or_default();
         let mut lookup = Lookup { place, language: units::language(unit), ..Lookup::default() };
@@ -87,14 +87,14 @@ impl<'a> DebugInfo<'a> {
             let Some(offset) = offset else { continue };
             let frame = self.declaration(unit, offset)?.frame;
             if !frame.function.is_empty() {
-                lookup.inlined.push(Frame { file: place.file, line: place.line, inlined: true, ..frame });
+                lookup.inlined.push(SourceFrame { file: place.file, line: place.line, inlined: true, ..frame });
             }
         }
         Ok(lookup)
     }
 
     /// The first statement that the line table has at exactly this address.
-    pub fn opening_line(&self, address: u64) -> gimli::Result<Option<Place>> {
+    pub fn opening_line(&self, address: u64) -> gimli::Result<Option<SourceLine>> {
         let Some(unit) = self.contexts.at(address)?.find_dwarf_and_unit(address).skip_all_loads() else {
             return Ok(None);
         };

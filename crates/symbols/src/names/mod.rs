@@ -7,7 +7,7 @@ mod rust;
 #[cfg(test)]
 mod tests;
 
-use crate::{Frame, Outlined};
+use crate::{Outlined, SourceFrame};
 pub use fortran::is_main_program;
 pub use outlined::{is_gcc_body, parent_symbol};
 use std::fmt;
@@ -43,7 +43,7 @@ impl Name {
 }
 
 /// A frame with the names that a symbol gives.
-pub fn frame(linkage_name: &str, language: Language) -> Frame {
+pub fn frame(linkage_name: &str, language: Language) -> SourceFrame {
     let symbol = without_clone_suffixes(linkage_name);
     let (name, outlined) = match outlined::split(&symbol) {
         Some((Some(parent), suffix)) => {
@@ -55,16 +55,16 @@ pub fn frame(linkage_name: &str, language: Language) -> Frame {
         None => (demangle(&symbol, language), None),
     };
     let linkage_name = linkage_name.to_owned();
-    Frame { function: name.short, full_name: name.full, linkage_name, outlined, ..Frame::default() }
+    SourceFrame { function: name.short, full_name: name.full, linkage_name, outlined, ..SourceFrame::default() }
 }
 
 /// The names that a symbol gives where there is no module to ask, as for a GPU kernel.
-pub fn frame_of_symbol(symbol: &str) -> Frame {
+pub fn frame_of_symbol(symbol: &str) -> SourceFrame {
     frame(symbol, Language::Unknown)
 }
 
 /// Puts an outlined body under a parent that is known better than its symbol tells.
-pub fn set_parent(frame: &mut Frame, parent: &str) {
+pub fn set_parent(frame: &mut SourceFrame, parent: &str) {
     if let Some(Outlined { parent: Some(old) }) = &mut frame.outlined {
         frame.function.replace_range(..old.len(), parent);
         parent.clone_into(old);

@@ -1,14 +1,14 @@
 //! Names, lines, inline chains and pragma lines, by language and compiler.
 
 use crate::program::Program;
-use omprun_symbols::{Frame, Status};
+use omprun_symbols::{SourceFrame, Status};
 use std::collections::BTreeSet;
 
-fn functions(frames: &[Frame]) -> BTreeSet<&str> {
+fn functions(frames: &[SourceFrame]) -> BTreeSet<&str> {
     frames.iter().map(|frame| frame.function.as_str()).collect()
 }
 
-fn parents(frames: &[Frame]) -> BTreeSet<&str> {
+fn parents(frames: &[SourceFrame]) -> BTreeSet<&str> {
     frames.iter().filter_map(|frame| frame.outlined.as_ref()?.parent.as_deref()).collect()
 }
 

@@ -1,7 +1,7 @@
 //! Compiles a test program and reads its symbols without the code under test.
 
 use object::{Object, ObjectSection, ObjectSymbol};
-use omprun_symbols::{Frame, Module, ModuleId, Search};
+use omprun_symbols::{Module, ModuleId, Search, SourceFrame};
 use std::collections::BTreeSet;
 use std::fs;
 use std::ops::Range;
@@ -68,11 +68,11 @@ impl Program {
     }
 
     /// The chain of every address in `.text`.
-    pub fn chains(&self, module: &Module) -> Vec<Vec<Frame>> {
+    pub fn chains(&self, module: &Module) -> Vec<Vec<SourceFrame>> {
         self.text.clone().map(|address| module.resolve(address)).collect()
     }
 
-    pub fn frames(&self) -> Vec<Frame> {
+    pub fn frames(&self) -> Vec<SourceFrame> {
         self.chains(&self.open()).into_iter().flatten().collect()
     }
 }

@@ -1,4 +1,4 @@
-//! StoredSymbols a construct, and hangs it under the function that holds it.
+//! Names a construct, and hangs it under the function that holds it.
 
 use omprun_format::read::NodeInfo;
 use omprun_format::vocabulary::NodeKind;
