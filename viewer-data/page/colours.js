@@ -14,11 +14,6 @@ export const PART_COLOURS = {
   off_cpu: "var(--slate)",
 };
 
-/** In the order of the timeline's states. */
-export const STATE_COLOURS = ["work", "overhead", "imbalance", "task_wait", "mutex_wait", "serial_idle"].map(
-  (part) => PART_COLOURS[part],
-);
-
 export const GPU_COLOUR = "var(--green)";
 
 /** Each is a name, a colour, and the kinds of frame that have it. */

@@ -8,7 +8,6 @@ import { adjust, chosenThreads, linkToNode, state } from "./state.js";
 
 const MOST_LABELLED_BARS = 64;
 const MOST_BARS = 160;
-const USEFUL_PARTS = ["work", "mpi", "device_wait", "off_cpu"];
 
 const timeOrNothing = (seconds) => seconds > 0 && duration(seconds);
 const constructName = (row) => `${row.kind} ${row.line > 0 ? `${baseName(row.file)}:${row.line}` : row.function}`;
@@ -40,18 +39,17 @@ function contextLink(row, text) {
 /** Useful time comes first in a bar, so that its ragged edge shows the imbalance. */
 function threadBars(region) {
   const chosen = new Set(chosenThreads());
-  const isUseful = (part) => USEFUL_PARTS.includes(part.field);
   const sum = (parts) => parts.reduce((sum, part) => sum + part.seconds, 0);
   const all = region.bars
     .filter(([thread]) => chosen.has(data.threads[thread]))
     .map(([thread, ...times]) => {
       const parts = data.parts
-        .map(([field, name], at) => ({ field, name, seconds: times[at] / 1e6 }))
+        .map(([field, name, isUseful], at) => ({ field, name, isUseful, seconds: times[at] / 1e6 }))
         .filter((it) => it.seconds > 0);
       return {
         name: data.threads[thread].name,
-        parts: parts.sort((a, b) => isUseful(b) - isUseful(a)),
-        useful: sum(parts.filter(isUseful)),
+        parts: parts.sort((a, b) => b.isUseful - a.isUseful),
+        useful: sum(parts.filter((part) => part.isUseful)),
       };
     });
   if (all.length === 0) return region.members > 0 && el("p", { class: "faint" }, "No bar belongs to a chosen thread.");

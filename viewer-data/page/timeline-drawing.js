@@ -1,7 +1,7 @@
 // Draws the threads' and devices' rows. Where a pixel covers several states, they are stacked by their share of it.
-import { GPU_COLOUR, STATE_COLOURS } from "./colours.js";
+import { GPU_COLOUR, PART_COLOURS } from "./colours.js";
 import { isLoad, slicesIn } from "./devices.js";
-import { NONE, contexts, frames, kindOf, nearest } from "./profile.js";
+import { NONE, contexts, data, frames, kindOf, nearest } from "./profile.js";
 import { STATE_COUNT, spansIn } from "./range.js";
 
 const STRIP_PIXELS = 15;
@@ -26,7 +26,7 @@ export function drawRows(canvas, rows, window, { width, height, rowHeight, top }
   pen.scale(devicePixelRatio, devicePixelRatio);
   pen.font = "11px system-ui, sans-serif";
   const colours = {
-    states: STATE_COLOURS.map((colour) => resolved(canvas, colour)),
+    states: data.states.map(([, part]) => resolved(canvas, PART_COLOURS[part])),
     gpu: resolved(canvas, GPU_COLOUR),
     regions: [85, 55].map((share) => resolved(canvas, `color-mix(in srgb, var(--blue) ${share}%, black)`)),
   };

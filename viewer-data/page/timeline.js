@@ -1,5 +1,5 @@
 // The timeline, above the flame graph that its selected range filters. Times are nanoseconds.
-import { GPU_COLOUR, STATE_COLOURS, legend } from "./colours.js";
+import { GPU_COLOUR, PART_COLOURS, legend } from "./colours.js";
 import { describeSlice, isLoad, slicesIn } from "./devices.js";
 import { addKeys, addTooltip, el, fill } from "./dom.js";
 import { flameView } from "./flame-view.js";
@@ -33,7 +33,7 @@ function describeSpan(thread, span) {
   const region = regionOf(span) === NONE ? "outside any region" : `in ${frames.name[regionOf(span)]}`;
   return [
     `${thread.name}: ${duration((span.end - span.start) / 1e9)} from ${duration(span.start / 1e9)}`,
-    ...span.times.map((time, at) => time > 0 && `${data.states[at]}: ${duration(time / 1e9)}`),
+    ...span.times.map((time, at) => time > 0 && `${data.states[at][0]}: ${duration(time / 1e9)}`),
     span.isMixed ? `Short stretches, summed. One of them was ${region}.` : region,
     task !== NONE && kindOf(task) === "task" && `in ${nameOf(task)}`,
   ];
@@ -142,7 +142,7 @@ export function timelineView() {
     ["z", "Zoom to range"],
     ["0", "Whole run"],
   ].map(button);
-  const colours = [["region", "var(--blue)"], ...data.states.map((name, at) => [name, STATE_COLOURS[at]])];
+  const colours = [["region", "var(--blue)"], ...data.states.map(([name, part]) => [name, PART_COLOURS[part]])];
   if (data.loads.length > 0) colours.push(["GPU busy", GPU_COLOUR]);
   const hint = el("span", { class: "faint" }, "Drag to filter the flame graph; Shift-drag pans.");
   const footer = el("footer", {}, legend(colours), hint, el("span", { class: "choice" }, buttons));

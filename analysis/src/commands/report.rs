@@ -3,9 +3,9 @@
 use std::io::{self, Write};
 
 use anyhow::Result;
-use omprun_cct::{Metric, ratio};
+use omprun_cct::{Metric, Part, ratio};
 use omprun_diagnose::units::{counted, duration, percent};
-use omprun_diagnose::{BUSY_MACHINE, Breakdown, Efficiency, Finding, GpuRow, Summary, units};
+use omprun_diagnose::{BUSY_MACHINE, Efficiency, Finding, GpuRow, Summary, units};
 use serde::Serialize;
 use serde_json::{Value, json};
 use unicode_width::UnicodeWidthStr;
@@ -23,18 +23,20 @@ const SHOWN_OPERATIONS: usize = 4;
 const SHOWN_HOT_SPOTS: usize = 6;
 const SHOWN_WARNINGS: usize = 8;
 
-/// How each of [`Breakdown::PARTS`] is drawn. The shapes tell them apart without colour.
-const BAR: [(char, Style); 9] = [
-    ('█', Style::Green),
-    ('░', Style::Blue),
-    ('▒', Style::Yellow),
-    ('▓', Style::Red),
-    ('≈', Style::Yellow),
-    ('+', Style::Magenta),
-    ('=', Style::Cyan),
-    ('#', Style::Cyan),
-    ('·', Style::Dim),
-];
+/// How a part is drawn in the bar. The shapes tell them apart without colour.
+fn drawing(part: Part) -> (char, Style) {
+    match part {
+        Part::Work => ('█', Style::Green),
+        Part::SerialIdle => ('░', Style::Blue),
+        Part::BarrierWait => ('▒', Style::Yellow),
+        Part::MutexWait => ('▓', Style::Red),
+        Part::TaskWait => ('≈', Style::Yellow),
+        Part::Overhead => ('+', Style::Magenta),
+        Part::Mpi => ('=', Style::Cyan),
+        Part::DeviceWait => ('#', Style::Cyan),
+        Part::OffCpu => ('·', Style::Dim),
+    }
+}
 
 #[derive(Serialize)]
 struct Document<'a> {
@@ -180,17 +182,21 @@ impl Screen<'_> {
         let Summary { thread_time_s: time, efficiency, openmp_threads, threads, .. } = self.summary;
         let others = if *threads > *openmp_threads as u64 { " OpenMP" } else { "" };
         let whose = counted(*openmp_threads as f64, format!("{others} thread").trim_start());
-        self.heading(&format!("Thread time: {} on {whose}", duration(time.total)))?;
+        self.heading(&format!("Thread time: {} on {whose}", duration(time.total())))?;
         let width = self.terminal.prose_width().min(80);
         let (mut bar, mut legend, mut sum, mut drawn) = (String::new(), Vec::new(), 0.0, 0);
-        for ((part, (_, name)), (shape, style)) in time.parts().into_iter().zip(Breakdown::PARTS).zip(BAR) {
+        for (part, name, (shape, style)) in Part::ALL.map(|it| (time.part(it), it.name(), drawing(it))) {
             sum += part;
-            let end = ((ratio(sum, time.total) * width as f64).round() as usize).clamp(drawn, width);
+            let end = ((ratio(sum, time.total()) * width as f64).round() as usize).clamp(drawn, width);
             bar += &self.terminal.paint(style, &shape.to_string().repeat(end - drawn));
             drawn = end;
-            if ratio(part, time.total) >= 0.0005 {
+            if ratio(part, time.total()) >= 0.0005 {
                 let shape = self.terminal.paint(style, &shape.to_string());
-                legend.push(format!("{shape} {name:<12} {:>8} {:>6}", duration(part), share(ratio(part, time.total))));
+                legend.push(format!(
+                    "{shape} {name:<12} {:>8} {:>6}",
+                    duration(part),
+                    share(ratio(part, time.total()))
+                ));
             }
         }
         writeln!(self.out, "{bar}")?;

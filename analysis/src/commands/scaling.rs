@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use anyhow::{Result, bail};
+use omprun_cct::Part;
 use omprun_diagnose::{Growth, SCHEMA, Scaling, ScalingRun, units};
 use serde::Serialize;
 
@@ -74,7 +75,7 @@ fn write_runs(runs: &[Run], out: &mut dyn Write, terminal: &Terminal) -> io::Res
         let factors = factors.map(|factor| factor.map_or(String::new(), share));
         table.row(
             Style::Plain,
-            main.into_iter().chain([time(run.thread_time_s.work)]).chain(factors).chain([dir.clone()]),
+            main.into_iter().chain([time(run.thread_time_s.part(Part::Work))]).chain(factors).chain([dir.clone()]),
         );
     }
     table.write(out, terminal)

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use anyhow::Result;
-use omprun_cct::{Measurement, ProcessSummary, Role, ThreadSummary, ratio};
+use omprun_cct::{Measurement, Part, ProcessSummary, Role, ThreadSummary, ratio};
 use omprun_diagnose::units::{self, seconds};
 use omprun_diagnose::{Breakdown, Crowds, Efficiency};
 use serde::Serialize;
@@ -57,10 +57,13 @@ struct Thread<'a> {
     crowded: bool,
 }
 
-const FIELDS: &str = "rank host pid thread tid role openmp team_index lives samples time_s.total time_s.work \
-                      time_s.serial_idle time_s.imbalance time_s.mutex_wait time_s.task_wait time_s.overhead time_s.mpi \
-                      time_s.device_wait time_s.off_cpu cpu_s run_delay_s preemptions allowed_cpus seen_cpus \
-                      seen_numa_nodes crowded";
+fn csv_fields() -> String {
+    let times: String = Breakdown::fields().map(|field| format!("time_s.{field} ")).collect();
+    format!(
+        "rank host pid thread tid role openmp team_index lives samples {times}cpu_s run_delay_s preemptions \
+         allowed_cpus seen_cpus seen_numa_nodes crowded"
+    )
+}
 
 pub fn run(args: &Listing, out: &mut dyn Write, terminal: &Terminal) -> Result<()> {
     let loaded = args.input.load(false)?;
@@ -74,7 +77,7 @@ pub fn run(args: &Listing, out: &mut dyn Write, terminal: &Terminal) -> Result<(
             let processes = measurement.processes.iter().map(process).collect();
             write_view(out, &loaded, Threads { processes, rows: rows.collect() })?;
         }
-        Format::Csv => write_csv(out, &FIELDS.split(' ').collect::<Vec<_>>(), rows)?,
+        Format::Csv => write_csv(out, &csv_fields().split(' ').collect::<Vec<_>>(), rows)?,
         Format::Text => write_text(measurement, &crowds, out, terminal)?,
     }
     Ok(())
@@ -92,7 +95,7 @@ fn process(process: &ProcessSummary) -> Process<'_> {
         runtimes: &process.runtimes,
         events: &process.events,
         settings: process.settings.iter().map(|(name, value)| (name.as_str(), value.as_str())).collect(),
-        thread_time_s: Breakdown::of(process.time()),
+        thread_time_s: Breakdown(process.time()),
         efficiency: Efficiency::of([process]),
     }
 }
@@ -113,7 +116,7 @@ fn thread<'a>(process: &'a ProcessSummary, thread: &ThreadSummary, crowds: &Crow
         team_index: thread.is_openmp.then_some(thread.team_index),
         lives: thread.lives,
         samples: thread.samples as u64,
-        time_s: Breakdown::of(thread.time),
+        time_s: Breakdown(thread.time),
         cpu_s: seconds(thread.cpu),
         run_delay_s: seconds(thread.run_delay),
         preemptions: thread.preemptions,
@@ -125,16 +128,14 @@ fn thread<'a>(process: &'a ProcessSummary, thread: &ThreadSummary, crowds: &Crow
 }
 
 fn write_text(measurement: &Measurement, crowds: &Crowds, out: &mut dyn Write, terminal: &Terminal) -> io::Result<()> {
-    let titles = ["work", "idle", "barrier", "mutex", "task", "overhead", "MPI", "device", "off CPU"];
-    let parts =
-        titles.into_iter().enumerate().map(|(position, title)| Column::number(title).spare(position.min(1) as u8));
+    let parts = Part::ALL.map(|part| Column::number(part.heading()).spare((part != Part::Work).into()));
     let binding = [("no CPU", 3), ("allowed", 0), ("ran on", 2), ("NUMA", 4)]
         .map(|(title, spare)| Column::number(title).spare(spare));
     let mut table =
         Table::new([Column::text("thread"), Column::number("time")].into_iter().chain(parts).chain(binding));
     let shares = |name: String, split: Breakdown| {
-        let part = move |part| Some(ratio(part, split.total)).filter(|it| *it >= 0.0005).map_or(String::new(), share);
-        [name, time(split.total)].into_iter().chain(split.parts().map(part))
+        let shown = move |part| Some(ratio(split.part(part), split.total())).filter(|it| *it >= 0.0005);
+        [name, time(split.total())].into_iter().chain(Part::ALL.map(|part| shown(part).map_or(String::new(), share)))
     };
     let (several, mut any_crowded) = (measurement.processes.len() > 1, false);
     for process in &measurement.processes {
@@ -144,7 +145,7 @@ fn write_text(measurement: &Measurement, crowds: &Crowds, out: &mut dyn Write, t
                 Some(rank) => format!("rank {rank} on {}", process.host),
                 None => format!("{program} (pid {})", process.pid),
             };
-            table.row(Style::Bold, shares(name, Breakdown::of(process.time())));
+            table.row(Style::Bold, shares(name, Breakdown(process.time())));
         }
         for row in process.threads.iter().map(|it| thread(process, it, crowds)) {
             let lives = if row.lives > 1 { format!(" ×{}", units::count(row.lives as f64)) } else { String::new() };

@@ -101,19 +101,25 @@ fn a_region_that_never_ended_still_shows_its_imbalance() {
     assert!(assert_findings(&[process], &["imbalance solve:20 400"]).contains("incomplete"));
 }
 
-/// Both threads have the same work, but thread 0 waits as long again for a CPU.
-fn preempted(allowed_cpus: u64) -> Synthetic {
-    let mut process = Synthetic::new(2, 2000);
+/// All threads have the same work, but thread 0 is off the CPU for as long again, `run_delay` of it ready to run.
+pub fn held_up(threads: u64, run_delay: u64) -> Synthetic {
+    let mut process = Synthetic::new(threads, 2000);
     let region = process.solve();
     let (kernel, barrier) = (process.calls(region, &[22, 11]), process.wait(region, NodeKind::BarrierWait));
-    [0, 1].into_iter().for_each(|thread| process.ran(thread, kernel, 1000));
-    [(0, region, 2000), (1, region, 1000), (1, barrier, 1000)]
-        .into_iter()
-        .for_each(|it| process.account(it.0, it.1, it.2));
-    process.instances(region, 1, 2000, 2);
+    (0..threads).for_each(|thread| process.ran(thread, kernel, 1000));
+    process.account(0, region, 2000);
+    (1..threads).for_each(|thread| [region, barrier].into_iter().for_each(|node| process.account(thread, node, 1000)));
+    process.instances(region, 1, 2000, threads);
+    let uneven = (threads - 1) * 1000 * MS;
     let interval = Barrier { node: barrier, intervals: 1, time: 2000 * MS, ..Barrier::default() };
-    process.add(Barrier { imbalance: 1000 * MS, uneven: 1000 * MS, ..interval }, Barrier::to_words);
-    (process.threads[0].run_delay_ns, process.allowed_cpus) = (1000 * MS, vec![allowed_cpus; 2]);
+    process.add(Barrier { imbalance: uneven, uneven, ..interval }, Barrier::to_words);
+    process.threads[0].run_delay_ns = run_delay * MS;
+    process
+}
+
+fn preempted(allowed_cpus: u64) -> Synthetic {
+    let mut process = held_up(2, 1000);
+    process.allowed_cpus.fill(allowed_cpus);
     process
 }
 

@@ -1,7 +1,7 @@
 //! What must hold for any measurement. The seed is fixed, so a failure repeats.
 
 use omprun_cct::views::{Limits, View};
-use omprun_cct::{Folder, Measurement, Metric, Options, Selection};
+use omprun_cct::{Folder, Measurement, Metric, Options, Part, Selection};
 use omprun_diagnose::{Scaling, Summary, device_rows, gpu_rows};
 use omprun_format::record::{Barrier, DeviceLoad, DeviceWork, Loop, MutexBlame, Record, Region, Samples, TimedSample};
 use omprun_format::vocabulary::{Ending, NodeKind, Role};
@@ -78,10 +78,10 @@ proptest! {
         let Summary { thread_time_s: time, efficiency, .. } = Summary::of(&measurement);
         let product = efficiency.serialization.unwrap() * efficiency.load_balance.unwrap() * efficiency.scheduling.unwrap();
         for (left, right) in [
-            (time.parts().iter().sum(), time.total),
-            (total(Metric::Time) / 1e9, time.total),
-            (total(Metric::MutexBlame) / 1e9, time.mutex_wait),
-            (total(Metric::IdleBlame) / 1e9, time.serial_idle + time.imbalance + time.task_wait),
+            (Part::ALL.map(|part| time.part(part)).iter().sum(), time.total()),
+            (total(Metric::Time) / 1e9, time.total()),
+            (total(Metric::MutexBlame) / 1e9, time.part(Part::MutexWait)),
+            (total(Metric::IdleBlame) / 1e9, time.part(Part::SerialIdle) + time.0.team_wait() / 1e9),
             (product, efficiency.parallel.unwrap()),
         ] {
             prop_assert!((left - right).abs() < 1e-6, "{left} is not {right}");

@@ -5,7 +5,6 @@
 //! nanoseconds or events: they cannot overflow, and up to 2^53 they add exactly, so the order of merging is of no
 //! account.
 
-mod activity;
 mod attribution;
 mod census;
 mod construct;
@@ -24,12 +23,12 @@ mod sorted;
 mod sources;
 mod spread;
 mod symbolizer;
+mod time_split;
 pub mod timeline;
 mod tree;
 pub mod views;
 mod warning;
 
-pub use activity::{Activity, TimeSplit};
 pub use census::MissingRanks;
 pub use construct::{BarrierLosses, Construct, ConstructKind, ConstructStats, Durations, Site};
 pub use cpus::CpuSet;
@@ -40,9 +39,11 @@ pub use launched::Launched;
 pub use load::{Error, Options, Selection, load};
 pub use measurement::{Costs, Measurement, ModuleUse, ProcessSummary, ThreadSummary};
 pub use metric::Metric;
+pub use omprun_format::state::{Activity, Part, ThreadState};
 pub use omprun_format::vocabulary::{GpuSource, MutexKind, Operation, Role, TargetKind};
 pub use sources::{SourceFile, SourceFiles};
 pub use spread::Spread;
+pub use time_split::TimeSplit;
 pub use tree::{NodeId, Tree};
 pub use warning::Warning;
 

@@ -5,7 +5,7 @@ use std::ops::AddAssign;
 use omprun_format::read::Profile;
 use serde::{Deserialize, Serialize};
 
-use crate::{Metric, NodeId, Selection, TimeSplit};
+use crate::{Metric, NodeId, Selection, ThreadState, TimeSplit};
 
 /// Whose costs are kept apart. Timelines are kept at every level.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -73,58 +73,31 @@ pub struct ThreadDetails {
     pub timed_samples: Vec<TimedSample>,
 }
 
-/// What a thread did, as far as timestamps tell. [`State::Working`] covers all that only samples tell apart.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum State {
-    Working,
-    Forking,
-    AtBarrier,
-    AwaitingTasks,
-    AwaitingLock,
-    Idle,
-}
-
-impl State {
-    pub const ALL: [Self; 6] =
-        [Self::Working, Self::Forking, Self::AtBarrier, Self::AwaitingTasks, Self::AwaitingLock, Self::Idle];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Working => "work",
-            Self::Forking => "fork",
-            Self::AtBarrier => "barrier wait",
-            Self::AwaitingTasks => "task wait",
-            Self::AwaitingLock => "mutex wait",
-            Self::Idle => "idle",
-        }
-    }
-}
-
 /// A stretch of one thread's time. Stretches that were too short to keep are summed into one.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Span {
     pub start: u64,
     pub end: u64,
-    /// In the order of [`State::ALL`]. They add up to the span's length.
-    pub times: [u64; State::ALL.len()],
+    /// In the order of [`ThreadState::ON_TIMELINE`]. They add up to the span's length.
+    pub times: [u64; ThreadState::ON_TIMELINE.len()],
     /// The innermost root, construct or wait. Of several, one that was drawn by its share of the time.
     pub node: NodeId,
     /// The state at `node`.
-    pub state: State,
+    pub state: ThreadState,
 }
 
 impl Span {
-    pub(crate) fn recorded(record: &omprun_format::record::Span, node: NodeId, state: State) -> Self {
+    pub(crate) fn recorded(mut record: omprun_format::record::Span, node: NodeId, state: ThreadState) -> Self {
         let mut left = record.end.saturating_sub(record.start);
         let end = record.start + left;
+        let mut times = ThreadState::ON_TIMELINE.map(|state| {
+            let time = record.time_in(state).map_or(0, |time| left.min(*time));
+            left -= time;
+            time
+        });
         // Each time was converted from clock ticks alone, so a few nanoseconds may be over or missing.
-        let parts = [record.working, record.forking, record.at_barrier, record.awaiting_tasks, record.awaiting_lock];
-        let mut times = [0; State::ALL.len()];
-        for (time, part) in times.iter_mut().zip(parts) {
-            *time = part.min(left);
-            left -= *time;
-        }
-        times[if left <= parts.len() as u64 { state } else { State::Idle } as usize] += left;
+        let rest = if left < times.len() as u64 { state } else { ThreadState::Idle };
+        times[rest.timeline_position()] += left;
         Self { start: record.start, end, times, node, state }
     }
 
@@ -134,7 +107,7 @@ impl Span {
 
     /// Whether it sums stretches of different states.
     pub fn is_mixed(&self) -> bool {
-        self.times[self.state as usize] < self.length()
+        self.times[self.state.timeline_position()] < self.length()
     }
 }
 
@@ -144,7 +117,7 @@ pub struct TimedSample {
     pub time: u64,
     pub node: NodeId,
     pub cpu: u64,
-    /// The thread was in [`State::Working`].
+    /// The thread was in [`ThreadState::Working`].
     pub is_working: bool,
 }
 

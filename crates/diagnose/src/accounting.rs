@@ -2,61 +2,33 @@
 
 use std::collections::BTreeMap;
 
-use omprun_cct::{Activity, Measurement, ProcessSummary, TimeSplit, ratio};
-use serde::Serialize;
+use omprun_cct::{Activity, Measurement, Part, ProcessSummary, TimeSplit, ratio};
+use serde::{Serialize, Serializer};
 
 use crate::units::seconds;
 
-/// Seconds of thread time. The parts add up to `total`.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub struct Breakdown {
-    pub total: f64,
-    pub work: f64,
-    pub serial_idle: f64,
-    /// All barrier wait.
-    pub imbalance: f64,
-    pub mutex_wait: f64,
-    pub task_wait: f64,
-    pub overhead: f64,
-    pub mpi: f64,
-    pub device_wait: f64,
-    pub off_cpu: f64,
-}
+/// Seconds of thread time. The parts add up to the total.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Breakdown(pub TimeSplit);
 
 impl Breakdown {
-    /// Each part's field name and its name for people.
-    pub const PARTS: [(&str, &str); 9] = [
-        ("work", "work"),
-        ("serial_idle", "serial idle"),
-        ("imbalance", "barrier wait"),
-        ("mutex_wait", "mutex wait"),
-        ("task_wait", "task wait"),
-        ("overhead", "overhead"),
-        ("mpi", "MPI"),
-        ("device_wait", "device wait"),
-        ("off_cpu", "off CPU"),
-    ];
-
-    pub fn of(time: TimeSplit) -> Self {
-        Self {
-            total: seconds(time.total()),
-            work: seconds(time[Activity::Work]),
-            serial_idle: seconds(time[Activity::Idle]),
-            imbalance: seconds(time[Activity::BarrierWait]),
-            mutex_wait: seconds(time[Activity::MutexWait]),
-            task_wait: seconds(time[Activity::TaskWait]),
-            overhead: seconds(time.overhead()),
-            mpi: seconds(time[Activity::Mpi]),
-            device_wait: seconds(time[Activity::DeviceWait]),
-            off_cpu: seconds(time[Activity::OffCpu]),
-        }
+    pub fn total(&self) -> f64 {
+        seconds(self.0.total())
     }
 
-    /// In the order of [`Self::PARTS`].
-    pub fn parts(&self) -> [f64; 9] {
-        let Self { work, serial_idle, imbalance, mutex_wait, task_wait, overhead, mpi, device_wait, off_cpu, .. } =
-            *self;
-        [work, serial_idle, imbalance, mutex_wait, task_wait, overhead, mpi, device_wait, off_cpu]
+    pub fn part(&self, part: Part) -> f64 {
+        seconds(self.0.part(part))
+    }
+
+    /// In JSON and CSV.
+    pub fn fields() -> impl Iterator<Item = &'static str> {
+        ["total"].into_iter().chain(Part::ALL.map(Part::field))
+    }
+}
+
+impl Serialize for Breakdown {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        out.collect_map(Self::fields().zip([self.total()].into_iter().chain(Part::ALL.map(|part| self.part(part)))))
     }
 }
 

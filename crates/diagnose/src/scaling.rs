@@ -1,7 +1,7 @@
 //! Compares runs of one program at different thread counts.
 
 use omprun_cct::views::Paths;
-use omprun_cct::{Measurement, Metric, Place, ProcessSummary, ratio};
+use omprun_cct::{Measurement, Metric, Part, Place, ProcessSummary, ratio};
 use serde::Serialize;
 
 use crate::units::seconds;
@@ -59,9 +59,9 @@ impl Scaling {
         let mut runs: Vec<ScalingRun> = Vec::new();
         for &(position, measurement) in &sorted {
             let (threads, elapsed_s) = (threads(measurement), seconds(measurement.elapsed()));
-            let time = Breakdown::of(measurement.processes.iter().map(ProcessSummary::time).sum());
-            let base = runs.first().map(|base| (base.threads, base.elapsed_s, base.thread_time_s.work));
-            let (base_threads, base_elapsed, base_work) = base.unwrap_or((threads, elapsed_s, time.work));
+            let time = Breakdown(measurement.processes.iter().map(ProcessSummary::time).sum());
+            let base = runs.first().map(|base| (base.threads, base.elapsed_s, base.thread_time_s.part(Part::Work)));
+            let (base_threads, base_elapsed, base_work) = base.unwrap_or((threads, elapsed_s, time.part(Part::Work)));
             let speedup = ratio(base_elapsed, elapsed_s);
             runs.push(ScalingRun {
                 position,
@@ -69,7 +69,7 @@ impl Scaling {
                 elapsed_s,
                 speedup,
                 scaling_efficiency: speedup * ratio(base_threads as f64, threads as f64),
-                work_efficiency: ratio(base_work, time.work),
+                work_efficiency: ratio(base_work, time.part(Part::Work)),
                 efficiency: Efficiency::of(&measurement.processes),
                 thread_time_s: time,
             });

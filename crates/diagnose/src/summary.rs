@@ -53,7 +53,7 @@ impl Summary {
             threads: measurement.thread_count(),
             openmp_threads: processes.iter().flat_map(ProcessSummary::openmp_threads).count(),
             samples: measurement.samples() as u64,
-            thread_time_s: Breakdown::of(processes.iter().map(ProcessSummary::time).sum()),
+            thread_time_s: Breakdown(processes.iter().map(ProcessSummary::time).sum()),
             efficiency: Efficiency::of(processes),
             rank_spread: RankSpread::of(measurement),
             regions,

@@ -13,8 +13,8 @@ mod timeline;
 
 use std::collections::BTreeSet;
 
-use omprun_cct::{Measurement, ProcessSummary, Role, ThreadSummary, Warning};
-use omprun_diagnose::{Breakdown, SCHEMA, Summary};
+use omprun_cct::{Measurement, Part, ProcessSummary, Role, ThreadState, ThreadSummary, Warning};
+use omprun_diagnose::{SCHEMA, Summary};
 use serde::Serialize;
 
 pub use self::budget::Budget;
@@ -44,10 +44,10 @@ pub struct Data<'a> {
     pub summary: Summary,
     /// For each of the summary's findings, the context that it points at.
     pub finding_contexts: Vec<Option<usize>>,
-    /// The parts of thread time, each as its field in the summary and its name for people.
-    pub parts: Vec<(&'static str, &'static str)>,
-    /// The names of the timeline's states.
-    pub states: Vec<&'static str>,
+    /// The parts of thread time, each as its field in the summary, its name for people, and whether it is useful.
+    pub parts: Vec<(&'static str, &'static str, bool)>,
+    /// The timeline's states, each as its name and the field of its part.
+    pub states: Vec<(&'static str, &'static str)>,
     /// Each as its code, its message and its cure.
     pub warnings: Vec<(&'a str, &'a str, &'a str)>,
     /// What was left out or made coarser, as sentences.
@@ -131,8 +131,8 @@ impl<'a> Data<'a> {
             schema: SCHEMA,
             summary,
             finding_contexts,
-            parts: Breakdown::PARTS.to_vec(),
-            states: omprun_cct::timeline::State::ALL.map(|state| state.name()).to_vec(),
+            parts: Part::ALL.map(|part| (part.field(), part.name(), part.is_useful())).to_vec(),
+            states: ThreadState::ON_TIMELINE.map(|state| (state.name(), state.activity().part().field())).to_vec(),
             warnings: input.warnings.iter().map(|it| (it.code, it.message.as_str(), it.cure.as_str())).collect(),
             run: Run::of(measurement),
             metrics: tree

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use omprun_cct::timeline::Detail;
-use omprun_cct::{ConstructStats, Measurement, NodeId, Site, TimeSplit};
+use omprun_cct::{ConstructStats, Measurement, NodeId, Part, Site, TimeSplit};
 use omprun_diagnose::units::count;
 use omprun_diagnose::{Breakdown, ConstructRow};
 use rustc_hash::FxHashMap;
@@ -90,6 +90,6 @@ fn bars(team: Team, most: usize) -> Vec<Vec<u64>> {
         members = (0..most).map(|step| members[step * (members.len() - 1) / (most - 1)]).collect();
         members.sort_by_key(|(thread, _)| *thread);
     }
-    let microseconds = |time| Breakdown::of(time).parts().map(|seconds| (seconds * 1e6).round() as u64);
+    let microseconds = |time| Part::ALL.map(|part| (Breakdown(time).part(part) * 1e6).round() as u64);
     members.into_iter().map(|(thread, time)| [thread as u64].into_iter().chain(microseconds(time)).collect()).collect()
 }

@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use omprun_cct::ProcessSummary;
-use omprun_cct::timeline::{Span, State, TimedSample};
+use omprun_cct::timeline::{Span, TimedSample};
+use omprun_cct::{ProcessSummary, ThreadState};
 use omprun_diagnose::units::count;
 use serde::Serialize;
 
@@ -72,12 +72,12 @@ fn encode_spans(table: &mut Table, spans: &[Span], offset: u64) -> Vec<u64> {
     let (mut now, mut numbers) = (0, Vec::new());
     for span in spans {
         let context = match span.state {
-            State::Working => table.leaf(span.node, Pseudo::NotSampled),
+            ThreadState::Working => table.leaf(span.node, Pseudo::NotSampled),
             _ => table.context(span.node),
         };
         let gap = offset.saturating_add(span.start).saturating_sub(now);
         now = span.times.into_iter().fold(now + gap, u64::saturating_add);
-        numbers.extend([gap, context as u64, span.state as u64].into_iter().chain(span.times));
+        numbers.extend([gap, context as u64, span.state.timeline_position() as u64].into_iter().chain(span.times));
     }
     numbers
 }

@@ -81,7 +81,7 @@ const MOST_SCALING: f64 = 2.0;
 
 /// A team's barrier and task waits go to the samples that saw them, then to teammates that were off the CPU.
 fn charge_team_waits(charges: &mut Charges, layout: &Layout, times: &Times, teams: &Teams) {
-    let is_team_wait = |slot: &Slot| matches!(slot.activity, Activity::BarrierWait | Activity::TaskWait);
+    let is_team_wait = |slot: &Slot| slot.activity.state().awaits_teammates();
     let idle_seen = |slot: &Slot, cost: &NodeCost| if is_team_wait(slot) { 0.0 } else { cost.idle_seen };
     let mut seen = FxHashMap::<u32, f64>::default();
     for (slot, cost) in layout.slots.iter().zip(&times.all).filter(|(_, cost)| cost.idle_seen > 0.0) {

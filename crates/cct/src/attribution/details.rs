@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 use super::accounts::whole;
 use super::layout::{Layout, Slot};
 use super::time::Times;
-use crate::timeline::{Span, State, ThreadDetails, TimedSample};
-use crate::{Activity, Costs, Metric, NodeId, ThreadSummary, Tree};
+use crate::timeline::{Span, ThreadDetails, TimedSample};
+use crate::{Costs, Metric, NodeId, ThreadState, ThreadSummary, Tree};
 
 #[derive(Clone, Copy)]
 pub enum Whose {
@@ -76,23 +76,12 @@ impl Charges<'_> {
 pub fn add_timelines(profile: &Profile, layout: &Layout, threads: &mut [ThreadSummary]) {
     for record in &profile.spans {
         let slot = &layout.slots[record.node as usize];
-        threads[record.thread as usize].details.spans.push(Span::recorded(record, slot.leaf, state(slot.activity)));
+        threads[record.thread as usize].details.spans.push(Span::recorded(*record, slot.leaf, slot.activity.state()));
     }
     for record in &profile.timed_samples {
         let slot = &layout.slots[record.node as usize];
-        let is_working = state(slot.activity) == State::Working;
+        let is_working = slot.activity.state() == ThreadState::Working;
         let sample = TimedSample { time: record.time, node: slot.leaf, cpu: record.cpu_ns, is_working };
         threads[record.thread as usize].details.timed_samples.push(sample);
-    }
-}
-
-fn state(activity: Activity) -> State {
-    match activity {
-        Activity::Idle => State::Idle,
-        Activity::BarrierWait => State::AtBarrier,
-        Activity::MutexWait => State::AwaitingLock,
-        Activity::TaskWait => State::AwaitingTasks,
-        Activity::ForkWait => State::Forking,
-        _ => State::Working,
     }
 }

@@ -11,7 +11,7 @@ pub use self::steps::Steps;
 use super::marks::{self, MARKS};
 use super::modules::{Module, Modules, Owner};
 use crate::symbolizer::Symbol;
-use crate::{Activity, FrameKind, Location, NodeId, Tree};
+use crate::{Activity, FrameKind, Location, NodeId, ThreadState, Tree};
 
 /// What a recorded node became.
 #[derive(Clone, Copy)]
@@ -127,17 +127,16 @@ impl Placer<'_> {
     }
 
     fn below(&mut self, above: Slot, position: u32, node: &NodeInfo) -> Slot {
+        let state = ThreadState::at(node.kind);
+        if let Some(mark) = marks::of_wait(state) {
+            return self.wait(above, position, mark, state.activity());
+        }
         match node.kind {
             NodeKind::Parallel => self.construct(above, position, node, FrameKind::Parallel, "parallel"),
             NodeKind::Teams => self.construct(above, position, node, FrameKind::Teams, "teams"),
             NodeKind::Task => self.construct(above, position, node, FrameKind::Task, "task"),
-            NodeKind::BarrierWait => self.wait(above, position, &MARKS.barrier_wait, Activity::BarrierWait),
-            NodeKind::TaskWait => self.wait(above, position, &MARKS.task_wait, Activity::TaskWait),
-            NodeKind::MutexWait => self.wait(above, position, &MARKS.mutex_wait, Activity::MutexWait),
-            NodeKind::ForkWait => self.wait(above, position, &MARKS.overhead, Activity::ForkWait),
             NodeKind::Target => self.target(above, position, node),
             NodeKind::DeviceOperation => self.operation(above, node),
-            NodeKind::DeviceWait => self.wait(above, position, &MARKS.device_sync, Activity::DeviceWait),
             _ if matches!(above.code_kind, CodeKind::Waiting | CodeKind::Clock) => self.collapsed(above, node),
             NodeKind::Frame | NodeKind::HostFrame => self.remembered_frame(above, node),
             NodeKind::Profiler => Slot { code_kind: CodeKind::Runtime, ..self.in_profiler(above) },
@@ -148,7 +147,7 @@ impl Placer<'_> {
                 let reason = self.tree.child(Some(partial), marks::broken(node.address));
                 Slot { user: reason, ..above.at(reason) }.in_user_code()
             }
-            NodeKind::Loop | NodeKind::ProgramRoot | NodeKind::ThreadRoot | NodeKind::Idle => above,
+            _ => above,
         }
     }
 

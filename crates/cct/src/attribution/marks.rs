@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use omprun_format::limits::MAX_WALK_FRAMES;
 use omprun_format::vocabulary::Break;
 
-use crate::{Frame, FrameKind, Location};
+use crate::{Frame, FrameKind, Location, ThreadState};
 
 pub struct Marks {
     pub program_root: Location,
@@ -13,9 +13,9 @@ pub struct Marks {
     pub idle: Location,
     pub partial: Location,
     pub generated: Location,
-    pub barrier_wait: Location,
-    pub task_wait: Location,
-    pub mutex_wait: Location,
+    barrier_wait: Location,
+    task_wait: Location,
+    mutex_wait: Location,
     pub device_wait: Location,
     pub device_sync: Location,
     pub device_code: Location,
@@ -40,6 +40,18 @@ pub static MARKS: LazyLock<Marks> = LazyLock::new(|| Marks {
     profiler: mark(FrameKind::Overhead, "<omprun overhead>"),
     off_cpu: mark(FrameKind::OffCpu, "<off cpu>"),
 });
+
+/// The frame that shows a timed wait. An idle worker has a root of its own.
+pub fn of_wait(state: ThreadState) -> Option<&'static Location> {
+    match state {
+        ThreadState::Idle | ThreadState::Working => None,
+        ThreadState::AwaitingDevice => Some(&MARKS.device_sync),
+        ThreadState::Forking => Some(&MARKS.overhead),
+        ThreadState::AtBarrier => Some(&MARKS.barrier_wait),
+        ThreadState::AwaitingTasks => Some(&MARKS.task_wait),
+        ThreadState::AwaitingLock => Some(&MARKS.mutex_wait),
+    }
+}
 
 pub fn broken(reason: u64) -> Location {
     let name = match Break::from_word(reason) {

@@ -4,8 +4,8 @@ mod messages;
 
 use std::io::{self, Write};
 
-use omprun_cct::timeline::{Span, State};
-use omprun_cct::{FrameKind, Load, Measurement, Tree};
+use omprun_cct::timeline::Span;
+use omprun_cct::{FrameKind, Load, Measurement, ThreadState, Tree};
 use prost::Message;
 
 use self::messages::{COUNTER, Counter, Event, Packet, Process, SLICE_BEGIN, SLICE_END, Thread, Trace, Track};
@@ -92,12 +92,12 @@ impl<'a> Slices<'a, '_> {
         for span in spans {
             let wanted = around(tree, span);
             // A fork begins a new instance, even of the same region.
-            let goes_on = span.start <= now && (span.state != State::Forking || span.is_mixed());
+            let goes_on = span.start <= now && (span.state != ThreadState::Forking || span.is_mixed());
             let kept = self.open.iter().zip(&wanted).take_while(|(open, wanted)| goes_on && open == wanted).count();
             self.close_to(kept, now)?;
             now = now.max(span.start);
             wanted[kept..].iter().try_for_each(|&slice| self.begin(slice, now))?;
-            for (state, time) in State::ALL.into_iter().zip(span.times).filter(|(_, time)| *time > 0) {
+            for (state, time) in ThreadState::ON_TIMELINE.into_iter().zip(span.times).filter(|(_, time)| *time > 0) {
                 self.begin(("state", state.name()), now)?;
                 now = now.saturating_add(time);
                 self.close_to(wanted.len(), now)?;

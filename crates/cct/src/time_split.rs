@@ -1,55 +1,36 @@
-//! What a thread was doing. At every moment it does exactly one of these.
+//! Thread time by what the thread was doing.
 
 use std::iter::Sum;
 use std::ops::{AddAssign, Index, IndexMut};
 
+use omprun_format::state::{Activity, Part};
 use serde::{Deserialize, Serialize};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Activity {
-    Work,
-    /// A worker in no team.
-    Idle,
-    BarrierWait,
-    MutexWait,
-    TaskWait,
-    /// A worker on its way into a region.
-    ForkWait,
-    /// Sampled in the OpenMP runtime, outside any wait.
-    Runtime,
-    /// Sampled in omprun's library.
-    Profiler,
-    Mpi,
-    /// In a target construct, an offload runtime or a vendor's library.
-    DeviceWait,
-    /// Asleep or descheduled in the program's own code.
-    OffCpu,
-}
-
-const ACTIVITIES: usize = Activity::OffCpu as usize + 1;
 
 /// Nanoseconds by activity.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct TimeSplit([f64; ACTIVITIES]);
+pub struct TimeSplit([f64; Activity::ALL.len()]);
 
 impl TimeSplit {
     pub fn total(&self) -> f64 {
         self.0.iter().sum()
     }
 
-    /// All the time that OpenMP and its measurement cost, waiting aside.
-    pub fn overhead(&self) -> f64 {
-        self[Activity::ForkWait] + self[Activity::Runtime] + self[Activity::Profiler]
+    pub fn part(&self, part: Part) -> f64 {
+        self.sum(|activity| activity.part() == part)
     }
 
     /// The time in the program's own code, on a CPU or not, or in MPI, or waiting for a device.
     pub fn useful(&self) -> f64 {
-        self[Activity::Work] + self[Activity::Mpi] + self[Activity::DeviceWait] + self[Activity::OffCpu]
+        self.sum(|activity| activity.part().is_useful())
     }
 
     /// The time spent waiting for teammates, at barriers or for tasks.
     pub fn team_wait(&self) -> f64 {
-        self[Activity::BarrierWait] + self[Activity::TaskWait]
+        self.sum(|activity| activity.state().awaits_teammates())
+    }
+
+    fn sum(&self, is_wanted: impl Fn(Activity) -> bool) -> f64 {
+        Activity::ALL.into_iter().filter(|&activity| is_wanted(activity)).map(|activity| self[activity]).sum()
     }
 }
 
