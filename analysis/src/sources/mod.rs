@@ -130,7 +130,7 @@ fn read_kept(cache: &Cache, id: &ModuleId, path: &str) -> Option<Text> {
 
 /// Puts into the cache what the measurement needs after a rebuild or an edit. A full or broken cache fails no analysis.
 pub fn keep(measurement: &Measurement, cache: &Cache) {
-    let own = measurement.modules.iter().filter(|(_, used)| used.is_program || used.has_constructs).map(|(id, _)| id);
+    let own = measurement.modules.iter().filter(|(_, used)| used.is_surely_users()).map(|(id, _)| id);
     let with_lines = measurement.sources.0.values().flat_map(|file| &file.modules);
     let modules: std::collections::BTreeSet<_> = own.chain(with_lines).filter(|id| Cache::is_wanted(id)).collect();
     let mut has_grown = modules.iter().filter(|id| cache.keep(id).unwrap_or(false)).count() > 0;

@@ -5,7 +5,7 @@ use omprun_format::vocabulary::{Ending, NodeKind};
 
 use crate::program::SOLVER;
 use crate::run::{Desk, costs};
-use crate::synthetic::{IDLE, LIBC, MS, PROGRAM, ROOT, RUNTIME, Synthetic, textbook};
+use crate::synthetic::{IDLE, LIBC, MPI, MS, PROGRAM, ROOT, RUNTIME, Synthetic, textbook};
 
 /// Each finding's kind, place and gain in milliseconds.
 #[track_caller]
@@ -50,6 +50,19 @@ fn serial_time_in_a_library_is_named_by_the_function_that_the_program_called() {
     process.account(0, ROOT, 1000);
     process.process.end = 2000 * MS;
     assert!(assert_findings(&[process], &["serial read_mesh:16 500"]).contains("mostly in libc.so.6+0x10"));
+}
+
+#[test]
+fn serial_time_in_mpi_has_its_own_remedy_whatever_the_function_is_called() {
+    for (module, remedy) in [(MPI, "even out the ranks"), (LIBC, "parallelize it")] {
+        let mut process = Synthetic::serial_then(0, &[1000, 1000]);
+        let caller = process.main(&[45, 16]);
+        let inner = process.frame(caller, module, 0x10);
+        process.ran(0, inner, 1000);
+        process.account(0, ROOT, 1000);
+        process.process.end = 2000 * MS;
+        assert!(assert_findings(&[process], &["serial read_mesh:16 500"]).contains(remedy));
+    }
 }
 
 #[test]

@@ -13,7 +13,7 @@ use crate::timeline::{Detail, ThreadDetails};
 use crate::warning::Warnings;
 use crate::{
     Construct, ConstructStats, CpuSet, DeviceId, DeviceUse, Launch, LaunchStats, Launched, Metric, MissingRanks,
-    NodeId, Role, Site, SourceFiles, TimeSplit, Tree, Warning,
+    ModuleUse, NodeId, Ownership, Role, Site, SourceFiles, TimeSplit, Tree, Warning,
 };
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -43,14 +43,6 @@ pub struct Measurement {
     #[serde(skip)]
     pub(crate) steps: crate::attribution::Steps,
     pub(crate) warnings: Warnings,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct ModuleUse {
-    /// `None` if none of its code had to be named.
-    pub status: Option<Status>,
-    pub is_program: bool,
-    pub has_constructs: bool,
 }
 
 /// Times are nanoseconds.
@@ -175,6 +167,11 @@ impl Measurement {
     pub fn main_process(&self) -> Option<&ProcessSummary> {
         let samples = |process: &ProcessSummary| process.threads.iter().map(|thread| thread.samples).sum::<f64>();
         self.processes.iter().rev().max_by(|a, b| samples(a).total_cmp(&samples(b)))
+    }
+
+    /// Whose code each node of the tree is, by [`NodeId::index`].
+    pub fn ownership(&self) -> Vec<Ownership> {
+        crate::owner::of_nodes(&self.tree, &self.modules)
     }
 
     pub fn warnings(&self) -> Vec<Warning> {

@@ -67,7 +67,7 @@ fn usable(measurement: &Measurement) -> Result<&omprun_cct::ProcessSummary, Erro
     }
     let warnings = measurement.warnings();
     let lost = || warnings.iter().filter(|it| ["missing-binary", "rebuilt-binary"].contains(&it.code));
-    let own = measurement.modules.iter().filter(|(_, used)| used.is_program || used.has_constructs);
+    let own = measurement.modules.iter().filter(|(_, used)| used.is_surely_users());
     let mut paths = own.map(|(id, _)| id.path.display().to_string());
     match paths.find(|path| lost().any(|warning| warning.message.starts_with(&format!("{path} ")))) {
         Some(path) => Err(Error::Nameless(path)),

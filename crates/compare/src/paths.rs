@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use omprun_cct::{Frame, FrameKind, Location, Measurement, NodeId, base_name};
+use omprun_cct::{Frame, FrameKind, Measurement, NodeId, Owner, Ownership};
 
 use crate::runs::{PARALLEL, TARGET, TASK, TEAMS, is_construct};
 
@@ -50,39 +50,26 @@ pub struct NamedPaths {
     pub library: BTreeSet<String>,
 }
 
-const SYSTEM_FOLDERS: [&str; 5] = ["/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/", "/usr/include/"];
-
 impl NamedPaths {
     pub fn of(measurement: &Measurement) -> Self {
-        let is_system = |path: &str| SYSTEM_FOLDERS.iter().any(|folder| path.starts_with(folder));
-        let libraries = measurement.modules.iter().filter(|(_, used)| !used.is_program && !used.has_constructs);
-        let libraries: BTreeSet<_> =
-            libraries.filter_map(|(id, _)| id.path.to_str()).filter(|path| is_system(path)).map(base_name).collect();
         let (tree, mut names, mut own) = (&measurement.tree, Self::default(), BTreeSet::new());
-        for node in tree.nodes() {
-            let Location { frame, .. } = tree.location(node);
+        for (node, Ownership { owner, user, in_mpi }) in tree.nodes().zip(measurement.ownership()) {
+            let frame = &tree.location(node).frame;
             let Some(parent) = tree.parent(node) else {
                 let path = names.step(None, &frame.name);
-                names.nodes.push(NamedNode { path, own: node, region: None, in_mpi: false, root: Root::of(frame) });
+                names.nodes.push(NamedNode { path, own: user, region: None, in_mpi, root: Root::of(frame) });
                 continue;
             };
-            let mut named = names.nodes[parent.index()];
+            let mut named = NamedNode { own: user, in_mpi, ..names.nodes[parent.index()] };
             if frame.kind.is_construct() {
-                named = NamedNode { path: names.construct(named.path, frame), own: node, ..named };
+                named.path = names.construct(named.path, frame);
                 if frame.kind.is_region() {
                     named.region = Some(node);
                 }
             } else if matches!(frame.kind, FrameKind::Function | FrameKind::Unknown) {
                 let name = without_address(&frame.name);
                 named.path = names.step(Some(named.path), &name);
-                named.in_mpi |= frame.module.starts_with("libmpi");
-                let in_header = frame.file.as_ref().is_some_and(|file| is_system(file));
-                if in_header || libraries.contains(frame.module.as_str()) || name.ends_with("@plt") {
-                    names.library.insert(name);
-                } else {
-                    named.own = node;
-                    own.insert(name);
-                }
+                if owner == Owner::User { &mut own } else { &mut names.library }.insert(name);
             }
             names.nodes.push(named);
         }

@@ -1,4 +1,4 @@
-//! OpenMP runtimes, recognised by their paths.
+//! OpenMP runtimes and other libraries, recognised by their paths.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Runtime {
@@ -51,6 +51,14 @@ pub fn is_offload_library(path: &[u8]) -> bool {
         "libze_loader",
     ];
     STEMS.iter().any(|stem| stem.as_bytes() == library_stem(path))
+}
+
+/// Whether this is an MPI library, one of its language bindings, or a layer below it.
+pub fn is_mpi_library(path: &[u8]) -> bool {
+    let name = path.rsplit(|&byte| byte == b'/').next().unwrap_or(path);
+    let prefixes = ["libmpi_", "libmpich", "libmpicxx", "libopen-pal", "libopen-rte"];
+    matches!(library_stem(path), b"libmpi" | b"libmvapich" | b"libmpifort")
+        || prefixes.iter().any(|prefix| name.starts_with(prefix.as_bytes()))
 }
 
 /// Whether the file came with the system, so that no user builds it again.

@@ -9,9 +9,9 @@ use omprun_format::vocabulary::NodeKind;
 
 pub use self::steps::Steps;
 use super::marks::{self, MARKS};
-use super::modules::{Module, Modules, Owner};
+use super::modules::{Module, ModuleKind, Modules};
 use crate::symbolizer::Symbol;
-use crate::{Activity, FrameKind, Location, NodeId, ThreadState, Tree};
+use crate::{Activity, FrameKind, Location, NodeId, Owner, ThreadState, Tree};
 
 /// What a recorded node became.
 #[derive(Clone, Copy)]
@@ -167,7 +167,9 @@ impl Placer<'_> {
 
     fn collapsed(&mut self, mut slot: Slot, node: &NodeInfo) -> Slot {
         let shown = !self.hides_runtime && node.kind == NodeKind::Frame;
-        if let Some(module) = self.modules.get(node.module).filter(|module| shown && module.owner != Owner::Profiler) {
+        if let Some(module) =
+            self.modules.get(node.module).filter(|module| shown && module.kind != ModuleKind::Profiler)
+        {
             module.code(node.address).iter().for_each(|symbol| slot = self.push(slot, &symbol.location));
         }
         slot
@@ -185,14 +187,18 @@ impl Placer<'_> {
         let Some(module) = self.modules.get(node.module) else {
             return self.push(above.in_user_code(), &MARKS.generated);
         };
-        match (module.owner, above.code_kind) {
-            (Owner::Profiler, _) => self.in_profiler(above),
-            (Owner::System, CodeKind::Startup(passed @ ..STARTUP_FRAMES)) => {
+        match (module.kind, above.code_kind) {
+            (ModuleKind::Profiler, _) => self.in_profiler(above),
+            (ModuleKind::System, CodeKind::Startup(passed @ ..STARTUP_FRAMES)) => {
                 Slot { code_kind: CodeKind::Startup(passed + 1), ..above }
             }
-            (Owner::DeviceImage, _) => self.device_code(above),
-            (Owner::Offload, _) | (Owner::System, CodeKind::Offload) => self.offload_frame(above, module, node.address),
-            (Owner::Runtime, _) | (Owner::System, CodeKind::Runtime) => self.runtime_frame(above, module, node.address),
+            (ModuleKind::DeviceImage, _) => self.device_code(above),
+            (ModuleKind::Offload, _) | (ModuleKind::System, CodeKind::Offload) => {
+                self.offload_frame(above, module, node.address)
+            }
+            (ModuleKind::Runtime, _) | (ModuleKind::System, CodeKind::Runtime) => {
+                self.runtime_frame(above, module, node.address)
+            }
             _ => {
                 let chain = module.code(node.address);
                 let is_entry = !chain[0].is_named || chain[0].location.frame.name == "_start";
@@ -207,7 +213,8 @@ impl Placer<'_> {
                     NodeKind::HostFrame => chain.iter().rposition(|symbol| symbol.is_outlined).unwrap_or(chain.len()),
                     _ => 0,
                 };
-                let slot = Slot { in_mpi: above.in_mpi || module.owner == Owner::Mpi, ..above }.in_user_code();
+                let in_mpi = above.in_mpi || chain.iter().any(|symbol| Owner::is_mpi(&symbol.location.frame));
+                let slot = Slot { in_mpi, ..above }.in_user_code();
                 chain[first..].iter().fold(slot, |slot, symbol| self.user_frame(slot, symbol))
             }
         }

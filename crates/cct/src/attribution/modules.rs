@@ -1,18 +1,18 @@
-//! One process's modules, and what each is to the user.
+//! One process's modules, and how the frames of each are shown.
 
 use std::cell::Cell;
 use std::os::unix::ffi::OsStrExt;
 use std::sync::Arc;
 
 use omprun_format::read::{ModuleInfo, NodeInfo, Profile};
-use omprun_format::runtime::library_stem;
 use omprun_format::vocabulary::{NodeKind, module_flag};
 
-use crate::symbolizer::{Binary, Chain, Symbolizer};
-use crate::{Measurement, ModuleUse};
+use crate::owner::Provenance;
+use crate::symbolizer::{Binary, Chain, Symbol, Symbolizer};
+use crate::{Measurement, ModuleUse, Owner};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Owner {
+pub enum ModuleKind {
     Program,
     Library,
     System,
@@ -22,20 +22,12 @@ pub enum Owner {
     /// The program's code for one of LLVM's host devices, in a file that is gone when the program ends.
     DeviceImage,
     Profiler,
-    Mpi,
 }
 
-impl Owner {
+impl ModuleKind {
     fn of(module: &ModuleInfo) -> Self {
-        const MPI: [&[u8]; 4] = [b"libmpi", b"libmpich", b"libmvapich", b"libmpifort"];
         let has = |flag| module.flags & flag != 0;
         let path = module.path.as_os_str().as_bytes();
-        let stem = library_stem(path);
-        let name = module.path.file_name().unwrap_or_default().as_bytes();
-        let is_mpi = MPI.contains(&stem)
-            || [&b"libmpi_"[..], b"libmpich", b"libmpicxx", b"libopen-pal", b"libopen-rte"]
-                .iter()
-                .any(|prefix| name.starts_with(prefix));
         match () {
             () if has(module_flag::PROFILER) => Self::Profiler,
             () if has(module_flag::PROGRAM) => Self::Program,
@@ -43,14 +35,13 @@ impl Owner {
             () if has(module_flag::RUNTIME) => Self::Runtime,
             () if path.starts_with(b"/tmp/tmpfile_") => Self::DeviceImage,
             () if has(module_flag::SYSTEM) => Self::System,
-            () if is_mpi => Self::Mpi,
             () => Self::Library,
         }
     }
 }
 
 pub struct Module {
-    pub owner: Owner,
+    pub kind: ModuleKind,
     pub binary: Arc<Binary>,
     named: Cell<bool>,
     has_constructs: Cell<bool>,
@@ -60,6 +51,12 @@ impl Module {
     pub fn code(&self, address: u64) -> Chain {
         self.named.set(true);
         self.binary.code(address)
+    }
+
+    /// Whether it is the user's, as far as that is known before the whole measurement is.
+    pub fn is_users(&self, symbol: &Symbol) -> bool {
+        let provenance = Provenance::of(&self.binary.id, self.kind == ModuleKind::Program);
+        Owner::of(&symbol.location.frame, provenance) == Owner::User
     }
 
     pub fn body(&self, entry: u64) -> Chain {
@@ -74,7 +71,7 @@ pub struct Modules(Vec<Module>);
 impl Modules {
     pub fn of(profile: &Profile, symbolizer: &Symbolizer) -> Self {
         let module = |info| Module {
-            owner: Owner::of(info),
+            kind: ModuleKind::of(info),
             binary: symbolizer.binary(info),
             named: Cell::new(false),
             has_constructs: Cell::new(false),
@@ -89,34 +86,36 @@ impl Modules {
     /// The first time, names the program's frames while a second thread reads the system libraries that it calls. The
     /// C library's debug file takes as long as all the rest, and every reading thread would wait for each in turn.
     pub fn warm_up(&self, profile: &Profile) {
-        let owned = |node: &NodeInfo, owner| {
-            self.get(node.module).filter(|module| node.kind == NodeKind::Frame && module.owner == owner)
+        let module_of = |node: &NodeInfo, kind| {
+            self.get(node.module).filter(|module| node.kind == NodeKind::Frame && module.kind == kind)
         };
-        if !self.0.iter().any(|module| module.owner == Owner::Program && !module.binary.is_open()) {
+        if !self.0.iter().any(|module| module.kind == ModuleKind::Program && !module.binary.is_open()) {
             return;
         }
         let caller = |node: &NodeInfo| Some(&profile.nodes[node.parent? as usize]);
         // `_start`, right below the root, calls the C library too, but those frames are never shown.
         let is_called = |node: &&NodeInfo| {
-            caller(node).is_some_and(|it| owned(it, Owner::Program).is_some() && caller(it).and_then(caller).is_some())
+            caller(node)
+                .is_some_and(|it| module_of(it, ModuleKind::Program).is_some() && caller(it).and_then(caller).is_some())
         };
         let called = profile.nodes.iter().filter(is_called);
-        let system: Vec<_> = called.filter_map(|it| Some((&*owned(it, Owner::System)?.binary, it.address))).collect();
+        let system: Vec<_> =
+            called.filter_map(|it| Some((&*module_of(it, ModuleKind::System)?.binary, it.address))).collect();
         std::thread::scope(|scope| {
             // Without the thread, the frames are named when they are met.
             let name = || system.iter().for_each(|(binary, address)| _ = binary.code(*address));
             let _ = std::thread::Builder::new().spawn_scoped(scope, name);
             for node in &profile.nodes {
-                owned(node, Owner::Program).inspect(|module| _ = module.binary.code(node.address));
+                module_of(node, ModuleKind::Program).inspect(|module| _ = module.binary.code(node.address));
             }
         });
     }
 
     pub fn record_use(self, into: &mut Measurement) {
-        for module in self.0.into_iter().filter(|module| module.owner != Owner::Profiler) {
+        for module in self.0.into_iter().filter(|module| module.kind != ModuleKind::Profiler) {
             let used = ModuleUse {
                 status: module.named.get().then(|| module.binary.status()),
-                is_program: module.owner == Owner::Program,
+                is_program: module.kind == ModuleKind::Program,
                 has_constructs: module.has_constructs.get(),
             };
             into.use_module(module.binary.id.clone(), used);

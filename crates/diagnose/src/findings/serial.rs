@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use omprun_cct::{Activity, Frame, FrameKind, Location, Measurement, Metric, NodeId, Role, Shared, Tree, ratio};
+use omprun_cct::{
+    Activity, Frame, FrameKind, Location, Measurement, Metric, NodeId, Owner, Ownership, Role, Shared, Tree, ratio,
+};
 
 use super::{Candidate, FindingKind, heaviest};
 use crate::gain::Gains;
@@ -12,20 +14,22 @@ use crate::units::{counted, duration};
 struct Culprit<'a> {
     lines: BTreeMap<&'a Location, f64>,
     contexts: BTreeMap<NodeId, f64>,
-    /// The functions that the samples ended in, or through which they entered a library.
-    leaves: BTreeMap<&'a Shared<Frame>, f64>,
+    /// The functions that the samples ended in, or through which they entered a library, and whether that is MPI.
+    leaves: BTreeMap<(&'a Shared<Frame>, bool), f64>,
 }
 
 pub(super) fn candidates(gains: &Gains) -> Vec<Candidate> {
     let tree = &gains.measurement.tree;
     let asleep = 1.0 - preempted_share(gains.measurement);
     let mut culprits = BTreeMap::<&Shared<Frame>, Culprit>::new();
-    let mut entries: Vec<Option<&Shared<Frame>>> = Vec::with_capacity(tree.nodes().len());
-    for ((node, blame), owner) in tree.nodes().zip(tree.exclusive(Metric::SerialBlame)).zip(owners(gains.measurement)) {
-        let (frame, location) = (&tree.location(node).frame, tree.location(owner));
-        let in_library = frame.kind == FrameKind::Function && frame.module != location.frame.module;
-        let entry = tree.parent(node).filter(|_| node != owner).and_then(|parent| entries[parent.index()]);
-        let entry = entry.or(in_library.then_some(frame));
+    let ownership = gains.measurement.ownership();
+    let reported = reported_at(tree, &ownership);
+    let mut entries: Vec<Option<NodeId>> = Vec::with_capacity(tree.nodes().len());
+    for ((node, blame), reported) in tree.nodes().zip(tree.exclusive(Metric::SerialBlame)).zip(reported) {
+        let (frame, location) = (&tree.location(node).frame, tree.location(reported));
+        let in_library = frame.kind == FrameKind::Function && ownership[node.index()].owner != Owner::User;
+        let entry = tree.parent(node).and_then(|parent| entries[parent.index()]).or(in_library.then_some(node));
+        let entry = entry.filter(|_| node != reported);
         entries.push(entry);
         let blame = match frame.kind {
             FrameKind::OffCpu => (blame * asleep).round(),
@@ -35,8 +39,9 @@ pub(super) fn candidates(gains: &Gains) -> Vec<Candidate> {
         if blame > 0.0 {
             let culprit = culprits.entry(&location.frame).or_default();
             *culprit.lines.entry(location).or_default() += blame;
-            *culprit.contexts.entry(owner).or_default() += blame;
-            *culprit.leaves.entry(entry.unwrap_or(frame)).or_default() += blame;
+            *culprit.contexts.entry(reported).or_default() += blame;
+            let leaf = entry.unwrap_or(node);
+            *culprit.leaves.entry((&tree.location(leaf).frame, ownership[node.index()].in_mpi)).or_default() += blame;
         }
     }
     culprits.into_values().filter_map(|culprit| candidate(gains, culprit)).collect()
@@ -50,29 +55,24 @@ fn preempted_share(measurement: &Measurement) -> f64 {
 
 /// For each node, the node that its serial time is reported at: the outermost function of the user's that is wholly
 /// serial. A library's function, or a helper that also runs in regions, is reported at the line that calls it.
-fn owners(measurement: &Measurement) -> Vec<NodeId> {
-    let tree = &measurement.tree;
+fn reported_at(tree: &Tree, ownership: &[Ownership]) -> Vec<NodeId> {
     let (drivers, helpers) = (frames_above_regions(tree), frames_in_regions(tree));
-    let modules: HashSet<_> = drivers.iter().map(|frame| &frame.module).collect();
-    let is_users = |location: &Location| {
-        let in_system_header = location.file.as_ref().is_some_and(|file| file.contains("/include/c++/"));
-        modules.contains(&location.frame.module) && !in_system_header
-    };
-    let mut owners: Vec<(NodeId, bool)> = Vec::with_capacity(tree.nodes().len());
+    // Each with whether it is final for the nodes below.
+    let mut places: Vec<(NodeId, bool)> = Vec::with_capacity(tree.nodes().len());
     for node in tree.nodes() {
-        let location = tree.location(node);
-        let frame = &location.frame;
-        owners.push(match tree.parent(node).map(|parent| owners[parent.index()]) {
+        let frame = &tree.location(node).frame;
+        let is_users = ownership[node.index()].owner == Owner::User;
+        places.push(match tree.parent(node).map(|parent| places[parent.index()]) {
             None => (node, false),
-            Some((owner, true)) => (owner, true),
+            Some((place, true)) => (place, true),
             Some(_) if frame.kind.is_region() => (node, true),
             Some(above) if frame.kind != FrameKind::Function => above,
             Some(_) if drivers.contains(frame) => (node, false),
-            Some((owner, _)) if tree.location(owner).frame.kind != FrameKind::Function => (node, true),
-            Some((owner, _)) => (if is_users(location) && !helpers.contains(frame) { node } else { owner }, true),
+            Some((place, _)) if tree.location(place).frame.kind != FrameKind::Function => (node, true),
+            Some((place, _)) => (if is_users && !helpers.contains(frame) { node } else { place }, true),
         });
     }
-    owners.into_iter().map(|(owner, _)| owner).collect()
+    places.into_iter().map(|(place, _)| place).collect()
 }
 
 fn frames_above_regions(tree: &Tree) -> HashSet<&Shared<Frame>> {
@@ -94,7 +94,7 @@ fn candidate(gains: &Gains, culprit: Culprit) -> Option<Candidate> {
     let tree = &gains.measurement.tree;
     let idle: f64 = culprit.lines.values().sum();
     let (location, _) = heaviest(culprit.lines)?;
-    let (leaf, leaf_idle) = heaviest(culprit.leaves)?;
+    let ((leaf, in_mpi), leaf_idle) = heaviest(culprit.leaves)?;
     let most = culprit.contexts.values().copied().fold(0.0, f64::max);
     let context = culprit.contexts.iter().filter(|it| *it.1 == most).map(|(&node, _)| tree.path(node)).min()?;
     let (frame, mut place) = (&location.frame, location.place());
@@ -118,8 +118,7 @@ fn candidate(gains: &Gains, culprit: Culprit) -> Option<Candidate> {
             FrameKind::OffCpu => ", mostly asleep or in I/O".into(),
             _ => format!(", mostly in {}", leaf.name),
         };
-        let in_mpi = !mostly.is_empty() && leaf.name.to_lowercase().trim_start_matches('p').starts_with("mpi_");
-        let remedy = match in_mpi {
+        let remedy = match in_mpi && !mostly.is_empty() {
             true => "even out the ranks' work before this call, or overlap the communication with a region",
             false => "parallelize it, or make it shorter",
         };

@@ -5,7 +5,7 @@ use omprun_format::vocabulary::NodeKind;
 
 use super::{Placer, Slot};
 use crate::attribution::marks::MARKS;
-use crate::attribution::modules::Owner;
+use crate::attribution::modules::ModuleKind;
 use crate::{Frame, FrameKind, Location, NodeId, Place, Shared};
 
 impl Placer<'_> {
@@ -26,7 +26,7 @@ impl Placer<'_> {
         let mut address = caller.map_or(0, |caller| caller.address);
         let mut is_nameless = opener.frame.kind == FrameKind::Root;
         if let Some(module) =
-            self.modules.get(node.module).filter(|it| node.address != 0 && it.owner != Owner::DeviceImage)
+            self.modules.get(node.module).filter(|it| node.address != 0 && it.kind != ModuleKind::DeviceImage)
         {
             let body = &module.body(node.address)[0];
             let Location { frame, file, line, .. } = &body.location;

@@ -5,14 +5,13 @@ use omprun_format::read::NodeInfo;
 use super::{CodeKind, Placer, Slot};
 use crate::attribution::devices;
 use crate::attribution::marks::{self, MARKS};
-use crate::attribution::modules::{Module, Owner};
+use crate::attribution::modules::Module;
 use crate::symbolizer::Symbol;
 use crate::{Activity, FrameKind, Location, Operation, Place, Shared, Tree, base_name, kernels, operation_name};
 
 /// Whether a function that an offload runtime reached works for it, as libffi, libLLVM and a stripped runtime do.
 pub fn is_helper(module: &Module, symbol: &Symbol) -> bool {
-    let is_users = (module.owner == Owner::Program && symbol.is_named) || symbol.location.line > 0;
-    !is_users
+    !(symbol.is_named || symbol.location.line > 0) || !module.is_users(symbol)
 }
 
 impl Slot {

@@ -5,7 +5,7 @@ use omprun_format::vocabulary::NodeKind;
 use rustc_hash::FxHashMap;
 
 use super::{CodeKind, Placer, Slot};
-use crate::attribution::modules::Owner;
+use crate::attribution::modules::ModuleKind;
 use crate::{Activity, NodeId};
 
 /// It is only a short cut, so a huge tree does without the rest.
@@ -28,7 +28,7 @@ struct Position {
 struct Code {
     address: u64,
     binary: u32,
-    owner: Owner,
+    module_kind: ModuleKind,
     kind: NodeKind,
     hides_runtime: bool,
 }
@@ -42,8 +42,9 @@ impl Position {
 impl Placer<'_> {
     pub(super) fn remembered_frame(&mut self, above: Slot, node: &NodeInfo) -> Slot {
         let Some(module) = self.modules.get(node.module) else { return self.frame(above, node) };
-        let (binary, owner, hides_runtime) = (module.binary.number, module.owner, self.hides_runtime);
-        let step = (Position::of(above), Code { address: node.address, binary, owner, kind: node.kind, hides_runtime });
+        let (binary, module_kind, hides_runtime) = (module.binary.number, module.kind, self.hides_runtime);
+        let step =
+            (Position::of(above), Code { address: node.address, binary, module_kind, kind: node.kind, hides_runtime });
         if let Some(&Position { nodes: [leaf, cursor, user], activity, code_kind, in_mpi }) = self.steps.0.get(&step) {
             return Slot { leaf, cursor, user, activity, code_kind, in_mpi, ..above };
         }
