@@ -239,7 +239,7 @@ impl Screen<'_> {
                 None => "they need the OpenMP events of all threads.",
                 Some(_) if regions.is_empty() => "no parallel region was measured.",
                 Some(_) if *samples < 10 => "the run is too short to judge.",
-                Some(_) if was_busy => "the busy machine could explain the waits. Measure on idle CPUs to be sure.",
+                Some(_) if was_busy => "waiting for a CPU could explain the losses. See the warning above.",
                 Some(_) => "no OpenMP loss is large enough to be worth fixing.",
             };
             return self.say("", &format!("No findings: {why}"));

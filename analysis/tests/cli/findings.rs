@@ -1,6 +1,6 @@
 //! Each kind of finding, and its look-alikes that must not be reported.
 
-use omprun_format::record::{Barrier, LockSite, Loop, MutexBlame};
+use omprun_format::record::{Barrier, LockSite, Loop, MutexBlame, Samples};
 use omprun_format::vocabulary::{Ending, NodeKind};
 
 use crate::program::SOLVER;
@@ -139,7 +139,7 @@ fn preempted(allowed_cpus: u64) -> Synthetic {
 #[test]
 fn outside_load_is_a_warning_and_no_imbalance() {
     assert!(assert_findings(&[preempted(0b11)], &[]).contains("the machine was busy"));
-    assert!(Desk::with(&[preempted(0b11)]).text("report").contains("No findings: the busy machine"));
+    assert!(Desk::with(&[preempted(0b11)]).text("report").contains("No findings: waiting for a CPU"));
 }
 
 #[test]
@@ -152,7 +152,69 @@ fn threads_on_one_cpu_are_oversubscribed() {
 fn delay_that_a_crowd_cannot_have_caused_is_outside_load() {
     let mut process = preempted(0b10);
     (process.threads[0].run_delay_ns, process.threads[1].run_delay_ns) = (1500 * MS, 1500 * MS);
-    assert!(assert_findings(&[process], &["oversubscription :0 1000"]).contains("waited 1.00 s for a CPU"));
+    let text = assert_findings(&[process], &["oversubscription :0 1000"]);
+    assert!(text.contains("waited 1.00 s for a CPU"), "{text}");
+    // The program had its one CPU throughout.
+    assert!(text.contains("CPU quota") && !text.contains("the machine was busy"), "{text}");
+}
+
+/// Both threads are in a loop for 2 s and wait for 400 ms in turn. Thread 0 runs for 800 ms less, and waits for a CPU
+/// for `run_delay` of that.
+fn one_runs_less(run_delay: u64) -> Synthetic {
+    let mut process = Synthetic::new(2, 2400);
+    let region = process.solve();
+    let (kernel, barrier) = (process.calls(region, &[22, 11]), process.wait(region, NodeKind::BarrierWait));
+    for (thread, ran) in [(0, 1200), (1, 2000)] {
+        process.ran(thread, kernel, ran);
+        process.account(thread, region, 2000);
+        process.account(thread, barrier, 400);
+    }
+    process.instances(region, 10, 2400, 2);
+    let intervals = Barrier { node: barrier, intervals: 10, time: 2400 * MS, ..Barrier::default() };
+    process.add(Barrier { imbalance: 800 * MS, uneven: 800 * MS, ..intervals }, Barrier::to_words);
+    process.threads[0].run_delay_ns = run_delay * MS;
+    process
+}
+
+#[test]
+fn less_cpu_time_proves_no_imbalance_if_the_thread_was_preempted_meanwhile() {
+    assert_findings(&[one_runs_less(0)], &["imbalance solve:20 400"]);
+    assert_findings(&[one_runs_less(800)], &[]);
+}
+
+#[test]
+fn one_ranks_wait_for_a_cpu_does_not_excuse_anothers_sleep() {
+    let mut ranks = [0, 1].map(|_| Synthetic::serial_then(0, &[1000, 1000]));
+    ranks[0].account(0, ROOT, 1000);
+    ranks[0].process.end = 2000 * MS;
+    (ranks[1].process.pid, ranks[1].threads[0].run_delay_ns) = (101, 1000 * MS);
+    let report = Desk::with(&ranks).json("report");
+    assert!(report["findings"][0]["evidence"].to_string().contains("sleeps or does I/O"), "{report:#}");
+}
+
+/// The milliseconds that the gate gives to this cause.
+fn gate_cost(process: Synthetic, cause: &str) -> u64 {
+    let baseline: serde_json::Value = serde_json::from_str(&Desk::with(&[process]).text("baseline m")).unwrap();
+    let contexts = baseline["contexts"].as_array().unwrap().iter().filter(|context| context["cause"] == cause);
+    contexts.map(|context| context["cost_us"][0].as_u64().unwrap()).sum::<u64>() / 1000
+}
+
+#[test]
+fn the_gate_and_the_findings_agree_that_unequal_work_is_imbalance_in_a_crowd_too() {
+    let mut process = Synthetic::serial_then(0, &[2000, 1000]);
+    process.allowed_cpus.fill(0b1);
+    process.threads[1].run_delay_ns = 1000 * MS;
+    assert_findings(&[process.clone()], &["imbalance solve:20 500", "oversubscription :0 500"]);
+    assert_eq!(gate_cost(process, "imbalance"), 500);
+}
+
+#[test]
+fn the_gate_too_counts_the_barrier_wait_that_a_lock_causes_as_contention() {
+    let mut process = contended();
+    // On another line than the pragma's, a sample sees the wait at the barrier.
+    let kernel = process.calls(process.last_of(NodeKind::Parallel), &[27, 8]);
+    process.sampled(Samples { thread: 1, node: kernel, cpu_ns: 4 * MS, idle_ns: 1000 * MS, ..Samples::default() });
+    assert_eq!([gate_cost(process.clone(), "contention"), gate_cost(process, "imbalance")], [1000, 0]);
 }
 
 #[test]

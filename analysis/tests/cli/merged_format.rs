@@ -5,8 +5,9 @@ use std::fs;
 use omprun_cct::{Folder, Options, Selection};
 use serde_json::{Value, json};
 
+use crate::findings::held_up;
 use crate::program::source_folder;
-use crate::run::Desk;
+use crate::run::{Desk, assert_near};
 
 type Sections = Vec<(String, Vec<u8>)>;
 
@@ -62,6 +63,16 @@ fn version_1_stays_readable() {
     let from_records = views();
     fs::remove_file(desk.path("m/records-0")).unwrap();
     assert_eq!(views(), from_records);
+}
+
+/// The fixture is `findings::held_up(3, 500)` with totals of layout 2, and without its records. Never write it again.
+#[test]
+fn totals_of_layout_2_give_the_same_findings_as_the_measurement() {
+    let (stored, fresh) = (Desk::with(&[]), Desk::with(&[held_up(3, 500)]));
+    stored.write("m/run.merged", &fs::read(source_folder().join("merged-totals-2/run.merged")).unwrap());
+    let findings = &stored.json("report m")["findings"];
+    assert_near(&findings[0]["gain_s"], 1.0 / 3.0);
+    assert_eq!(*findings, fresh.json("report m")["findings"]);
 }
 
 #[test]

@@ -142,11 +142,12 @@ pub struct ConstructStats {
     /// For a region: as `team_time`, times the sizes of the teams around it.
     pub nest_time: f64,
     pub largest_team: u64,
-    /// For a region: the most wait that its threads can have caused their teammates by being preempted.
-    pub preemption_wait: f64,
-    /// For a region: the most wait that they can have caused, their own too, by being preempted while they waited.
-    pub delayed_wait: f64,
-    /// For a region: the wait that unequal CPU work explains, beyond sampling error.
+    /// For a region: its threads' part of [`crate::ThreadSummary::preempted_at_work`].
+    pub preempted_at_work: f64,
+    /// For a region: its threads' part of [`crate::ThreadSummary::preempted_in_waits`].
+    pub preempted_in_waits: f64,
+    /// For a region: by how much its threads' work fell short of the busiest one's, beyond sampling error. A thread
+    /// that ran less only for as long as it was preempted does not count.
     pub unequal_work: f64,
     /// For a barrier: the wait that differences between the threads' *totals* explain, by the slowest's team index.
     pub steady_wait: BTreeMap<u32, f64>,
@@ -179,8 +180,8 @@ impl ConstructStats {
         self.team_time += other.team_time;
         self.nest_time += other.nest_time;
         self.largest_team = self.largest_team.max(other.largest_team);
-        self.preemption_wait += other.preemption_wait;
-        self.delayed_wait += other.delayed_wait;
+        self.preempted_at_work += other.preempted_at_work;
+        self.preempted_in_waits += other.preempted_in_waits;
         self.unequal_work += other.unequal_work;
         self.blame += other.blame;
         add_all(&mut self.steady_wait, other.steady_wait);

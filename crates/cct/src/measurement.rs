@@ -12,8 +12,8 @@ use crate::spread::Spreads;
 use crate::timeline::{Detail, ThreadDetails};
 use crate::warning::Warnings;
 use crate::{
-    Construct, ConstructStats, CpuSet, DeviceId, DeviceUse, Launch, LaunchStats, Launched, Metric, MissingRanks,
-    ModuleUse, NodeId, Ownership, Role, Site, SourceFiles, TimeSplit, Tree, Warning,
+    Activity, Construct, ConstructStats, CpuSet, DeviceId, DeviceUse, Launch, LaunchStats, Launched, Metric,
+    MissingRanks, ModuleUse, NodeId, Ownership, Role, Site, SourceFiles, TimeSplit, Tree, Warning,
 };
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -121,6 +121,19 @@ pub struct ThreadSummary {
     /// A merged result works these out again from the records.
     #[serde(skip)]
     pub details: ThreadDetails,
+}
+
+impl ThreadSummary {
+    /// The kernel says how long a thread was ready to run without a CPU, but not when. That time is put in the
+    /// program's own code as far as the thread was off the CPU there.
+    pub fn preempted_at_work(&self) -> f64 {
+        self.run_delay.min(self.time[Activity::OffCpu])
+    }
+
+    /// The rest of it.
+    pub fn preempted_in_waits(&self) -> f64 {
+        self.run_delay - self.preempted_at_work()
+    }
 }
 
 impl Measurement {

@@ -3,22 +3,20 @@
 //! Unlike in `omprun_cct`, times in the results are seconds. `docs/findings.md` gives the definitions.
 
 mod accounting;
-mod binding;
 mod constructs;
 mod findings;
 mod gain;
 mod gpu;
-mod other_jobs;
+mod preemption;
 mod scaling;
 mod summary;
 pub mod units;
 
 pub use accounting::{Breakdown, Efficiency, RankSpread};
-pub use binding::{Crowd, Crowds};
 pub use constructs::{ConstructRow, constructs};
 pub use findings::{Finding, FindingKind};
 pub use gpu::{DeviceRow, GpuRow, device_rows, gpu_rows};
-pub use other_jobs::delay_by_other_jobs;
+pub use preemption::{Crowd, Crowds, RegionPreemption, delay_by_other_jobs, preempted_share};
 pub use scaling::{Growth, Scaling, ScalingRun};
 pub use summary::{BUSY_MACHINE, Summary, warnings};
 

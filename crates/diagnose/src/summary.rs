@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use omprun_cct::{Measurement, ProcessSummary, Warning};
 use serde::Serialize;
 
-use crate::binding::Delays;
+use crate::preemption::{Delays, cpu_of_other_jobs};
 use crate::units::{duration, percent, seconds};
 use crate::{Breakdown, ConstructRow, Crowds, Efficiency, Finding, RankSpread, SCHEMA, findings};
 
-/// The code of the warning that other processes took the CPUs.
+/// The code of the warning that the OpenMP threads were kept from their CPUs.
 pub const BUSY_MACHINE: &str = "busy-machine";
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -75,11 +75,17 @@ fn outside_load(measurement: &Measurement) -> Option<Warning> {
     let crowds = Crowds::of(measurement);
     let delays = Delays::of(measurement, &crowds);
     let (share, delay) = (delays.share(delays.by_outside_load), seconds(delays.by_outside_load));
-    let message = format!(
-        "the machine was busy: the OpenMP threads waited {} for a CPU, {} of the time that they were ready to run",
-        duration(delay),
-        percent(share)
-    );
-    let cure = "That lengthens barrier waits and can hide findings: measure on idle CPUs if you can.";
+    let (waited, share_text) = (duration(delay), percent(share));
+    let fact =
+        format!("the OpenMP threads waited {waited} for a CPU, {share_text} of the time that they were ready to run");
+    // Other jobs are named if their CPU time can explain most of it.
+    let (message, cure) = match cpu_of_other_jobs(measurement) >= delays.by_outside_load / 2.0 {
+        true => (format!("the machine was busy: {fact}"), "measure on idle CPUs if you can"),
+        false => (
+            format!("{fact}, though other jobs left their CPUs mostly free"),
+            "look for other threads or processes of the program on those CPUs, and for a CPU quota",
+        ),
+    };
+    let cure = format!("That lengthens barrier waits and can hide findings: {cure}.");
     (share >= LEAST_SHARE && delay >= LEAST_SECONDS).then(|| Warning::new(BUSY_MACHINE, message, cure))
 }

@@ -187,7 +187,7 @@ impl Gathered<'_> {
             let threads = outer_threads * team.stats.team_size();
             team.stats.nest_time =
                 (team.stats.durations.sum * threads.min(super::peak_workers(self.profile) + 1.0)).round();
-            team.weigh_preemption(self.times);
+            team.add_preemption(self.times);
         }
     }
 }
@@ -206,23 +206,24 @@ impl Team {
     }
 
     /// Gathers what tells a team that was given unequal work from one that was given unequal CPUs.
-    fn weigh_preemption(&mut self, times: &Times) {
-        let teammates = self.stats.team_size() - 1.0;
-        let (mut preempted, mut delayed, mut period) = (0.0, 0.0, 0.0_f64);
+    fn add_preemption(&mut self, times: &Times) {
+        let waiting = |time: &TimeSplit| time.total() - time.useful();
+        let (mut at_work, mut in_waits, mut period) = (0.0, 0.0, 0.0_f64);
+        // Each member's time on a CPU, and its time ready to run.
+        let mut loads = Vec::with_capacity(self.members.len());
         for (thread, time) in &self.members {
             let thread = &times.threads[*thread];
-            preempted += time[Activity::OffCpu] * ratio(thread.run_delay, thread.time[Activity::OffCpu]).min(1.0);
-            let waiting = |time: &TimeSplit| time.total() - time.useful();
-            let in_waits = (thread.run_delay - thread.time[Activity::OffCpu]).max(0.0);
-            delayed += waiting(time) * ratio(in_waits, waiting(&thread.time)).min(1.0);
+            let preempted = time[Activity::OffCpu] * ratio(thread.preempted_at_work(), thread.time[Activity::OffCpu]);
+            at_work += preempted;
+            in_waits += waiting(time) * ratio(thread.preempted_in_waits(), waiting(&thread.time)).min(1.0);
             period = period.max(ratio(thread.cpu, thread.samples));
+            let ran = time.useful() - time[Activity::OffCpu];
+            loads.push((ran, ran + preempted));
         }
-        let ran = |(_, time): &(usize, TimeSplit)| time.useful() - time[Activity::OffCpu];
-        let most = self.members.iter().map(ran).fold(0.0, f64::max);
-        let error = (most * period).sqrt();
-        let unequal: f64 = self.members.iter().map(|time| most - ran(time)).filter(|gap| *gap > 2.0 * error).sum();
-        self.stats.preemption_wait = (preempted * teammates).round();
-        self.stats.delayed_wait = (delayed * (teammates + 1.0)).round();
-        self.stats.unequal_work = unequal;
+        let most = loads.iter().fold((0.0_f64, 0.0_f64), |most, load| (most.0.max(load.0), most.1.max(load.1)));
+        let error = (most.0 * period).sqrt();
+        let gaps = loads.iter().map(|load| (most.0 - load.0).min(most.1 - load.1));
+        self.stats.unequal_work = gaps.filter(|gap| *gap > 2.0 * error).sum::<f64>().round();
+        (self.stats.preempted_at_work, self.stats.preempted_in_waits) = (at_work.round(), in_waits.round());
     }
 }

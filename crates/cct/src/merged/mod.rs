@@ -3,11 +3,11 @@
 //! What is promised is the [`container`], the [`catalog`], the [`symbols`] and the processes' own [`records`]. From those
 //! any release can work out any view. The totals beside them only save it the time: they are this crate's structures
 //! as they stand, and a release that did not write them does without. Only where the records were left behind does it
-//! convert them, so each released layout needs a module like [`first_totals`].
+//! convert them, so each released layout needs a reader in [`earlier_totals`].
 
 mod catalog;
 mod container;
-mod first_totals;
+mod earlier_totals;
 mod open;
 mod records;
 pub(crate) mod symbols;
@@ -25,7 +25,7 @@ const FILE_NAME: &str = "run.merged";
 const VERSION: u32 = 1;
 
 /// Says which totals can be used. Raise the number whenever a [`crate::Measurement`] gets other fields or figures.
-const TOTALS_LAYOUT: &str = concat!(env!("CARGO_PKG_VERSION"), "/2");
+const TOTALS_LAYOUT: &str = concat!(env!("CARGO_PKG_VERSION"), "/3");
 
 /// The sections' names.
 const CATALOG: &str = "catalog";

@@ -11,7 +11,7 @@ use super::catalog::{self, Catalog, Entry};
 use super::container::{Block, Input};
 use super::records::{self, Source};
 use super::symbols::{Answers, StoredSymbols};
-use super::{CATALOG, DETAILED_TOTALS, Error, NAMES, RUNTIME_TOTALS, TOTALS, TOTALS_LAYOUT, first_totals};
+use super::{CATALOG, DETAILED_TOTALS, Error, NAMES, RUNTIME_TOTALS, TOTALS, TOTALS_LAYOUT, earlier_totals};
 use crate::reader::{Reader, in_pieces};
 use crate::sorted::Sorted;
 use crate::symbolizer::Symbolizer;
@@ -54,10 +54,12 @@ impl Merged {
     }
 
     fn totals(&self, file: &Path, options: &Options, search: &Search) -> Result<Option<Measurement>, Error> {
-        let read: fn(&[u8]) -> postcard::Result<Measurement> = match self.catalog.totals_layout.as_str() {
-            TOTALS_LAYOUT => |bytes| postcard::from_bytes(bytes),
-            first_totals::LAYOUT if !self.has_records(file) => first_totals::read,
-            _ => return Ok(None),
+        let read = match self.catalog.totals_layout.as_str() {
+            TOTALS_LAYOUT => |bytes: &[u8]| postcard::from_bytes(bytes),
+            layout => match earlier_totals::reader(layout) {
+                Some(read) if !self.has_records(file) => read,
+                _ => return Ok(None),
+            },
         };
         let section = match (options.runtime_frames, options.thread_details) {
             (false, false) => self.sections.get(TOTALS),

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use omprun_cct::{Costs, FrameKind, Measurement, Metric, NodeId, Tree, ratio};
+use omprun_cct::{Costs, Frame, FrameKind, Measurement, Metric, NodeId, Tree, ratio};
+use omprun_diagnose::RegionPreemption;
 
 use crate::paths::{NamedNode, NamedPaths};
 use crate::{Cause, counts};
@@ -12,21 +13,31 @@ const METRICS: [Metric; 4] = [Metric::Time, Metric::IdleBlame, Metric::SerialBla
 /// By context: its exclusive costs in [`METRICS`].
 pub type Times = BTreeMap<NodeId, [f64; METRICS.len()]>;
 
+/// What lies behind a region's waits.
+#[derive(Clone, Copy, Default)]
+pub struct WaitShares {
+    /// Of its barrier and task waits.
+    locks: f64,
+    /// Of all its losses.
+    pub preemption: f64,
+}
+
 pub struct Blame<'a> {
     tree: &'a Tree,
     names: &'a NamedPaths,
-    /// For each context of a region, the part of its barrier and task waits that waiting for locks caused.
-    lock_shares: BTreeMap<NodeId, f64>,
+    /// By a region's frame, which has a node for each line of its body.
+    wait_shares: BTreeMap<&'a Frame, WaitShares>,
     /// For each context that asks for device work, the part of that work's time which went into copies.
     transfer_shares: BTreeMap<Option<NodeId>, f64>,
 }
 
 impl<'a> Blame<'a> {
     pub fn of(measurement: &'a Measurement, names: &'a NamedPaths) -> Self {
-        let mut lock_shares = BTreeMap::new();
+        let mut wait_shares = BTreeMap::new();
         for (_, region) in measurement.constructs.iter().filter(|(construct, _)| construct.site.kind.is_region()) {
-            let share = ratio(region.losses.caused_by_locks, region.time.team_wait()).min(1.0);
-            lock_shares.extend(region.contexts.keys().map(|&node| (node, share)));
+            let locks = ratio(region.losses.caused_by_locks, region.time.team_wait()).min(1.0);
+            let shares = WaitShares { locks, preemption: RegionPreemption(region).share_of_losses() };
+            wait_shares.extend(region.contexts.keys().map(|&node| (&*measurement.tree.location(node).frame, shares)));
         }
         let mut device_times = BTreeMap::<_, (f64, f64)>::new();
         for (launch, stats) in &measurement.launches {
@@ -36,7 +47,7 @@ impl<'a> Blame<'a> {
             *all += time;
         }
         let transfer_shares = device_times.into_iter().map(|(at, (copies, all))| (at, ratio(copies, all))).collect();
-        Self { tree: &measurement.tree, names, lock_shares, transfer_shares }
+        Self { tree: &measurement.tree, names, wait_shares, transfer_shares }
     }
 
     pub fn times_of_all(&self) -> Times {
@@ -58,6 +69,11 @@ impl<'a> Blame<'a> {
         self.names.nodes[node.index()]
     }
 
+    pub fn shares_around(&self, node: NodeId) -> WaitShares {
+        let region = self.named(node).region.map(|region| &*self.tree.location(region).frame);
+        region.and_then(|frame| self.wait_shares.get(frame)).copied().unwrap_or_default()
+    }
+
     pub fn is_off_cpu(&self, node: NodeId) -> bool {
         self.tree.location(node).frame.kind == FrameKind::OffCpu
     }
@@ -66,9 +82,9 @@ impl<'a> Blame<'a> {
     pub fn causes(&self, node: NodeId, [time, idle, serial, mutex]: [f64; METRICS.len()]) -> Vec<(Cause, f64)> {
         let (named, kind) = (self.named(node), self.tree.location(node).frame.kind);
         let (mut causes, mut own) = (Vec::new(), time);
-        if let Some(region) = named.region {
+        if named.region.is_some() {
             let awaited = (idle - serial).max(0.0);
-            let by_locks = awaited * self.lock_shares.get(&region).unwrap_or(&0.0);
+            let by_locks = awaited * self.shares_around(node).locks;
             causes.extend([(Cause::Imbalance, awaited - by_locks), (Cause::Contention, mutex + by_locks)]);
             // The workers that a small team leaves out.
             if kind.is_work() && !named.in_mpi { causes.push((Cause::Serial, serial)) } else { own += serial }

@@ -4,7 +4,7 @@
 //! While it sleeps it is taken to wait for the process's other threads, as far as they were awake.
 
 use omprun_cct::{Activity, ProcessSummary, Role, ThreadSummary, ratio};
-use omprun_diagnose::Crowds;
+use omprun_diagnose::{Crowds, preempted_share};
 
 use super::blame::{Blame, Times};
 use super::{Charge, fit, is_awake, sum};
@@ -32,9 +32,9 @@ pub fn charges(processes: &[ProcessSummary], times: &Times, blame: &Blame, crowd
     let [mut main_lane, mut other_lane] =
         [lane(Root::Program, 1.0 - others_partial, main), lane(Root::Thread, others_partial, others)];
     let is_crowded = |it: &&ProcessSummary| it.threads.iter().any(|thread| crowds.around(it, thread).is_some());
-    let team_delay = |it: &ProcessSummary| it.peak_threads * it.openmp_threads().map(|it| it.run_delay).sum::<f64>();
-    let crowding = processes.iter().filter(is_crowded).map(team_delay).sum();
-    [&mut main_lane, &mut other_lane].into_iter().for_each(|lane| lane.explain_waits_by(crowding));
+    let delay = |it: &ProcessSummary| it.openmp_threads().map(|thread| thread.run_delay).sum::<f64>();
+    let crowded = ratio(processes.iter().filter(is_crowded).map(delay).sum(), processes.iter().map(delay).sum());
+    [&mut main_lane, &mut other_lane].into_iter().for_each(|lane| lane.explain_waits(blame, crowded));
 
     let elapsed: f64 = processes.iter().map(|process| process.elapsed).sum();
     let mut charges = main_lane.in_wall_time(main.life.min(elapsed));
@@ -51,21 +51,21 @@ pub fn charges(processes: &[ProcessSummary], times: &Times, blame: &Blame, crowd
 }
 
 /// Summed over some threads.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct Clocks {
     life: f64,
     off_cpu: f64,
-    /// The part of `off_cpu` in which they were ready to run.
-    ready: f64,
+    /// Of `off_cpu`.
+    preempted_share: f64,
 }
 
 impl Clocks {
-    fn of<'a>(threads: impl Iterator<Item = &'a ThreadSummary>) -> Self {
-        threads.fold(Self::default(), |sum, thread| Self {
-            life: sum.life + thread.time.total(),
-            off_cpu: sum.off_cpu + thread.time[Activity::OffCpu],
-            ready: sum.ready + thread.time[Activity::OffCpu].min(thread.run_delay),
-        })
+    fn of<'a>(threads: impl Iterator<Item = &'a ThreadSummary> + Clone) -> Self {
+        Self {
+            life: threads.clone().map(|thread| thread.time.total()).sum(),
+            off_cpu: threads.clone().map(|thread| thread.time[Activity::OffCpu]).sum(),
+            preempted_share: preempted_share(threads),
+        }
     }
 }
 
@@ -78,12 +78,12 @@ struct Lane {
 
 impl Lane {
     fn of(times: &Times, blame: &Blame, share_of: impl Fn(Root) -> f64, own: Clocks, workers: Clocks) -> Self {
-        // The kernel does not say where a thread was kept from a CPU, so all its time off the CPU is taken alike.
-        let ready_outside = ratio(own.ready, own.off_cpu);
+        let ready_outside = own.preempted_share;
         let in_team = times.iter().filter(|(node, _)| blame.is_off_cpu(**node) && blame.named(**node).region.is_some());
         let off_cpu_inside: f64 = in_team.map(|(_, [time, ..])| time).sum();
         let own_inside = (off_cpu_inside - workers.off_cpu).max(0.0);
-        let ready_inside = ratio(workers.ready + own_inside * ready_outside, workers.off_cpu + own_inside);
+        let preempted_inside = workers.off_cpu * workers.preempted_share + own_inside * ready_outside;
+        let ready_inside = ratio(preempted_inside, workers.off_cpu + own_inside);
 
         let mut lane = Self::default();
         for (&node, &costs) in times {
@@ -108,12 +108,12 @@ impl Lane {
         lane
     }
 
-    /// Where threads outnumber their CPUs, one that has none keeps its team waiting, even on its way out of a barrier.
-    fn explain_waits_by(&mut self, team_delay: f64) {
-        let unexplained = team_delay - sum(&self.in_regions, |cause| cause == Cause::Oversubscription);
-        let share = ratio(unexplained, sum(&self.in_regions, Cause::is_team_wait)).clamp(0.0, 1.0);
+    /// Gives the waits that preemption caused to oversubscription. `crowded` is the share of the preemption that was
+    /// where threads outnumber their CPUs.
+    fn explain_waits(&mut self, blame: &Blame, crowded: f64) {
         let mut explained = Vec::new();
-        for wait in self.in_regions.iter_mut().filter(|charge| share > 0.0 && charge.cause.is_team_wait()) {
+        for wait in self.in_regions.iter_mut().filter(|charge| crowded > 0.0 && charge.cause.is_team_wait()) {
+            let share = crowded * wait.node.map_or(0.0, |node| blame.shares_around(node).preemption);
             explained.push(Charge { cause: Cause::Oversubscription, wall: wait.wall * share, ..*wait });
             wait.wall *= 1.0 - share;
         }

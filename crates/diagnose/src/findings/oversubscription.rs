@@ -4,8 +4,8 @@ use omprun_cct::Place;
 
 use super::{Candidate, FindingKind};
 use crate::Crowds;
-use crate::binding::Delays;
 use crate::gain::Gains;
+use crate::preemption::Delays;
 use crate::units::{counted, duration, percent, seconds};
 
 pub(super) fn candidate(gains: &Gains) -> Option<Candidate> {

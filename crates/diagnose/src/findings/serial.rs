@@ -2,12 +2,11 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use omprun_cct::{
-    Activity, Frame, FrameKind, Location, Measurement, Metric, NodeId, Owner, Ownership, Role, Shared, Tree, ratio,
-};
+use omprun_cct::{Frame, FrameKind, Location, Metric, NodeId, Owner, Ownership, Role, Shared, Tree};
 
 use super::{Candidate, FindingKind, heaviest};
 use crate::gain::Gains;
+use crate::preempted_share;
 use crate::units::{counted, duration};
 
 #[derive(Default)]
@@ -20,7 +19,8 @@ struct Culprit<'a> {
 
 pub(super) fn candidates(gains: &Gains) -> Vec<Candidate> {
     let tree = &gains.measurement.tree;
-    let asleep = 1.0 - preempted_share(gains.measurement);
+    let threads = gains.measurement.processes.iter().flat_map(|process| &process.threads);
+    let asleep = 1.0 - preempted_share(threads.filter(|thread| thread.role == Role::Main));
     let mut culprits = BTreeMap::<&Shared<Frame>, Culprit>::new();
     let ownership = gains.measurement.ownership();
     let reported = reported_at(tree, &ownership);
@@ -45,12 +45,6 @@ pub(super) fn candidates(gains: &Gains) -> Vec<Candidate> {
         }
     }
     culprits.into_values().filter_map(|culprit| candidate(gains, culprit)).collect()
-}
-
-/// Of the main threads' time off the CPU. That part is the machine's doing, and not the code's.
-fn preempted_share(measurement: &Measurement) -> f64 {
-    let mains = || measurement.processes.iter().flat_map(|it| &it.threads).filter(|thread| thread.role == Role::Main);
-    ratio(mains().map(|thread| thread.run_delay).sum(), mains().map(|it| it.time[Activity::OffCpu]).sum()).min(1.0)
 }
 
 /// For each node, the node that its serial time is reported at: the outermost function of the user's that is wholly

@@ -3,6 +3,7 @@
 use omprun_cct::{Activity, ConstructKind, ConstructStats, Site, ratio};
 
 use super::{Candidate, FindingKind, heaviest};
+use crate::RegionPreemption;
 use crate::gain::Gains;
 use crate::units::{counted, duration, percent, seconds};
 
@@ -22,7 +23,8 @@ const STEADY: f64 = 0.8;
 pub(super) fn candidates(gains: &Gains) -> Vec<Candidate> {
     let mut candidates = Vec::new();
     for (site, stats) in gains.regions() {
-        let region = Region { gains, site, stats, inside: gains.inside(Some(site)) };
+        let region =
+            Region { gains, site, stats, preemption: RegionPreemption(stats), inside: gains.inside(Some(site)) };
         let tasks = region.tasks();
         let barriers = region.inside.iter().filter(|(site, _)| site.kind.is_barrier());
         let (tiny, others): (Vec<_>, Vec<_>) = barriers.partition(|(_, barrier)| region.is_tiny(barrier));
@@ -39,6 +41,7 @@ struct Region<'a> {
     gains: &'a Gains<'a>,
     site: &'a Site,
     stats: &'a ConstructStats,
+    preemption: RegionPreemption<'a>,
     inside: Vec<(&'a Site, &'a ConstructStats)>,
 }
 
@@ -70,8 +73,7 @@ impl Region<'_> {
 
     /// Of the useful time. Sleep counts as work here, and preemption does not.
     fn unpreempted(&self) -> f64 {
-        let preempted = ratio(self.stats.preemption_wait, self.stats.team_size() - 1.0);
-        1.0 - ratio(preempted, self.stats.time.useful()).min(1.0)
+        1.0 - self.preemption.share_of_work()
     }
 
     fn work_per_interval(&self) -> f64 {
@@ -83,15 +85,9 @@ impl Region<'_> {
         (barrier.durations.sum - lost).max(0.0) * self.unpreempted() < TINY * barrier.losses.intervals
     }
 
-    /// The share of the team's waits that this much preemption cannot explain, or that unequal CPU work does.
-    fn credible(&self, preemption: f64) -> f64 {
-        let waits = self.stats.losses.uneven + self.stats.losses.starved;
-        ratio((waits - preemption).max(self.stats.unequal_work), waits).min(1.0)
-    }
-
     /// Of waits at `passes` forks, barriers or tasks with `work` each, what is the runtime's and not preemption.
     fn latency(&self, waits: f64, passes: f64, work: f64) -> f64 {
-        let preemption = if work < EMPTY { 0.0 } else { self.stats.delayed_wait };
+        let preemption = if work < EMPTY { 0.0 } else { self.preemption.wait_for_waiters() };
         (waits - preemption).clamp(LATENCY.0 * passes, LATENCY.1 * passes).min(waits)
     }
 
@@ -121,7 +117,7 @@ impl Region<'_> {
             Some(_) => "try schedule(dynamic), or smaller chunks if it has that already",
             None => "if it is a loop, try schedule(dynamic); otherwise share the work more evenly, or as tasks",
         };
-        let lost = uneven * self.credible(self.stats.preemption_wait);
+        let lost = uneven * (1.0 - self.preemption.share_of_imbalance());
         self.candidate(FindingKind::Imbalance, (site, barrier), lost, (evidence, remedy))
     }
 
@@ -191,7 +187,7 @@ impl Region<'_> {
         let fine = self.candidate(FindingKind::FineTasks, commonest, overhead, (evidence, remedy));
 
         let waited = (starved - searching).min(most_starved);
-        let lost = waited * self.credible(self.stats.preemption_wait + self.stats.delayed_wait);
+        let lost = waited * (1.0 - self.preemption.share_of_starvation());
         let evidence = format!(
             "threads find no task to run for {} of the region, which has {number} of {each}",
             self.share(waited)

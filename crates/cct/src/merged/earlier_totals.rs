@@ -1,4 +1,4 @@
-//! The totals as the first release wrote them, for a `run.merged` that was kept without its records.
+//! The totals as earlier releases wrote them, for a `run.merged` that was kept without its records.
 //!
 //! The types of these fields must go on reading the same bytes. Copy one here before changing it.
 
@@ -15,10 +15,26 @@ use crate::timeline::Detail;
 use crate::warning::Warnings;
 use crate::{
     Construct, ConstructStats, DeviceId, DeviceUse, Launch, LaunchStats, Measurement, ModuleUse, ProcessSummary, Site,
-    ThreadSummary, Tree,
+    ThreadSummary, Tree, ratio,
 };
 
-pub const LAYOUT: &str = "0.1.0/1";
+/// `None` for a layout that no release had.
+pub fn reader(layout: &str) -> Option<fn(&[u8]) -> postcard::Result<Measurement>> {
+    match layout {
+        "0.1.0/1" => Some(|bytes| postcard::from_bytes::<Totals>(bytes).map(|it| from_caused_waits(it.into()))),
+        "0.1.0/2" => Some(|bytes| postcard::from_bytes(bytes).map(from_caused_waits)),
+        _ => None,
+    }
+}
+
+/// In place of a region's preemption, layouts 1 and 2 hold the waits that it can have caused.
+fn from_caused_waits(mut totals: Measurement) -> Measurement {
+    for stats in totals.constructs.values_mut() {
+        stats.preempted_at_work = ratio(stats.preempted_at_work, stats.team_size() - 1.0).round();
+        stats.preempted_in_waits = (stats.preempted_in_waits / stats.team_size()).round();
+    }
+    totals
+}
 
 /// Declares a stored struct, and its conversion to today's with the fields that have been added since.
 macro_rules! stored {
@@ -82,8 +98,4 @@ impl From<Processes> for Vec<ProcessSummary> {
     fn from(processes: Processes) -> Self {
         processes.0.into_iter().map(ProcessSummary::from).collect()
     }
-}
-
-pub fn read(bytes: &[u8]) -> postcard::Result<Measurement> {
-    postcard::from_bytes::<Totals>(bytes).map(Measurement::from)
 }

@@ -9,10 +9,19 @@ use omprun_cct::{CpuSet, Launched, Measurement, ProcessSummary};
 
 /// The most wall time that other jobs can have added, in nanoseconds, on the host where that is largest.
 pub fn delay_by_other_jobs(measurement: &Measurement) -> f64 {
+    hosts(measurement).map(|host| host.run_delay().min(host.cpu_of_other_jobs())).fold(0.0, f64::max)
+}
+
+/// The most time for which other jobs can have had the program's CPUs, in nanoseconds, on all hosts together.
+pub fn cpu_of_other_jobs(measurement: &Measurement) -> f64 {
+    hosts(measurement).map(|host| host.cpu_of_other_jobs()).sum()
+}
+
+fn hosts(measurement: &Measurement) -> impl Iterator<Item = Host<'_>> {
     let mut hosts = BTreeMap::<&str, Host>::new();
     measurement.processes.iter().for_each(|it| hosts.entry(&it.host).or_default().processes.push(it));
     measurement.launched.iter().for_each(|it| hosts.entry(&it.host).or_default().launched.push(it));
-    hosts.values().map(|host| host.run_delay().min(host.cpu_of_other_jobs())).fold(0.0, f64::max)
+    hosts.into_values()
 }
 
 #[derive(Default)]
