@@ -12,7 +12,7 @@ use std::{env, io, mem, thread};
 
 use tempfile::TempDir;
 
-use crate::{Measurement, omprun, scratch};
+use crate::{omprun, scratch};
 
 /// Far above any program's time on a loaded machine: only a hang gets there.
 const TIME_LIMIT: Duration = Duration::from_secs(120);
@@ -101,20 +101,6 @@ impl Job {
 
     pub fn bare(&self) -> Outcome {
         self.start(Vec::new()).wait()
-    }
-
-    /// Runs under `omprun --quiet`, whatever the program's exit status.
-    pub fn measure(&self) -> Measurement {
-        let parent = scratch();
-        let outcome = self.start_measured(&Measurement::folder_in(&parent)).wait();
-        Measurement::new(parent, outcome)
-    }
-
-    /// Runs under `omprun --quiet`, and expects success.
-    pub fn profile(&self) -> Measurement {
-        let measurement = self.measure();
-        assert!(measurement.outcome.status.success(), "{self:?}\n{:#?}", measurement.outcome);
-        measurement
     }
 
     pub fn start_measured(&self, folder: &Path) -> Running {

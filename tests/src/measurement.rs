@@ -7,11 +7,27 @@ use omprun_format::read::{self, Profile};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::{Folded, Job, Outcome, ompanalyze};
+use crate::{Folded, Job, Outcome, ompanalyze, scratch};
 
 pub struct Measurement {
     parent: TempDir,
     pub outcome: Outcome,
+}
+
+impl Job {
+    /// Runs under `omprun --quiet`, whatever the program's exit status.
+    pub fn measure(&self) -> Measurement {
+        let parent = scratch();
+        let outcome = self.start_measured(&Measurement::folder_in(&parent)).wait();
+        Measurement::new(parent, outcome)
+    }
+
+    /// Runs under `omprun --quiet`, and expects success.
+    pub fn profile(&self) -> Measurement {
+        let measurement = self.measure();
+        assert!(measurement.outcome.status.success(), "{self:?}\n{:#?}", measurement.outcome);
+        measurement
+    }
 }
 
 impl Measurement {

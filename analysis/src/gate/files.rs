@@ -5,8 +5,8 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
-use omprun_cct::timeline::{DetailLimits, DetailSize};
-use omprun_cct::{Error, Folder, Measurement, Options, Warning, merged};
+use omprun_cct::{DetailLimits, DetailSize};
+use omprun_cct::{Error, Folder, Measurement, MergedError, Options, Warning};
 use omprun_compare::{Runs, baseline};
 
 use super::args::Statuses;
@@ -68,7 +68,7 @@ impl<'a> Reader<'a> {
         let detail_limits = DetailLimits(DetailSize { records: 0, ..DetailLimits::default().0 });
         let by_process = Options { thread_details: true, detail_limits, ..self.options.clone() };
         input::load(Some(folder), by_process).or_else(|error| match error.downcast_ref() {
-            Some(Error::Merged(merged::Error::NoRecords(_))) => input::load(Some(folder), self.options.clone()),
+            Some(Error::Merged(MergedError::NoRecords(_))) => input::load(Some(folder), self.options.clone()),
             _ => Err(error),
         })
     }

@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use omprun_cct::merged::Draft;
-use omprun_cct::timeline::{Detail, DetailLimits, DetailSize};
+use omprun_cct::{Detail, DetailLimits, DetailSize};
 use omprun_cct::{Folder, Options};
 use omprun_format::record::{Counts, Span};
 use omprun_format::vocabulary::{Ending, Topic, process_flag};

@@ -8,7 +8,9 @@ use omprun_format::read;
 use omprun_format::{JOURNAL_EXTENSION, PACKED_EXTENSION};
 use omprun_symbols::Search;
 
-use crate::{Error, Options, merged};
+use crate::{Error, MergedError, Options};
+
+const MERGED_EXTENSION: &str = "merged";
 
 /// A measurement folder or a merged result, or one file of either.
 #[derive(Clone, Debug)]
@@ -28,7 +30,7 @@ impl Folder {
         let (merged, all): (BTreeSet<_>, _) =
             measurement_files(path).map_err(unreadable)?.partition(|it| is_merged(it));
         if merged.len() > usize::from(all.is_empty()) {
-            return Err(merged::Error::Mixed(path.to_owned()).into());
+            return Err(MergedError::Mixed(path.to_owned()).into());
         }
         let is_superseded = |file: &Path| is_journal(file) && all.contains(&file.with_extension(PACKED_EXTENSION));
         let files: Vec<_> = all.iter().filter(|file| !is_superseded(file)).cloned().chain(merged).collect();
@@ -90,7 +92,7 @@ pub(crate) fn read_process(file: &Path) -> Result<Vec<u8>, read::Error> {
 }
 
 fn is_merged(file: &Path) -> bool {
-    file.extension().is_some_and(|ending| ending == merged::EXTENSION)
+    file.extension().is_some_and(|ending| ending == MERGED_EXTENSION)
 }
 
 fn is_journal(file: &Path) -> bool {

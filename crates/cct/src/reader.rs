@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use crate::sorted::Sorted;
 use crate::symbolizer::Symbolizer;
-use crate::timeline::{Detail, DetailSize};
+use crate::{Detail, DetailSize};
 use crate::{Error, Options, attribution};
 
 /// Folds the items in pieces and merges those in order, so the result does not depend on the number of cores.

@@ -7,8 +7,9 @@ use omprun_format::record::Account;
 use omprun_format::vocabulary::{Ending, process_flag};
 use serde::{Deserialize, Serialize};
 
+use crate::attribution::Steps;
 use crate::census::Census;
-use crate::timeline::{DetailLimits, DetailSize};
+use crate::{DetailLimits, DetailSize};
 use crate::{Error, Measurement, SourceFiles, Warning};
 
 /// Whether a process is only a helper depends on whether there is a real one, which is known only at the end.
@@ -16,6 +17,9 @@ use crate::{Error, Measurement, SourceFiles, Warning};
 pub struct Sorted {
     /// By [`Relevance`]. The first that has any process is the measurement.
     groups: [Measurement; 3],
+    /// For each group's tree.
+    #[serde(skip)]
+    steps: [Steps; 3],
     pub census: Census,
     pub sources: SourceFiles,
     pub unselected: usize,
@@ -53,8 +57,9 @@ impl Relevance {
 }
 
 impl Sorted {
-    pub fn group_of(&mut self, profile: &Profile) -> &mut Measurement {
-        &mut self.groups[Relevance::of(profile) as usize]
+    pub fn group_of(&mut self, profile: &Profile) -> (&mut Measurement, &mut Steps) {
+        let group = Relevance::of(profile) as usize;
+        (&mut self.groups[group], &mut self.steps[group])
     }
 
     pub fn leave_out(&mut self, file: &Path, reason: &str) {

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::views::{Row, row_key};
-use crate::{Costs, Frame, Location, Measurement, Metric, NodeId, Shared, Tree};
+use crate::{Costs, Frame, Location, Metric, NodeId, Shared, Tree};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Spread {
@@ -165,28 +165,25 @@ impl Spreads {
     }
 }
 
-impl Measurement {
-    /// The spread of each row's exclusive cost, for a flat view without a focus.
-    pub fn flat_spreads(&self, metric: Metric, rows: &[Row]) -> Vec<Option<Spread>> {
-        self.spreads_of(metric, rows.iter().map(|row| self.spreads.rows.flat.get(&frame_key(row.location)).copied()))
+impl Spreads {
+    pub fn flat_numbers(&self, rows: &[Row]) -> Vec<Option<u32>> {
+        rows.iter().map(|row| self.rows.flat.get(&frame_key(row.location)).copied()).collect()
     }
 
-    /// The spread of each row's inclusive cost, for a top-down view without a focus.
-    pub fn top_down_spreads(&self, metric: Metric, rows: &[Row]) -> Vec<Option<Spread>> {
-        let (known, mut path) = (&self.spreads.rows, Vec::new());
+    pub fn top_down_numbers(&self, rows: &[Row]) -> Vec<Option<u32>> {
+        let mut path = Vec::new();
         let number = |row: &Row| {
             path.truncate(row.depth);
-            let frame = *known.flat.get(&frame_key(row.location))?;
-            path.push(*known.top_down.get(&(path.last().copied(), frame))?);
+            let frame = *self.rows.flat.get(&frame_key(row.location))?;
+            path.push(*self.rows.top_down.get(&(path.last().copied(), frame))?);
             path.last().copied()
         };
-        self.spreads_of(metric, rows.iter().map(number))
+        rows.iter().map(number).collect()
     }
 
-    /// There are none unless there are several processes, all with ranks.
-    fn spreads_of(&self, metric: Metric, rows: impl Iterator<Item = Option<u32>>) -> Vec<Option<Spread>> {
-        let is_job = self.processes.len() > 1 && self.processes.iter().all(|process| process.rank.is_some());
-        let column = self.spreads.tallies.get(&metric).filter(|_| is_job);
-        rows.map(|row| column?.get(row? as usize)?.spread(self.processes.len())).collect()
+    /// Of the rows with these numbers, in a job of so many processes.
+    pub fn of(&self, metric: Metric, job_size: Option<usize>, rows: Vec<Option<u32>>) -> Vec<Option<Spread>> {
+        let column = self.tallies.get(&metric);
+        rows.into_iter().map(|row| column?.get(row? as usize)?.spread(job_size?)).collect()
     }
 }

@@ -1,64 +1,6 @@
 //! What each single thread did, and when. It is kept only with [`crate::Options::thread_details`].
 
-use std::ops::AddAssign;
-
-use omprun_format::read::Profile;
-use serde::{Deserialize, Serialize};
-
-use crate::{Metric, NodeId, Selection, ThreadState, TimeSplit};
-
-/// Whose costs are kept apart. Timelines are kept at every level.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Detail {
-    Totals,
-    Processes,
-    #[default]
-    Threads,
-}
-
-/// What it takes to keep costs apart.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub struct DetailSize {
-    /// Samples and accounts, summed over the threads.
-    pub records: u64,
-    /// Recorded nodes, summed over the processes.
-    pub contexts: u64,
-}
-
-impl DetailSize {
-    pub(crate) fn of(profile: &Profile, selection: &Selection) -> Self {
-        let threads = profile.samples.iter().map(|it| it.thread).chain(profile.accounts.iter().map(|it| it.thread));
-        let records = threads.filter(|&thread| selection.has_thread(profile.threads[thread as usize].index)).count();
-        Self { records: records as u64, contexts: profile.nodes.len() as u64 }
-    }
-}
-
-impl AddAssign for DetailSize {
-    fn add_assign(&mut self, other: Self) {
-        self.records += other.records;
-        self.contexts += other.contexts;
-    }
-}
-
-/// The most for which threads, and then processes, are kept apart. It bounds the memory of a large run.
-#[derive(Clone, Copy, Debug)]
-pub struct DetailLimits(pub DetailSize);
-
-impl Default for DetailLimits {
-    fn default() -> Self {
-        Self(DetailSize { records: 2_000_000, contexts: 1_000_000 })
-    }
-}
-
-impl DetailLimits {
-    pub(crate) fn allow(self, size: DetailSize) -> Detail {
-        match () {
-            () if size.records <= self.0.records => Detail::Threads,
-            () if size.contexts <= self.0.contexts => Detail::Processes,
-            () => Detail::Totals,
-        }
-    }
-}
+use crate::{Metric, NodeId, ThreadState, TimeSplit};
 
 /// Times are nanoseconds. Those of spans and timed samples count from the start of the thread's process.
 #[derive(Clone, Debug, Default, PartialEq)]

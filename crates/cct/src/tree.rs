@@ -19,6 +19,9 @@ impl NodeId {
     }
 }
 
+/// Some of a tree's exclusive costs. Entries for the same node add up.
+pub type Costs = Vec<(Metric, Vec<(NodeId, f64)>)>;
+
 /// Calling contexts with their exclusive costs, summed over threads and processes.
 ///
 /// A node is a frame *at one line*, so a function that calls another from two lines is two nodes. [`crate::views`]

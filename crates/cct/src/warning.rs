@@ -1,16 +1,10 @@
 //! What the reader must know before trusting the figures.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use omprun_format::read::{Damage, Profile};
-use omprun_format::vocabulary::Ending;
-use omprun_symbols::Status;
 use serde::{Deserialize, Deserializer, Serialize};
-
-use crate::attribution::marks::MARKS;
-use crate::views::View;
-use crate::{Measurement, Metric, MissingRanks, ratio};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Warning {
@@ -65,6 +59,10 @@ impl Warnings {
         other.0.into_iter().for_each(|(key, counted)| self.add(key, counted));
     }
 
+    pub fn counted(&self) -> impl Iterator<Item = &(Warning, usize)> {
+        self.0.values()
+    }
+
     pub fn first(&self) -> Option<&Warning> {
         self.0.values().next().map(|(warning, _)| warning)
     }
@@ -73,102 +71,4 @@ impl Warnings {
         let known = self.0.entry(key).or_insert((warning.clone(), 0));
         *known = (warning.min(known.0.clone()), known.1 + count);
     }
-}
-
-/// Below this, one sample is more than 1% of the profile.
-const FEW_SAMPLES: f64 = 100.0;
-
-pub(crate) fn of_measurement(measurement: &Measurement) -> Vec<Warning> {
-    let processes = &measurement.processes;
-    let mut warnings = Vec::new();
-    let unfinished = processes.iter().filter(|process| process.ending == Ending::Unfinished).count();
-    if unfinished > 0 {
-        let who = if processes.len() == 1 { "the program".into() } else { format!("{unfinished} of the processes") };
-        let message = format!("the run is incomplete: {who} crashed, got killed or had not ended yet");
-        warnings.push(Warning::new("incomplete-run", message, "The figures cover the time up to the last sample."));
-    }
-    let missing = measurement.missing_ranks.message().map(|ranks| format!("the run is incomplete: {ranks}"));
-    warnings.extend(missing.map(|message| Warning::new("missing-ranks", message, MissingRanks::CURE)));
-    if let Some(status @ 1..) = measurement.exit_status() {
-        let message = format!("the program ended with exit status {status}");
-        warnings.push(Warning::new("failed-run", message, "It may not have done all of its work."));
-    }
-    let runs = processes.iter().map(|process| process.run).collect::<BTreeSet<_>>().len();
-    if runs > 1 {
-        let message = format!("the folder holds {runs} different runs, which are added together");
-        let cure = "The files of one run begin with the same 8 characters: give each run a folder of its own.";
-        warnings.push(Warning::new("mixed-runs", message, cure));
-    }
-    for (warning, count) in measurement.warnings.0.values() {
-        let mut warning = warning.clone();
-        if *count > 1 {
-            warning.message = format!("{} (in {count} processes)", warning.message.trim_end_matches('.'));
-        }
-        warnings.push(warning);
-    }
-    warnings.extend(of_modules(measurement));
-    warnings.extend(of_partial_paths(measurement));
-    let samples = measurement.samples();
-    if samples < FEW_SAMPLES {
-        let cure = "Run longer, or sample faster with `omprun -e task-clock@f5000`.";
-        warnings.push(if samples == 0.0 {
-            let message = "there are no samples: the program used less CPU time than one sampling period";
-            Warning::new("no-samples", message, cure)
-        } else {
-            let message = format!("too few samples ({samples}) to say reliably which functions take the time");
-            Warning::new("few-samples", message, cure)
-        });
-    }
-    warnings
-}
-
-/// Counts those below a construct as well as those at the root.
-fn of_partial_paths(measurement: &Measurement) -> Option<Warning> {
-    const LEAST_SHARE: f64 = 0.05;
-    const LEAST_SAMPLES: f64 = 5.0;
-    let view = View::new(&measurement.tree, Metric::Samples);
-    let partial = view.sums(|at| (*at == MARKS.partial).then_some(())).get(&())?.inclusive;
-    let share = ratio(partial, view.total());
-    let message =
-        format!("{:.0}% of the samples lack some of their callers, and are under <partial call paths>", share * 100.0);
-    let cure =
-        "`ompanalyze tree` shows the reason there; code without unwind tables needs -fasynchronous-unwind-tables.";
-    (share >= LEAST_SHARE && partial >= LEAST_SAMPLES).then(|| Warning::new("partial-paths", message, cure))
-}
-
-fn of_modules(measurement: &Measurement) -> impl Iterator<Item = Warning> {
-    const FIND: &str = "Name the folder with the measured file in --search-path, or run `ompanalyze store-symbols` \
-                        on the machine that has it.";
-    const NAMELESS: &str = ", so its code is shown by address, and a finding in it may be missed or understated";
-    let any_constructs = measurement.modules.values().any(|used| used.has_constructs);
-    let troubled = measurement.modules.iter().filter_map(|(id, used)| {
-        let is_users = if any_constructs { used.has_constructs } else { used.is_program };
-        let (code, state, cure) = match used.status.as_ref()? {
-            Status::Missing if id.path.is_absolute() => ("missing-binary", format!("is missing{NAMELESS}"), FIND),
-            Status::Rebuilt => (
-                "rebuilt-binary",
-                format!("was rebuilt or changed since the run and no copy is kept{NAMELESS}"),
-                "Measure again, or name the folder with the old file in --search-path.",
-            ),
-            Status::Malformed(reason) => ("malformed-binary", format!("is malformed: {reason}"), FIND),
-            Status::SymbolsOnly if is_users => (
-                "no-debug-info",
-                "has no debug information, so there are no source lines or inlined functions".into(),
-                "Add -g to the compiler's flags, and keep the optimization as it is.",
-            ),
-            Status::Stripped if is_users => (
-                "stripped-binary",
-                "is stripped, so most of its code is shown by address".into(),
-                "Build it with -g and do not strip it, or name the folder with its debug file in --search-path.",
-            ),
-            _ => return None,
-        };
-        Some(((code, state, cure), id.path.display().to_string()))
-    });
-    let mut alike = BTreeMap::<_, Vec<String>>::new();
-    troubled.for_each(|(trouble, path)| alike.entry(trouble).or_default().push(path));
-    alike.into_iter().map(|((code, state, cure), paths)| {
-        let others = if paths.len() > 1 { format!(" (likewise {})", paths[1..].join(", ")) } else { String::new() };
-        Warning::new(code, format!("{} {state}{others}", paths[0]), cure)
-    })
 }

@@ -27,7 +27,7 @@ impl Runs {
         let mut by_node = vec![0.0; tree.nodes().len()];
         for Charge { node, cause, wall, thread_time } in charges {
             let named = node.map(|node| &names.nodes[node.index()]);
-            let mut cost = cost_at(&named.map(|it| tree.location(it.own).place()).unwrap_or_default(), seconds(wall));
+            let mut cost = Cost::at(&named.map(|it| tree.location(it.own).place()).unwrap_or_default(), seconds(wall));
             cost.thread_time = if cause.is_computing() { seconds(thread_time) } else { 0.0 };
             costs.entry((named.map(|named| named.path), cause)).or_default().add(&cost, 0);
             node.into_iter().for_each(|node| by_node[node.index()] += seconds(wall));
@@ -75,11 +75,6 @@ fn usable(measurement: &Measurement) -> Result<&omprun_cct::ProcessSummary, Erro
     }
 }
 
-pub(crate) fn cost_at(place: &Place, amount: f64) -> Cost {
-    let line = place.has_line().then(|| (Line { file: place.path().to_owned(), line: place.line }, amount));
-    Cost { by_run: vec![amount], by_line: line.into_iter().collect(), thread_time: 0.0 }
-}
-
 fn pragma(frame: &Frame) -> Place {
     Place { function: frame.function.clone(), file: frame.file.clone(), line: frame.line }
 }
@@ -90,7 +85,7 @@ fn regions(tree: &Tree, by_node: Vec<f64>) -> BTreeMap<(String, Line), Cost> {
     for (frame, sum) in sums {
         let place = pragma(frame);
         let key = (frame.function.clone(), Line { file: place.path().to_owned(), line: place.line });
-        regions.entry(key).or_default().add(&cost_at(&place, sum.inclusive), 0);
+        regions.entry(key).or_default().add(&Cost::at(&place, sum.inclusive), 0);
     }
     regions
 }

@@ -3,41 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use omprun_cct::{ConstructKind, Measurement, Operation, Place};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use crate::costs::cost_at;
 use crate::matching::line_of_change;
 use crate::paths::without_address;
 use crate::runs::Cost;
-use crate::{Line, Runs};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum CountKind {
-    Regions,
-    Tasks,
-    Launches,
-    /// Copied to, from and between devices.
-    Bytes,
-}
-
-impl CountKind {
-    pub const ALL: [Self; 4] = [Self::Regions, Self::Tasks, Self::Launches, Self::Bytes];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Regions => "region instances",
-            Self::Tasks => "tasks",
-            Self::Launches => "kernel launches",
-            Self::Bytes => "bytes moved",
-        }
-    }
-}
+use crate::{CountKind, Line, Runs};
 
 pub(crate) fn of(measurement: &Measurement) -> BTreeMap<(CountKind, String), Cost> {
     let mut counts = BTreeMap::<_, Cost>::new();
     let mut add = |kind, place: &Place, amount| {
-        counts.entry((kind, without_address(&place.function))).or_default().add(&cost_at(place, amount), 0);
+        counts.entry((kind, without_address(&place.function))).or_default().add(&Cost::at(place, amount), 0);
     };
     for (construct, stats) in &measurement.constructs {
         let kind = match construct.site.kind {

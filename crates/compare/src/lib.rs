@@ -22,9 +22,9 @@ mod verdict;
 pub use budgets::{Budgets, Percent};
 pub use cause::Cause;
 pub use comparison::{Change, Comparison, Direction, Doubt, PathCost, Reason, Side};
-pub use counts::{CountChange, CountKind};
+pub use counts::CountChange;
 pub use limits::{Compliance, Limit, LimitKind};
-pub use runs::{Line, Runs};
+pub use runs::{CountKind, Line, Runs};
 pub use statistics::ENOUGH_RUNS;
 pub use verdict::{Decision, Verdict};
 

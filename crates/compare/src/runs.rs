@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use omprun_cct::{Warning, base_name, ratio};
-use serde::Serialize;
+use omprun_cct::{Place, Warning, base_name, ratio};
+use serde::{Deserialize, Serialize};
 
 use crate::setup::Setup;
 use crate::statistics::mean;
-use crate::{Cause, CountKind, Error};
+use crate::{Cause, Error};
 
 /// The file is empty and the line 0 where they are unknown.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -42,6 +42,29 @@ pub(crate) struct Context {
     pub cause: Cause,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CountKind {
+    Regions,
+    Tasks,
+    Launches,
+    /// Copied to, from and between devices.
+    Bytes,
+}
+
+impl CountKind {
+    pub const ALL: [Self; 4] = [Self::Regions, Self::Tasks, Self::Launches, Self::Bytes];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Regions => "region instances",
+            Self::Tasks => "tasks",
+            Self::Launches => "kernel launches",
+            Self::Bytes => "bytes moved",
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Cost {
     pub by_run: Vec<f64>,
@@ -52,6 +75,12 @@ pub(crate) struct Cost {
 }
 
 impl Cost {
+    /// Of one run.
+    pub fn at(place: &Place, amount: f64) -> Self {
+        let line = place.has_line().then(|| (Line { file: place.path().to_owned(), line: place.line }, amount));
+        Self { by_run: vec![amount], by_line: line.into_iter().collect(), thread_time: 0.0 }
+    }
+
     /// The other's runs start at `first_run`.
     pub fn add(&mut self, other: &Self, first_run: usize) {
         self.by_run.resize(self.by_run.len().max(first_run + other.by_run.len()), 0.0);
@@ -104,7 +133,7 @@ pub struct Runs {
     pub(crate) counts: BTreeMap<(CountKind, String), Cost>,
     /// See [`crate::attribution::VERSION`].
     pub(crate) attribution: u32,
-    /// The functions of system libraries and headers, whose cost is their caller's.
+    /// The functions that are not the user's, whose cost is their caller's.
     pub(crate) library: BTreeSet<String>,
     /// Each parallel region's inclusive cost, by function and line. A baseline has none.
     pub(crate) regions: BTreeMap<(String, Line), Cost>,

@@ -131,7 +131,7 @@ pub fn write(out: &mut dyn Write, measurement: &Measurement, first: Metric, comm
         sample_type: tree.metrics().map(value_type).collect(),
         default_sample_type: tables.string(first.name()),
         comment: comments.iter().map(|comment| tables.string(comment)).collect(),
-        time_nanos: super::first_start_unix_ns(&measurement.processes),
+        time_nanos: measurement.start_unix_ns(),
         duration_nanos: measurement.elapsed() as u64,
         ..tables.into_profile()
     };

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use omprun_cct::timeline::Detail;
+use omprun_cct::Detail;
 use omprun_cct::{Measurement, Metric, NodeId, ProcessSummary};
 use omprun_diagnose::units::count;
 use serde::Serialize;

@@ -58,13 +58,14 @@ pub fn operations(
     rows.into_iter().map(operation).collect()
 }
 
-pub fn loads(processes: &[ProcessSummary], budget: Budget, pruned: &mut Vec<String>) -> Vec<DeviceLoad> {
+pub fn loads(measurement: &Measurement, budget: Budget, pruned: &mut Vec<String>) -> Vec<DeviceLoad> {
+    let processes = &measurement.processes;
     let loads: Vec<_> = processes.iter().flat_map(|it| named_loads(it).map(move |named| (it, named))).collect();
     let most = fair_share(loads.iter().map(|(_, (_, load))| load.shares.len()), budget.timeline).max(1);
     if most < usize::MAX {
         pruned.push(format!("On the timeline, a GPU's slices are summed into {} or fewer.", count(most as f64)));
     }
-    let origin = crate::export::first_start_unix_ns(processes);
+    let origin = measurement.start_unix_ns();
     let row = |(process, (name, load)): (&ProcessSummary, (String, &Load))| {
         let joined = load.shares.len().div_ceil(most);
         let mean = |shares: &[f64]| (1000.0 * shares.iter().sum::<f64>() / joined as f64).round() as u16;

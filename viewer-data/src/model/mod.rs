@@ -110,10 +110,10 @@ impl<'a> Data<'a> {
         let costs = costs::of_all(&mut table, budget, &mut pruned);
         let rank_costs = costs::of_ranks(&mut table, measurement, budget, &mut pruned);
         let thread_costs = costs::of_threads(&mut table, &threads, measurement.detail, budget, &mut pruned);
-        let timelines = timeline::of_threads(&mut table, processes, &threads, budget, &mut pruned);
+        let timelines = timeline::of_threads(&mut table, measurement, &threads, budget, &mut pruned);
         let constructs = regions::of(&mut table, measurement, &threads, budget, &mut pruned);
         let operations = devices::operations(&mut table, measurement, budget, &mut pruned);
-        let loads = devices::loads(processes, budget, &mut pruned);
+        let loads = devices::loads(measurement, budget, &mut pruned);
         let summary = Summary { regions: Vec::new(), ..Summary::of(measurement) };
         let finding_contexts = summary.findings.iter().map(|it| table.find(&it.context, it.line)).collect();
         let (frames, contexts, paths) = table.finish();
@@ -160,7 +160,7 @@ impl<'a> Run<'a> {
     fn of(measurement: &'a Measurement) -> Self {
         let Some(main) = measurement.main_process() else { return Self::default() };
         Self {
-            start_unix_s: crate::export::first_start_unix_ns(&measurement.processes) / 1_000_000_000,
+            start_unix_s: measurement.start_unix_ns() / 1_000_000_000,
             hosts: measurement.processes.iter().map(|process| process.host.as_str()).collect(),
             cpu_model: &main.cpu_model,
             runtimes: &main.runtimes,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use omprun_cct::timeline::Detail;
+use omprun_cct::Detail;
 use omprun_cct::{ConstructStats, Measurement, NodeId, Part, Site, TimeSplit};
 use omprun_diagnose::units::count;
 use omprun_diagnose::{Breakdown, ConstructRow};

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use omprun_cct::timeline::{Span, TimedSample};
-use omprun_cct::{ProcessSummary, ThreadState};
+use omprun_cct::{Measurement, ThreadState};
 use omprun_diagnose::units::count;
 use serde::Serialize;
 
@@ -23,7 +23,7 @@ pub struct Timeline {
 
 pub fn of_threads(
     table: &mut Table,
-    processes: &[ProcessSummary],
+    measurement: &Measurement,
     threads: &[Member],
     budget: Budget,
     pruned: &mut Vec<String>,
@@ -37,7 +37,7 @@ pub fn of_threads(
         pruned
             .push(format!("On the timeline, a thread's {what} are summed into about {} or fewer.", count(most as f64)));
     }
-    let origin = crate::export::first_start_unix_ns(processes);
+    let origin = measurement.start_unix_ns();
     let timeline = |(process, thread): &Member| {
         let offset = process.start_unix_ns - origin;
         (!thread.details.spans.is_empty()).then(|| Timeline {

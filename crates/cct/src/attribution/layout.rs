@@ -8,8 +8,8 @@ use omprun_format::read::{NodeInfo, Profile};
 use omprun_format::vocabulary::NodeKind;
 
 pub use self::steps::Steps;
-use super::marks::{self, MARKS};
 use super::modules::{Module, ModuleKind, Modules};
+use crate::marks::{self, MARKS};
 use crate::symbolizer::Symbol;
 use crate::{Activity, FrameKind, Location, NodeId, Owner, ThreadState, Tree};
 

@@ -7,7 +7,6 @@ mod details;
 mod device_blame;
 mod devices;
 mod layout;
-pub mod marks;
 mod modules;
 mod sites;
 mod time;
@@ -21,11 +20,11 @@ use omprun_format::vocabulary::{Ending, module_flag, process_flag};
 use self::details::{Charges, Whose};
 use self::layout::Layout;
 pub use self::layout::Steps;
-use self::marks::MARKS;
 use self::modules::Modules;
 use self::time::Times;
+use crate::Detail;
+use crate::marks::MARKS;
 use crate::symbolizer::Symbolizer;
-use crate::timeline::Detail;
 use crate::{Activity, Launched, Measurement, Metric, Options, ProcessSummary};
 
 /// What stays of a process, beside its summary.
@@ -36,7 +35,7 @@ pub struct Keep {
 }
 
 pub fn add(
-    into: &mut Measurement,
+    (into, steps): (&mut Measurement, &mut Steps),
     profile: &Profile,
     file: &Path,
     symbolizer: &Symbolizer,
@@ -45,7 +44,7 @@ pub fn add(
 ) {
     let modules = Modules::of(profile, symbolizer);
     modules.warm_up(profile);
-    let layout = Layout::of(profile, &modules, options.runtime_frames, &mut into.tree, &mut into.steps);
+    let layout = Layout::of(profile, &modules, options.runtime_frames, &mut into.tree, steps);
     let by_thread = keep.detail == Detail::Threads;
     let mut times = Times::of(profile, &layout, &options.selection, by_thread);
     let teams = constructs::add(into, profile, &modules, &layout, &times);

@@ -85,7 +85,7 @@ impl Input {
         match version {
             0 => return Err(self.damaged()),
             1..=VERSION => {}
-            _ => return Err(Error::Newer { path: self.path.clone(), version }),
+            _ => return Err(Error::Newer { path: self.path.clone(), version, newest: VERSION }),
         }
         let (mut sections, mut next) = (BTreeMap::new(), MAGIC.len() as u64 + 4);
         for _ in 0..MAX_SECTIONS {

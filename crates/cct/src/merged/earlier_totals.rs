@@ -9,9 +9,9 @@ use omprun_format::vocabulary::Ending;
 use omprun_symbols::ModuleId;
 use serde::Deserialize;
 
-use crate::measurement::Costs;
+use crate::Costs;
+use crate::Detail;
 use crate::spread::Spreads;
-use crate::timeline::Detail;
 use crate::warning::Warnings;
 use crate::{
     Construct, ConstructStats, DeviceId, DeviceUse, Launch, LaunchStats, Measurement, ModuleUse, ProcessSummary, Site,

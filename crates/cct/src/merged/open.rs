@@ -10,11 +10,11 @@ use serde::de::DeserializeOwned;
 use super::catalog::{self, Catalog, Entry};
 use super::container::{Block, Input};
 use super::records::{self, Source};
-use super::symbols::{Answers, StoredSymbols};
 use super::{CATALOG, DETAILED_TOTALS, Error, NAMES, RUNTIME_TOTALS, TOTALS, TOTALS_LAYOUT, earlier_totals};
 use crate::reader::{Reader, in_pieces};
 use crate::sorted::Sorted;
 use crate::symbolizer::Symbolizer;
+use crate::symbolizer::{Answers, StoredSymbols};
 use crate::{Folder, Measurement, Options};
 
 pub struct Merged {

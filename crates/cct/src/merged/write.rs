@@ -16,12 +16,12 @@ use tempfile::TempDir;
 use super::catalog::{self, Catalog, Entry};
 use super::open::Merged;
 use super::records::{Sink, Source};
-use super::symbols::StoredSymbols;
 use super::{CATALOG, DETAILED_TOTALS, Error, FILE_NAME, NAMES, RUNTIME_TOTALS, TOTALS, TOTALS_LAYOUT, container};
 use crate::reader::{Reader, in_pieces};
 use crate::sorted::Sorted;
+use crate::symbolizer::StoredSymbols;
 use crate::symbolizer::Symbolizer;
-use crate::timeline::{Detail, DetailLimits, DetailSize};
+use crate::{Detail, DetailLimits, DetailSize};
 use crate::{Folder, Measurement, Options, folder};
 
 /// A folder beside the output, which takes the output's name once it is whole. Dropping it removes it.

@@ -17,7 +17,7 @@ pub fn has_timeline(measurement: &Measurement) -> bool {
 }
 
 pub fn write(out: &mut dyn Write, measurement: &Measurement) -> io::Result<()> {
-    let origin = super::first_start_unix_ns(&measurement.processes);
+    let origin = measurement.start_unix_ns();
     // The kernel's ids repeat between hosts, and Perfetto would merge their tracks.
     let mut id = 0;
     for process in &measurement.processes {

@@ -4,8 +4,8 @@ use omprun_format::read::NodeInfo;
 use omprun_format::vocabulary::NodeKind;
 
 use super::{Placer, Slot};
-use crate::attribution::marks::MARKS;
 use crate::attribution::modules::ModuleKind;
+use crate::marks::MARKS;
 use crate::{Frame, FrameKind, Location, NodeId, Place, Shared};
 
 impl Placer<'_> {

@@ -4,8 +4,8 @@ use omprun_format::read::NodeInfo;
 
 use super::{CodeKind, Placer, Slot};
 use crate::attribution::devices;
-use crate::attribution::marks::{self, MARKS};
 use crate::attribution::modules::Module;
+use crate::marks::{self, MARKS};
 use crate::symbolizer::Symbol;
 use crate::{Activity, FrameKind, Location, Operation, Place, Shared, Tree, base_name, kernels, operation_name};
 

@@ -1,12 +1,14 @@
 //! Names each address once, for all processes and all reading threads.
 
+mod stored;
+
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, RwLock};
 
 use omprun_format::read::ModuleInfo;
 use omprun_symbols::{self as symbols, Module, ModuleId, Search, Status};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::merged::symbols::{Answers, StoredSymbols};
+pub use self::stored::{Answers, StoredSymbols};
 use crate::{Frame, FrameKind, Location, Shared, SourceFiles};
 
 pub struct Symbolizer {

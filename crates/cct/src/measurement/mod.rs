@@ -1,19 +1,21 @@
 //! Everything that a measurement folder says, merged.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+mod process;
+mod warnings;
 
-use omprun_format::vocabulary::Ending;
+use std::collections::{BTreeMap, BTreeSet};
+
 use omprun_symbols::{ModuleId, Status};
 use serde::{Deserialize, Serialize};
 
+pub use self::process::{ProcessSummary, ThreadSummary};
 use crate::construct::add_all;
 use crate::spread::Spreads;
-use crate::timeline::{Detail, ThreadDetails};
+use crate::views::Row;
 use crate::warning::Warnings;
 use crate::{
-    Activity, Construct, ConstructStats, CpuSet, DeviceId, DeviceUse, Launch, LaunchStats, Launched, Metric,
-    MissingRanks, ModuleUse, NodeId, Ownership, Role, Site, SourceFiles, TimeSplit, Tree, Warning,
+    Construct, ConstructStats, Detail, Launch, LaunchStats, Launched, Metric, MissingRanks, ModuleUse, Ownership, Role,
+    Site, SourceFiles, Spread, Tree, Warning,
 };
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -40,100 +42,7 @@ pub struct Measurement {
     /// Whose costs were kept apart, of those that [`crate::Options::thread_details`] asks for.
     pub detail: Detail,
     pub(crate) spreads: Spreads,
-    #[serde(skip)]
-    pub(crate) steps: crate::attribution::Steps,
     pub(crate) warnings: Warnings,
-}
-
-/// Times are nanoseconds.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct ProcessSummary {
-    #[serde(with = "omprun_symbols::path_bytes")]
-    pub file: PathBuf,
-    pub rank: Option<u32>,
-    pub host: String,
-    pub pid: u64,
-    pub run: u64,
-    pub launch: u64,
-    /// It is also among [`Measurement::launched`].
-    pub is_launched: bool,
-    pub start_unix_ns: u64,
-    pub elapsed: f64,
-    pub command: Vec<String>,
-    pub cpu_model: String,
-    pub settings: Vec<(String, String)>,
-    /// As `-e` takes them.
-    pub events: Vec<String>,
-    /// The OpenMP runtimes' file names.
-    pub runtimes: Vec<String>,
-    pub ending: Ending,
-    pub complete: bool,
-    /// The program chose which part of its run is measured.
-    pub is_excerpt: bool,
-    /// The program ran OpenMP code that the measurement could not follow, so its waits are unknown.
-    pub unfollowed: bool,
-    /// The most threads that were in teams at one time, and at least 1.
-    pub peak_threads: f64,
-    /// The time in parallel regions that was not useful.
-    pub lost_in_regions: f64,
-    /// The part of that beyond the least of any teammate, per barrier interval.
-    pub imbalance: f64,
-    /// The chosen threads.
-    pub threads: Vec<ThreadSummary>,
-    pub has_all_threads: bool,
-    pub devices: BTreeMap<DeviceId, DeviceUse>,
-    /// Its part of the tree's exclusive costs. Kept only with [`crate::Options::thread_details`].
-    pub costs: Costs,
-}
-
-/// Entries for the same node add up.
-pub type Costs = Vec<(Metric, Vec<(NodeId, f64)>)>;
-
-impl ProcessSummary {
-    pub fn openmp_threads(&self) -> impl Iterator<Item = &ThreadSummary> {
-        self.threads.iter().filter(|thread| thread.is_openmp)
-    }
-
-    /// The OpenMP threads' time.
-    pub fn time(&self) -> TimeSplit {
-        self.openmp_threads().map(|thread| thread.time).sum()
-    }
-}
-
-/// See [`omprun_format::record::Thread`]. Times are nanoseconds.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct ThreadSummary {
-    pub index: u32,
-    pub tid: u32,
-    pub role: Role,
-    /// The main thread, a worker, or another thread that opened a region.
-    pub is_openmp: bool,
-    pub lives: u64,
-    pub team_index: u32,
-    pub time: TimeSplit,
-    pub cpu: f64,
-    pub run_delay: f64,
-    pub preemptions: u64,
-    pub samples: f64,
-    pub allowed_cpus: CpuSet,
-    pub seen_cpus: CpuSet,
-    pub seen_numa_nodes: CpuSet,
-    /// A merged result works these out again from the records.
-    #[serde(skip)]
-    pub details: ThreadDetails,
-}
-
-impl ThreadSummary {
-    /// The kernel says how long a thread was ready to run without a CPU, but not when. That time is put in the
-    /// program's own code as far as the thread was off the CPU there.
-    pub fn preempted_at_work(&self) -> f64 {
-        self.run_delay.min(self.time[Activity::OffCpu])
-    }
-
-    /// The rest of it.
-    pub fn preempted_in_waits(&self) -> f64 {
-        self.run_delay - self.preempted_at_work()
-    }
 }
 
 impl Measurement {
@@ -176,19 +85,39 @@ impl Measurement {
         spans.values().map(span).fold(0.0, f64::max)
     }
 
+    /// The moment from which a timeline of several processes counts.
+    pub fn start_unix_ns(&self) -> u64 {
+        self.processes.iter().map(|process| process.start_unix_ns).min().unwrap_or(0)
+    }
+
     /// The process that stands for the run: the one with the most samples.
     pub fn main_process(&self) -> Option<&ProcessSummary> {
         let samples = |process: &ProcessSummary| process.threads.iter().map(|thread| thread.samples).sum::<f64>();
         self.processes.iter().rev().max_by(|a, b| samples(a).total_cmp(&samples(b)))
     }
 
-    /// Whose code each node of the tree is, by [`NodeId::index`].
+    /// Whose code each node of the tree is, by [`crate::NodeId::index`].
     pub fn ownership(&self) -> Vec<Ownership> {
         crate::owner::of_nodes(&self.tree, &self.modules)
     }
 
     pub fn warnings(&self) -> Vec<Warning> {
-        crate::warning::of_measurement(self)
+        warnings::of(self)
+    }
+
+    /// The spread of each row's exclusive cost, for a flat view without a focus.
+    pub fn flat_spreads(&self, metric: Metric, rows: &[Row]) -> Vec<Option<Spread>> {
+        self.spreads.of(metric, self.job_size(), self.spreads.flat_numbers(rows))
+    }
+
+    /// The spread of each row's inclusive cost, for a top-down view without a focus.
+    pub fn top_down_spreads(&self, metric: Metric, rows: &[Row]) -> Vec<Option<Spread>> {
+        self.spreads.of(metric, self.job_size(), self.spreads.top_down_numbers(rows))
+    }
+
+    /// `None` unless there are several processes, all with ranks.
+    fn job_size(&self) -> Option<usize> {
+        Some(self.processes.len()).filter(|&size| size > 1 && self.processes.iter().all(|it| it.rank.is_some()))
     }
 
     /// Associative and commutative, but for the order of nodes and processes.

@@ -1,0 +1,98 @@
+//! What a measurement keeps of each process and thread.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use omprun_format::vocabulary::Ending;
+use serde::{Deserialize, Serialize};
+
+use crate::timeline::ThreadDetails;
+use crate::{Activity, Costs, CpuSet, DeviceId, DeviceUse, Role, TimeSplit};
+
+/// Times are nanoseconds.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ProcessSummary {
+    #[serde(with = "omprun_symbols::path_bytes")]
+    pub file: PathBuf,
+    pub rank: Option<u32>,
+    pub host: String,
+    pub pid: u64,
+    pub run: u64,
+    pub launch: u64,
+    /// It is also among [`super::Measurement::launched`].
+    pub is_launched: bool,
+    pub start_unix_ns: u64,
+    pub elapsed: f64,
+    pub command: Vec<String>,
+    pub cpu_model: String,
+    pub settings: Vec<(String, String)>,
+    /// As `-e` takes them.
+    pub events: Vec<String>,
+    /// The OpenMP runtimes' file names.
+    pub runtimes: Vec<String>,
+    pub ending: Ending,
+    pub complete: bool,
+    /// The program chose which part of its run is measured.
+    pub is_excerpt: bool,
+    /// The program ran OpenMP code that the measurement could not follow, so its waits are unknown.
+    pub unfollowed: bool,
+    /// The most threads that were in teams at one time, and at least 1.
+    pub peak_threads: f64,
+    /// The time in parallel regions that was not useful.
+    pub lost_in_regions: f64,
+    /// The part of that beyond the least of any teammate, per barrier interval.
+    pub imbalance: f64,
+    /// The chosen threads.
+    pub threads: Vec<ThreadSummary>,
+    pub has_all_threads: bool,
+    pub devices: BTreeMap<DeviceId, DeviceUse>,
+    /// Its part of the tree's exclusive costs. Kept only with [`crate::Options::thread_details`].
+    pub costs: Costs,
+}
+
+impl ProcessSummary {
+    pub fn openmp_threads(&self) -> impl Iterator<Item = &ThreadSummary> {
+        self.threads.iter().filter(|thread| thread.is_openmp)
+    }
+
+    /// The OpenMP threads' time.
+    pub fn time(&self) -> TimeSplit {
+        self.openmp_threads().map(|thread| thread.time).sum()
+    }
+}
+
+/// See [`omprun_format::record::Thread`]. Times are nanoseconds.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ThreadSummary {
+    pub index: u32,
+    pub tid: u32,
+    pub role: Role,
+    /// The main thread, a worker, or another thread that opened a region.
+    pub is_openmp: bool,
+    pub lives: u64,
+    pub team_index: u32,
+    pub time: TimeSplit,
+    pub cpu: f64,
+    pub run_delay: f64,
+    pub preemptions: u64,
+    pub samples: f64,
+    pub allowed_cpus: CpuSet,
+    pub seen_cpus: CpuSet,
+    pub seen_numa_nodes: CpuSet,
+    /// A merged result works these out again from the records.
+    #[serde(skip)]
+    pub details: ThreadDetails,
+}
+
+impl ThreadSummary {
+    /// The kernel says how long a thread was ready to run without a CPU, but not when. That time is put in the
+    /// program's own code as far as the thread was off the CPU there.
+    pub fn preempted_at_work(&self) -> f64 {
+        self.run_delay.min(self.time[Activity::OffCpu])
+    }
+
+    /// The rest of it.
+    pub fn preempted_in_waits(&self) -> f64 {
+        self.run_delay - self.preempted_at_work()
+    }
+}
