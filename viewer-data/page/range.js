@@ -3,7 +3,7 @@ import { data } from "./profile.js";
 
 export const WORKING = 0;
 export const STATE_COUNT = data.states.length;
-const SPAN_NUMBERS = 3 + STATE_COUNT;
+const SPAN_NUMBERS = 4 + STATE_COUNT;
 const SAMPLE_NUMBERS = 4;
 /** The context of time that has no other. */
 const NOT_SAMPLED = 0;
@@ -19,13 +19,16 @@ function decodeTrack(timeline) {
   const track = { spans: [], samples: [] };
   for (let at = 0, end = 0; at < timeline.spans.length; at += SPAN_NUMBERS) {
     const [gap, context, state, ...times] = timeline.spans.slice(at, at + SPAN_NUMBERS);
-    const start = end + gap;
+    const [start, restShare] = [end + gap, times.pop() / 1e6];
     end = times.reduce((sum, time) => sum + time, start);
-    if (end > start) track.spans.push({ start, end, context, state, times, isMixed: times[state] < end - start });
+    const isMixed = times[state] < end - start;
+    if (end > start) track.spans.push({ start, end, context, state, times, restShare, isMixed });
   }
   for (let at = 0, time = 0; at < timeline.samples.length; at += SAMPLE_NUMBERS) {
-    const [step, context, cpu, isWorking] = timeline.samples.slice(at, at + SAMPLE_NUMBERS);
-    track.samples.push({ time: (time += step), context, cpu, isWorking });
+    const [step, context, cpu, wall] = timeline.samples.slice(at, at + SAMPLE_NUMBERS);
+    time += step;
+    // A sample stands for the stretch before it.
+    track.samples.push({ start: time - Math.max(Math.min(wall || cpu, step), 1), time, context, cpu, wall });
   }
   return track;
 }
@@ -34,15 +37,24 @@ export function spansIn(thread, [from, to]) {
   return trackOf(thread).spans.filter((span) => span.end > from && span.start < to);
 }
 
-/** Adds one thread's `time` or `cpu` in the range to `own`, in microseconds. */
+function samplesIn(thread, [from, to]) {
+  const inside = trackOf(thread).samples.filter(({ start, time }) => time > from && start < to);
+  return inside.map(({ start, time, context, cpu, wall }) => {
+    const share = (Math.min(time, to) - Math.max(start, from)) / (time - start);
+    return { time: Math.min(time, to - 1), context, cpu: cpu * share, wall: wall * share };
+  });
+}
+
+/**
+ * Adds one thread's `time` or `cpu` in the range to `own`, in microseconds. The samples' and the spans' shares come from
+ * the analyzer, so this only cuts them to the range.
+ */
 export function addRangeCosts(own, thread, metric, range) {
   const [from, to] = range;
   const charge = (context, time) => (own[context] += time / 1000);
-  const samples = trackOf(thread).samples.filter(({ time }) => time >= from && time < to);
+  const samples = samplesIn(thread, range);
   if (metric === "cpu") return samples.forEach(({ context, cpu }) => charge(context, cpu));
 
-  // Timestamps give the time in each state. Samples then share out the work, and the spans' contexts the rest.
-  const working = samples.filter((sample) => sample.isWorking);
   const times = Array(STATE_COUNT).fill(0);
   const takers = times.map(() => []);
   let next = 0;
@@ -50,12 +62,12 @@ export function addRangeCosts(own, thread, metric, range) {
     const overlap = Math.min(span.end, to) - Math.max(span.start, from);
     span.times.forEach((time, state) => (times[state] += (time * overlap) / (span.end - span.start)));
     let sampled = 0;
-    while (working[next]?.time < span.end) sampled += working[next++].cpu;
-    takers[span.state].push({ context: span.context, weight: Math.max(overlap - sampled, 0) });
+    while (samples[next]?.time < span.end) sampled += samples[next++].wall;
+    takers[span.state].push({ context: span.context, weight: Math.max(overlap - sampled, 0) * span.restShare });
   }
-  const cpu = working.reduce((sum, sample) => sum + sample.cpu, 0);
-  const explained = Math.min(cpu, times[WORKING]);
-  if (cpu > 0) working.forEach((sample) => charge(sample.context, (sample.cpu * explained) / cpu));
+  const wall = samples.reduce((sum, sample) => sum + sample.wall, 0);
+  const explained = Math.min(wall, times[WORKING]);
+  if (wall > 0) samples.forEach((sample) => charge(sample.context, (sample.wall * explained) / wall));
   times[WORKING] -= explained;
   times.forEach((time, state) => {
     const weights = takers[state].reduce((sum, taker) => sum + taker.weight, 0);

@@ -26,6 +26,11 @@ pub struct Span {
     pub node: NodeId,
     /// The state at `node`.
     pub state: ThreadState,
+    /// Takes the time that the span's samples leave: `node`, or the `<off cpu>` leaf below it.
+    pub rest_node: NodeId,
+    /// How much of that time the tree has there, from 0 to 1. The remainder only says that the samples which stand for
+    /// it fell into other spans.
+    pub rest_share: f64,
 }
 
 impl Span {
@@ -40,7 +45,7 @@ impl Span {
         // Each time was converted from clock ticks alone, so a few nanoseconds may be over or missing.
         let rest = if left < times.len() as u64 { state } else { ThreadState::Idle };
         times[rest.timeline_position()] += left;
-        Self { start: record.start, end, times, node, state }
+        Self { start: record.start, end, times, node, state, rest_node: node, rest_share: 1.0 }
     }
 
     pub fn length(&self) -> u64 {
@@ -59,8 +64,8 @@ pub struct TimedSample {
     pub time: u64,
     pub node: NodeId,
     pub cpu: u64,
-    /// The thread was in [`ThreadState::Working`].
-    pub is_working: bool,
+    /// The part of the tree's `time` that it stands for. 0 in a wait, which timestamps measure.
+    pub wall: u64,
 }
 
 impl ThreadDetails {
@@ -68,7 +73,7 @@ impl ThreadDetails {
     pub(crate) fn move_nodes(&mut self, moved: &[NodeId]) {
         let costs = self.costs.iter_mut().map(|cost| &mut cost.1);
         let regions = self.regions.iter_mut().map(|region| &mut region.0);
-        let spans = self.spans.iter_mut().map(|span| &mut span.node);
+        let spans = self.spans.iter_mut().flat_map(|span| [&mut span.node, &mut span.rest_node]);
         let timed_samples = self.timed_samples.iter_mut().map(|sample| &mut sample.node);
         costs.chain(regions).chain(spans).chain(timed_samples).for_each(|node| *node = moved[node.index()]);
     }

@@ -30,6 +30,11 @@ fn a_range_of_the_timeline_filters_the_flame_graph() {
 }
 
 #[test]
+fn a_range_of_the_whole_run_has_the_trees_costs() {
+    stdout(script("range.js", &with_timeline(scene().job().arg("nap")).profile().folder()));
+}
+
+#[test]
 fn markup_in_names_paths_and_source_stays_text() {
     let folder = scratch();
     let source = folder.path().join("<img src=x onerror=alert(1)>&amp;'é.c");

@@ -42,8 +42,8 @@ fn pruning_keeps_every_total_and_says_what_it_did() {
     assert!(numbers(&pruned["costs"][0]).len() <= 2 * (tight.contexts + ROOTS));
     for thread in 0..4 {
         let [few, all] = [&pruned, &whole].map(|data| &data["threads"][thread]["timeline"]);
-        assert!(numbers(&few["spans"]).len() <= 9 * (tight.timeline / 4 + 1));
-        assert_eq!(sums(&few["spans"], 9, 3..9), sums(&all["spans"], 9, 3..9));
+        assert!(numbers(&few["spans"]).len() <= 10 * (tight.timeline / 4 + 1));
+        assert_eq!(sums(&few["spans"], 10, 3..9), sums(&all["spans"], 10, 3..9));
         assert_eq!(sums(&few["samples"], 4, 2..3), sums(&all["samples"], 4, 2..3));
     }
     let region = &pruned["constructs"][0];

@@ -1,6 +1,7 @@
 // Something for every view: serial code, imbalance, a contended lock, tasks, recursion and inlining.
 #include <omp.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "work.h"
 
@@ -44,6 +45,7 @@ static FRAME void descend(int levels) {
 }
 
 // With `tiny`, the run ends in more regions than a timeline can keep apart. With `serial`, it has only one, empty.
+// With `nap`, it ends in a sleep.
 int main(int argc, char **argv) {
     const char *mode = argc > 1 ? argv[1] : "";
     int regions = strcmp(mode, "tiny") == 0 ? 5000 : 0;
@@ -59,4 +61,5 @@ int main(int argc, char **argv) {
 #pragma omp parallel
         SPIN(2000);
     }
+    if (strcmp(mode, "nap") == 0) usleep(300000);
 }

@@ -39,7 +39,7 @@ pub enum Kind {
 pub enum Pseudo {
     /// Small costs at or below its parent, summed.
     Pruned,
-    /// The time in a range of the timeline that no sample explains. The first context is one without a parent.
+    /// The time in a range of the timeline that has no context. It is the first context, and has no parent.
     NotSampled,
 }
 

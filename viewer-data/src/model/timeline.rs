@@ -3,21 +3,21 @@
 use std::borrow::Cow;
 
 use omprun_cct::timeline::{Span, TimedSample};
-use omprun_cct::{Measurement, ThreadState};
+use omprun_cct::{Measurement, ratio};
 use omprun_diagnose::units::count;
 use serde::Serialize;
 
 use super::budget::fair_share;
-use super::contexts::{Pseudo, Table};
+use super::contexts::Table;
 use super::{Budget, Member};
 
 /// Times are nanoseconds from the first process's start.
 #[derive(Serialize)]
 pub struct Timeline {
-    /// Nine numbers a span: the gap before it, its context, the state there, and its time in each of the six states.
-    /// The context of work is the `<not sampled>` leaf of its root or construct.
+    /// For each span: the gap before it, the context that takes what its samples leave, the state there, its time in
+    /// each state, and its [`Span::rest_share`] in millionths.
     pub spans: Vec<u64>,
-    /// Four numbers a sample: the time since the previous one, its context, its CPU time, and 1 if it was at work.
+    /// Four numbers a sample: the time since the previous one, its context, its CPU time and its wall time.
     pub samples: Vec<u64>,
 }
 
@@ -71,13 +71,12 @@ fn fewer_spans(spans: &[Span], most: usize) -> Cow<'_, [Span]> {
 fn encode_spans(table: &mut Table, spans: &[Span], offset: u64) -> Vec<u64> {
     let (mut now, mut numbers) = (0, Vec::new());
     for span in spans {
-        let context = match span.state {
-            ThreadState::Working => table.leaf(span.node, Pseudo::NotSampled),
-            _ => table.context(span.node),
-        };
+        let context = table.context(span.rest_node);
         let gap = offset.saturating_add(span.start).saturating_sub(now);
         now = span.times.into_iter().fold(now + gap, u64::saturating_add);
         numbers.extend([gap, context as u64, span.state.timeline_position() as u64].into_iter().chain(span.times));
+        // Never 0: a range of such spans alone must still add up to its length.
+        numbers.push((span.rest_share * 1e6).round().max(1.0) as u64);
     }
     numbers
 }
@@ -86,10 +85,11 @@ fn encode_samples(table: &mut Table, samples: &[TimedSample], most: usize, offse
     let (mut now, mut numbers) = (0, Vec::new());
     for group in samples.chunks(samples.len().div_ceil(most).max(1)) {
         let drawn = group[group.len() / 2];
-        let step = offset.saturating_add(drawn.time).saturating_sub(now);
+        let step = offset.saturating_add(group[group.len() - 1].time).saturating_sub(now);
         now += step;
         let cpu = group.iter().map(|sample| sample.cpu).fold(0, u64::saturating_add);
-        numbers.extend([step, table.context(drawn.node) as u64, cpu, drawn.is_working.into()]);
+        let wall = (drawn.wall as f64 * ratio(cpu as f64, drawn.cpu as f64)).round() as u64;
+        numbers.extend([step, table.context(drawn.node) as u64, cpu, wall]);
     }
     numbers
 }

@@ -46,6 +46,10 @@ impl Apportionment {
         due - std::mem::replace(&mut self.given, due)
     }
 
+    pub fn given(&self) -> f64 {
+        self.given
+    }
+
     pub fn rest(&self) -> f64 {
         self.amount - self.given
     }

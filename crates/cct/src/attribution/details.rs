@@ -1,13 +1,12 @@
 //! Puts costs on the tree and, if they are wanted, also keeps each thread's own.
 
-use omprun_format::read::Profile;
 use rustc_hash::FxHashMap;
 
 use super::accounts::whole;
 use super::layout::{Layout, Slot};
 use super::time::Times;
-use crate::timeline::{Span, ThreadDetails, TimedSample};
-use crate::{Costs, Metric, NodeId, ThreadState, ThreadSummary, Tree};
+use crate::timeline::ThreadDetails;
+use crate::{Costs, Metric, NodeId, Tree};
 
 #[derive(Clone, Copy)]
 pub enum Whose {
@@ -70,18 +69,5 @@ impl Charges<'_> {
         times.threads.iter_mut().zip(details).for_each(|(thread, details)| thread.details = details);
         self.costs.iter().for_each(|(metric, list)| self.tree.charge(*metric, list.iter().copied()));
         self.costs
-    }
-}
-
-pub fn add_timelines(profile: &Profile, layout: &Layout, threads: &mut [ThreadSummary]) {
-    for record in &profile.spans {
-        let slot = &layout.slots[record.node as usize];
-        threads[record.thread as usize].details.spans.push(Span::recorded(*record, slot.leaf, slot.activity.state()));
-    }
-    for record in &profile.timed_samples {
-        let slot = &layout.slots[record.node as usize];
-        let is_working = slot.activity.state() == ThreadState::Working;
-        let sample = TimedSample { time: record.time, node: slot.leaf, cpu: record.cpu_ns, is_working };
-        threads[record.thread as usize].details.timed_samples.push(sample);
     }
 }

@@ -10,6 +10,7 @@ mod layout;
 mod modules;
 mod sites;
 mod time;
+mod timelines;
 
 use std::path::Path;
 
@@ -68,7 +69,7 @@ pub fn add(
     }
     let costs = charges.hand_over(&layout, &mut times);
     if keep.timelines {
-        details::add_timelines(profile, &layout, &mut times.threads);
+        timelines::add(profile, &layout, &mut into.tree, &mut times);
     }
     if let Some(rank) = profile.rank() {
         into.spreads.add(&into.tree, rank, &costs);

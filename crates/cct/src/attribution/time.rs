@@ -39,6 +39,8 @@ pub struct Spent {
     pub thread: usize,
     pub node: u32,
     pub time: TimeSplit,
+    /// The part of `time` that went to samples of running code.
+    pub sampled: f64,
 }
 
 pub struct Times {
@@ -117,7 +119,12 @@ impl Times {
             costs.charge(entry.node as usize, cost, &mut entry.split);
             divided.positions[entry.node as usize] = None;
             thread.time += entry.split;
-            self.spent.push(Spent { thread: position, node: entry.node, time: entry.split });
+            self.spent.push(Spent {
+                thread: position,
+                node: entry.node,
+                time: entry.split,
+                sampled: entry.on_cpu.given(),
+            });
         }
     }
 
