@@ -5,7 +5,8 @@ use core::mem::zeroed;
 use core::ptr;
 use core::sync::atomic::{AtomicI32, AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
-use libc::{SA_NODEFER, SA_ONSTACK, SA_RESETHAND, SA_RESTART, SA_SIGINFO, SIG_DFL, SIG_IGN, siginfo_t, ucontext_t};
+use libc::{SA_NODEFER, SA_ONSTACK, SA_RESETHAND, SA_RESTART, SA_SIGINFO, SIG_DFL, SIG_IGN, siginfo_t};
+use omprun_sys::arch::SignalContext;
 use omprun_sys::os;
 use omprun_sys::os::signal::change_mask;
 
@@ -66,21 +67,25 @@ pub fn after_fork() {
 }
 
 /// Runs with every signal blocked, perhaps on a small stack of the program's, so it keeps its own frame small.
-unsafe extern "C" fn handle(signal: c_int, info: &mut siginfo_t, context: &mut ucontext_t) {
-    match Cause::of(info) {
-        // SAFETY: this is our handler, which cannot interrupt itself, with the kernel's arguments.
-        Some(cause) => unsafe { thread::take_sample(cause, context) },
-        // SAFETY: the kernel's arguments.
-        None => unsafe { pass_to_program(signal, info, context) },
+unsafe extern "C" fn handle(signal: c_int, info: *mut siginfo_t, context: *mut SignalContext) {
+    // SAFETY: this is our handler, which cannot interrupt itself, with the kernel's arguments.
+    unsafe {
+        match Cause::of(&*info) {
+            Some(cause) => thread::take_sample(cause, &*context),
+            None => pass_to_program(signal, info, context),
+        }
     }
 }
 
+/// Only for our handler, with its arguments, in place of a sample.
 #[inline(never)]
-unsafe fn pass_to_program(signal: c_int, info: &mut siginfo_t, context: &mut ucontext_t) {
-    let interrupted_mask = bits(&context.uc_sigmask);
+unsafe fn pass_to_program(signal: c_int, info: *mut siginfo_t, context: *mut SignalContext) {
+    // SAFETY: both are the kernel's, and are not used once the program has them.
+    let (details, interrupted) = unsafe { (&*info, &mut *context) };
+    let interrupted_mask = interrupted.mask;
     // If it is really blocked and came all the same, a call such as `ppoll` has let it in for the moment.
     if mask::believes_blocked(|| interrupted_mask) && interrupted_mask & OURS == 0 {
-        return mask::hold(info, context);
+        return mask::hold(details, interrupted);
     }
     let (handler, flags) = (PROGRAM_HANDLER.load(Relaxed), PROGRAM_FLAGS.load(Relaxed));
     if handler == SIG_DFL || handler == SIG_IGN {
@@ -89,14 +94,13 @@ unsafe fn pass_to_program(signal: c_int, info: &mut siginfo_t, context: &mut uco
     if flags & SA_RESETHAND != 0 {
         PROGRAM_HANDLER.store(SIG_DFL, Relaxed);
     }
-    change_mask(
-        libc::SIG_SETMASK,
-        interrupted_mask | PROGRAM_MASK.load(Relaxed) | if flags & SA_NODEFER == 0 { OURS } else { 0 },
-    );
-    // SAFETY: the program installed this as a handler; one that takes only the signal ignores the rest.
+    let blocked = interrupted_mask | PROGRAM_MASK.load(Relaxed) | if flags & SA_NODEFER == 0 { OURS } else { 0 };
+    // SAFETY: no sample is under way. The program installed this as a handler; one that takes only the signal ignores the
+    // rest.
     unsafe {
+        change_mask(libc::SIG_SETMASK, blocked);
         let handler = core::mem::transmute::<usize, unsafe extern "C" fn(c_int, *mut siginfo_t, *mut c_void)>(handler);
-        handler(signal, info, ptr::from_mut(context).cast());
+        handler(signal, info, context.cast());
     }
 }
 

@@ -14,6 +14,7 @@ use omprun_record::store::journal::Journal;
 use omprun_record::traits;
 use omprun_sys::containers::{List, Trie, hash_bytes, mix};
 use omprun_sys::os::file::{self, Path};
+use omprun_sys::os::signal::Blocked;
 use omprun_sys::os::{self, Text, checked};
 use omprun_sys::words::live;
 use omprun_sys::{arch, clock};
@@ -22,6 +23,7 @@ use omprun_unwind::{Code, Object};
 use crate::files::cache::Binary;
 use crate::loader::layout::{Layout, MAX_BUILD_ID};
 use crate::loader::{self, Link};
+use crate::signals;
 
 /// A file at an address.
 struct Placed {
@@ -49,9 +51,11 @@ impl Modules {
         Self { journal, startup_list_is_exact, placed, ids: Trie::new(), last_id: AtomicU32::new(0), large }
     }
 
-    /// For when the clock has stopped.
+    /// For when the clock has stopped. A sample leaves it for later, since the program cannot be interrupted in one.
     pub fn keep_large_binaries(&self) {
-        self.large.iter().for_each(|binary| _ = binary.keep(u64::MAX));
+        if !signals::is_in_handler() {
+            self.large.iter().for_each(|binary| _ = binary.keep(u64::MAX));
+        }
     }
 
     fn known_at(&self, address: u64, name: &mut Path) -> Option<&'static Placed> {
@@ -78,10 +82,11 @@ impl Modules {
             return Some(placed);
         }
 
-        let mut kind = traits_of(name.bytes(), &layout.range);
+        let is_from_startup = loader::startup_links().any(|(address, _)| address == link_address);
+        let mut kind = traits_of(name.bytes(), &layout.range, is_from_startup);
         if is_program {
             kind |= module_flag::PROGRAM as u8 | traits::PERMANENT;
-        } else if self.startup_list_is_exact && loader::startup_links().any(|(address, _)| address == link_address) {
+        } else if self.startup_list_is_exact && is_from_startup {
             kind |= traits::PERMANENT;
         }
         if !name.bytes().starts_with(b"/") && link.bias != os::auxiliary(libc::AT_SYSINFO_EHDR) {
@@ -135,7 +140,7 @@ pub struct Finder {
     modules: &'static Modules,
     name: &'static mut Path,
     /// For cache misses, since the thread's own stack may be nearly full.
-    stack: Range<u64>,
+    stack_top: Option<usize>,
     /// The megabyte of generated code that was last looked for in vain, and when.
     nothing_at: (u64, u64),
     /// [`Layout::tables`] of the object found last, if that is never unloaded.
@@ -144,10 +149,9 @@ pub struct Finder {
 
 impl Finder {
     pub fn new(modules: &'static Modules) -> Option<Self> {
-        // A signal handler of the program's may come to run on it too.
         const STACK_BYTES: usize = 256 << 10;
-        let (name, stack) = (os::memory::zeroed(1)?.first_mut()?, os::memory::map(STACK_BYTES)? as u64);
-        Some(Self { modules, name, stack: stack..stack + STACK_BYTES as u64, nothing_at: (0, 0), tables: 0..0 })
+        let (name, stack) = (os::memory::zeroed(1)?.first_mut()?, os::memory::map(STACK_BYTES)?);
+        Some(Self { modules, name, stack_top: Some(stack + STACK_BYTES), nothing_at: (0, 0), tables: 0..0 })
     }
 }
 
@@ -170,11 +174,13 @@ impl Code for Finder {
     }
 
     fn with_deep_stack(&mut self, work: &mut dyn FnMut(&mut Self)) {
-        if self.stack.contains(&arch::stack_pointer()) {
-            return work(self);
-        }
-        // SAFETY: the stack is this finder's, which is borrowed for the call, and the thread is not on it.
-        unsafe { arch::on_stack(self.stack.end as usize, &mut || work(self)) };
+        // Once the thread has left an alternate stack, the kernel takes that for free, and would put a signal's frame
+        // over the handler that called us.
+        let _blocked = (!signals::is_in_handler()).then(Blocked::all);
+        let Some(top) = self.stack_top.take() else { return work(self) };
+        // SAFETY: the stack is this finder's, and nobody else finds it there until it is put back.
+        unsafe { arch::on_stack(top, &mut || work(self)) };
+        self.stack_top = Some(top);
     }
 
     fn read(&mut self, _: &Object, address: u64, into: &mut [u8]) -> bool {
@@ -207,12 +213,12 @@ fn read_build_id<'room>(place: &Range<u64>, room: &'room mut [u8; MAX_BUILD_ID])
     (bytes.is_empty() || checked::read(place.start, bytes)).then_some(bytes)
 }
 
-fn traits_of(path: &[u8], range: &Range<u64>) -> u8 {
+fn traits_of(path: &[u8], range: &Range<u64>, is_from_startup: bool) -> u8 {
     match library_stem(path) {
         _ if range.contains(&(traits_of as *const () as u64)) => traits::PROFILER | traits::PERMANENT,
         _ if Runtime::of_path(path).is_some() => traits::RUNTIME,
         _ if is_offload_library(path) => traits::RUNTIME | module_flag::OFFLOAD as u8,
-        b"ld" => traits::SYSTEM | traits::LOADER | traits::PERMANENT,
+        b"ld" if is_from_startup => traits::SYSTEM | traits::LOADER | traits::PERMANENT,
         b"libc" | b"libpthread" | b"libdl" | b"librt" | b"linux" => traits::SYSTEM,
         _ => 0,
     }

@@ -88,7 +88,9 @@ unsafe fn start_once(environment: *mut *const c_char) {
     if !settings.is_first {
         modules::keep_program();
     }
-    if let Some(process) = begin(settings, settings.start_paused, StackBounds::of_main_thread(), None) {
+    // SAFETY: the program has not yet run.
+    let bounds = unsafe { StackBounds::of_main_thread() };
+    if let Some(process) = begin(settings, settings.start_paused, bounds, None) {
         // SAFETY: no thread had any state before this call, so none is in use.
         survey::startup_modules(process, &mut unsafe { Visit::begin() });
         process.note_clock_rate();

@@ -78,7 +78,7 @@ impl Usage {
 
     /// Keeps the mask that held while the thread worked: a runtime may widen it again as it shuts down.
     fn note_affinity(&self, tid: u32) {
-        if signals::in_handler().get() || !self.records.has_affinity() {
+        if signals::is_in_handler() || !self.records.has_affinity() {
             self.records.note_affinity(os::affinity(tid));
         }
     }

@@ -173,7 +173,9 @@ struct Claim(PathBuf);
 
 impl Claim {
     fn take(path: PathBuf) -> io::Result<Option<Self>> {
-        if is_older_than(STALE_CLAIM_S, path.metadata().and_then(|claim| claim.modified())) {
+        // The library gives a finished claim its original's time of change.
+        if is_older_than(STALE_CLAIM_S, path.metadata().and_then(|claim| Ok(claim.modified()?.max(claim.accessed()?))))
+        {
             let _ = fs::remove_file(&path);
         }
         match File::options().write(true).create_new(true).mode(0o600).open(&path) {

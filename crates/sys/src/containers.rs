@@ -171,6 +171,8 @@ impl<T: Copy> FixedVec<T> {
     pub fn push(&mut self, value: T) {
         if let Some(slot) = self.room.get_mut(self.height) {
             slot.write(value);
+            // A signal handler of the program's may jump out between the two.
+            core::sync::atomic::compiler_fence(Ordering::Release);
             self.height += 1;
         }
     }

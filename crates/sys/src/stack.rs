@@ -89,8 +89,9 @@ pub struct StackBounds {
 unsafe impl bytemuck::Zeroable for StackBounds {}
 
 impl StackBounds {
-    /// On any other thread these hold no [`Top`], so nothing is read by them.
-    pub fn of_main_thread() -> Self {
+    /// The limit on the stack's size must be the one that the program started with. On any other thread these bounds hold
+    /// no [`Top`], so nothing is read by them.
+    pub unsafe fn of_main_thread() -> Self {
         /// The kernel keeps other mappings further off than the limit, and further than this if there is none.
         const MOST: u64 = 64 << 30;
         // These bytes are near the top of the stack.
@@ -142,9 +143,9 @@ pub struct UsedStack {
 impl UsedStack {
     #[inline(always)]
     pub fn word(self, address: u64) -> Option<u64> {
+        let offset = address.wrapping_sub(self.low);
         // SAFETY: the word is in a part of this thread's stack that has been in use, and so is mapped.
-        (address.wrapping_sub(self.low) < self.addresses)
-            .then(|| unsafe { core::ptr::with_exposed_provenance::<u64>(address as usize).read_unaligned() })
+        (offset < self.addresses).then(|| unsafe { arch::load(self.low, offset) })
     }
 }
 

@@ -23,8 +23,9 @@ struct Tagged<Fields> {
     fields: Fields,
 }
 
-/// Implemented only by structures of integers.
-trait Properties: Copy {
+/// # Safety
+/// Only for structures of integers.
+unsafe trait Properties: Copy {
     const STRUCTURE_TYPE: u32;
 
     fn empty() -> Tagged<Self> {
@@ -78,16 +79,20 @@ struct MemoryProperties {
     name: [u8; 256],
 }
 
-impl Properties for DriverProperties {
+// SAFETY: it holds only integers.
+unsafe impl Properties for DriverProperties {
     const STRUCTURE_TYPE: u32 = 1;
 }
-impl Properties for DeviceProperties {
+// SAFETY: it holds only integers.
+unsafe impl Properties for DeviceProperties {
     const STRUCTURE_TYPE: u32 = 3;
 }
-impl Properties for ComputeProperties {
+// SAFETY: it holds only integers.
+unsafe impl Properties for ComputeProperties {
     const STRUCTURE_TYPE: u32 = 4;
 }
-impl Properties for MemoryProperties {
+// SAFETY: it holds only integers.
+unsafe impl Properties for MemoryProperties {
     const STRUCTURE_TYPE: u32 = 7;
 }
 

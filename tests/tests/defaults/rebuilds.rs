@@ -139,6 +139,8 @@ fn a_binary_is_copied_once_and_a_dead_claim_is_taken_over() {
     let claims = "\"$XDG_CACHE_HOME\"/omprun/binaries/*/binary.partial";
     project.run(&format!("touch {claims} && omprun -o claimed -- ./app"));
     assert_eq!(project.cached().len(), 0);
+    project.run(&format!("touch -m -d '-5 min' {claims} && omprun -o nearly-done -- ./app"));
+    assert_eq!(project.cached().len(), 0);
     project.run(&format!("touch -d '-5 min' {claims} && omprun -o stale -- ./app"));
     assert_eq!(project.cached().len(), 3);
 }

@@ -43,6 +43,11 @@ fn optional_openmp() {
 }
 
 #[test]
+fn constructs_on_a_signal_stack() {
+    unharmed(program("constructs_on_a_signal_stack").job().options(&["-e", "task-clock@f10000"]));
+}
+
+#[test]
 fn signal_descriptor() {
     unharmed(program("signal_descriptor").job().options(&["-e", "realtime"]));
 }

@@ -52,12 +52,18 @@ static CALLERS: [AtomicU64; CALLER_PAGES] = [const { AtomicU64::new(0) }; CALLER
 
 per_thread! {
     /// The number of the runtime whose region the thread is in.
-    pub fn team_runtime() -> Cell<u16>;
+    fn team_runtime() -> Cell<u16>;
 }
 
 per_thread! {
     /// The number of the runtime that the thread's last call went to.
     fn last_runtime() -> Cell<u16>;
+}
+
+/// Gives the number from before. The runtime must stay loaded until it is replaced in turn.
+#[inline(always)]
+pub unsafe fn replace_team_runtime(number: u16) -> u16 {
+    team_runtime().replace(number)
 }
 
 #[inline(always)]
@@ -181,7 +187,7 @@ unsafe fn resolve_by_caller(entry: &EntryPoint, call: &Call, visit: &mut Visit) 
         }
     }
     // After a tail call the return address is in some other module, but the body is not.
-    let code = entry.meaning.body(call).unwrap_or(call.return_address);
+    let code = entry.meaning.body(call).unwrap_or(call.return_address());
     // SAFETY: the code has made this call.
     let own = runtime(unsafe { runtime_of_code(code, entry, visit) }).or_else(|| runtime(team_runtime().get()));
     let found = own.and_then(target).or_else(|| {

@@ -151,7 +151,7 @@ unsafe fn leave_hint(meaning: Meaning, call: &Call, visit: &mut Visit) {
         #[inline(always)]
         |events| match meaning {
             Meaning::TaskAlloc(_) | Meaning::TargetTaskAlloc(_) => {
-                events.expect_task(Hint { body, origin: call.return_address });
+                events.expect_task(Hint { body, origin: call.return_address() });
                 expected().creates_target_task.set(matches!(meaning, Meaning::TargetTaskAlloc(_)));
             }
             Meaning::Task | Meaning::Taskloop => events.expect_task(Hint { body, origin: 0 }),

@@ -30,7 +30,7 @@ pub unsafe fn follow(
     runtime: &'static Runtime,
     target: usize,
 ) -> Next {
-    let (caller, return_address) = (call.caller().into(), call.return_address);
+    let (caller, return_address) = (call.caller().into(), call.return_address());
     // SAFETY: the caller vouches for the target, and each count below is at least that of its arguments.
     let forward = |call: &mut Call, arguments: u8| unsafe { call.forward(target, arguments.into()) };
     // SAFETY: the caller vouches for the target.
@@ -136,7 +136,7 @@ unsafe fn await_lock(call: &mut Call, visit: &mut Visit, target: usize, kind: Mu
         #[inline(always)]
         |events| {
             let lock = lock.unwrap_or_else(|| events.team_identity());
-            events.begin_lock_wait(|| call.caller().into(), call.return_address, kind, lock);
+            events.begin_lock_wait(|| call.caller().into(), call.return_address(), kind, lock);
         },
     );
     // SAFETY: the caller vouches for the target.
@@ -232,11 +232,12 @@ unsafe extern "C" fn run_team(team: &'static Team) {
 
 #[inline(always)]
 unsafe fn run_body(runtime: u16, carried: &[AtomicUsize; 3]) {
-    let outer_runtime = binding::team_runtime().replace(runtime);
-    // SAFETY: these are the body and the data that the program passed.
+    // SAFETY: the runtime stays loaded while it runs a body. These are the body and the data that the program passed:
+    // `omprun_record` never writes `carried`, and gives a team out again only after its join.
     unsafe {
+        let outer_runtime = binding::replace_team_runtime(runtime);
         let body = core::mem::transmute::<usize, unsafe extern "C" fn(usize)>(carried[BODY].load(Relaxed));
         body(carried[DATA].load(Relaxed));
+        binding::replace_team_runtime(outer_runtime);
     }
-    binding::team_runtime().set(outer_runtime);
 }

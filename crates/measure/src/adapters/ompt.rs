@@ -9,7 +9,7 @@ use omprun_record::{Boundary, Hint, traits};
 use omprun_sys::words::{Tally, live};
 
 use super::{ompt_callbacks as callbacks, ompt_target as device};
-use crate::arch::per_thread;
+use crate::arch::{ThreadLocal, per_thread};
 use crate::runtimes::{survey, swap};
 use crate::thread::Visit;
 use crate::{host, process, start};
@@ -63,8 +63,8 @@ pub(super) struct Expected {
     pub creates_target_task: Cell<bool>,
 }
 
-// SAFETY: all its fields are numbers or truth values.
-unsafe impl bytemuck::Zeroable for Expected {}
+// SAFETY: all its fields are cells of numbers or truth values.
+unsafe impl ThreadLocal for Expected {}
 
 per_thread! {
     pub(super) fn expected() -> Expected;

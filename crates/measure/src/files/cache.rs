@@ -58,7 +58,7 @@ impl Binary {
             return true;
         }
         if bytes <= most_bytes {
-            self.copy(&original);
+            self.copy();
         }
         bytes <= most_bytes
     }
@@ -74,11 +74,13 @@ impl Binary {
         .is_some()
     }
 
-    fn copy(&self, original: &libc::stat) -> Option<()> {
+    fn copy(&self) -> Option<()> {
+        let from = Descriptor::open(self.path, libc::O_RDONLY).ok()?;
+        let original = &from.status().ok().filter(|status| self.is_loaded(&from, status))?;
         file::check_size(original.st_size as usize).ok()?;
-        let from = Descriptor::open(self.path, libc::O_RDONLY).ok().filter(|from| self.is_loaded(from, original))?;
         file::make_private_folder(self.folder);
-        if file::status(self.claim).is_ok_and(|claim| now_s() - claim.st_mtime > STALE_CLAIM_S) {
+        // A finished claim takes the original's time of change, and so is fresh only by its time of use.
+        if file::status(self.claim).is_ok_and(|claim| now_s() - claim.st_mtime.max(claim.st_atime) > STALE_CLAIM_S) {
             file::remove(self.claim);
         }
         let to = Descriptor::create_private(self.claim).ok()?;

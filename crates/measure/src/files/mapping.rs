@@ -40,7 +40,7 @@ pub enum CannotGrow {
 impl Mapping {
     /// With room for at least `words` before it needs a file.
     pub fn in_memory(words: usize) -> os::Result<Self> {
-        let capacity = (FIRST_WORDS + words).next_multiple_of(PAGE / 8);
+        let capacity = (FIRST_WORDS + words.min(MAX_BYTES as usize / 8)).next_multiple_of(PAGE / 8);
         // Under a limit on address space, the program needs nearly all of it.
         let reserved_words =
             ((MAX_BYTES.min(os::limit(libc::RLIMIT_AS) / 64) as usize) / PAGE * PAGE / 8).max(capacity);
@@ -94,7 +94,7 @@ impl Mapping {
 impl Change<'_> {
     /// Moves the words into a file, unless they have one. What other threads write meanwhile would be lost, so this is
     /// done before a second thread is measured.
-    pub fn persist(&self, create: impl FnOnce() -> os::Result<(&'static FileNames, Descriptor)>) -> os::Result<()> {
+    pub fn persist(&mut self, create: impl FnOnce() -> os::Result<(&'static FileNames, Descriptor)>) -> os::Result<()> {
         let Mapping { base, reserved_words, ref names, .. } = *self.mapping;
         if names.get().is_some() {
             return Ok(());
@@ -117,7 +117,7 @@ impl Change<'_> {
     }
 
     /// Makes the file longer, by enough to have `needed` words.
-    pub fn grow(&self, needed: usize) -> Result<(), CannotGrow> {
+    pub fn grow(&mut self, needed: usize) -> Result<(), CannotGrow> {
         let from = self.mapping.words().len();
         let wanted = (needed + from / 2).max(from + FIRST_WORDS).next_multiple_of(PAGE / 8);
         match wanted.min(self.mapping.reserved_words) {
@@ -126,7 +126,7 @@ impl Change<'_> {
         }
     }
 
-    fn extend(&self, from: usize, to: usize) -> os::Result<()> {
+    fn extend(&mut self, from: usize, to: usize) -> os::Result<()> {
         file::resize(self.mapping.names().ok_or(Errno(libc::ENOENT))?.journal, to * 8)?;
         let start = self.mapping.base + from * 8;
         // SAFETY: the range is this mapping's, and the file is now behind it.

@@ -19,7 +19,12 @@ const STACK_BYTES: usize = 256 << 10;
 const COMPRESSED_BYTES: usize = FRAME_MAX_BYTES + 1024;
 
 fn records(words: &[AtomicU64]) -> impl Iterator<Item = (u16, &[AtomicU64])> {
-    let word_at = |position: usize| words.get(position).map_or(0, |word| word.load(Ordering::Acquire));
+    let word_at = |position: usize| {
+        // Only a relaxed load is allowed on a read-only mapping.
+        let word = words.get(position).map_or(0, |word| word.load(Ordering::Relaxed));
+        core::sync::atomic::fence(Ordering::Acquire);
+        word
+    };
     Scan::new(word_at, words.len()).filter_map(|(kind, span)| Some((kind, words.get(span)?)))
 }
 

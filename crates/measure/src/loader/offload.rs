@@ -28,8 +28,10 @@ pub fn make_libomp_findable() {
     let Some(page) = entry_point().and_then(|_| memory::map(PAGE)) else { return };
     let _blocked = os::signal::Blocked::all();
     // SAFETY: the page is ours until it is unmapped, and runs only once it holds a function of this type. With
-    // RTLD_NOLOAD nothing is loaded or run, and no code of the program's can be waiting to read `dlerror`.
+    // RTLD_NOLOAD nothing is loaded, and all that runs is `malloc`, which any library's constructor may call. No code of the
+    // program's can be waiting to read `dlerror`, and errno is the thread's own.
     unsafe {
+        let errno = *libc::__errno_location();
         let code = ptr::with_exposed_provenance_mut::<u8>(page);
         code.copy_from_nonoverlapping(CALL_THIRD_ARGUMENT.as_ptr(), CALL_THIRD_ARGUMENT.len());
         if syscall!(SYS_mprotect, page, PAGE, libc::PROT_READ | libc::PROT_EXEC).is_ok() {
@@ -39,5 +41,6 @@ pub fn make_libomp_findable() {
             }
         }
         memory::unmap(page, PAGE);
+        *libc::__errno_location() = errno;
     }
 }

@@ -43,6 +43,8 @@ pub fn finish(ending: Ending) {
     let was_measuring = MEASURING.swap(false, Ordering::Relaxed);
     if was_measuring {
         process.note_end(ending);
+    } else {
+        process.modules.keep_large_binaries();
     }
     if let Some(names) = process.mapping.names()
         && let Err(error) = pack::replace(process.store.journal.words(), names)

@@ -21,7 +21,7 @@ impl Storage for JournalStorage {
         if !is_measuring() || self.0.is_at_limit() && needed <= seen || persist().is_none() {
             return false;
         }
-        let Some(change) = self.0.change() else { return false };
+        let Some(mut change) = self.0.change() else { return false };
         match (self.words().len() == seen).then(|| change.grow(needed)) {
             Some(Err(CannotGrow::Failed(error))) => stop_writing(error),
             Some(Err(CannotGrow::PastLimit { megabytes })) => {
@@ -39,10 +39,10 @@ impl Storage for JournalStorage {
 
 /// Gives the journal its file, unless it has one.
 pub fn persist() -> Option<()> {
-    let process = get()?;
-    while process.mapping.names().is_none() {
-        match own()?.mapping.change() {
-            Some(change) => change.persist(|| names::create(process.settings)).map_err(stop_writing).ok()?,
+    while get()?.mapping.names().is_none() {
+        let process = own()?;
+        match process.mapping.change() {
+            Some(mut change) => change.persist(|| names::create(process.settings)).map_err(stop_writing).ok()?,
             None => wait()?,
         }
     }
@@ -51,5 +51,5 @@ pub fn persist() -> Option<()> {
 
 /// For another thread that is changing the mapping. A sample is dropped rather than made to wait.
 fn wait() -> Option<()> {
-    (!signals::in_handler().get() && is_measuring()).then(os::yield_cpu)
+    (!signals::is_in_handler() && is_measuring()).then(os::yield_cpu)
 }

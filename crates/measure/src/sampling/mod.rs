@@ -120,7 +120,7 @@ impl Sampler {
     pub fn sample(
         &mut self,
         cause: Cause,
-        context: &libc::ucontext_t,
+        context: &arch::SignalContext,
         place: impl FnOnce() -> Option<Option<SamplePlace>>,
     ) {
         let began = clock::raw();
@@ -159,7 +159,7 @@ impl Sampler {
         self.rest_until = ended + ended.saturating_sub(began).min(LONGEST_REST_TICKS);
     }
 
-    fn weigh(&mut self, cause: Cause, context: &libc::ucontext_t) -> Weights {
+    fn weigh(&mut self, cause: Cause, context: &arch::SignalContext) -> Weights {
         let settings = self.process.settings;
         let mut weights = Weights::default();
         // Two signals can become one, so every ring is looked at each time.

@@ -39,6 +39,8 @@ impl Ring {
 
     /// The outcome of [`Self::open`], unless that would have to wait for another thread.
     pub fn try_open(process: &Process, event: &Sampled) -> Option<Option<Self>> {
+        // A handler of the program's that never returns would leave the others waiting for good.
+        let _blocked = os::signal::Blocked::all();
         (!process.opening_event.swap(true, Ordering::Acquire)).then(|| {
             let ring = Self::open_alone(event);
             process.opening_event.store(false, Ordering::Release);

@@ -12,7 +12,7 @@ const WALL_MARK: usize = usize::from_le_bytes(*b"omprunWA");
 pub struct Timer(i32);
 
 pub fn cause(info: &libc::siginfo_t) -> Option<Cause> {
-    // SAFETY: the caller has seen that this is a timer's signal, which has a value.
+    // SAFETY: the structure is all initialised, and any bytes are a valid value.
     match unsafe { info.si_value() }.sival_ptr.addr() {
         CPU_MARK => Some(Cause::CpuTimer),
         WALL_MARK => Some(Cause::WallTimer),

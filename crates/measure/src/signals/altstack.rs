@@ -9,7 +9,7 @@ use core::ptr;
 use libc::{SS_DISABLE, stack_t};
 use omprun_sys::os::{self, syscall};
 
-use crate::arch::per_thread;
+use crate::arch::{ThreadLocal, per_thread};
 
 struct AltStacks {
     ours: Cell<usize>,
@@ -18,8 +18,8 @@ struct AltStacks {
     believed: Cell<stack_t>,
 }
 
-// SAFETY: all its fields are numbers or pointers. Zeros mean that there is neither stack.
-unsafe impl bytemuck::Zeroable for AltStacks {}
+// SAFETY: all its fields are cells of numbers or pointers. Zeros mean that there is neither stack.
+unsafe impl ThreadLocal for AltStacks {}
 
 per_thread! {
     fn alt_stacks() -> AltStacks;
@@ -57,9 +57,14 @@ pub unsafe fn offer(address: usize, bytes: usize) {
 
 /// Whether the thread is now without ours.
 pub fn withdraw() -> bool {
-    let address = alt_stacks().ours.take();
+    let ours = &alt_stacks().ours;
     // SAFETY: neither call installs a stack.
-    unsafe { exchange(None).is_ok_and(|old| old.ss_sp.addr() != address || exchange(Some(&DISABLED)).is_ok()) }
+    let is_gone =
+        unsafe { exchange(None).is_ok_and(|old| old.ss_sp.addr() != ours.get() || exchange(Some(&DISABLED)).is_ok()) };
+    if is_gone {
+        ours.set(0);
+    }
+    is_gone
 }
 
 pub fn has_ours() -> bool {

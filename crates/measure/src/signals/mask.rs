@@ -4,12 +4,13 @@ use core::cell::Cell;
 use core::ffi::c_int;
 use core::ptr;
 
-use libc::{SIG_BLOCK, SIG_SETMASK, SIG_UNBLOCK, siginfo_t, sigset_t};
-use omprun_sys::os::signal::{Blocked, bit, change_mask};
+use libc::{SIG_SETMASK, SIG_UNBLOCK, siginfo_t, sigset_t};
+use omprun_sys::arch::SignalContext;
+use omprun_sys::os::signal::{Blocked, bit, change_mask, current_mask};
 use omprun_sys::os::{self, syscall};
 
 use super::SIGNAL;
-use crate::arch::per_thread;
+use crate::arch::{ThreadLocal, per_thread};
 
 struct Belief {
     /// Whether the program believes that it has blocked our signal.
@@ -22,8 +23,8 @@ struct Belief {
     child_with_real_mask: Cell<u32>,
 }
 
-// SAFETY: all its fields are numbers or truth values.
-unsafe impl bytemuck::Zeroable for Belief {}
+// SAFETY: all its fields are cells of numbers or truth values.
+unsafe impl ThreadLocal for Belief {}
 
 per_thread! {
     fn mask_belief() -> Belief;
@@ -42,10 +43,17 @@ pub fn bits_mut(set: &mut sigset_t) -> &mut u64 {
     unsafe { &mut *ptr::from_mut(set).cast() }
 }
 
+fn let_ours_in() {
+    if !super::is_in_handler() {
+        // SAFETY: no sample is under way.
+        unsafe { change_mask(SIG_UNBLOCK, OURS) };
+    }
+}
+
 pub fn begin_thread(inherited_blocked: bool) {
     let belief = mask_belief();
-    belief.signal_blocked.set(inherited_blocked || change_mask(SIG_BLOCK, 0) & OURS != 0);
-    change_mask(SIG_UNBLOCK, OURS);
+    belief.signal_blocked.set(inherited_blocked || current_mask() & OURS != 0);
+    let_ours_in();
 }
 
 /// A handler's return, `siglongjmp` and `setcontext` change the mask without a call that we see. If they have let in
@@ -57,7 +65,7 @@ pub fn believes_blocked(real_mask: impl FnOnce() -> u64) -> bool {
 }
 
 pub fn believes_blocked_now() -> bool {
-    believes_blocked(|| change_mask(SIG_BLOCK, 0))
+    believes_blocked(current_mask)
 }
 
 /// Really blocks the signal for a while, if the program believes that it is blocked.
@@ -74,8 +82,8 @@ pub fn has_real_mask() -> bool {
 }
 
 /// Leaves the program's own signal pending, as it expects. This thread takes no samples until it is delivered.
-pub fn hold(info: &siginfo_t, context: &mut libc::ucontext_t) {
-    *bits_mut(&mut context.uc_sigmask) |= OURS;
+pub fn hold(info: &siginfo_t, context: &mut SignalContext) {
+    context.mask |= OURS;
     mask_belief().signal_held.set(true);
     let info = ptr::from_ref(info);
     // SAFETY: the kernel only reads the information. It refuses some kinds from any thread but the main one.
@@ -92,7 +100,7 @@ pub fn hold(info: &siginfo_t, context: &mut libc::ucontext_t) {
 #[inline(always)]
 pub fn retry_held_signal() {
     if mask_belief().signal_held.take() {
-        change_mask(SIG_UNBLOCK, OURS);
+        let_ours_in();
     }
 }
 

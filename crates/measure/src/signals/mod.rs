@@ -12,6 +12,18 @@ use crate::arch::per_thread;
 pub const SIGNAL: i32 = libc::SIGURG;
 
 per_thread! {
-    /// Whether the thread is taking a sample, and so must not wait for any other.
-    pub fn in_handler() -> Cell<bool>;
+    fn in_handler() -> Cell<bool>;
+}
+
+/// Whether the thread is taking a sample, and so must neither wait for another thread nor let a signal in.
+#[inline(always)]
+pub fn is_in_handler() -> bool {
+    in_handler().get()
+}
+
+#[inline(always)]
+pub fn as_handler(work: impl FnOnce()) {
+    let before = in_handler().replace(true);
+    work();
+    in_handler().set(before);
 }

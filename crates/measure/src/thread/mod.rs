@@ -14,7 +14,7 @@ use omprun_sys::arch;
 use omprun_sys::stack::{Interruption, StackBounds, Top};
 use omprun_sys::words::Tally;
 
-use crate::arch::per_thread;
+use crate::arch::{ThreadLocal, per_thread};
 use crate::host::Events;
 use crate::sampling::{Cause, Sampler};
 use crate::{process, signals};
@@ -31,8 +31,8 @@ struct Current {
     stack: Cell<StackBounds>,
 }
 
-// SAFETY: zeros are `None`, false and no bounds.
-unsafe impl bytemuck::Zeroable for Current {}
+// SAFETY: all its fields are cells, and zeros are `None`, false and no bounds.
+unsafe impl ThreadLocal for Current {}
 
 per_thread! {
     fn current_thread() -> Current;
@@ -77,6 +77,9 @@ impl PerThread {
 
     /// Frees `events` if the call that had it is gone from the stack: a signal handler of the program's jumped out of
     /// it. This must be the calling thread's state, and no use that is still there may lie below `address`.
+    ///
+    /// POSIX leaves a program undefined that goes on calling a runtime after such a jump. It mostly works without us, so
+    /// we go on too, with whatever part of the event had been recorded.
     #[cold]
     unsafe fn recover_from_jump(&self, address: u64) -> bool {
         let (bounds, busy) = (stack_bounds(), self.busy.get());
@@ -119,7 +122,7 @@ pub fn stack_bounds() -> StackBounds {
 
 /// Only for the handler of our signal, which must not interrupt itself, with the context that the kernel gave it.
 #[inline(always)]
-pub unsafe fn take_sample(cause: Cause, context: &libc::ucontext_t) {
+pub unsafe fn take_sample(cause: Cause, context: &arch::SignalContext) {
     let Some(state) = current_thread().state.get() else { return };
     let place = || {
         let registers = arch::registers(context);
@@ -130,11 +133,9 @@ pub unsafe fn take_sample(cause: Cause, context: &libc::ucontext_t) {
             state.with_events(|events| events.place_sample(Top::Interrupted(interruption)))
         }
     };
-    signals::in_handler().set(true);
+    let top = state.stacks + state.alt_stack_bytes + HANDLER_STACK_BYTES;
     // SAFETY: nothing but this handler uses that stack or the sampler while the thread's state is set.
-    unsafe {
-        let top = state.stacks + state.alt_stack_bytes + HANDLER_STACK_BYTES;
-        arch::on_stack(top, &mut || (*state.sampler.get()).sample(cause, context, place));
-    }
-    signals::in_handler().set(false);
+    signals::as_handler(|| unsafe {
+        arch::on_stack(top, &mut || (*state.sampler.get()).sample(cause, context, place))
+    });
 }

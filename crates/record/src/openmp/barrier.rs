@@ -113,12 +113,13 @@ impl Regions {
             // After a cancellation, threads can disagree on which barrier this is.
             (mark & !1 == stamp(membership)).then_some(Interval { useful, lock_wait, ran_tasks: mark & 1 != 0 })
         });
-        let (mut threads, mut total, mut most_useful, mut last_arrival) = (0, Interval::default(), 0, 0);
-        for member in workers.chain([recorder.interval()]) {
+        let mut total = recorder.interval();
+        let (mut threads, mut most_useful, mut last_arrival) = (1, total.useful, total.useful + total.lock_wait);
+        for worker in workers {
             threads += 1;
-            total = Interval { ran_tasks: total.ran_tasks | member.ran_tasks, ..total.plus(member) };
-            most_useful = member.useful.max(most_useful);
-            last_arrival = (member.useful + member.lock_wait).max(last_arrival);
+            total = Interval { ran_tasks: total.ran_tasks | worker.ran_tasks, ..total.plus(worker) };
+            most_useful = worker.useful.max(most_useful);
+            last_arrival = (worker.useful + worker.lock_wait).max(last_arrival);
         }
         // A worker may have left the last barrier before the primary did.
         let length = now.saturating_sub(membership.interval_start).max(last_arrival);

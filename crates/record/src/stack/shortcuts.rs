@@ -52,30 +52,21 @@ impl Key {
     }
 }
 
-/// The word that must be at this distance from the stack pointer. For a frame pointer it is a distance too.
+/// The word that must be at this distance from the stack pointer.
 #[derive(Clone, Copy)]
 struct Check {
     distance: u32,
+    /// Then the value is a distance too, which is too small to be taken for a frame pointer.
+    is_frame_pointer: bool,
     value: u64,
 }
 
-/// Positions among the checks of one kind.
-#[derive(Clone, Copy)]
-struct Run {
-    start: u16,
-    end: u16,
-}
-
-impl Run {
-    fn since(start: usize, checks: &[Check]) -> Self {
-        Self { start: start as u16, end: checks.len() as u16 }
-    }
-
-    /// `offset` is added to each check's value.
+impl Check {
     #[inline(always)]
-    fn holds(self, checks: &[Check], offset: u64, frame: CallFrame, stack: &impl Stack) -> bool {
-        let holds = |check: &Check| stack.word(frame, check.distance) == Some(check.value.wrapping_add(offset));
-        checks.get(self.start.into()..self.end.into()).is_some_and(|checks| checks.iter().all(holds))
+    fn holds(&self, frame: CallFrame, stack: &impl Stack) -> bool {
+        stack.word(frame, self.distance).is_some_and(|word| {
+            word == self.value || self.is_frame_pointer && word.wrapping_sub(frame.stack_pointer()) == self.value
+        })
     }
 }
 
@@ -84,9 +75,10 @@ struct Shortcut {
     key: Key,
     /// Its boundary is a distance too. `None` notes that such stacks need a walk.
     context: Option<Context>,
-    return_addresses: Run,
-    /// If the walk needed any: the distance of the one in the register, if it needed that, and the saved ones.
-    frame_pointers: Option<(Option<u64>, Run)>,
+    /// The distance of the frame pointer in the register, if the walk needed that.
+    frame_pointer: Option<u64>,
+    first_check: u16,
+    checks: u16,
     /// A position plus one, or 0.
     next: u16,
 }
@@ -101,26 +93,19 @@ pub struct Shortcuts {
     /// Positions plus one, or 0.
     chains: &'static mut [u16; CHAINS],
     all: FixedVec<Shortcut>,
-    return_addresses: FixedVec<Check>,
-    frame_pointers: FixedVec<Check>,
+    checks: FixedVec<Check>,
 }
 
 impl Shortcuts {
     pub fn new() -> Option<Self> {
         let chains = zeroed(1)?.first_mut()?;
-        Some(Self {
-            chains,
-            all: FixedVec::new(MOST_SHORTCUTS)?,
-            return_addresses: FixedVec::new(MOST_CHECKS)?,
-            frame_pointers: FixedVec::new(MOST_CHECKS)?,
-        })
+        Some(Self { chains, all: FixedVec::new(MOST_SHORTCUTS)?, checks: FixedVec::new(MOST_CHECKS)? })
     }
 
     pub fn clear(&mut self) {
         self.chains.fill(0);
         self.all.truncate(0);
-        self.return_addresses.truncate(0);
-        self.frame_pointers.truncate(0);
+        self.checks.truncate(0);
     }
 
     #[inline(always)]
@@ -146,46 +131,43 @@ impl Shortcuts {
 
     #[inline(always)]
     fn holds(&self, shortcut: &Shortcut, frame: CallFrame, stack: &impl Stack) -> bool {
-        let stack_pointer = frame.stack_pointer();
-        shortcut.return_addresses.holds(&self.return_addresses, 0, frame, stack)
-            && shortcut.frame_pointers.is_none_or(|(in_register, saved)| {
-                in_register.is_none_or(|distance| distance == frame.frame_pointer.wrapping_sub(stack_pointer))
-                    && saved.holds(&self.frame_pointers, stack_pointer, frame, stack)
-            })
+        let first = usize::from(shortcut.first_check);
+        let checks = self.checks.get(first..first + usize::from(shortcut.checks));
+        shortcut.frame_pointer.is_none_or(|it| it == frame.frame_pointer.wrapping_sub(frame.stack_pointer()))
+            && checks.is_some_and(|checks| checks.iter().all(|check| check.holds(frame, stack)))
     }
 
     /// Keeps the context that the walker's last walk, from `frame`, has found.
     pub fn learn(&mut self, key: Key, context: Context, frame: CallFrame, walker: &mut Walker<impl Stack>) {
         let stack_pointer = frame.stack_pointer();
-        if self.all.is_full() || self.return_addresses.len().max(self.frame_pointers.len()) + MOST_FRAMES > MOST_CHECKS
-        {
+        if self.all.is_full() || self.checks.len() + 2 * MOST_FRAMES > MOST_CHECKS {
             self.clear();
         }
-        let (first_return, first_saved, mut in_register) =
-            (self.return_addresses.len(), self.frame_pointers.len(), None);
+        let (first_check, mut frame_pointer) = (self.checks.len(), None);
         let is_known = walker.evidence(frame, MOST_FRAMES, |evidence| {
-            let check =
-                |at: u64, value| Some(Check { distance: at.checked_sub(stack_pointer)?.try_into().ok()?, value });
-            match evidence {
-                Evidence::ReturnAddress { at, value } => self.return_addresses.push(check(at, value)?),
-                Evidence::FramePointer { at: None, value } => in_register = Some(value.wrapping_sub(stack_pointer)),
-                Evidence::FramePointer { at: Some(at), value } => {
-                    self.frame_pointers.push(check(at, value.wrapping_sub(stack_pointer))?);
+            let (at, is_frame_pointer, value) = match evidence {
+                Evidence::ReturnAddress { at, value } => (Some(at), false, value),
+                Evidence::FramePointer { at, value } => (at, true, value.wrapping_sub(stack_pointer)),
+            };
+            match at {
+                Some(at) => {
+                    let distance = at.checked_sub(stack_pointer)?.try_into().ok()?;
+                    self.checks.push(Check { distance, is_frame_pointer, value });
                 }
+                None => frame_pointer = Some(value),
             }
             Some(())
         });
         if !is_known {
-            self.return_addresses.truncate(first_return);
-            self.frame_pointers.truncate(first_saved);
+            self.checks.truncate(first_check);
         }
-        let saved = Run::since(first_saved, &self.frame_pointers);
         self.all.push(Shortcut {
             key,
             context: is_known
                 .then(|| Context { boundary: context.boundary.moved(stack_pointer.wrapping_neg()), ..context }),
-            return_addresses: Run::since(first_return, &self.return_addresses),
-            frame_pointers: (in_register.is_some() || saved.start < saved.end).then_some((in_register, saved)),
+            frame_pointer,
+            first_check: first_check as u16,
+            checks: (self.checks.len() - first_check) as u16,
             next: core::mem::replace(&mut self.chains[key.chain()], self.all.len() as u16 + 1),
         });
     }

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use omprun_format::read::Profile;
 use omprun_format::state::ThreadState;
-use omprun_format::vocabulary::TargetKind;
+use omprun_format::vocabulary::{Loss, TargetKind};
 use omprun_record::Team;
 use omprun_record::store::tree::Node;
 
@@ -228,7 +228,8 @@ fn any_legal_order_gives_each_state_its_time() {
         game.finish_unrecorded();
         let profile = game.run.exit();
         game.assert_lives(&profile, seed);
-        assert_eq!(profile.losses, [], "seed {seed}");
+        // Here a thread may wait long for a lock that nobody was seen to take.
+        assert!(matches!(profile.losses[..], [] | [(Loss::HolderUnknown, _)]), "{:?} with seed {seed}", profile.losses);
         for (number, player) in game.players.iter().enumerate() {
             let mut recorded = [0; ThreadState::ALL.len()];
             for account in profile.accounts.iter().filter(|account| account.thread == number as u64) {

@@ -72,6 +72,17 @@ pub fn stack_pointer() -> u64 {
     pointer
 }
 
+/// The word at a mapped address, whoever owns it and whether or not it was ever written.
+#[inline(always)]
+pub unsafe fn load(base: u64, offset: u64) -> u64 {
+    let word;
+    // SAFETY: the caller says that it is mapped, which is all that the instruction needs.
+    unsafe {
+        asm!("mov {}, [{} + {}]", lateout(reg) word, in(reg) base, in(reg) offset, options(pure, readonly, nostack, preserves_flags))
+    };
+    word
+}
+
 /// The instruction, stack and frame pointers of the calling function.
 #[inline(always)]
 pub fn frame_registers() -> [u64; 3] {
@@ -87,8 +98,21 @@ pub fn frame_registers() -> [u64; 3] {
     [instruction, stack, frame]
 }
 
+/// What the kernel gives a handler. The C library's `ucontext_t` is longer, and would overlap the signal's information.
+#[repr(C)]
+pub struct SignalContext {
+    _flags_and_link: [u64; 2],
+    _stack: libc::stack_t,
+    machine: libc::mcontext_t,
+    /// The signals that are blocked once the handler returns.
+    pub mask: u64,
+}
+
+const _: () =
+    assert!(core::mem::offset_of!(SignalContext, mask) == core::mem::offset_of!(libc::ucontext_t, uc_sigmask));
+
 /// The interrupted registers in DWARF's order.
-pub fn registers(context: &libc::ucontext_t) -> [u64; REGISTERS] {
+pub fn registers(context: &SignalContext) -> [u64; REGISTERS] {
     use libc::{
         REG_R8, REG_R9, REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RAX, REG_RBP, REG_RBX, REG_RCX,
         REG_RDI, REG_RDX, REG_RIP, REG_RSI, REG_RSP,
@@ -97,7 +121,7 @@ pub fn registers(context: &libc::ucontext_t) -> [u64; REGISTERS] {
         REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8, REG_R9, REG_R10, REG_R11,
         REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP,
     ]
-    .map(|register| context.uc_mcontext.gregs[register as usize] as u64)
+    .map(|register| context.machine.gregs[register as usize] as u64)
 }
 
 /// Whether the instruction that ends with these bytes names its callee, directly or through the GOT.
@@ -133,7 +157,7 @@ pub unsafe fn on_stack(top: usize, mut work: &mut dyn FnMut()) {
 }
 
 /// Whether the signal broke into a system call, going by the return address that `syscall` leaves in rcx.
-pub fn interrupted_system_call(context: &libc::ucontext_t) -> bool {
-    let register = |name: i32| context.uc_mcontext.gregs[name as usize];
+pub fn interrupted_system_call(context: &SignalContext) -> bool {
+    let register = |name: i32| context.machine.gregs[name as usize];
     matches!(register(libc::REG_RCX).wrapping_sub(register(libc::REG_RIP)), 0 | 2)
 }

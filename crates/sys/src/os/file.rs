@@ -43,6 +43,10 @@ impl Descriptor {
         unsafe { syscall!(SYS_openat, libc::AT_FDCWD, path.as_ptr(), flags | libc::O_CLOEXEC, mode) }.map(Self)
     }
 
+    pub fn status(&self) -> Result<libc::stat> {
+        status_at(self.0 as i32, c"", libc::AT_EMPTY_PATH)
+    }
+
     pub fn read_at(&self, into: &mut [u8], offset: u64) -> Result<usize> {
         // SAFETY: the kernel writes within the slice.
         unsafe { syscall!(SYS_pread64, self.0, into.as_mut_ptr(), into.len(), offset) }

@@ -6,12 +6,18 @@ pub const fn bit(signal: i32) -> u64 {
     1 << (signal - 1)
 }
 
-/// Changes the mask as `sigprocmask` does, and returns the old one.
-pub fn change_mask(how: i32, signals: u64) -> u64 {
+/// Changes the mask as `sigprocmask` does, and returns the old one. It must not let in a signal whose handler is running
+/// on this thread and cannot be entered twice.
+pub unsafe fn change_mask(how: i32, signals: u64) -> u64 {
     let mut old = 0u64;
     // SAFETY: the kernel reads one word and writes one.
     let _ = unsafe { syscall!(SYS_rt_sigprocmask, how, &raw const signals, &raw mut old, 8) };
     old
+}
+
+pub fn current_mask() -> u64 {
+    // SAFETY: changes nothing.
+    unsafe { change_mask(libc::SIG_BLOCK, 0) }
 }
 
 pub fn pending() -> u64 {
@@ -28,7 +34,7 @@ pub fn discard_pending(signals: u64) {
 }
 
 /// Keeps signals blocked until it is dropped.
-pub struct Blocked(u64);
+pub struct Blocked(u64, core::marker::PhantomData<*const ()>);
 
 impl Blocked {
     pub fn all() -> Self {
@@ -36,12 +42,14 @@ impl Blocked {
     }
 
     pub fn these(signals: u64) -> Self {
-        Self(change_mask(libc::SIG_BLOCK, signals))
+        // SAFETY: lets nothing in.
+        Self(unsafe { change_mask(libc::SIG_BLOCK, signals) }, core::marker::PhantomData)
     }
 }
 
 impl Drop for Blocked {
     fn drop(&mut self) {
-        change_mask(libc::SIG_SETMASK, self.0);
+        // SAFETY: lets in only what this thread's code could receive before.
+        unsafe { change_mask(libc::SIG_SETMASK, self.0) };
     }
 }

@@ -12,7 +12,7 @@ pub struct Call {
     pub result: usize,
     frame_pointer: u64,
     _alignment: usize,
-    pub return_address: u64,
+    return_address: u64,
     on_this_thread: core::marker::PhantomData<*const ()>,
 }
 
@@ -30,6 +30,11 @@ impl Next {
 }
 
 impl Call {
+    #[inline(always)]
+    pub fn return_address(&self) -> u64 {
+        self.return_address
+    }
+
     /// The caller's stack pointer, which is the CFA of the function that it called.
     #[inline(always)]
     pub fn cfa(&self) -> u64 {
