@@ -280,6 +280,7 @@ impl Locks {
     }
 }
 
+#[inline(always)]
 fn lock_context(
     recorder: &mut Recorder<impl Host>,
     caller: Caller,

@@ -1,6 +1,8 @@
 //! Makes the context of a construct or a wait: the current scope's context, the user's frames inside it, and a node
 //! for the event.
 
+use core::sync::atomic::{Ordering, compiler_fence};
+
 use omprun_format::vocabulary::{Break, Loss, NodeKind};
 use omprun_sys::containers::mix;
 use omprun_sys::os::memory::zeroed;
@@ -171,13 +173,20 @@ impl<S: Stack> Contexts<S> {
         hint: Hint,
     ) -> Context {
         self.refresh();
-        let event = || Event { within: within(), kind, detail, hint };
-        let Top::Call(frame) = caller.top else { return self.find_by_walk(caller, event(), false) };
-        match self.shortcuts.find(&event().key(frame, caller.code_pointer), frame, &self.walker.stack) {
+        let found = match caller.top {
+            Top::Call(frame) => {
+                let key = || Event { within: within(), kind, detail, hint }.key(frame, caller.code_pointer);
+                self.shortcuts.find(key, frame, &self.walker.stack)
+            }
+            Top::Interrupted(_) => Found::NeedsWalk,
+        };
+        match found {
             Found::Context(context) => context,
-            // Built anew, so that the common path need not keep it in memory.
-            found => {
-                self.find_by_walk(Caller { top: Top::Call(frame), ..caller }, event(), matches!(found, Found::Nothing))
+            _ => {
+                // Keeps the compiler from saving, on the common path, what it could load again here.
+                compiler_fence(Ordering::SeqCst);
+                let event = Event { within: within(), kind, detail, hint };
+                self.find_by_walk(caller, event, matches!(found, Found::Nothing))
             }
         }
     }

@@ -64,9 +64,8 @@ struct Check {
 impl Check {
     #[inline(always)]
     fn holds(&self, frame: CallFrame, stack: &impl Stack) -> bool {
-        stack.word(frame, self.distance).is_some_and(|word| {
-            word == self.value || self.is_frame_pointer && word.wrapping_sub(frame.stack_pointer()) == self.value
-        })
+        let excess = stack.word(frame, self.distance).map(|word| word.wrapping_sub(self.value));
+        excess.is_some_and(|excess| excess == 0 || self.is_frame_pointer && excess == frame.stack_pointer())
     }
 }
 
@@ -109,11 +108,12 @@ impl Shortcuts {
     }
 
     #[inline(always)]
-    pub fn find(&self, key: &Key, frame: CallFrame, stack: &impl Stack) -> Found {
+    pub fn find(&self, key: impl FnOnce() -> Key, frame: CallFrame, stack: &impl Stack) -> Found {
         let stack_pointer = frame.stack_pointer();
         if !stack.extent().contains(&stack_pointer) {
             return Found::NeedsWalk;
         }
+        let key = &key();
         let mut next = self.chains[key.chain()];
         for _ in 0..PATIENCE {
             let Some(shortcut) = self.all.get(usize::from(next).wrapping_sub(1)) else { break };
