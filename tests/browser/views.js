@@ -91,7 +91,9 @@ async function tree(page) {
   await showView(page, "Tree");
   await page.fill("#search", "inlined_step");
   const names = () => page.locator(".rows .name").allTextContents();
-  assert.deepEqual(await names(), ["<program root>", "main", "prepare", "inlined_step"]);
+  // Whether the match was open before the search depends on its share of this run.
+  const shown = (await names()).filter((name) => name !== "burn");
+  assert.deepEqual(shown, ["<program root>", "main", "prepare", "inlined_step"]);
   await page.selectOption("#metric", "cpu");
   await page.fill("#search", "");
   await page.locator(".rows .name", { hasText: /^prepare$/ }).click();

@@ -56,7 +56,7 @@ impl Toolchain {
 macro_rules! for_toolchains {
     (all: $($name:ident),+ $(,)?) => {
         $($crate::for_toolchains!(@each $name: gcc Gcc, gcc_on_libomp GccOnLibomp, clang Clang,
-            clang_on_intel ClangOnIntel, clang_on_old_libomp ClangOnOldLibomp);)+
+            #[ignore = "slow"] clang_on_intel ClangOnIntel, #[ignore = "slow"] clang_on_old_libomp ClangOnOldLibomp);)+
     };
     (native: $($name:ident),+ $(,)?) => {
         $($crate::for_toolchains!(@each $name: gcc Gcc, clang Clang);)+
@@ -64,9 +64,10 @@ macro_rules! for_toolchains {
     (gnu: $($name:ident),+ $(,)?) => {
         $($crate::for_toolchains!(@each $name: gcc Gcc, gcc_on_libomp GccOnLibomp);)+
     };
-    (@each $name:ident: $($test:ident $toolchain:ident),+) => {
+    (@each $name:ident: $($(#[$mark:meta])? $test:ident $toolchain:ident),+) => {
         mod $name {
             $(#[test]
+            $(#[$mark])?
             fn $test() {
                 super::$name($crate::Toolchain::$toolchain);
             })+

@@ -1,4 +1,4 @@
-//! `mpirun ompanalyze merge`, on Open MPI. `scripts/test` builds `ompanalyze` with the `mpi` feature, names it in
+//! `mpirun ompanalyze merge`, on Open MPI. `scripts/test-slow` builds `ompanalyze` with the `mpi` feature, names it in
 //! `OMPRUN_TEST_MPI_ANALYZER`, and runs these.
 
 use std::path::{Path, PathBuf};
@@ -9,7 +9,7 @@ use omprun_tests::{Job, Outcome, Source, Toolchain, ompanalyze, omprun, scratch}
 use tempfile::TempDir;
 
 static WITH_MPI: LazyLock<PathBuf> = LazyLock::new(|| {
-    env::var_os("OMPRUN_TEST_MPI_ANALYZER").expect("scripts/test sets OMPRUN_TEST_MPI_ANALYZER").into()
+    env::var_os("OMPRUN_TEST_MPI_ANALYZER").expect("scripts/test-slow sets OMPRUN_TEST_MPI_ANALYZER").into()
 });
 
 /// A real job's measurement in `m`.
@@ -64,7 +64,7 @@ fn views(folder: &Path) -> Vec<String> {
 }
 
 #[test]
-#[ignore = "scripts/test runs it"]
+#[ignore = "slow"]
 fn any_number_of_ranks_gives_what_the_measurement_does() {
     let desk = Desk::new(3);
     let first = fs::read_dir(desk.path("m")).unwrap().next().unwrap().unwrap().path();
@@ -85,7 +85,7 @@ fn any_number_of_ranks_gives_what_the_measurement_does() {
 }
 
 #[test]
-#[ignore = "scripts/test runs it"]
+#[ignore = "slow"]
 fn a_folder_of_runs_is_merged_whole_or_not_at_all() {
     let desk = Desk::new(2);
     fs::create_dir(desk.path("runs")).unwrap();
@@ -101,7 +101,7 @@ fn a_folder_of_runs_is_merged_whole_or_not_at_all() {
 }
 
 #[test]
-#[ignore = "scripts/test runs it"]
+#[ignore = "slow"]
 fn a_failure_anywhere_is_told_once_and_leaves_nothing() {
     let desk = Desk::new(5);
     fails_once_with(desk.merge(Job::open_mpi(2), "gone", "out"), "cannot read");
@@ -121,7 +121,7 @@ fn a_failure_anywhere_is_told_once_and_leaves_nothing() {
 }
 
 #[test]
-#[ignore = "scripts/test runs it"]
+#[ignore = "slow"]
 fn a_rank_that_is_killed_or_frozen_ends_the_job() {
     let desk = Desk::new(5);
     let killed = desk.merge_with_fault(Job::open_mpi(5), 3, libc::SIGKILL).bare();

@@ -93,6 +93,7 @@ fn cargo_installs_from_git(target: &Path, prefix: &Path) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn both_ways_to_install_give_tools_that_work() {
     let executable = env::current_exe().unwrap();
     let built = executable.ancestors().nth(2).expect("the test runs from TARGET/PROFILE/deps");

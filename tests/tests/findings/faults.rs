@@ -38,12 +38,13 @@ macro_rules! faults {
     ($($kind:ident: $marks:expr, $gain:expr;)+) => {
         $(mod $kind {
             use super::*;
-            faults!(@each $kind, $marks, $gain, libgomp_spinning Gcc "active", libgomp_asleep Gcc "passive",
-                libomp_spinning Clang "active", libomp_asleep Clang "passive");
+            faults!(@each $kind, $marks, $gain, libgomp_spinning Gcc "active", libomp_asleep Clang "passive",
+                #[ignore = "slow"] libgomp_asleep Gcc "passive", #[ignore = "slow"] libomp_spinning Clang "active");
         })+
     };
-    (@each $kind:ident, $marks:expr, $gain:expr, $($test:ident $toolchain:ident $policy:literal),+) => {
+    (@each $kind:ident, $marks:expr, $gain:expr, $($(#[$mark:meta])? $test:ident $toolchain:ident $policy:literal),+) => {
         $(#[test]
+        $(#[$mark])?
         fn $test() {
             let run = |flags| Run::new(stringify!($kind), flags, Toolchain::$toolchain, $policy);
             is_the_top_finding(&run(&[]), stringify!($kind), $marks, $gain);

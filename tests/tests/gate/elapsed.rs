@@ -59,6 +59,7 @@ fn the_costs_of_ranks_add_up() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_scripts_own_time_counts() {
     let _machine = machine();
     let place = scratch();
@@ -72,6 +73,7 @@ fn a_scripts_own_time_counts() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn what_a_programs_threads_take_from_each_other_is_a_cost() {
     let _machine = machine();
     let place = scratch();
@@ -90,6 +92,7 @@ fn what_a_programs_threads_take_from_each_other_is_a_cost() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn giving_up_pthreads_fails_and_taking_them_up_passes() {
     let _machine = machine();
     let place = scratch();
@@ -121,6 +124,7 @@ fn an_erratic_slowdown_fails_and_its_figures_fit_each_other() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn other_jobs_neither_fail_unchanged_code_nor_hide_a_slowdown() {
     let _machine = machine();
     let place = scratch();

@@ -30,11 +30,13 @@ macro_rules! tests {
     ($($name:ident: $status:expr, $measured:expr;)+) => {
         $(#[allow(non_snake_case)]
         mod $name {
-            tests!(@each $name: libgomp Gcc 0, libgomp_perf Gcc 1, libomp Clang 0, libomp_perf Clang 1);
+            tests!(@each $name: libgomp Gcc 0, libomp_perf Clang 1,
+                #[ignore = "slow"] libgomp_perf Gcc 1, #[ignore = "slow"] libomp Clang 0);
         })+
     };
-    (@each $name:ident: $($test:ident $toolchain:ident $event:literal),+) => {
+    (@each $name:ident: $($(#[$mark:meta])? $test:ident $toolchain:ident $event:literal),+) => {
         $(#[test]
+        $(#[$mark])?
         fn $test() {
             crate::unharmed_and_measured(stringify!($name), crate::Toolchain::$toolchain, crate::EVENTS[$event]);
         })+

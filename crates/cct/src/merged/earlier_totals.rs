@@ -18,8 +18,10 @@ use crate::{
     ThreadSummary, Tree, ratio,
 };
 
+type Reader = fn(&[u8]) -> postcard::Result<Measurement>;
+
 /// `None` for a layout that no release had.
-pub fn reader(layout: &str) -> Option<fn(&[u8]) -> postcard::Result<Measurement>> {
+pub fn reader(layout: &str) -> Option<Reader> {
     match layout {
         "0.1.0/1" => Some(|bytes| postcard::from_bytes::<Totals>(bytes).map(|it| from_caused_waits(it.into()))),
         "0.1.0/2" => Some(|bytes| postcard::from_bytes(bytes).map(from_caused_waits)),

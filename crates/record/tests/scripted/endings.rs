@@ -12,7 +12,8 @@ fn a_kill_at_every_step() {
     let team = begin_region(&mut threads, "solve");
     let job = threads[0].create_task("job");
     let (barrier, task) = (format!("{REGION};body;barrier"), format!("{REGION};body;task(job)"));
-    let steps: [(&dyn Fn(&mut [Thread]), &str); 8] = [
+    type Step<'a> = &'a dyn Fn(&mut [Thread]);
+    let steps: [(Step, &str); 8] = [
         (&|it| it[1].begin_barrier(), &barrier),
         (&|it| it[1].begin_task(1, job), &task),
         (&|it| it[1].end_task(1, true), &barrier),
