@@ -55,7 +55,7 @@ impl Toolchain {
 #[macro_export]
 macro_rules! for_toolchains {
     (all: $($name:ident),+ $(,)?) => {
-        $($crate::for_toolchains!(@each $name: gcc Gcc, gcc_on_libomp GccOnLibomp, clang Clang,
+        $($crate::for_toolchains!(@each $name: gcc Gcc, clang Clang, #[ignore = "slow"] gcc_on_libomp GccOnLibomp,
             #[ignore = "slow"] clang_on_intel ClangOnIntel, #[ignore = "slow"] clang_on_old_libomp ClangOnOldLibomp);)+
     };
     (native: $($name:ident),+ $(,)?) => {

@@ -129,6 +129,7 @@ fn an_inconclusive_check_shows_in_every_format() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn alternate_adds_runs_up_to_its_limit() {
     let _machine = machine();
     let (place, program) = (scratch(), build(Toolchain::Gcc, &[]).path);

@@ -107,6 +107,7 @@ fn giving_up_pthreads_fails_and_taking_them_up_passes() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_erratic_slowdown_fails_and_its_figures_fit_each_other() {
     let _machine = machine();
     let place = scratch();

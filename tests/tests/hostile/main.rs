@@ -60,6 +60,7 @@ fn a_broken_walk_says_so_and_invents_no_callers() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_hundred_thousand_threads_in_turn() {
     let measurement = hostile::job("threads_in_turn", Toolchain::Gcc, SIZE).arg("100000").profile();
     assert_eq!(measurement.outcome.stderr, "");

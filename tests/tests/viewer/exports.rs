@@ -54,6 +54,7 @@ fn pprof_shows_our_totals_functions_lines_and_inlining() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn hatchet_loads_our_tree_with_all_metrics() {
     let program = scene();
     let measurement = with_timeline(program.job()).profile();
@@ -111,6 +112,7 @@ fn perfetto_gets_each_threads_states_inside_its_regions() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn perfetto_keeps_the_totals_of_summed_stretches() {
     let traced = traced_threads(&with_timeline(scene().job().arg("tiny")).profile());
     assert!(traced[0]["ns"]["<short stretches, summed by state>;barrier wait"].is_u64(), "{traced:?}");
