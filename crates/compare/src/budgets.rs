@@ -85,7 +85,13 @@ impl Budgets {
             let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
             let number = before.matches('\n').count();
             let line = text.lines().nth(number).unwrap_or_default().trim();
-            Error::BadBudgets(format!("line {}, `{line}`: {}", number + 1, error.message().trim_end()))
+            let cause = match line.chars().find(|it| it.is_whitespace() && !it.is_ascii()) {
+                Some(space) => {
+                    format!("it has a special space, U+{:04X}. Type a plain one in its place.", space as u32)
+                }
+                None => error.message().trim_end().to_owned(),
+            };
+            Error::BadBudgets(format!("line {}, `{line}`: {cause}", number + 1))
         })?;
         let functions = budgets.functions.iter_mut().map(|function| &mut function.name);
         let regions = budgets.regions.iter_mut().map(|region| &mut region.name);

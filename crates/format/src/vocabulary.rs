@@ -140,7 +140,7 @@ numbered! {
 numbered! {
     Role {
         Main = 1,
-        /// Started by the OpenMP runtime. Workers that follow one another in time share one record, a seat.
+        /// Started by the OpenMP runtime. Workers that follow one another in time share one record.
         Worker = 2,
         /// Any other thread. Once many have ended, later ones share their records.
         Other = 3,

@@ -132,6 +132,7 @@ fn a_mistake_in_the_budgets_is_named() {
         ("[[function]]\nname = 'react'\nmax_share = 5", "unknown field `max_share`"),
         ("[[region]]\nname = 'heat.c:1'\nmax_share_percent = 5", "matches no parallel region"),
         ("", "is empty"),
+        ("threshold_percent =\u{a0}5", "a special space, U+00A0"),
         ("threshold_percent = 5", "nothing to check"),
     ] {
         let error = Budgets::read(text).and_then(|budgets| Verdict::of(None, &runs, &budgets)).unwrap_err().to_string();
