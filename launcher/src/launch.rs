@@ -17,7 +17,7 @@ use crate::options::Options;
 use crate::program::{Program, cannot_run};
 use crate::ranks::Ranks;
 use crate::signals::Inherited;
-use crate::{cache, events, terminal};
+use crate::{cache, events, perf, terminal};
 
 pub fn launch(options: &Options, signals: &Inherited) -> Result<Infallible> {
     let events = events::choose(&options.events)?;
@@ -31,6 +31,9 @@ pub fn launch(options: &Options, signals: &Inherited) -> Result<Infallible> {
 
     program.check_measurable()?;
     events.iter().try_for_each(events::check_available)?;
+    if events.iter().all(|event| event.perf_attributes().is_none()) {
+        perf::get_kernel_ready();
+    }
     let libomp = Libomp::chosen_by(options)?;
     if let Some(libomp) = &libomp {
         libomp.check_provides_for(&program)?;

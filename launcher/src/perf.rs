@@ -36,6 +36,38 @@ pub fn probe(sampled: &Sampled) -> Result<(), Refusal> {
     }
 }
 
+/// Opening the machine's first perf event takes 10 to 20 ms, and the kernel then stays ready for a second. A process that
+/// nobody waits for bears that, so that no thread of the program has to.
+pub fn get_kernel_ready() {
+    use nix::sys::wait::{WaitPidFlag, waitpid};
+    let mut adopts_orphans = 0;
+    // SAFETY: both only ask, and the second writes one int.
+    let is_confined = unsafe {
+        libc::prctl(libc::PR_GET_SECCOMP) != 0
+            || libc::prctl(libc::PR_GET_CHILD_SUBREAPER, &raw mut adopts_orphans) != 0
+    };
+    if is_confined || adopts_orphans != 0 || std::process::id() == 1 {
+        return;
+    }
+    let attributes = Sampled::parse("task-clock").ok().and_then(|clock| clock.perf_attributes());
+    // SAFETY: these are forks that send no SIGCHLD, and the children make only system calls.
+    let child = unsafe {
+        let fork = || libc::syscall(libc::SYS_clone, 0, 0, 0, 0, 0);
+        let child = fork();
+        if child == 0 {
+            libc::syscall(libc::SYS_close_range, 0, u32::MAX, 0);
+            if let (0, Some(attributes)) = (fork(), &attributes) {
+                libc::syscall(libc::SYS_perf_event_open, attributes, 0, -1, -1, 0);
+            }
+            libc::syscall(libc::SYS_exit_group, 0);
+        }
+        child
+    };
+    while child > 0 && waitpid(nix::unistd::Pid::from_raw(child as i32), Some(WaitPidFlag::__WALL)) == Err(Errno::EINTR)
+    {
+    }
+}
+
 fn explain(sampled: &Sampled, error: Errno, paranoid: Option<i64>, max_hertz: Option<i64>) -> Refusal {
     use omprun_format::event::Rate::Hertz;
     let (reason, cure) = match (error, paranoid, sampled.rate, max_hertz) {

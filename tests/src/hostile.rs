@@ -41,6 +41,9 @@ macro_rules! hostile_cases {
             own_sigsegv: 0, ONE_REGION;
             own_sigurg: 0, TWO_REGIONS;
             blocked_signals: 0, ONE_REGION;
+            raw_signal_calls: 0, &[(IN_MAIN, 2.0), ("<thread root>;run;stress", 1.0)];
+            few_timers: 0, ONE_REGION;
+            branching_recursion: 0, ONE_REGION;
             signal_waits: 0, ONE_REGION;
             old_signal_calls: 0, TWO_REGIONS;
             small_signal_stack: 0, ONE_REGION;
@@ -109,6 +112,7 @@ pub fn job(name: &str, toolchain: Toolchain, size: u32) -> Job {
             let library = source("constructor_library.c").shared().build(toolchain).path;
             sized(plain().flags(&[&library.to_string_lossy()]))
         }
+        "few_timers" => sized(plain()).under(&["prlimit", "--sigpending=50"]),
         "environment" => sized(plain()).env("LD_PRELOAD", "libm.so.6"),
         "many_threads" | "threads_in_turn" => sized(plain()).under(&["prlimit", "--nofile=64", "--memlock=65536"]),
         _ => sized(plain()),

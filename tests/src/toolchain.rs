@@ -27,7 +27,7 @@ impl Toolchain {
         matches!(self, Self::Gcc | Self::GccOnLibomp)
     }
 
-    pub(crate) fn compiler(self, extension: &str) -> String {
+    pub fn compiler(self, extension: &str) -> String {
         match (extension, self.is_gcc()) {
             ("c", true) => "gcc".into(),
             ("cpp", true) => "g++".into(),

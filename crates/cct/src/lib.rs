@@ -6,6 +6,7 @@
 //! account.
 
 mod attribution;
+mod brief;
 mod census;
 mod construct;
 mod cpus;

@@ -1,5 +1,6 @@
 //! Streams processes into running totals, on all cores.
 
+use std::borrow::Cow;
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -9,7 +10,7 @@ use rayon::prelude::*;
 use crate::sorted::Sorted;
 use crate::symbolizer::Symbolizer;
 use crate::{Detail, DetailSize};
-use crate::{Error, Options, attribution};
+use crate::{Error, Options, Warning, attribution, brief};
 
 /// Folds the items in pieces and merges those in order, so the result does not depend on the number of cores.
 pub fn in_pieces<Item: Sync, Sum: Default + Send>(
@@ -56,7 +57,16 @@ impl<'a> Reader<'a> {
                 let detail =
                     if self.options.thread_details { self.detail_for(sorted, profile) } else { Detail::Totals };
                 let keep = attribution::Keep { detail, timelines: self.keeps_timelines };
-                attribution::add(sorted.group_of(profile), profile, file, self.symbolizer, self.options, keep);
+                let whole = brief::with_those_missed(profile);
+                let group = sorted.group_of(profile);
+                if matches!(whole, Cow::Owned(_)) {
+                    group.0.warnings.add_for_file(Warning::new(
+                        "brief-processes",
+                        "the time of processes that are shorter than the kernel's tick is an estimate from those that were sampled",
+                        "Its error is about 10% with 100 sampled processes, and 3% with 1,000.",
+                    ));
+                }
+                attribution::add(group, &whole, file, self.symbolizer, self.options, keep);
             }
         }
     }

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::attribution::Steps;
 use crate::census::Census;
+use crate::measurement::is_much;
 use crate::{DetailLimits, DetailSize};
 use crate::{Error, Measurement, SourceFiles, Warning};
 
@@ -16,10 +17,10 @@ use crate::{Error, Measurement, SourceFiles, Warning};
 #[derive(Default, Serialize, Deserialize)]
 pub struct Sorted {
     /// By [`Relevance`]. The first that has any process is the measurement.
-    groups: [Measurement; 3],
+    groups: [Measurement; 4],
     /// For each group's tree.
     #[serde(skip)]
-    steps: [Steps; 3],
+    steps: [Steps; 4],
     pub census: Census,
     pub sources: SourceFiles,
     pub unselected: usize,
@@ -28,6 +29,8 @@ pub struct Sorted {
 
 enum Relevance {
     Real,
+    /// A descendant that was busy, but for a sample or two. Many of them can be much of a run.
+    Brief,
     /// Did next to nothing, as a wrapper script or `mpirun` does.
     Minor,
     /// A descendant without a sample.
@@ -48,6 +51,8 @@ impl Relevance {
         let negligible = samples <= 2.0 || busy < 0.01 || (busy < 0.05 && samples < 25.0);
         if !negligible {
             Self::Real
+        } else if busy >= 0.05 && !profile.has(process_flag::LAUNCHED) {
+            Self::Brief
         } else if samples > 0.0 || profile.has(process_flag::LAUNCHED) {
             Self::Minor
         } else {
@@ -79,8 +84,9 @@ impl Sorted {
     }
 
     pub fn finish(self, limits: DetailLimits) -> Result<Measurement, Error> {
-        let [mut all, lesser @ ..] = self.groups;
-        for group in lesser {
+        let [mut all, brief, mut minor, silent] = self.groups;
+        if is_much(brief.cpu(), brief.cpu() + all.cpu()) { &mut all } else { &mut minor }.merge(brief);
+        for group in [minor, silent] {
             if all.processes.is_empty() {
                 all.merge(group);
             } else {

@@ -49,7 +49,7 @@ pub fn losses(profile: &Profile) -> impl Iterator<Item = Problem> {
                 Loss::ThreadWithoutTimer => (
                     "lost-timer",
                     "threads that got no timer, so no samples",
-                    "raise 'ulimit -i', which also limits timers",
+                    "raise 'ulimit -i', which also limits timers, to 1,024 and two for each thread",
                 ),
                 Loss::ThreadWithoutPerfEvent => (
                     "lost-perf-event",
@@ -66,8 +66,18 @@ pub fn losses(profile: &Profile) -> impl Iterator<Item = Problem> {
                 ),
                 Loss::ContextFolded => (
                     "contexts-folded",
-                    "calling contexts whose recursive frames were folded to keep the tree small",
-                    "none is needed for totals; only the depth of recursion is lost",
+                    "call paths whose recursion was folded, because it had made very many paths",
+                    "each function's own time is still right; only the frames inside the recursion are lost",
+                ),
+                Loss::CountEstimated => (
+                    "counts-estimated",
+                    "samples of hardware events that had a counter for only part of the time, so their counts are scaled up",
+                    "for exact counts, ask for fewer hardware events at once",
+                ),
+                Loss::CallersDropped => (
+                    "callers-dropped",
+                    "samples kept without their callers, because the tree had 500,000 nodes",
+                    "each function's own time is still right; for whole paths, measure a shorter run",
                 ),
                 Loss::TaskContextLost => (
                     "lost-task-context",

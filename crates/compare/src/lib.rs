@@ -32,7 +32,7 @@ pub use verdict::{Decision, Verdict};
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(
-        "the run is incomplete: the program crashed, was killed, still runs or went on as one that cannot be \
+        "the run is incomplete: the program crashed, was killed, still runs, exited without the C library or went on as one that cannot be \
          measured, or a file is damaged. Measure again."
     )]
     Incomplete,

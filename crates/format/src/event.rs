@@ -140,7 +140,7 @@ impl Sampled {
         const SAMPLE_PERIOD: u64 = 1 << 8;
         let Perf(kind, config) = self.event.source else { return None };
         let (period_or_frequency, mode) = match self.rate {
-            _ if self.event.is_clock() => (self.period_ns(), 0),
+            _ if self.event.is_clock() => (detuned(self.period_ns()), 0),
             Rate::Period(period) => (period, 0),
             Rate::Hertz(hertz) => (hertz, BY_FREQUENCY),
         };
@@ -158,12 +158,25 @@ impl Sampled {
     }
 }
 
+/// The period that a perf clock is given. A round one would keep step with a loop that is paced by the clock, and this one
+/// spreads its samples evenly over loops of round periods from 50 µs to 20 ms.
+pub fn detuned(period_ns: u64) -> u64 {
+    period_ns / 10 * 9703 / 1000
+}
+
 impl fmt::Display for Sampled {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.rate {
             Rate::Period(period) => write!(out, "{}@{period}", self.event.name),
             Rate::Hertz(hertz) => write!(out, "{}@f{hertz}", self.event.name),
         }
+    }
+}
+
+impl PerfAttributes {
+    /// A hardware event for the counters of one kind of core, by the `type` that sysfs gives for those.
+    pub fn on_cores(self, unit: u32) -> Self {
+        Self { config: self.config | u64::from(unit) << 32, ..self }
     }
 }
 

@@ -78,6 +78,8 @@ records! {
         family_cpu_ns,
         /// How many ranks its job has, or 0 if that is unknown.
         job_size,
+        /// If it has a file only because a tick of the kernel's met it: the time between ticks. Otherwise 0.
+        tick_ns,
     }
 
     /// Followed by `length` bytes, padded with zeros to whole words.

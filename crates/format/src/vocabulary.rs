@@ -173,7 +173,7 @@ numbered! {
         PerfRecordLost = 4,
         /// Tasks or regions nested too deep to get a context of their own.
         NestingTooDeep = 5,
-        /// Contexts whose recursive frames were folded because there were very many contexts.
+        /// Samples and contexts whose recursive frames were folded, because recursion had made very many paths.
         ContextFolded = 6,
         /// Tasks whose creation context could not be kept.
         TaskContextLost = 7,
@@ -187,6 +187,10 @@ numbered! {
         GpuRecordInvalid = 11,
         /// Activity whose launch was not seen. It is under `<partial call paths>`.
         GpuLaunchUnknown = 12,
+        /// Samples that were kept without their callers, because the tree had grown very large.
+        CallersDropped = 16,
+        /// Overflows of a hardware event that had a counter for only part of the time. Their totals are scaled up.
+        CountEstimated = 17,
     }
 }
 

@@ -44,15 +44,18 @@ pub fn action(handler: usize, flags: c_int, mask: u64) -> libc::sigaction {
     action
 }
 
+/// As [`real_sigaction`] for our signal, by glibc's inner name: a sanitizer intercepts the usual one.
+unsafe fn inner_sigaction(new: *const libc::sigaction, old: *mut libc::sigaction) {
+    // SAFETY: the function is `sigaction`, and the caller vouches for the arguments.
+    unsafe { real!(__sigaction: fn(c_int, *const libc::sigaction, *mut libc::sigaction) -> c_int)(SIGNAL, new, old) };
+}
+
 /// Returns the handler that was there.
 fn install(restart: c_int) -> usize {
     let (ours, mut old) =
         (action(handle as *const () as usize, SA_SIGINFO | SA_ONSTACK | restart, !0), action(0, 0, 0));
-    // By glibc's inner name: a sanitizer intercepts the usual one, and is not ready when we start.
-    // SAFETY: the function is `sigaction`, and both pointers are valid.
-    unsafe {
-        real!(__sigaction: fn(c_int, *const libc::sigaction, *mut libc::sigaction) -> c_int)(SIGNAL, &ours, &mut old)
-    };
+    // SAFETY: both pointers are valid, and the handler is ours.
+    unsafe { inner_sigaction(&ours, &mut old) };
     old.sa_sigaction
 }
 
@@ -107,8 +110,17 @@ unsafe fn pass_to_program(signal: c_int, info: *mut siginfo_t, context: *mut Sig
 /// Sets the action that the program believes in, and returns the one before. A new one must be the program's request.
 pub unsafe fn exchange(new: Option<libc::sigaction>) -> libc::sigaction {
     let _blocked = os::signal::Blocked::these(OURS);
-    let old = action(PROGRAM_HANDLER.load(Relaxed), PROGRAM_FLAGS.load(Relaxed), PROGRAM_MASK.load(Relaxed));
-    if let Some(new) = new {
+    let (ours, mut old) = (handle as *const () as usize, action(0, 0, 0));
+    // SAFETY: only asks.
+    unsafe { inner_sigaction(ptr::null(), &mut old) };
+    // Unless a raw system call has put another in the place of ours.
+    if old.sa_sigaction == ours {
+        old = action(PROGRAM_HANDLER.load(Relaxed), PROGRAM_FLAGS.load(Relaxed), PROGRAM_MASK.load(Relaxed));
+    }
+    // Such a call may have shown the program ours, which it now puts back.
+    if new.is_some_and(|new| new.sa_sigaction == ours) {
+        install(SA_RESTART);
+    } else if let Some(new) = new {
         PROGRAM_FLAGS.store(new.sa_flags, Relaxed);
         PROGRAM_MASK.store(bits(&new.sa_mask), Relaxed);
         PROGRAM_HANDLER.store(new.sa_sigaction, Relaxed);

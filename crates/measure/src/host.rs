@@ -13,7 +13,7 @@ use omprun_unwind::{Cache, End, Evidence, StackFrame, Unwinder, Workspace};
 use crate::loader::unload;
 use crate::modules::{Finder, Modules};
 
-const UNWIND_ENTRY_BYTES: usize = 128 << 10;
+const UNWIND_ENTRY_BYTES: usize = 2 << 10;
 const WINDOW_BYTES: usize = 1024;
 
 static RUNTIME_IS_STATIC: AtomicBool = AtomicBool::new(false);

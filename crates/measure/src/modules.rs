@@ -149,8 +149,8 @@ pub struct Finder {
 
 impl Finder {
     pub fn new(modules: &'static Modules) -> Option<Self> {
-        const STACK_BYTES: usize = 256 << 10;
-        let (name, stack) = (os::memory::zeroed(1)?.first_mut()?, os::memory::map(STACK_BYTES)?);
+        const STACK_BYTES: usize = 48 << 10;
+        let (name, stack) = (os::memory::zeroed(1)?.first_mut()?, os::memory::map_guarded(STACK_BYTES)?);
         Some(Self { modules, name, stack_top: Some(stack + STACK_BYTES), nothing_at: (0, 0), tables: 0..0 })
     }
 }
@@ -171,6 +171,12 @@ impl Code for Finder {
         let Placed { object, layout, .. } = placed?;
         self.tables = if object.traits & traits::PERMANENT == 0 { 0..0 } else { layout.tables.clone() };
         Some(*object)
+    }
+
+    fn room(&mut self, bytes: usize) -> Option<&'static mut [u8]> {
+        /// Anything larger is taken for damage.
+        const MOST_BYTES: usize = 128 << 10;
+        (bytes <= MOST_BYTES).then(|| os::memory::zeroed(bytes.next_power_of_two())).flatten()
     }
 
     fn with_deep_stack(&mut self, work: &mut dyn FnMut(&mut Self)) {

@@ -3,6 +3,7 @@
 use core::ffi::{c_char, c_int, c_void};
 use core::sync::atomic::{AtomicBool, Ordering};
 
+use omprun_format::runtime::library_stem;
 use omprun_format::vocabulary::{Ending, Role, process_flag};
 use omprun_sys::clock;
 use omprun_sys::os::{self, Errno};
@@ -21,10 +22,16 @@ static STARTED_FIRST: AtomicBool = AtomicBool::new(false);
 
 unsafe extern "C" {
     static mut environ: *mut *const c_char;
-    fn __cxa_atexit(handler: extern "C" fn(*mut c_void), argument: *mut c_void, library: *mut c_void) -> c_int;
-    fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
-    /// glibc gives these handlers the status too.
-    fn __cxa_at_quick_exit(handler: extern "C" fn(*mut c_void, c_int), library: *mut c_void) -> c_int;
+}
+
+/// The C library's own function. By its name we would get a sanitizer's, which may not be ready yet.
+macro_rules! of_libc {
+    ($name:ident($($argument:ty),*)) => {
+        loader::after_ours()
+            .filter(|(path, _)| library_stem(path) == b"libc")
+            .find_map(|(_, library)| library.definition(stringify!($name).as_bytes()))
+            .map(|address| core::mem::transmute::<usize, unsafe extern "C" fn($($argument),*) -> c_int>(address))
+    };
 }
 
 pub fn environment() -> *mut *const c_char {
@@ -77,12 +84,14 @@ unsafe fn start_once(environment: *mut *const c_char) {
     thread::prepare();
     handler::take_over();
     swap::remember_affinity(settings);
-    // SAFETY: the handlers are functions of a library that is never unloaded.
+    // SAFETY: these are the functions' types, and the handlers are in a library that is never unloaded.
     unsafe {
-        // Registered first, it runs after every destructor.
-        on_exit(at_exit, core::ptr::null_mut());
-        libc::pthread_atfork(None, None, Some(after_fork));
-        __cxa_at_quick_exit(at_quick_exit, core::ptr::null_mut());
+        // Registered first, it runs after every destructor. glibc gives the status to the second handler too.
+        of_libc!(on_exit(extern "C" fn(c_int, *mut c_void), usize)).map(|register| register(at_exit, 0));
+        of_libc!(__cxa_at_quick_exit(extern "C" fn(*mut c_void, c_int), usize))
+            .map(|register| register(at_quick_exit, 0));
+        of_libc!(__register_atfork(usize, usize, unsafe extern "C" fn(), usize))
+            .map(|register| register(0, 0, after_fork, 0));
     }
     // Before the clock starts. omprun has kept the first program itself.
     if !settings.is_first {
@@ -98,8 +107,8 @@ unsafe fn start_once(environment: *mut *const c_char) {
 }
 
 pub fn call_at_exit(handler: extern "C" fn(*mut c_void)) {
-    // SAFETY: the handler is a function of a library that is never unloaded.
-    unsafe { __cxa_atexit(handler, core::ptr::null_mut(), core::ptr::null_mut()) };
+    // SAFETY: this is the function's type, and the handler is in a library that is never unloaded.
+    unsafe { of_libc!(__cxa_atexit(extern "C" fn(*mut c_void), usize, usize)).map(|register| register(handler, 0, 0)) };
 }
 
 /// Only for the C library to call, in a forked child.
@@ -133,10 +142,9 @@ fn begin(
         os::say(format_args!("this process is not measured: {}", Errno(libc::ENOMEM)));
         return None;
     };
-    if let Some((parent, flags)) = parent {
+    if let Some((_, flags)) = parent {
         // The runtime is not started again in a child, and goes on calling the tool that it has.
         process.store.flag(flags & (process_flag::OMPT_OFFERED | process_flag::OMPT_ACTIVE));
-        process.is_crowded.store(parent.is_crowded.load(Ordering::Relaxed), Ordering::Relaxed);
     }
     process.begin_measuring();
     if settings.launched_pid == os::pid() {

@@ -23,26 +23,19 @@ impl Usage {
         Self { records, tid: 0.into(), cpu_ns: 0.into(), run_delay_ns: 0.into(), preemptions: 0.into() }
     }
 
-    /// Starts counting for the calling thread. A new thread's counters start at 0; others have a past. Gives the time
-    /// for which it has waited for a CPU in that past.
-    pub fn begin(&self, is_new: bool) -> u64 {
+    /// Starts counting for the calling thread. A new thread's counters start at 0; others have a past.
+    pub fn begin(&self, is_new: bool) {
         let tid = os::tid();
         let past = |read: fn(u32) -> Option<u64>| if is_new { 0 } else { read(tid).unwrap_or(0) };
         self.cpu_ns.set(past(os::thread_cpu_ns));
         self.run_delay_ns.set(past(os::run_delay_ns));
-        self.preemptions.set(past(|_| Some(os::preemptions())));
+        self.preemptions.set(past(|_| Some(os::switches().preempted)));
         self.records.thread.tid.set(tid.into());
         self.tid.store(tid, Relaxed);
-        self.run_delay_ns.get()
     }
 
     pub fn end(&self) {
         self.tid.store(0, Relaxed);
-    }
-
-    /// What [`Self::settle_cpu`] would return.
-    pub fn unsettled_cpu(&self) -> u64 {
-        os::thread_cpu_ns(self.tid.load(Relaxed)).unwrap_or(0).saturating_sub(self.cpu_ns.get())
     }
 
     /// The CPU time since the last call.
@@ -72,7 +65,7 @@ impl Usage {
 
     /// For the thread itself.
     pub fn note_scheduling(&self) {
-        advance(&self.preemptions, &self.records.thread.preemptions, Some(os::preemptions()));
+        advance(&self.preemptions, &self.records.thread.preemptions, Some(os::switches().preempted));
         self.note_affinity(0);
     }
 

@@ -2,7 +2,7 @@
 
 use omprun_format::limits::MAX_EVENTS;
 use omprun_format::record::TimedSample;
-use omprun_format::vocabulary::{NodeKind, process_flag};
+use omprun_format::vocabulary::{Loss, NodeKind, process_flag};
 use omprun_sys::words::{Tally, live};
 
 use crate::host::Clock;
@@ -19,6 +19,28 @@ pub struct Overflows {
     /// The sum of their periods.
     pub total: u64,
     pub lost: u64,
+    /// For how long the event has been wanted so far, and for how much of that it has had a counter.
+    pub wanted_ns: u64,
+    pub counted_ns: u64,
+}
+
+impl Overflows {
+    /// With those of the same event on another kind of core.
+    pub fn plus(self, other: Self) -> Self {
+        Self {
+            count: self.count + other.count,
+            total: self.total + other.total,
+            lost: self.lost + other.lost,
+            wanted_ns: self.wanted_ns.max(other.wanted_ns),
+            counted_ns: self.counted_ns + other.counted_ns,
+        }
+    }
+
+    /// The total if the event had always had a counter. `None` if it nearly always has.
+    fn estimate(self) -> Option<u64> {
+        let is_partial = self.counted_ns > 0 && self.counted_ns < self.wanted_ns - self.wanted_ns / 50;
+        is_partial.then(|| (self.total as f64 * self.wanted_ns as f64 / self.counted_ns as f64) as u64)
+    }
 }
 
 /// What one signal adds to the context that it finds.
@@ -80,7 +102,8 @@ impl SampleLog {
         for (event, overflows) in (0..).zip(&weights.events).filter(|(_, overflows)| overflows.count > 0) {
             let counts = self.records.at::<live::Counts>(place.node, event)?;
             counts.overflows.add(overflows.count);
-            counts.total.add(overflows.total);
+            let estimate = overflows.estimate().inspect(|_| self.store.lose(Loss::CountEstimated, overflows.count));
+            counts.total.add(estimate.unwrap_or(overflows.total));
         }
         Some(())
     }

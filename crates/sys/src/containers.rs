@@ -150,17 +150,30 @@ impl<T: Sync> Shared<T> {
     }
 }
 
-/// A vector of fixed capacity whose unused part is never touched.
-pub struct FixedVec<T: 'static> {
+/// A vector with a limit on its length. It takes more room as it fills, and never gives any back.
+pub struct BoundedVec<T: 'static> {
     room: &'static mut [MaybeUninit<T>],
     height: usize,
+    most: usize,
 }
 
-impl<T: Copy> FixedVec<T> {
-    pub fn new(capacity: usize) -> Option<Self> {
-        Some(Self { room: room_for(capacity)?, height: 0 })
+impl<T: Copy> BoundedVec<T> {
+    pub fn new(most: usize) -> Option<Self> {
+        const FIRST_BYTES: usize = 2048;
+        Some(Self { room: room_for(most.min(1 + FIRST_BYTES / size_of::<T>()))?, height: 0, most })
     }
 
+    #[cold]
+    #[inline(never)]
+    fn grow(&mut self) {
+        let length = self.most.min(4 * self.room.len());
+        if let Some(room) = (length > self.room.len()).then(|| room_for(length)).flatten() {
+            room.iter_mut().zip(&*self.room).for_each(|(to, from)| *to = *from);
+            self.room = room;
+        }
+    }
+
+    /// At its limit, or out of memory.
     #[inline(always)]
     pub fn is_full(&self) -> bool {
         self.height >= self.room.len()
@@ -174,6 +187,9 @@ impl<T: Copy> FixedVec<T> {
             // A signal handler of the program's may jump out between the two.
             core::sync::atomic::compiler_fence(Ordering::Release);
             self.height += 1;
+            if self.is_full() {
+                self.grow();
+            }
         }
     }
 
@@ -189,7 +205,7 @@ impl<T: Copy> FixedVec<T> {
     }
 }
 
-impl<T> core::ops::Deref for FixedVec<T> {
+impl<T> core::ops::Deref for BoundedVec<T> {
     type Target = [T];
 
     #[inline(always)]
@@ -199,7 +215,7 @@ impl<T> core::ops::Deref for FixedVec<T> {
     }
 }
 
-impl<T> core::ops::DerefMut for FixedVec<T> {
+impl<T> core::ops::DerefMut for BoundedVec<T> {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut [T] {
         // SAFETY: the first `height` values are written.
@@ -207,13 +223,13 @@ impl<T> core::ops::DerefMut for FixedVec<T> {
     }
 }
 
-/// A [`FixedVec`] that always keeps its first value, so that reading its last one needs no check.
-pub struct NonEmptyVec<T: 'static>(FixedVec<T>);
+/// A [`BoundedVec`] that always keeps its first value, so that reading its last one needs no check.
+pub struct NonEmptyVec<T: 'static>(BoundedVec<T>);
 
 impl<T: Copy> NonEmptyVec<T> {
     /// With room for `more` after `first`.
     pub fn new(first: T, more: usize) -> Option<Self> {
-        let mut all = FixedVec::new(more.checked_add(1)?)?;
+        let mut all = BoundedVec::new(more.checked_add(1)?)?;
         all.push(first);
         Some(Self(all))
     }

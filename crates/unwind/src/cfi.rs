@@ -25,7 +25,7 @@ pub struct Workspace<'buffer> {
 }
 
 impl<'buffer> Workspace<'buffer> {
-    /// A function whose unwind entry is larger than `entries` has no rules.
+    /// A function whose unwind entry is larger than `entries` has no rules, unless [`Code::room`] gives more.
     pub fn new(entries: &'buffer mut [u8]) -> Self {
         Self { context: UnwindContext::new_in(), entries }
     }
@@ -42,7 +42,12 @@ impl<'buffer> Workspace<'buffer> {
         let [fde_length, cie_distance] = pair(&mut read, fde_address)?;
         let cie_address = fde_address.wrapping_add(4).wrapping_sub(cie_distance.into());
         let cie_bytes = pair(&mut read, cie_address)?[0] as usize + 4;
-        let entries = self.entries.get_mut(..cie_bytes + fde_length as usize + 4)?;
+        let bytes = cie_bytes + fde_length as usize + 4;
+        if bytes > self.entries.len() {
+            self.entries = code.room(bytes)?;
+        }
+        let mut read = |address, into: &mut [u8]| code.read(object, address, into).then_some(());
+        let entries = self.entries.get_mut(..bytes)?;
         let (cie, fde) = entries.split_at_mut_checked(cie_bytes)?;
         read(cie_address, cie)?;
         read(fde_address, fde)?;

@@ -39,6 +39,11 @@ pub trait Code {
     /// Copies from one of the object's segments, and says whether that was possible.
     fn read(&mut self, object: &Object, address: u64, into: &mut [u8]) -> bool;
 
+    /// At least this many bytes, for a copy of an unusually large unwind entry.
+    fn room(&mut self, _bytes: usize) -> Option<&'static mut [u8]> {
+        None
+    }
+
     /// Runs the work of a cache miss, which needs some kilobytes of stack.
     fn with_deep_stack(&mut self, work: &mut dyn FnMut(&mut Self)) {
         work(self);

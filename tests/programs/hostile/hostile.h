@@ -33,3 +33,12 @@ static inline int wait_for(pid_t child) {
     CHECK(child > 0 && waitpid(child, &status, 0) == child);
     return status;
 }
+
+// A figure from /proc/self/status.
+static inline long status_kb(const char *name) {
+    char line[256];
+    FILE *status = fopen("/proc/self/status", "r");
+    while (fgets(line, sizeof line, status) && strncmp(line, name, strlen(name)) != 0) continue;
+    fclose(status);
+    return atol(line + strlen(name) + 1);
+}

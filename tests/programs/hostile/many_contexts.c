@@ -2,20 +2,30 @@
 // the second argument names, if there is one.
 #include "hostile.h"
 
-static void branch(unsigned path, int depth);
+static FRAME void level0(unsigned *seed) { compute(); }
 
-static FRAME void left(unsigned path, int depth) { branch(path, depth); }
+// Each level doubles the paths. They have no recursion, which would be folded.
+#define LEVEL(name, next)                                                                                              \
+    static FRAME void name(unsigned *seed) {                                                                           \
+        if (rand_r(seed) & 64) {                                                                                       \
+            next(seed);                                                                                                \
+            __asm__ volatile("nop");                                                                                   \
+        } else {                                                                                                       \
+            next(seed);                                                                                                \
+            __asm__ volatile("nop; nop");                                                                              \
+        }                                                                                                              \
+    }
+#define FOUR(name, next) LEVEL(name##a, next) LEVEL(name##b, name##a) LEVEL(name##c, name##b) LEVEL(name, name##c)
+#define SIXTEEN(name, next) FOUR(name##e, next) FOUR(name##f, name##e) FOUR(name##g, name##f) FOUR(name, name##g)
 
-static FRAME void right(unsigned path, int depth) { branch(path, depth); }
-
-static FRAME void branch(unsigned path, int depth) {
-    if (depth) return (path & 1 ? left : right)(path >> 1 | path << 31, depth - 1);
-    compute();
-}
+SIXTEEN(level16, level0)
+SIXTEEN(level32, level16)
+SIXTEEN(level48, level32)
+SIXTEEN(level64, level48)
 
 static void wander(void) {
     static _Thread_local unsigned seed;
-    branch(rand_r(&seed), 200);
+    level64(&seed);
 }
 
 int main(int argc, char **argv) {

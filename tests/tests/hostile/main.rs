@@ -3,6 +3,8 @@
 mod corners;
 mod endings;
 mod footprint;
+mod hosts;
+mod limits;
 mod processes;
 mod storage;
 

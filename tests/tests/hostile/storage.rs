@@ -52,3 +52,25 @@ fn a_vanished_folder() {
     assert_went_on(&running.wait());
     assert!(!folder.exists());
 }
+
+fn without_shared_mappings(job: Job) -> Job {
+    let filter = hostile::source("no_shared_mappings.c").without_openmp().build(Toolchain::Gcc);
+    job.under(&[filter.path.to_str().unwrap()])
+}
+
+#[test]
+fn a_file_system_without_shared_mappings() {
+    for name in ["many_contexts", "children", "exec_chain"] {
+        let measurement = without_shared_mappings(hostile::job(name, Toolchain::Gcc, 60)).measure();
+        let (cpu, report) = (measurement.folded("cpu"), measurement.report());
+        assert!(cpu.milliseconds("<program root>;main;*;stress") > 100.0 && report["complete"] == true, "{cpu}");
+        assert_eq!(measurement.outcome.stderr, "");
+    }
+}
+
+#[test]
+fn a_kill_there_loses_only_the_last_second() {
+    let measurement = without_shared_mappings(hostile::job("ending_kill", Toolchain::Gcc, 1300)).measure();
+    let cpu = measurement.folded("cpu");
+    assert!(cpu.milliseconds("<program root>;main;*;stress") >= 2.0 * 300.0, "{cpu}");
+}

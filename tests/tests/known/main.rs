@@ -3,6 +3,7 @@
 mod binaries;
 mod control;
 mod events;
+mod fairness;
 mod locks;
 mod regions;
 mod runtimes;

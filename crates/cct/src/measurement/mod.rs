@@ -45,7 +45,19 @@ pub struct Measurement {
     pub(crate) warnings: Warnings,
 }
 
+/// Whether a part of a run's CPU time is too much to pass over in silence.
+pub(crate) fn is_much(part_ns: f64, whole_ns: f64) -> bool {
+    /// Starting a few helpers takes less.
+    const LEAST_NS: f64 = 100e6;
+    part_ns > LEAST_NS.max(0.05 * whole_ns)
+}
+
 impl Measurement {
+    /// The chosen threads' CPU time.
+    pub(crate) fn cpu(&self) -> f64 {
+        self.processes.iter().flat_map(|process| &process.threads).map(|thread| thread.cpu).sum()
+    }
+
     pub fn is_complete(&self) -> bool {
         self.unreadable_files == 0
             && self.missing_ranks.ranks.is_empty()

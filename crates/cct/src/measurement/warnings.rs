@@ -18,8 +18,10 @@ pub fn of(measurement: &Measurement) -> Vec<Warning> {
     let unfinished = processes.iter().filter(|process| process.ending == Ending::Unfinished).count();
     if unfinished > 0 {
         let who = if processes.len() == 1 { "the program".into() } else { format!("{unfinished} of the processes") };
-        let message = format!("the run is incomplete: {who} crashed, got killed or had not ended yet");
-        warnings.push(Warning::new("incomplete-run", message, "The figures cover the time up to the last sample."));
+        let message = format!("the run is incomplete: {who} did not report an end");
+        let cure = "That happens after a crash or a kill, while a process still runs, and when it exits without the C \
+                    library, as Go does. The figures cover the time up to the last sample.";
+        warnings.push(Warning::new("incomplete-run", message, cure));
     }
     let missing = measurement.missing_ranks.message().map(|ranks| format!("the run is incomplete: {ranks}"));
     warnings.extend(missing.map(|message| Warning::new("missing-ranks", message, MissingRanks::CURE)));
@@ -40,6 +42,7 @@ pub fn of(measurement: &Measurement) -> Vec<Warning> {
         }
         warnings.push(warning);
     }
+    warnings.extend(of_missing_cpu(measurement));
     warnings.extend(of_modules(measurement));
     warnings.extend(of_partial_paths(measurement));
     let samples = measurement.samples();
@@ -54,6 +57,21 @@ pub fn of(measurement: &Measurement) -> Vec<Warning> {
         });
     }
     warnings
+}
+
+/// Catches lost work whatever its cause, by the kernel's own count for the program and its children.
+fn of_missing_cpu(measurement: &Measurement) -> Option<Warning> {
+    let is_whole = measurement.processes.iter().all(|process| process.has_all_threads && !process.is_excerpt);
+    let used: f64 = measurement.launched.iter().map(|launched| launched.family_cpu).sum();
+    let missing = used - measurement.cpu();
+    let message = format!(
+        "{:.2} s of CPU time is missing from the profile, {:.0}% of what the program and its children used",
+        missing / 1e9,
+        100.0 * ratio(missing, used)
+    );
+    let cure = "It went into starting and ending processes, or into children or threads that were not measured, such as \
+                static programs and threads made by a raw clone. Shares are of the rest.";
+    (is_whole && super::is_much(missing, used)).then(|| Warning::new("missing-cpu-time", message, cure))
 }
 
 /// Counts those below a construct as well as those at the root.

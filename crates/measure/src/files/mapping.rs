@@ -1,29 +1,39 @@
 //! The memory under the journal.
 //!
-//! The whole address range is reserved at once, so records never move. No descriptor is kept: the file grows by its
-//! path. A descendant's journal starts in anonymous memory and gets a file only when there is something to keep.
+//! Records never move. The journal grows into a reserved range of addresses, and when that is full, its file is mapped again
+//! into a larger one. No descriptor is kept: the file grows by its path. A descendant's journal starts in anonymous memory and
+//! gets a file only when there is something to keep.
+//!
+//! On a file system without writable shared mappings the journal stays in memory, and the file is a copy.
 
+use core::ops::Range;
 use core::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use omprun_format::limits::MAX_BYTES;
 use omprun_sys::arch::PAGE;
-use omprun_sys::containers::Shared;
+use omprun_sys::containers::{List, Shared};
 use omprun_sys::os::file::{self, Descriptor};
-use omprun_sys::os::memory::{ANONYMOUS, READ_WRITE, map_at, unmap};
+use omprun_sys::os::memory::{ANONYMOUS, READ_WRITE, map_at, map_new, unmap};
 use omprun_sys::os::{self, Errno, signal, syscall};
 use omprun_sys::words::{Tally, Words};
 
 use super::names::FileNames;
 
 const FIRST_WORDS: usize = 4096;
+const FIRST_RESERVED_BYTES: u64 = 32 << 20;
 
 pub struct Mapping {
-    base: usize,
-    reserved_words: usize,
+    /// Of the latest range. It is set before a `capacity` that needs it.
+    base: AtomicUsize,
+    reserved_words: AtomicUsize,
     /// The words that are backed by memory or disk. They stay mapped for good.
     capacity: AtomicUsize,
+    /// The parts of earlier ranges that are in use.
+    earlier: List<Range<usize>>,
     is_changing: AtomicBool,
     names: Shared<FileNames>,
+    is_copied: AtomicBool,
+    has_last_copy: AtomicBool,
 }
 
 /// The sole right to change a mapping. Signals are blocked meanwhile, so no handler waits for its own thread.
@@ -42,14 +52,21 @@ impl Mapping {
     pub fn in_memory(words: usize) -> os::Result<Self> {
         let capacity = (FIRST_WORDS + words.min(MAX_BYTES as usize / 8)).next_multiple_of(PAGE / 8);
         // Under a limit on address space, the program needs nearly all of it.
-        let reserved_words =
-            ((MAX_BYTES.min(os::limit(libc::RLIMIT_AS) / 64) as usize) / PAGE * PAGE / 8).max(capacity);
-        // SAFETY: the second mapping replaces a part of the first, which is fresh.
-        let base = unsafe {
-            let base = map_at(0, reserved_words * 8, libc::PROT_NONE, ANONYMOUS, usize::MAX)?;
-            map_at(base, capacity * 8, READ_WRITE, ANONYMOUS | libc::MAP_FIXED, usize::MAX)?
-        };
-        Ok(Self { base, reserved_words, capacity: capacity.into(), is_changing: false.into(), names: Shared::none() })
+        let reserved_bytes = FIRST_RESERVED_BYTES.min(os::limit(libc::RLIMIT_AS) / 256) as usize;
+        let reserved_words = (reserved_bytes / PAGE * PAGE / 8).max(capacity);
+        let base = map_new(reserved_words * 8, libc::PROT_NONE, ANONYMOUS, usize::MAX)?;
+        // SAFETY: the range is fresh.
+        unsafe { syscall!(SYS_mprotect, base, capacity * 8, READ_WRITE) }?;
+        Ok(Self {
+            base: base.into(),
+            reserved_words: reserved_words.into(),
+            capacity: capacity.into(),
+            earlier: List::new(),
+            is_changing: false.into(),
+            names: Shared::none(),
+            is_copied: false.into(),
+            has_last_copy: false.into(),
+        })
     }
 
     pub fn names(&self) -> Option<&'static FileNames> {
@@ -59,11 +76,28 @@ impl Mapping {
     pub fn words(&self) -> Words {
         let capacity = self.capacity.load(Ordering::Acquire);
         // SAFETY: that part of the range stays mapped for good.
-        unsafe { core::slice::from_raw_parts(core::ptr::with_exposed_provenance(self.base), capacity) }
+        unsafe { core::slice::from_raw_parts(core::ptr::with_exposed_provenance(self.base()), capacity) }
+    }
+
+    fn base(&self) -> usize {
+        self.base.load(Ordering::Acquire)
+    }
+
+    fn reserved_words(&self) -> usize {
+        self.reserved_words.load(Ordering::Relaxed)
+    }
+
+    /// Whether the file is only as new as the last [`Self::flush`].
+    pub fn is_copied(&self) -> bool {
+        self.is_copied.load(Ordering::Relaxed)
+    }
+
+    fn most_words(&self) -> usize {
+        if self.is_copied() { self.reserved_words() } else { MAX_BYTES as usize / 8 }
     }
 
     pub fn is_at_limit(&self) -> bool {
-        self.words().len() == self.reserved_words
+        self.words().len() == self.most_words()
     }
 
     /// `None` while another thread has it.
@@ -76,18 +110,39 @@ impl Mapping {
     /// be a forked child's only thread, and this must be done only once.
     pub unsafe fn abandon(&self) {
         self.is_changing.store(true, Ordering::Relaxed);
-        let bytes = size_of_val(self.words());
-        // SAFETY: the range is this mapping's. Records are only in its first `bytes`, and it can never change again.
+        let (base, bytes) = (self.base(), size_of_val(self.words()));
+        // SAFETY: the ranges are this mapping's. Records are only in the parts that are kept, and it can never change again.
         unsafe {
-            let _ = map_at(self.base, bytes, READ_WRITE, ANONYMOUS | libc::MAP_FIXED, usize::MAX);
-            unmap(self.base + bytes, self.reserved_words * 8 - bytes);
+            for range in self.earlier.iter().cloned().chain(core::iter::once(base..base + bytes)) {
+                let _ = map_at(range.start, range.len(), READ_WRITE, ANONYMOUS | libc::MAP_FIXED, usize::MAX);
+            }
+            unmap(base + bytes, self.reserved_words() * 8 - bytes);
         }
     }
 
-    /// Asks the kernel to write the file out, for readers on other hosts.
+    /// Writes the last copy, after any that another thread is writing.
+    pub fn stop_copying(&self) {
+        while self.is_copied() && !self.has_last_copy.load(Ordering::Relaxed) {
+            match self.change() {
+                Some(change) => {
+                    let _ = change.copy_out();
+                    self.has_last_copy.store(true, Ordering::Relaxed);
+                }
+                None => os::yield_cpu(),
+            }
+        }
+    }
+
+    /// Has the file written out, for readers on other hosts.
     pub fn flush(&self) {
-        // SAFETY: changes no memory.
-        let _ = unsafe { syscall!(SYS_msync, self.base, size_of_val(self.words()), libc::MS_SYNC) };
+        if self.is_copied() {
+            self.change()
+                .filter(|_| !self.has_last_copy.load(Ordering::Relaxed))
+                .inspect(|change| _ = change.copy_out());
+        } else {
+            // SAFETY: changes no memory.
+            let _ = unsafe { syscall!(SYS_msync, self.base(), size_of_val(self.words()), libc::MS_SYNC) };
+        }
     }
 }
 
@@ -95,41 +150,59 @@ impl Change<'_> {
     /// Moves the words into a file, unless they have one. What other threads write meanwhile would be lost, so this is
     /// done before a second thread is measured.
     pub fn persist(&mut self, create: impl FnOnce() -> os::Result<(&'static FileNames, Descriptor)>) -> os::Result<()> {
-        let Mapping { base, reserved_words, ref names, .. } = *self.mapping;
-        if names.get().is_some() {
+        let mapping = self.mapping;
+        if mapping.names().is_some() {
             return Ok(());
         }
-        let bytes = size_of_val(self.mapping.words());
+        let (base, bytes, reserved_bytes) =
+            (mapping.base(), size_of_val(mapping.words()), mapping.reserved_words() * 8);
         file::check_size(bytes)?;
         let (created, file) = create()?;
-        // SAFETY: the range is this mapping's. Its words are only ever used atomically, and stay mapped throughout.
-        let mapped = file.write_words(self.mapping.words()).and_then(|()| unsafe {
+        // SAFETY: the range is this mapping's. Its words are only ever used atomically, and stay mapped throughout. Nothing
+        // refers to what lies beyond them.
+        let mapped = file.write_words(mapping.words()).and_then(|()| unsafe {
             // A failed fixed mapping may leave a hole, so see first that this file can be mapped.
-            unmap(map_at(0, PAGE, READ_WRITE, libc::MAP_SHARED, file.number())?, PAGE);
-            map_at(base, reserved_words * 8, READ_WRITE, libc::MAP_SHARED | libc::MAP_FIXED, file.number())
+            let Ok(trial) = map_at(0, PAGE, READ_WRITE, libc::MAP_SHARED, file.number()) else { return Ok(false) };
+            unmap(trial, PAGE);
+            map_at(base, reserved_bytes, READ_WRITE, libc::MAP_SHARED | libc::MAP_FIXED, file.number())?;
+            // Past the file's end a read raises SIGBUS, and libomp reads whatever /proc/self/maps says that it may.
+            let _ = syscall!(SYS_mprotect, base + bytes, reserved_bytes - bytes, libc::PROT_NONE);
+            Ok(true)
         });
-        mapped.inspect_err(|_| file::remove(created.journal))?;
-        // Past the file's end a read raises SIGBUS, and libomp reads whatever /proc/self/maps says that it may.
-        // SAFETY: nothing refers to this part of the range yet.
-        let _ = unsafe { syscall!(SYS_mprotect, base + bytes, reserved_words * 8 - bytes, libc::PROT_NONE) };
-        names.set(Some(created));
+        mapping.is_copied.store(!mapped.inspect_err(|_| file::remove(created.journal))?, Ordering::Relaxed);
+        mapping.names.set(Some(created));
         Ok(())
     }
 
-    /// Makes the file longer, by enough to have `needed` words.
+    /// Replaces the file, so that a kill leaves the old copy or the new one.
+    fn copy_out(&self) -> os::Result<()> {
+        let (names, words) = (self.mapping.names().ok_or(Errno(libc::ENOENT))?, self.mapping.words());
+        file::check_size(size_of_val(words))?;
+        let written =
+            Descriptor::open(names.partial, libc::O_WRONLY | libc::O_CREAT | libc::O_TRUNC)?.write_words(words);
+        written.and_then(|()| file::rename(names.partial, names.journal)).inspect_err(|_| file::remove(names.partial))
+    }
+
+    /// Makes the journal longer, by enough to have `needed` words.
     pub fn grow(&mut self, needed: usize) -> Result<(), CannotGrow> {
         let from = self.mapping.words().len();
         let wanted = (needed + from / 2).max(from + FIRST_WORDS).next_multiple_of(PAGE / 8);
-        match wanted.min(self.mapping.reserved_words) {
+        match wanted.min(self.mapping.most_words()) {
             to if to < needed => Err(CannotGrow::PastLimit { megabytes: to >> 17 }),
             to => self.extend(from, to).map_err(CannotGrow::Failed),
         }
     }
 
     fn extend(&mut self, from: usize, to: usize) -> os::Result<()> {
-        file::resize(self.mapping.names().ok_or(Errno(libc::ENOENT))?.journal, to * 8)?;
-        let start = self.mapping.base + from * 8;
-        // SAFETY: the range is this mapping's, and the file is now behind it.
+        let path = self.mapping.names().ok_or(Errno(libc::ENOENT))?.journal;
+        if !self.mapping.is_copied() {
+            file::resize(path, to * 8)?;
+        }
+        if to > self.mapping.reserved_words() {
+            self.map_again(&Descriptor::open(path, libc::O_RDWR)?, to + to / 2)?;
+        }
+        let start = self.mapping.base() + from * 8;
+        // SAFETY: the range is this mapping's, and the file or memory is now behind it.
         let fresh: Words = unsafe {
             syscall!(SYS_mprotect, start, (to - from) * 8, READ_WRITE)?;
             core::slice::from_raw_parts(core::ptr::with_exposed_provenance(start), to - from)
@@ -141,6 +214,22 @@ impl Change<'_> {
             word.set(0);
         }
         self.mapping.capacity.store(to, Ordering::Release);
+        Ok(())
+    }
+
+    /// Both ranges show the same words, so references into the old one stay good.
+    fn map_again(&mut self, file: &Descriptor, words: usize) -> os::Result<()> {
+        let (mapping, words) = (self.mapping, words.next_multiple_of(PAGE / 8));
+        let (old, bytes) = (mapping.base(), size_of_val(mapping.words()));
+        let new = map_new(words * 8, libc::PROT_NONE, libc::MAP_SHARED, file.number())?;
+        // SAFETY: the new range is fresh, and nothing refers to the old one past its words.
+        unsafe {
+            let noted = |_| mapping.earlier.push(old..old + bytes).ok_or(Errno(libc::ENOMEM));
+            syscall!(SYS_mprotect, new, bytes, READ_WRITE).and_then(noted).inspect_err(|_| unmap(new, words * 8))?;
+            unmap(old + bytes, mapping.reserved_words() * 8 - bytes);
+        }
+        mapping.reserved_words.store(words, Ordering::Relaxed);
+        mapping.base.store(new, Ordering::Release);
         Ok(())
     }
 }

@@ -6,6 +6,7 @@ mod altstack;
 mod before_main;
 mod exec;
 mod exit;
+mod locking;
 mod masks;
 mod old_signals;
 mod threads;

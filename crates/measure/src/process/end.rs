@@ -46,6 +46,8 @@ pub fn finish(ending: Ending) {
     } else {
         process.modules.keep_large_binaries();
     }
+    // A copy that is being written would replace the packed file's partial one, or outlive it.
+    process.mapping.stop_copying();
     if let Some(names) = process.mapping.names()
         && let Err(error) = pack::replace(process.store.journal.words(), names)
         && was_measuring
@@ -90,8 +92,15 @@ pub fn leaving_by_exec() -> Option<impl Drop> {
             let _ = self.0.record.ending.compare_exchange(exec, unfinished, Ordering::Relaxed, Ordering::Relaxed);
         }
     }
-    let process = own().filter(|process| is_measuring() && process.mapping.names().is_some())?;
-    process.note_undelivered_activity();
-    process.note_end(Ending::Exec);
+    let process = own().filter(|_| is_measuring())?;
+    if process.mapping.names().is_some() {
+        process.note_undelivered_activity();
+        process.note_end(Ending::Exec);
+        process.mapping.is_copied().then(|| process.mapping.flush());
+    } else {
+        // A sample may yet give it a file.
+        process.record.end.set(omprun_sys::clock::now());
+        process.record.ending.set(Ending::Exec as u64);
+    }
     Some(Leaving(process))
 }

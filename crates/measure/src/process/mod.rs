@@ -23,7 +23,7 @@ use crate::modules::Modules;
 use crate::settings::Settings;
 use crate::usage::Usage;
 pub use end::{finish, finish_abruptly, finish_with_status, leaving_by_exec};
-pub use storage::persist;
+pub use storage::{persist, refresh_copy};
 
 pub struct Process {
     pub settings: &'static Settings,
@@ -40,8 +40,6 @@ pub struct Process {
     pub has_undelivered_activity: AtomicBool,
     /// Held around the moment for which a perf event has a descriptor, so that we never take more than one.
     pub opening_event: AtomicBool,
-    /// Threads have to share CPUs, which makes CPU timers late.
-    pub is_crowded: AtomicBool,
     /// Only the launched process has one: it outlasts the others.
     load: Option<CpuLoad>,
     /// Set aside, since the reason may be that there is no more room.
@@ -147,7 +145,6 @@ impl Process {
             gpu_flushes: Default::default(),
             has_undelivered_activity: AtomicBool::new(false),
             opening_event: AtomicBool::new(false),
-            is_crowded: AtomicBool::new(false),
             load: (settings.launched_pid == os::pid()).then(|| CpuLoad::start(journal)).flatten(),
             stop_reason: journal.take(text_words(STOP_REASON_BYTES), 1)?,
             finisher: AtomicU32::new(0),

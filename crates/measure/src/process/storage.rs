@@ -1,5 +1,7 @@
 //! When the journal gets its file and grows, and what happens if it cannot.
 
+use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
 use omprun_record::store::journal::Storage;
 use omprun_sys::os;
 use omprun_sys::words::Words;
@@ -47,6 +49,18 @@ pub fn persist() -> Option<()> {
         }
     }
     Some(())
+}
+
+/// Brings the file up to date once a second, if it is only a copy.
+pub fn refresh_copy(process: &super::Process) {
+    const EVERY_NS: u64 = 1_000_000_000;
+    static LAST_NS: AtomicU64 = AtomicU64::new(0);
+    if process.mapping.is_copied() {
+        let now = os::clock_ns(libc::CLOCK_MONOTONIC);
+        if LAST_NS.fetch_update(Relaxed, Relaxed, |last| (now > last + EVERY_NS).then_some(now)).is_ok() {
+            process.mapping.flush();
+        }
+    }
 }
 
 /// For another thread that is changing the mapping. A sample is dropped rather than made to wait.

@@ -1,10 +1,10 @@
 //! Taking samples: each thread's timers and perf events raise one signal, whose handler records where the thread is.
 
-mod backstop;
+mod cpu;
 mod perf;
 mod timer;
 
-use omprun_format::event::{Sampled, Source};
+use omprun_format::event::Source;
 use omprun_format::limits::MAX_EVENTS;
 use omprun_format::vocabulary::Loss;
 use omprun_record::{SampleLog, SamplePlace, Weights};
@@ -14,8 +14,8 @@ use omprun_sys::{arch, clock, os};
 use crate::host::ProcessClock;
 use crate::process::{self, Process};
 use crate::usage::Usage;
-use backstop::Backstop;
-use perf::Ring;
+use cpu::CpuClock;
+use perf::Rings;
 use timer::Timer;
 
 /// What raised a signal of ours.
@@ -44,14 +44,15 @@ enum Running {
     #[default]
     Nothing,
     Timer(#[expect(dead_code, reason = "it runs until it is dropped")] Timer),
-    Perf(Ring),
+    Perf(Rings),
 }
 
 pub struct Sampler {
     process: &'static Process,
     usage: &'static Usage,
     sources: [Running; MAX_EVENTS],
-    backstop: Backstop,
+    /// Unless the only clock is `realtime`.
+    cpu: Option<CpuClock>,
     log: SampleLog,
     taken: u64,
     /// No sample is taken before this raw time, so the program gets at least half of the thread whatever the rate.
@@ -66,7 +67,7 @@ impl Sampler {
             process,
             usage,
             sources: Default::default(),
-            backstop: Backstop::default(),
+            cpu: None,
             log: SampleLog::new(process.store, usage.records)?,
             taken: 0,
             rest_until: 0,
@@ -78,42 +79,34 @@ impl Sampler {
     pub fn start(&mut self, is_new_thread: bool) {
         let process = self.process;
         self.taken = 0;
-        // A thread may live for less than a period. A process that does need not leave a file.
-        let timer = |cause, event: &Sampled| Timer::start(cause, event.period_ns(), is_new_thread).map(Running::Timer);
-        let events = process.settings.events.iter().flatten();
-        for (position, (source, event)) in self.sources.iter_mut().zip(events).enumerate() {
-            let running = match event.event.source {
-                Source::CpuTimer => {
-                    self.backstop = Backstop::for_timer(event.period_ns());
-                    self.backstop.start_if_needed(process);
-                    timer(Cause::CpuTimer, event)
-                }
+        for (source, event) in self.sources.iter_mut().zip(process.settings.events.iter().flatten()) {
+            let (running, loss) = match event.event.source {
+                Source::CpuTimer => continue,
                 Source::WallTimer => {
-                    self.wall = (
-                        os::clock_ns(libc::CLOCK_MONOTONIC),
-                        os::thread_cpu_ns(os::tid()).unwrap_or(0),
-                        event.period_ns(),
-                    );
-                    timer(Cause::WallTimer, event)
+                    let cpu_ns = os::thread_cpu_ns(os::tid()).unwrap_or(0);
+                    self.wall = (os::clock_ns(libc::CLOCK_MONOTONIC), cpu_ns, event.period_ns());
+                    let timer = Timer::start(Cause::WallTimer, event.period_ns(), false);
+                    (timer.map(Running::Timer), Loss::ThreadWithoutTimer)
                 }
-                Source::Perf(..) => Ring::open(process, event).map(Running::Perf).or_else(|| {
-                    process.store.lose(Loss::ThreadWithoutPerfEvent, 1);
-                    if position == process.settings.main_clock {
-                        timer(Cause::CpuTimer, event)
-                    } else {
-                        Some(Running::Nothing)
-                    }
-                }),
+                Source::Perf(..) => (Rings::open(process, event).map(Running::Perf), Loss::ThreadWithoutPerfEvent),
             };
             *source = running.unwrap_or_else(|| {
-                process.store.lose(Loss::ThreadWithoutTimer, 1);
+                process.store.lose(loss, 1);
                 Running::Nothing
             });
         }
+        let main_clock = process.settings.main_clock;
+        let main = process.settings.events.get(main_clock).and_then(Option::as_ref);
+        let has_perf = matches!(self.sources.get(main_clock), Some(Running::Perf(_)));
+        // A thread or a child may live for less than a period.
+        let early = is_new_thread || process.settings.launched_pid != os::pid();
+        self.cpu = main
+            .filter(|main| main.event.source != Source::WallTimer)
+            .map(|main| CpuClock::start(process, main, has_perf, early));
     }
 
     pub fn stop(&mut self) {
-        (self.sources, self.backstop) = Default::default();
+        (self.sources, self.cpu) = Default::default();
     }
 
     /// The signal handler's work. `place` gives `None` if the signal has interrupted the recording of an event.
@@ -132,7 +125,13 @@ impl Sampler {
         }
         let weights = self.weigh(cause, context);
         let has_weight = weights.is_clock || weights.events.iter().any(|event| event.count > 0);
-        if !has_weight || clock::is_paused() || process::persist().is_none() {
+        if !has_weight || clock::is_paused() {
+            return;
+        }
+        if cause == Cause::CpuTimer && self.process.mapping.names().is_none() {
+            self.process.record.tick_ns.set(self.cpu.as_ref().map_or(0, CpuClock::tick_ns));
+        }
+        if process::persist().is_none() {
             return;
         }
         let place = place().unwrap_or_else(|| self.log.place_in_profiler());
@@ -153,6 +152,7 @@ impl Sampler {
                 self.usage.settle_run_delay();
             }
         }
+        process::refresh_copy(self.process);
         // Capped, since the thread may have been descheduled meanwhile.
         const LONGEST_REST_TICKS: u64 = 2_000_000;
         let ended = clock::raw();
@@ -171,9 +171,9 @@ impl Sampler {
                 }
             }
         }
-        let mut carries_cpu =
-            cause == Cause::CpuTimer || weights.events.get(settings.main_clock).is_some_and(|it| it.count > 0);
-        carries_cpu |= self.backstop.is_due(|| self.usage.unsettled_cpu());
+        let chosen = weights.events.get(settings.main_clock).copied().unwrap_or_default();
+        let mut cpu_ns =
+            self.cpu.as_mut().and_then(|cpu| cpu.weigh((self.process, self.usage), cause, chosen, context));
         if cause == Cause::WallTimer {
             let (last_wall, last_cpu, period) = self.wall;
             self.wall = (os::clock_ns(libc::CLOCK_MONOTONIC), os::thread_cpu_ns(os::tid()).unwrap_or(0), period);
@@ -187,14 +187,13 @@ impl Sampler {
             } else {
                 0
             };
-            let main_source = settings.events.get(settings.main_clock).copied().flatten().map(|it| it.event.source);
-            carries_cpu |= !is_asleep && main_source == Some(Source::WallTimer);
+            if !is_asleep && self.cpu.is_none() {
+                cpu_ns = Some(self.usage.settle_cpu());
+            }
             weights.is_clock = true;
         }
-        if carries_cpu {
-            (weights.is_clock, weights.cpu_ns) = (true, self.usage.settle_cpu());
-            self.backstop.note_gap(self.process, weights.cpu_ns);
-        }
+        weights.is_clock |= cpu_ns.is_some();
+        weights.cpu_ns = cpu_ns.unwrap_or(0);
         weights
     }
 }

@@ -5,10 +5,10 @@
 
 use core::sync::atomic::{AtomicU64, Ordering};
 
-use omprun_format::event::Sampled;
+use omprun_format::event::{PerfAttributes, Sampled};
 use omprun_record::Overflows;
 use omprun_sys::arch::PAGE;
-use omprun_sys::os::file::Descriptor;
+use omprun_sys::os::file::{self, Descriptor};
 use omprun_sys::os::memory::{READ_WRITE, map_at, unmap};
 use omprun_sys::os::{self, syscall};
 use omprun_sys::words::Tally;
@@ -18,6 +18,8 @@ use crate::signals::SIGNAL;
 
 /// The control page and one page of records.
 const MAPPING_BYTES: usize = 2 * PAGE;
+const ENABLED_WORD: usize = 3;
+const RUNNING_WORD: usize = 4;
 const HEAD_WORD: usize = 128;
 const TAIL_WORD: usize = 129;
 
@@ -27,10 +29,27 @@ pub struct Ring {
     period: u64,
 }
 
-impl Ring {
+/// An event on every kind of core. A plain hardware event counts only on a hybrid Intel processor's fast cores.
+pub struct Rings(Ring, Option<Ring>);
+
+impl Rings {
     pub fn open(process: &Process, event: &Sampled) -> Option<Self> {
+        let attributes = event.perf_attributes()?;
+        let plain = Ring::open(process, attributes)?;
+        let unit = event.event.needs_hardware_counter().then(|| file::read_small::<16>(c"/sys/devices/cpu_atom/type"));
+        let unit = unit.flatten().and_then(|text| core::str::from_utf8(text.bytes()).ok()?.trim().parse().ok());
+        Some(Self(plain, unit.and_then(|unit| Ring::open(process, attributes.on_cores(unit)))))
+    }
+
+    pub fn drain(&mut self) -> Overflows {
+        self.0.drain().plus(self.1.as_mut().map(Ring::drain).unwrap_or_default())
+    }
+}
+
+impl Ring {
+    fn open(process: &Process, attributes: PerfAttributes) -> Option<Self> {
         loop {
-            match Self::try_open(process, event) {
+            match Self::try_open(process, attributes) {
                 Some(ring) => return ring,
                 None => os::yield_cpu(),
             }
@@ -38,22 +57,21 @@ impl Ring {
     }
 
     /// The outcome of [`Self::open`], unless that would have to wait for another thread.
-    pub fn try_open(process: &Process, event: &Sampled) -> Option<Option<Self>> {
+    pub fn try_open(process: &Process, attributes: PerfAttributes) -> Option<Option<Self>> {
         // A handler of the program's that never returns would leave the others waiting for good.
         let _blocked = os::signal::Blocked::all();
         (!process.opening_event.swap(true, Ordering::Acquire)).then(|| {
-            let ring = Self::open_alone(event);
+            let ring = Self::open_alone(attributes);
             process.opening_event.store(false, Ordering::Release);
             ring
         })
     }
 
-    fn open_alone(event: &Sampled) -> Option<Self> {
+    fn open_alone(attributes: PerfAttributes) -> Option<Self> {
         const CLOSE_ON_EXEC: usize = 8;
         const F_SETSIG: i32 = 10;
         const F_SETOWN_EX: i32 = 15;
         const F_OWNER_TID: u32 = 0;
-        let attributes = event.perf_attributes()?;
         let owner = [F_OWNER_TID, os::tid()];
         // SAFETY: the kernel only reads the attributes and the owner, and picks the mapping's address.
         unsafe {
@@ -80,7 +98,8 @@ impl Ring {
         const THROTTLE: u32 = 5;
         const SAMPLE: u32 = 9;
         let (head, mut tail) = (self.word(HEAD_WORD).load(Ordering::Acquire), self.word(TAIL_WORD).get());
-        let mut overflows = Overflows::default();
+        let (wanted_ns, counted_ns) = (self.word(ENABLED_WORD).get(), self.word(RUNNING_WORD).get());
+        let mut overflows = Overflows { wanted_ns, counted_ns, ..Overflows::default() };
         while tail < head {
             let field = |position: usize| self.word((PAGE + (tail as usize + position * 8) % PAGE) / 8).get();
             let (kind, bytes) = (field(0) as u32, field(0) >> 48);

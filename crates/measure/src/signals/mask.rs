@@ -52,11 +52,13 @@ fn let_ours_in() {
 
 pub fn begin_thread(inherited_blocked: bool) {
     let belief = mask_belief();
-    belief.signal_blocked.set(inherited_blocked || current_mask() & OURS != 0);
+    let real = current_mask();
+    belief.signal_blocked.set(inherited_blocked || real & OURS != 0);
+    belief.blocked_with_ours.set(real & !OURS);
     let_ours_in();
 }
 
-/// A handler's return, `siglongjmp` and `setcontext` change the mask without a call that we see. If they have let in
+/// A handler's return, `siglongjmp`, `setcontext` and Go's runtime change the mask without a call that we see. If they have let in
 /// the signals that were blocked together with ours, they have let in ours too.
 pub fn believes_blocked(real_mask: impl FnOnce() -> u64) -> bool {
     let belief = mask_belief();

@@ -21,7 +21,7 @@ use crate::{process, signals};
 use pool::Tenancy;
 pub use pool::{Birth, Claim, after_fork, prepare};
 
-const HANDLER_STACK_BYTES: usize = 128 << 10;
+const HANDLER_STACK_BYTES: usize = 48 << 10;
 
 struct Current {
     /// Set from the thread's start to its end.
@@ -40,9 +40,9 @@ per_thread! {
 
 struct PerThread {
     tenancy: Tenancy,
-    /// The alternate signal stack, and above it the stack that samples are taken on.
-    stacks: usize,
-    alt_stack_bytes: usize,
+    alt_stack: core::ops::Range<usize>,
+    /// The top of the stack that samples are taken on.
+    handler_stack: usize,
     /// The stack pointer of the call that is using `events`, or 0.
     busy: AtomicU64,
     events: UnsafeCell<Events>,
@@ -133,7 +133,7 @@ pub unsafe fn take_sample(cause: Cause, context: &arch::SignalContext) {
             state.with_events(|events| events.place_sample(Top::Interrupted(interruption)))
         }
     };
-    let top = state.stacks + state.alt_stack_bytes + HANDLER_STACK_BYTES;
+    let top = state.handler_stack;
     // SAFETY: nothing but this handler uses that stack or the sampler while the thread's state is set.
     signals::as_handler(|| unsafe {
         arch::on_stack(top, &mut || (*state.sampler.get()).sample(cause, context, place))

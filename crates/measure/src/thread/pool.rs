@@ -9,7 +9,7 @@ use omprun_format::vocabulary::{Loss, Role};
 use omprun_record::ThreadRecords;
 use omprun_sys::arch;
 use omprun_sys::containers::List;
-use omprun_sys::os::{self, memory, signal};
+use omprun_sys::os::{memory, signal};
 use omprun_sys::stack::StackBounds;
 use omprun_sys::words::Tally;
 
@@ -40,7 +40,6 @@ pub struct Birth {
 
 /// The part of a thread's state that passes it from one thread to the next.
 pub struct Tenancy {
-    process: &'static Process,
     usage: &'static Usage,
     is_claimed: AtomicBool,
     /// The instance of a region, if the last worker here ended before its primary had released it from that; or 0.
@@ -79,16 +78,16 @@ impl Claim {
         let index = u64::from(process.thread_count.fetch_add(1, Ordering::Relaxed));
         let records = ThreadRecords::new(process.store.journal, index, role)?;
         // The program's own handlers may come to run there, in place of on a whole thread stack.
-        let alt_stack_bytes = if os::limit(libc::RLIMIT_AS) == u64::MAX { 8 << 20 } else { 256 << 10 };
-        let stacks = memory::map_guarded(alt_stack_bytes + HANDLER_STACK_BYTES)?;
+        let alt_stack = memory::map_growing_stack(32 << 10, 8 << 20)?;
+        let handler_stack = memory::map_guarded(HANDLER_STACK_BYTES)? + HANDLER_STACK_BYTES;
         let usage = process.threads.push(Usage::new(records))?;
         let create = || {
             let (awaits_release, birth) = Default::default();
             let events = Events::new(process.recording, &records, ProcessClock, ThreadStack::new(process.modules)?)?;
             POOL.push(PerThread {
-                tenancy: Tenancy { process, usage, is_claimed: true.into(), awaits_release, birth },
-                stacks,
-                alt_stack_bytes,
+                tenancy: Tenancy { usage, is_claimed: true.into(), awaits_release, birth },
+                alt_stack: alt_stack.clone(),
+                handler_stack,
                 busy: AtomicU64::new(0),
                 events: UnsafeCell::new(events),
                 sampler: UnsafeCell::new(Sampler::new(process, usage)?),
@@ -97,7 +96,7 @@ impl Claim {
         let mut state = None;
         // The value is large, and the creating thread's stack may be small.
         // SAFETY: the stacks are fresh.
-        unsafe { arch::on_stack(stacks + alt_stack_bytes + HANDLER_STACK_BYTES, &mut || state = create()) };
+        unsafe { arch::on_stack(handler_stack, &mut || state = create()) };
         state.map(Self)
     }
 
@@ -134,22 +133,17 @@ impl Claim {
     }
 
     fn begin(self, bounds: StackBounds, is_new: bool, is_helper: bool) {
-        let (current, state, Tenancy { process, usage, .. }) = (current_thread(), self.0, &self.0.tenancy);
+        let (current, state, Tenancy { usage, .. }) = (current_thread(), self.0, &self.0.tenancy);
         current.is_known.set(true);
         current.stack.set(bounds);
-        // Having waited for a CPU on the way here, or having more threads than CPUs, foretells late timers.
-        let has_waited = usage.begin(is_new) > 1_000_000 && process.mapping.names().is_some();
-        let threads = u64::from(process.thread_count.load(Ordering::Relaxed));
-        if has_waited || usage.records.role() == Role::Worker && threads > process.record.allowed_cpus.get() {
-            process.is_crowded.store(true, Ordering::Relaxed);
-        }
+        usage.begin(is_new);
         // SAFETY: the claim is the sole right to the cells and the stacks, until the state is set below. The key is
         // ours, and its value only a sign that the destructor is wanted. The first 32 keys need no allocation.
         unsafe {
             let events = &mut *state.events.get();
             events.stack_mut().bounds = bounds;
             events.begin_life(is_helper);
-            altstack::offer(state.stacks, state.alt_stack_bytes);
+            altstack::offer(state.alt_stack.start, state.alt_stack.len());
             libc::pthread_setspecific(END_KEY.load(Ordering::Relaxed), core::ptr::from_ref(state).cast());
             (*state.sampler.get()).start(is_new);
         }

@@ -5,7 +5,7 @@ use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use omprun_format::state::ThreadState;
 use omprun_format::vocabulary::{Loss, NodeKind};
-use omprun_sys::containers::{FixedVec, Shared, mix};
+use omprun_sys::containers::{BoundedVec, Shared, mix};
 use omprun_sys::os::memory::keep;
 use omprun_sys::words::{Tally, live};
 
@@ -51,9 +51,9 @@ impl Membership {
 pub struct Regions {
     pub(super) member: &'static Member,
     /// From the outermost team inwards.
-    pub(super) memberships: FixedVec<Membership>,
+    pub(super) memberships: BoundedVec<Membership>,
     /// The teams that this thread leads, by nesting level.
-    teams: FixedVec<&'static Team>,
+    teams: BoundedVec<&'static Team>,
     /// The regions that are open inside the innermost team, but are not followed.
     passed_over: usize,
     /// The process's workers that are in a team now.
@@ -65,8 +65,8 @@ impl Regions {
     pub fn new(records: &ThreadRecords, engaged_workers: &'static AtomicU64) -> Option<Self> {
         Some(Self {
             member: keep(Member { mailbox: records.mailbox, status: records.status, reports: Reports::default() })?,
-            memberships: FixedVec::new(MAX_LEVELS)?,
-            teams: FixedVec::new(MAX_LEVELS)?,
+            memberships: BoundedVec::new(MAX_LEVELS)?,
+            teams: BoundedVec::new(MAX_LEVELS)?,
             passed_over: 0,
             engaged_workers,
             random: records.thread.index.get() + 1,

@@ -3,12 +3,13 @@
 
 use core::sync::atomic::{Ordering, compiler_fence};
 
-use omprun_format::vocabulary::{Break, Loss, NodeKind};
+use omprun_format::vocabulary::{Break, NodeKind};
 use omprun_sys::containers::mix;
 use omprun_sys::os::memory::zeroed;
 use omprun_sys::stack::{CallFrame, Top};
 use omprun_unwind::StackFrame;
 
+use super::growth;
 use super::shortcuts::{Found, Key, Shortcuts};
 use super::walker::{self, Boundary, Step, Steps, Walker};
 use crate::host::Stack;
@@ -17,8 +18,6 @@ use crate::store::Store;
 use crate::store::tree::{Label, Node};
 
 const KNOWN_NODES: usize = 512;
-/// Past this many nodes, recursion inside a segment is folded too.
-const NODES_BEFORE_FOLDING: usize = 200_000;
 /// How often one function's regions may nest in each other before they are folded.
 const REGION_REPEATS: usize = 3;
 
@@ -261,25 +260,10 @@ impl<S: Stack> Contexts<S> {
         let (creator, anchor) = (steps.first().map(Step::label), || walker::anchor(tree, base, broken));
         let parent = match recursion(base, creator, &label) {
             Some(caller) => creator.map_or(Some(caller), |creator| tree.child(caller, creator))?,
-            None if tree.size() > NODES_BEFORE_FOLDING => hang_folded(self.store, anchor()?, steps)?,
-            None => walker::hang(tree, anchor()?, steps)?,
+            None => growth::hang(self.store, anchor()?, steps)?,
         };
         tree.child(parent, label)
     }
-}
-
-/// As [`walker::hang`], but a function that comes up again takes the place of its earlier frame.
-fn hang_folded(store: &Store, anchor: &'static Node, steps: &[Step]) -> Option<&'static Node> {
-    let mut folded = false;
-    let node = steps.iter().rev().try_fold(anchor, |parent, step| {
-        let label = step.label();
-        let mut segment = parent.lineage().take_while(|node| node.id != anchor.id);
-        let earlier = segment.find(|node| node.label.is_in_same_function(&label)).and_then(|node| node.parent);
-        folded |= earlier.is_some();
-        store.tree.child(earlier.unwrap_or(parent), label)
-    });
-    store.lose(Loss::ContextFolded, folded.into());
-    node
 }
 
 /// If the function that creates this construct also created one that it is now running inside, the context that the

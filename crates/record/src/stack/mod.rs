@@ -4,6 +4,7 @@
 //! task's own context already, so the cost of a walk does not grow with nesting.
 
 mod context;
+mod growth;
 mod sample;
 mod shortcuts;
 mod walker;

@@ -4,6 +4,7 @@ use omprun_format::vocabulary::Break;
 use omprun_sys::stack::Top;
 
 use super::context::Contexts;
+use super::growth;
 use super::walker::{self, Boundary, Step};
 use crate::host::Stack;
 use crate::host::traits::{self, RUNTIME_OR_PROFILER};
@@ -48,8 +49,7 @@ impl<S: Stack> Contexts<S> {
             let body = without_invoker(&self.steps, self.stack()).len();
             self.steps.truncate(body);
         }
-        let tree = &self.store.tree;
-        walker::hang(tree, walker::anchor(tree, task, sampled.broken)?, coarsened(&mut self.steps))
+        growth::hang_sample(self.store, task, sampled.broken, coarsened(&mut self.steps))
     }
 }
 

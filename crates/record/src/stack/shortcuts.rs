@@ -2,7 +2,7 @@
 //!
 //! A shortcut is no guess: it holds every word that the walk went by, and is taken only if all of them are as before.
 
-use omprun_sys::containers::{FixedVec, mix};
+use omprun_sys::containers::{BoundedVec, mix};
 use omprun_sys::os::memory::zeroed;
 use omprun_sys::stack::CallFrame;
 use omprun_unwind::Evidence;
@@ -91,14 +91,14 @@ pub enum Found {
 pub struct Shortcuts {
     /// Positions plus one, or 0.
     chains: &'static mut [u16; CHAINS],
-    all: FixedVec<Shortcut>,
-    checks: FixedVec<Check>,
+    all: BoundedVec<Shortcut>,
+    checks: BoundedVec<Check>,
 }
 
 impl Shortcuts {
     pub fn new() -> Option<Self> {
         let chains = zeroed(1)?.first_mut()?;
-        Some(Self { chains, all: FixedVec::new(MOST_SHORTCUTS)?, checks: FixedVec::new(MOST_CHECKS)? })
+        Some(Self { chains, all: BoundedVec::new(MOST_SHORTCUTS)?, checks: BoundedVec::new(MOST_CHECKS)? })
     }
 
     pub fn clear(&mut self) {

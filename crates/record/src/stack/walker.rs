@@ -4,7 +4,7 @@ use core::ops::ControlFlow;
 
 use omprun_format::limits::MAX_WALK_FRAMES;
 use omprun_format::vocabulary::{Break, NodeKind};
-use omprun_sys::containers::FixedVec;
+use omprun_sys::containers::BoundedVec;
 use omprun_sys::stack::{CallFrame, Top};
 use omprun_unwind::{End, Evidence, StackFrame};
 
@@ -117,10 +117,10 @@ impl Step {
 }
 
 /// A segment's frames, the innermost first.
-pub type Steps = FixedVec<Step>;
+pub type Steps = BoundedVec<Step>;
 
 pub fn new_steps() -> Option<Steps> {
-    FixedVec::new(MAX_WALK_FRAMES + 2)
+    BoundedVec::new(MAX_WALK_FRAMES + 2)
 }
 
 /// Where a segment's outermost frame goes.

@@ -2,7 +2,7 @@
 
 use omprun_format::limits::MAX_TIMELINE_ENTRIES;
 use omprun_format::record::{Span, TimedSample};
-use omprun_sys::containers::{FixedVec, mix};
+use omprun_sys::containers::{BoundedVec, mix};
 use omprun_sys::words::{Live, Tally, Words, live};
 
 use super::journal::{Journal, LINE_WORDS, publish};
@@ -10,13 +10,13 @@ use super::journal::{Journal, LINE_WORDS, publish};
 /// Records of one kind, of which the first `used` are in use.
 struct Entries {
     journal: &'static Journal,
-    records: FixedVec<Words>,
+    records: BoundedVec<Words>,
     used: usize,
 }
 
 impl Entries {
     fn new(journal: &'static Journal) -> Option<Self> {
-        Some(Self { journal, records: FixedVec::new(MAX_TIMELINE_ENTRIES)?, used: 0 })
+        Some(Self { journal, records: BoundedVec::new(MAX_TIMELINE_ENTRIES)?, used: 0 })
     }
 
     fn is_full(&self) -> bool {

@@ -57,12 +57,14 @@ pub struct Tree {
     /// The ids before this are a parent process's.
     first_id: u32,
     last_id: AtomicU32,
+    /// How many nodes were made for paths on which a function comes up twice.
+    pub(crate) recursive_nodes: AtomicU32,
 }
 
 impl Tree {
     pub fn new(journal: &'static Journal, parent: Option<&Self>) -> Self {
         let last_id = parent.map_or(0, |parent| parent.last_id.load(Relaxed));
-        Self { journal, roots: Trie::new(), first_id: last_id + 1, last_id: last_id.into() }
+        Self { journal, roots: Trie::new(), first_id: last_id + 1, last_id: last_id.into(), recursive_nodes: 0.into() }
     }
 
     pub fn size(&self) -> usize {

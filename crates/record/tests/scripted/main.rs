@@ -1,5 +1,6 @@
 //! Plays threads' events at chosen times, and reads the records back as the analyzer would.
 
+mod counters;
 mod endings;
 mod locks;
 mod random;

@@ -211,6 +211,14 @@ impl Thread {
         self.events.end_lock_wait(|| caller);
     }
 
+    /// A sample of the first event, which is not a clock.
+    pub fn count(&mut self, overflows: omprun_record::Overflows) {
+        let place = self.events.place_sample(Top::Call(self.stack.top())).expect("room for the sample");
+        let mut weights = Weights::default();
+        weights.events[0] = overflows;
+        self.log.add(place, &weights, &self.clock).unwrap();
+    }
+
     pub fn sample(&mut self, cpu_ns: u64) {
         let place = self.events.place_sample(Top::Call(self.stack.top())).expect("room for the sample");
         self.log.add(place, &Weights { is_clock: true, cpu_ns, ..Weights::default() }, &self.clock).unwrap();

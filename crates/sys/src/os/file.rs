@@ -66,6 +66,22 @@ impl Descriptor {
         Ok(())
     }
 
+    /// Shows `each` the start of every line, for as long as it returns true.
+    pub fn for_each_line(&self, mut each: impl FnMut(&[u8]) -> bool) -> Option<()> {
+        // The buffers are small, since the caller's stack may be.
+        let (mut chunk, mut line) = ([0; 256], Text::<128>::new());
+        while let length @ 1.. = self.read(&mut chunk).ok()? {
+            for &byte in chunk.get(..length)? {
+                if byte != b'\n' {
+                    line.push(&[byte]);
+                } else if !each(core::mem::take(&mut line).bytes()) {
+                    return Some(());
+                }
+            }
+        }
+        Some(())
+    }
+
     pub fn read(&self, into: &mut [u8]) -> Result<usize> {
         // SAFETY: the kernel writes within the slice.
         unsafe { syscall!(SYS_read, self.0, into.as_mut_ptr(), into.len()) }

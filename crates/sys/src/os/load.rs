@@ -1,7 +1,7 @@
 //! How much the machine's CPUs have been used, and by whom.
 
 use super::file::Descriptor;
-use super::{Text, auxiliary, syscall};
+use super::{auxiliary, syscall};
 
 /// The CPU time of this process, and of the descendants that have been waited for.
 pub fn family_cpu_ns() -> u64 {
@@ -19,21 +19,12 @@ pub fn family_cpu_ns() -> u64 {
 pub fn idle_times(mut each: impl FnMut(usize, u64)) -> Option<()> {
     let file = Descriptor::open(c"/proc/stat", libc::O_RDONLY).ok()?;
     let ticks_per_second = auxiliary(libc::AT_CLKTCK).max(1);
-    // The buffers are small, since a program may exit from a small stack. A line's first fields are enough.
-    let (mut chunk, mut line) = ([0; 256], Text::<128>::new());
-    loop {
-        let length = file.read(&mut chunk).ok().filter(|&length| length > 0)?;
-        for &byte in chunk.get(..length)? {
-            if byte != b'\n' {
-                line.push(&[byte]);
-                if line.bytes().len() == 3 && line.bytes() != b"cpu" {
-                    return Some(());
-                }
-            } else if let Some((cpu, ticks)) = idle_ticks(core::mem::take(&mut line).bytes()) {
-                each(cpu, ticks.saturating_mul(1000) / ticks_per_second);
-            }
+    file.for_each_line(|line| {
+        if let Some((cpu, ticks)) = idle_ticks(line) {
+            each(cpu, ticks.saturating_mul(1000) / ticks_per_second);
         }
-    }
+        line.starts_with(b"cpu")
+    })
 }
 
 /// Of a line `cpuN USER NICE SYSTEM IDLE IOWAIT ...`. A CPU that waits for I/O is free too.

@@ -6,7 +6,7 @@ use core::sync::atomic::{AtomicUsize, Ordering};
 
 use bytemuck::Zeroable;
 
-use super::{Result, syscall};
+use super::{Result, locking, syscall};
 use crate::arch::PAGE;
 
 pub const READ_WRITE: i32 = libc::PROT_READ | libc::PROT_WRITE;
@@ -20,18 +20,61 @@ pub unsafe fn map_at(address: usize, bytes: usize, access: i32, flags: i32, desc
 
 /// Nothing may refer to the range afterwards.
 pub unsafe fn unmap(address: usize, bytes: usize) {
+    locking::forget(address);
     // SAFETY: the caller answers for the range.
     let _ = unsafe { syscall!(SYS_munmap, address, bytes) };
 }
 
+/// A new mapping that is no part of what the program locks in memory.
+pub fn map_new(bytes: usize, access: i32, flags: i32, descriptor: usize) -> Result<usize> {
+    let flags = flags & !libc::MAP_FIXED;
+    // SAFETY: the kernel picks the address, and nobody has seen the page that is moved.
+    let address = unsafe {
+        if locking::locks_new_mappings() {
+            // The whole would be filled at once, and count against the program's limit. A page can be freed of that.
+            let page = map_at(0, PAGE, access, flags, descriptor)?;
+            let _ = syscall!(SYS_munlock, page, PAGE);
+            syscall!(SYS_mremap, page, PAGE, bytes, libc::MREMAP_MAYMOVE).inspect_err(|_| unmap(page, PAGE))?
+        } else {
+            map_at(0, bytes, access, flags, descriptor)?
+        }
+    };
+    locking::note_ours(address, bytes);
+    Ok(address)
+}
+
 /// Fresh zeroed pages, which cost memory only once they are touched.
 pub fn map(bytes: usize) -> Option<usize> {
-    // SAFETY: the kernel picks the address, and the advice changes no content.
-    unsafe {
-        let address = map_at(0, bytes, READ_WRITE, ANONYMOUS, usize::MAX).ok()?;
-        let _ = syscall!(SYS_madvise, address, bytes, libc::MADV_NOHUGEPAGE);
-        Some(address)
+    let address = map_new(bytes, READ_WRITE, ANONYMOUS, usize::MAX).ok()?;
+    // SAFETY: the advice changes no content.
+    let _ = unsafe { syscall!(SYS_madvise, address, bytes, libc::MADV_NOHUGEPAGE) };
+    Some(address)
+}
+
+/// A stack that starts with `bytes`, and that the kernel lets grow to `most_bytes`. It is placed far from where other
+/// mappings go. Where that cannot be done, it stays as it starts.
+pub fn map_growing_stack(bytes: usize, most_bytes: usize) -> Option<core::ops::Range<usize>> {
+    /// Fresh mappings go downwards from about where this library is.
+    const DISTANCE: usize = 256 << 30;
+    /// The kernel keeps a megabyte free below such a stack.
+    const GAP: usize = 2 << 20;
+    static TAKEN: AtomicUsize = AtomicUsize::new(0);
+    let below = DISTANCE + TAKEN.fetch_add(most_bytes + GAP, Ordering::Relaxed);
+    if let Some(wanted) = ((&raw const TAKEN).addr() / PAGE * PAGE).checked_sub(below).filter(|&it| it > DISTANCE) {
+        // SAFETY: without MAP_FIXED the address is only a wish.
+        match unsafe { map_at(wanted, bytes, READ_WRITE, ANONYMOUS | libc::MAP_GROWSDOWN, usize::MAX) } {
+            Ok(address) if address == wanted => {
+                // SAFETY: changes no content.
+                locking::locks_new_mappings().then(|| unsafe { syscall!(SYS_munlock, address, bytes) });
+                locking::note_ours(address, bytes);
+                return Some(address + bytes - most_bytes..address + bytes);
+            }
+            // SAFETY: nobody has seen it.
+            Ok(elsewhere) => unsafe { unmap(elsewhere, bytes) },
+            Err(_) => {}
+        }
     }
+    map_guarded(bytes).map(|address| address..address + bytes)
 }
 
 /// As [`map`], with an inaccessible page below, for a stack.

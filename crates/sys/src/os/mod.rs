@@ -3,6 +3,7 @@
 pub mod checked;
 pub mod file;
 pub mod load;
+pub mod locking;
 pub mod memory;
 pub mod signal;
 mod text;
@@ -179,12 +180,38 @@ pub fn location() -> (u32, u32) {
     (cpu, node)
 }
 
-/// How often the calling thread has had the CPU taken away.
-pub fn preemptions() -> u64 {
+/// How often the calling thread has left a CPU.
+pub struct Switches {
+    pub voluntary: u64,
+    pub preempted: u64,
+}
+
+pub fn switches() -> Switches {
+    use core::mem::offset_of;
     let mut usage = [0u64; size_of::<libc::rusage>() / 8];
     // SAFETY: the kernel writes one rusage.
     let _ = unsafe { syscall!(SYS_getrusage, libc::RUSAGE_THREAD, &raw mut usage) };
-    usage[core::mem::offset_of!(libc::rusage, ru_nivcsw) / 8]
+    let field = |offset: usize| usage[offset / 8];
+    Switches {
+        voluntary: field(offset_of!(libc::rusage, ru_nvcsw)),
+        preempted: field(offset_of!(libc::rusage, ru_nivcsw)),
+    }
+}
+
+/// The calling thread's CPU time outside the kernel and inside it, as the kernel's ticks have found it.
+pub fn ticked_cpu_ns() -> (u64, u64) {
+    const ALL: i32 = !0 << 3 | 4;
+    const USER: i32 = ALL | 1;
+    let (user, all) = (clock_ns(USER), clock_ns(ALL));
+    (user, all.saturating_sub(user))
+}
+
+/// The time between the kernel's ticks.
+pub fn tick_ns() -> u64 {
+    let mut time = timespec(0);
+    // SAFETY: the kernel writes one timespec.
+    let _ = unsafe { syscall!(SYS_clock_getres, libc::CLOCK_MONOTONIC_COARSE, &raw mut time) };
+    nanoseconds(time)
 }
 
 /// The time for which one of this process's threads was runnable without a CPU.

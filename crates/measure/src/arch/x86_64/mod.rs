@@ -1,3 +1,4 @@
+mod bytes;
 mod stubs;
 mod tls;
 

@@ -1,0 +1,49 @@
+//! Programs that bring a runtime of their own: Go's, or a sanitizer's.
+
+use std::process::Command;
+
+use omprun_tests::{Job, Source, Toolchain, repository, scratch};
+
+#[test]
+#[ignore = "slow"]
+fn go_can_preempt_its_threads() {
+    let folder = scratch();
+    let program = folder.path().join("preempted");
+    let mut go = Command::new("go");
+    go.arg("build").arg("-o").arg(&program).arg(repository().join("tests/programs/corners/preempted.go"));
+    assert!(go.env("CGO_ENABLED", "1").status().expect("scripts/test installs Go").success());
+    let measurement = Job::new(&program).measure();
+    measurement.outcome.assert_same_as(&Job::new(&program).bare());
+    let cpu = measurement.folded("cpu");
+    assert!(cpu.milliseconds("*;in_c") > 120.0, "{cpu}");
+    assert!(measurement.warnings().contains("did not report an end"), "{}", measurement.warnings());
+}
+
+#[track_caller]
+fn assert_unharmed(toolchain: Toolchain, flags: &[&str]) {
+    let job = Source::new("corners/sanitized.c").flags(flags).build(toolchain).job();
+    let job = job.env("TSAN_OPTIONS", "ignore_noninstrumented_modules=1").env("OMP_WAIT_POLICY", "passive");
+    let measurement = job.profile();
+    measurement.outcome.assert_same_as(&job.bare());
+    let cpu = measurement.folded("cpu");
+    assert!(cpu.milliseconds("<program root>;main;*;burn") > 80.0, "{flags:?}\n{cpu}");
+}
+
+#[test]
+fn a_static_thread_sanitizer() {
+    assert_unharmed(Toolchain::Gcc, &["-fsanitize=thread", "-static-libtsan"]);
+}
+
+#[test]
+#[ignore = "slow"]
+fn every_sanitizer_static_and_shared() {
+    let version = Command::new(Toolchain::Clang.compiler("c")).arg("-print-resource-dir").output().unwrap();
+    let found = format!("-Wl,-rpath,{}/lib/linux", String::from_utf8_lossy(&version.stdout).trim());
+    for kind in ["-fsanitize=address", "-fsanitize=thread", "-fsanitize=leak"] {
+        assert_unharmed(Toolchain::Gcc, &[kind]);
+        assert_unharmed(Toolchain::Clang, &[kind]);
+        assert_unharmed(Toolchain::Clang, &[kind, "-shared-libsan", &found]);
+    }
+    // GCC 12's static LeakSanitizer fails even without omprun.
+    assert_unharmed(Toolchain::Gcc, &["-fsanitize=address", "-static-libasan"]);
+}

@@ -1,0 +1,49 @@
+//! Time goes where it was spent, whatever the program's rhythm, in the kernel and in brief children too.
+
+use omprun_tests::{Tolerance, Toolchain};
+
+use crate::source;
+
+const CLOCKS: [&[&str]; 2] = [&[], &["-e", "task-clock@f5000"]];
+
+#[test]
+fn a_paced_loop_does_not_keep_step_with_the_samples() {
+    let program = source("paced.c").without_openmp().build(Toolchain::Gcc);
+    for (step_us, clock) in [("4000", CLOCKS[0]), ("1000", CLOCKS[0]), ("200", CLOCKS[1])] {
+        let measurement = program.job().arg(step_us).options(clock).profile();
+        let (cpu, share) = (measurement.folded("cpu"), measurement.outcome.stdout.parse::<f64>().unwrap());
+        let measured = cpu.under("*;quarter") as f64 / cpu.total() as f64;
+        // In step, it would be 0 or 1. Interruptions make 230 samples as good as random, with an error of 0.03.
+        assert!((measured - share).abs() < 0.13, "{measured} for {share}, with steps of {step_us} µs\n{cpu}");
+    }
+}
+
+#[test]
+fn time_in_the_kernel_goes_to_the_code_that_caused_it() {
+    let program = source("in_the_kernel.c").without_openmp().build(Toolchain::Gcc);
+    for clock in CLOCKS {
+        let cpu = program.job().options(clock).profile().folded("cpu");
+        for function in ["calls", "faults", "burn"] {
+            cpu.assert_time(&format!("<program root>;main;{function}"), 200.0, Tolerance::STRETCHES);
+        }
+    }
+}
+
+#[test]
+fn children_shorter_than_a_tick_get_their_time() {
+    let measurement = source("brief_children.c").without_openmp().build(Toolchain::Gcc).job().profile();
+    let cpu = measurement.folded("cpu");
+    // Chance decides which of them are met: 4% with a tick of 4 ms, and 10% with the longest.
+    assert!((500.0..1150.0).contains(&cpu.milliseconds("*;main;convert")), "{cpu}");
+    assert_eq!(measurement.report()["complete"], true, "{}", measurement.warnings());
+}
+
+#[test]
+fn cpu_time_that_the_profile_lacks_is_reported() {
+    let child = source("unmeasured.c").without_openmp().flags(&["-static"]).build(Toolchain::Gcc);
+    let parent = source("brief_children.c").without_openmp().build(Toolchain::Gcc);
+    let warnings = parent.job().arg(&child.path).profile().warnings();
+    let (before, _) = warnings.split_once(" s of CPU time is missing").unwrap_or_else(|| panic!("{warnings}"));
+    let seconds: f64 = before.rsplit([' ', '"']).next().unwrap().parse().unwrap();
+    assert!((0.28..0.36).contains(&seconds), "{warnings}");
+}
