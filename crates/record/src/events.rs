@@ -209,6 +209,18 @@ impl<H: Host> Events<H> {
         self.recorder.context(caller, NodeKind::Target, detail, hint)
     }
 
+    /// The context of a target region whose body is known, and runs on the host as a task's does.
+    pub fn create_host_target(&mut self, caller: Caller, hint: Hint) -> Context {
+        self.recorder.context(caller, NodeKind::Target, TargetKind::Region as u64, hint)
+    }
+
+    /// Such a region runs in place, and ends as a task does. Its team has not run tasks because of that.
+    pub fn begin_host_target(&mut self, name: usize, context: Context) {
+        if !self.recorder.is_nested_too_deep() {
+            self.recorder.enter_scope(context.node, context.boundary, name);
+        }
+    }
+
     #[inline(always)]
     pub fn begin_task(&mut self, name: usize, context: &'static Node, boundary: Boundary) {
         task::begin(&mut self.recorder, name, context, boundary);

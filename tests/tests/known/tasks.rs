@@ -2,7 +2,7 @@
 
 use omprun_tests::{Toolchain, for_toolchains};
 
-use crate::{Tree, assert_stitched, check, source};
+use crate::{Tree, assert_stitched, assert_tree, check, profile, source};
 
 pub const CREATORS: Tree = &[
     ("main;<omp parallel> @team;few;spawn;<omp task> @spawn", 50),
@@ -35,6 +35,23 @@ fn taskloop(toolchain: Toolchain) {
         ("main;<omp parallel> @team;many;sweep;<omp task> @taskloop", 192),
     ];
     check("taskloop.c", toolchain, &tree);
+}
+
+#[test]
+fn libgomps_target_regions_on_the_host_are_work() {
+    let program = source("host_target.c").build(Toolchain::Gcc);
+    let measurement = profile(&program);
+    assert_eq!(measurement.outcome.stdout, "21 2\n");
+    let tree = [
+        ("main;<omp parallel> @team;deferred;<omp target> @deferred", 120),
+        ("main;<omp parallel> @team;dependent;<omp task> @producer", 40),
+        ("main;<omp parallel> @team;dependent;<omp target> @consumer", 50),
+        ("main;in_place;<omp target> @in_place", 40),
+        ("main;in_place;<omp target> @in_place;<omp parallel> @inner", 80),
+    ];
+    assert_tree(&program, &measurement.folded("cpu"), &tree);
+    let time = measurement.folded("time");
+    assert!(!time.frames().any(|frame| frame.starts_with("<gpu") || frame.contains("device")), "{time}");
 }
 
 fn recursion_is_folded(toolchain: Toolchain) {

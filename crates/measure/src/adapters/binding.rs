@@ -42,6 +42,8 @@ pub struct Runtime {
     thread_number: Query,
     team_size: Query,
     default_team_size: Query,
+    device_count: Query,
+    default_device: Query,
     lock_tests: [LockTest; LOCK_TESTS.len()],
     targets: [AtomicUsize; MAX_ENTRY_POINTS],
 }
@@ -103,6 +105,8 @@ impl Runtime {
                     thread_number: query(b"omp_get_thread_num"),
                     team_size: query(b"omp_get_num_threads"),
                     default_team_size: query(b"omp_get_max_threads"),
+                    device_count: query(b"omp_get_num_devices"),
+                    default_device: query(b"omp_get_default_device"),
                     lock_tests: LOCK_TESTS.map(lock_test),
                     targets: [const { AtomicUsize::new(0) }; MAX_ENTRY_POINTS],
                 })
@@ -132,6 +136,18 @@ impl Runtime {
     pub unsafe fn default_team_size(&self) -> usize {
         // SAFETY: the caller says so.
         unsafe { ask(self.default_team_size) }
+    }
+
+    /// The runtime must be loaded.
+    pub unsafe fn device_count(&self) -> usize {
+        // SAFETY: the caller says so.
+        unsafe { ask(self.device_count) }
+    }
+
+    /// The runtime must be loaded.
+    pub unsafe fn default_device(&self) -> usize {
+        // SAFETY: the caller says so.
+        unsafe { ask(self.default_device) }
     }
 
     /// The runtime must be loaded.

@@ -7,7 +7,7 @@ use omprun_format::vocabulary::{MutexKind, process_flag};
 use omprun_record::{Hint, traits};
 
 use super::ompt::expected;
-use super::{binding, gomp, gomp_task};
+use super::{binding, gomp, gomp_target, gomp_task};
 use crate::arch::{Call, Next, diverted, intercepted};
 use crate::thread::Visit;
 use crate::{control, process};
@@ -30,6 +30,8 @@ pub enum Meaning {
     Task,
     Taskloop,
     TaskWait,
+    /// A `target` region of GCC's, with the device and then the body.
+    GompTarget,
     /// The first argument is the lock, which has this one of [`binding::LOCK_TESTS`].
     SetLock(u8),
     NamedCritical,
@@ -58,6 +60,7 @@ impl Meaning {
     fn body_position(self) -> Option<usize> {
         let position = match self {
             Self::Parallel(_) | Self::ParallelStart(_) | Self::Teams | Self::Task | Self::Taskloop => 0,
+            Self::GompTarget => 1,
             Self::Fork(position) | Self::TaskAlloc(position) | Self::TargetTaskAlloc(position) => position,
             _ => return None,
         };
@@ -109,6 +112,7 @@ unsafe fn dispatch(meaning: Meaning, call: &mut Call, entry: &'static EntryPoint
         }
         match meaning {
             Meaning::Task | Meaning::Taskloop => gomp_task::create(meaning, call, visit, target),
+            Meaning::GompTarget => gomp_target::run(call, visit, runtime, target),
             meaning => gomp::follow(meaning, call, visit, runtime, target),
         }
     }
@@ -155,6 +159,7 @@ unsafe fn leave_hint(meaning: Meaning, call: &Call, visit: &mut Visit) {
                 expected().creates_target_task.set(matches!(meaning, Meaning::TargetTaskAlloc(_)));
             }
             Meaning::Task | Meaning::Taskloop => events.expect_task(Hint { body, origin: 0 }),
+            Meaning::GompTarget => {}
             // LLVM's runtime forks through its own exports, with bodies of its own.
             _ if events.describe(body).traits & traits::RUNTIME != 0 => {}
             _ => {
@@ -238,6 +243,7 @@ entry_points! {
     Meaning::Task => GOMP_task;
     Meaning::Taskloop => GOMP_taskloop GOMP_taskloop_ull;
     Meaning::TaskWait => GOMP_taskwait GOMP_taskwait_depend GOMP_taskgroup_end;
+    Meaning::GompTarget => GOMP_target_ext;
 
     Meaning::NamedCritical => GOMP_critical_name_start;
     Meaning::SetLock(0) => omp_set_lock;

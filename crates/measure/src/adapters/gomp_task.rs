@@ -44,9 +44,7 @@ pub unsafe fn create(meaning: Meaning, call: &mut Call, visit: &mut Visit, targe
         |events| {
             events.store().flag(process_flag::GOMP_ACTIVE);
             let context = events.create_task(caller, Hint { body: body as u64, origin: 0 }).node;
-            let index = thunk_for(context, body, THUNKS_FOR_CONTEXTS)
-                .or_else(|| thunk_without_context(events.store(), context, body));
-            call.arguments[0] = index.map_or(body, thunk);
+            call.arguments[0] = body_in_context(events.store(), context, body);
             if waits {
                 events.begin_task_wait(caller);
             }
@@ -60,6 +58,13 @@ pub unsafe fn create(meaning: Meaning, call: &mut Call, visit: &mut Visit, targe
     unsafe { call.forward(target, MOST_ARGUMENTS) };
     visit.with(|events| events.end_task_wait());
     Next::RETURN
+}
+
+/// A function that runs `body` as a task in this context.
+#[inline(always)]
+pub fn body_in_context(store: &Store, context: &'static Node, body: usize) -> usize {
+    let index = thunk_for(context, body, THUNKS_FOR_CONTEXTS).or_else(|| thunk_without_context(store, context, body));
+    index.map_or(body, thunk)
 }
 
 /// A context's tag is the index of its thunk, or 0.

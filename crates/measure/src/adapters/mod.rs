@@ -3,6 +3,7 @@
 mod binding;
 mod entry_points;
 mod gomp;
+mod gomp_target;
 mod gomp_task;
 pub mod ompt;
 mod ompt_callbacks;

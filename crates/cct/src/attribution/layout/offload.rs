@@ -27,6 +27,10 @@ impl Slot {
 
 impl Placer<'_> {
     pub(super) fn target(&mut self, above: Slot, position: u32, node: &NodeInfo) -> Slot {
+        // A region that has its body ran on the host, so no device was awaited in it.
+        if node.module.is_some() {
+            return self.construct(above, position, node, FrameKind::Target, "target");
+        }
         let above = match self.profile.source_locations.get(&(node.address >> 8)) {
             Some((file, line)) => self.at_pragma(above, file, *line),
             None => above,
