@@ -68,4 +68,13 @@ fn recursion_is_folded(toolchain: Toolchain) {
     assert!(nodes < 2000, "57,312 tasks left {nodes} nodes");
 }
 
+fn work_below_the_deepest_nesting_is_work(toolchain: Toolchain) {
+    let program = source("deep_tasks.c").build(toolchain);
+    let measurement = profile(&program);
+    let path = "<thread root>;run;<omp parallel> @team;descend;<omp task> @task;descend";
+    assert_tree(&program, &measurement.folded("cpu"), &[(path, 150)]);
+    assert!(measurement.warnings().contains("nested too deep"), "{}", measurement.warnings());
+}
+
+for_toolchains!(native: work_below_the_deepest_nesting_is_work);
 for_toolchains!(all: creators, kinds, taskloop, recursion_is_folded);

@@ -11,11 +11,25 @@ use crate::thread::{Recorder, Scope};
 
 #[inline(always)]
 pub fn begin(recorder: &mut Recorder<impl Host>, name: usize, context: &'static Node, boundary: Boundary) {
-    if recorder.is_nested_too_deep() {
-        return recorder.store.lose(Loss::NestingTooDeep, 1);
+    if recorder.is_nested_too_deep() && !make_room(recorder) {
+        return;
     }
     recorder.note_task_run();
     recorder.enter_scope(context, boundary, name);
+}
+
+/// Forgets some of the tasks that the thread is in, since the work is usually in the innermost ones. What the forgotten
+/// ones still do is the work of the task around them. False if there are none to forget.
+#[cold]
+#[inline(never)]
+fn make_room(recorder: &mut Recorder<impl Host>) -> bool {
+    let (now, outer) = (recorder.now(), recorder.outer_scopes());
+    let tasks = core::iter::once(recorder.scope()).chain(outer.iter().rev()).take_while(|scope| scope.task != 0);
+    let forgotten = tasks.count() / 2;
+    recorder.store.lose(Loss::NestingTooDeep, forgotten.max(1) as u64);
+    recorder.leave_scopes(now, outer.len() - forgotten);
+    recorder.work_for_unseen_tasks(now);
+    forgotten > 0
 }
 
 /// False if the thread was not in that task.
@@ -70,6 +84,7 @@ pub(super) fn back_to_wait(recorder: &mut Recorder<impl Host>, state: ThreadStat
     }
     let is_stale = recorder.scope().task != 0
         && !recorder.is_nested_too_deep()
+        && !recorder.has_unseen_tasks()
         && recorder.outer_scopes().last()?.state() == state;
     let now = is_stale.then(|| recorder.now())?;
     recorder.leave_scope(now, false);

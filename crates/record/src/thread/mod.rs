@@ -57,6 +57,8 @@ pub struct Recorder<H: Host> {
     since: u64,
     interval: Interval,
     scopes: NonEmptyVec<Scope>,
+    /// The name of the last task that had tasks without a scope inside it, or 0.
+    around_unseen_tasks: usize,
     is_helper: bool,
     accounts: Accounts,
     records: NodeRecords,
@@ -77,6 +79,7 @@ impl<H: Host> Recorder<H> {
             since: 0,
             interval: Interval::default(),
             scopes: NonEmptyVec::new(Scope::new(accounts.nowhere, Boundary::NONE, 0), MAX_OUTER_SCOPES)?,
+            around_unseen_tasks: 0,
             is_helper: false,
             accounts,
             records: NodeRecords::new(store.journal, records.thread.index.get(), 128)?,

@@ -61,6 +61,18 @@ impl<H: Host> Recorder<H> {
         self.scopes.is_full()
     }
 
+    /// Ends any wait in the innermost scope, because tasks that have no scope are running inside it.
+    pub fn work_for_unseen_tasks(&mut self, now: u64) {
+        self.around_unseen_tasks = self.scope().task;
+        self.end_wait(now);
+    }
+
+    /// If so, the end of a wait may be one of theirs, and says nothing of the innermost task.
+    #[inline(always)]
+    pub fn has_unseen_tasks(&self) -> bool {
+        self.scope().task == self.around_unseen_tasks
+    }
+
     #[inline(always)]
     pub fn move_boundary(&mut self, boundary: Boundary) {
         self.scopes.last_mut().boundary = boundary;

@@ -1,3 +1,5 @@
+use omprun_format::vocabulary::Loss;
+
 use crate::script::{Run, Thread, assert_accounts, assert_paths, begin_region, by_path, end_region};
 
 const REGION: &str = "main;parallel(solve)";
@@ -128,4 +130,28 @@ fn recursive_tasks_share_one_context() {
         run.at(name as u64);
     }
     assert_accounts(&run.exit(), 0, &[("main;fib;task(job)", 500)]);
+}
+
+#[test]
+fn work_below_the_deepest_nesting_is_work_on_the_way_down_and_up() {
+    const DEPTH: usize = 20_000;
+    let run = Run::new();
+    let mut main = run.thread();
+    let job = main.create_task("job");
+    for name in 1..=DEPTH {
+        main.begin_task_wait();
+        main.begin_task(name, job);
+    }
+    run.at(500);
+    for name in (1..=DEPTH).rev() {
+        run.at(run.time() + 1);
+        main.end_task(name, true);
+        main.events.end_task_wait();
+    }
+    run.at(run.time() + 7);
+
+    let profile = run.exit();
+    assert_accounts(&profile, 0, &[("main;task(job)", 500 + DEPTH as u64), ("root", 7)]);
+    let counted: u64 = profile.accounts.iter().filter(|it| it.longest > 0).map(|it| it.count).sum();
+    assert_eq!(profile.losses, [(Loss::NestingTooDeep, DEPTH as u64 - counted)]);
 }
