@@ -1,6 +1,7 @@
 //! Programs whose profile is known in advance come out that way, on every toolchain.
 
 mod binaries;
+mod children;
 mod control;
 mod events;
 mod locks;

@@ -9,7 +9,7 @@ use omprun_sys::os;
 
 use crate::arch::{Call, Next, intercepted};
 use crate::exec_room::Room;
-use crate::loader::real;
+use crate::loader::{self, real};
 use crate::settings::{self, Settings, strings, value_of};
 use crate::signals::mask;
 use crate::{handler, process, start};
@@ -110,6 +110,15 @@ unsafe fn spawn(
     unsafe { real(pid, path, actions, attributes, arguments, with_settings(environment, false, None)) }
 }
 
+/// For functions that glibc has only from 2.39 on. Whoever finds ours without them is told what an old kernel would say.
+unsafe fn spawn_if_defined(name: &[u8], leading: [usize; 4], arguments: Strings, environment: Strings) -> c_int {
+    let Some(real) = loader::after_ours().find_map(|(_, library)| library.definition(name)) else {
+        return libc::ENOSYS;
+    };
+    // SAFETY: the caller names a function of this type, and passes the program's arguments.
+    unsafe { spawn(core::mem::transmute::<usize, Spawn>(real), leading, arguments, environment) }
+}
+
 exported! {
     fn execve(path: *const c_char, arguments: Strings, environment: Strings) -> c_int {
         by_path(path, arguments, environment, None)
@@ -137,6 +146,12 @@ exported! {
     fn posix_spawnp(pid: usize, name: usize, actions: usize, how: usize, arguments: Strings, environment: Strings) -> c_int {
         let real = real!(posix_spawnp: fn(usize, usize, usize, usize, Strings, Strings) -> c_int);
         spawn(real, [pid, name, actions, how], arguments, environment)
+    }
+    fn pidfd_spawn(id: usize, path: usize, actions: usize, how: usize, arguments: Strings, environment: Strings) -> c_int {
+        spawn_if_defined(b"pidfd_spawn", [id, path, actions, how], arguments, environment)
+    }
+    fn pidfd_spawnp(id: usize, name: usize, actions: usize, how: usize, arguments: Strings, environment: Strings) -> c_int {
+        spawn_if_defined(b"pidfd_spawnp", [id, name, actions, how], arguments, environment)
     }
     fn system(command: *const c_char) -> c_int {
         real!(system: fn(*const c_char) -> c_int)(measured_command(command).unwrap_or(command))
