@@ -42,5 +42,7 @@ mod adapters;
 
 mod interpose;
 
+mod plugins;
+
 #[cfg(not(panic = "abort"))]
 extern crate std;

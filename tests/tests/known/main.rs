@@ -5,6 +5,7 @@ mod children;
 mod control;
 mod events;
 mod locks;
+mod plugins;
 mod regions;
 mod runtimes;
 mod stacks;

@@ -3,29 +3,21 @@
 //! The runtime copies a task's data, and writes loop bounds, reductions and event handles into it, so the data is left
 //! exactly as it is. The context travels in the function pointer instead: each task context gets a thunk of its own.
 
-use core::sync::atomic::{AtomicUsize, Ordering};
+use core::sync::atomic::Ordering;
 
 use omprun_format::vocabulary::{Loss, process_flag};
 use omprun_record::store::Store;
 use omprun_record::store::tree::Node;
 use omprun_record::{Boundary, Hint};
 use omprun_sys::arch;
-use omprun_sys::containers::Shared;
 
 use super::entry_points::Meaning;
+use super::thunks::{TABLE, index_for};
 use crate::arch::{Call, Next, THUNKS, thunks};
 use crate::thread::Visit;
 
 /// The last thunks are kept for bodies without their contexts.
 const THUNKS_FOR_CONTEXTS: usize = THUNKS - 1024;
-
-struct Thunk {
-    body: AtomicUsize,
-    context: Shared<Node>,
-}
-
-static TABLE: [Thunk; THUNKS] = [const { Thunk { body: AtomicUsize::new(0), context: Shared::none() } }; THUNKS];
-static LAST_THUNK: AtomicUsize = AtomicUsize::new(0);
 
 /// The call must be `GOMP_task` or a `GOMP_taskloop`, as its meaning says, and `target` its entry point.
 #[inline(always)]
@@ -63,38 +55,14 @@ pub unsafe fn create(meaning: Meaning, call: &mut Call, visit: &mut Visit, targe
 /// A function that runs `body` as a task in this context.
 #[inline(always)]
 pub fn body_in_context(store: &Store, context: &'static Node, body: usize) -> usize {
-    let index = thunk_for(context, body, THUNKS_FOR_CONTEXTS).or_else(|| thunk_without_context(store, context, body));
+    let index = index_for(context, body, THUNKS_FOR_CONTEXTS).or_else(|| thunk_without_context(store, context, body));
     index.map_or(body, thunk)
-}
-
-/// A context's tag is the index of its thunk, or 0.
-#[inline(always)]
-fn thunk_for(context: &'static Node, body: usize, limit: usize) -> Option<usize> {
-    let index = context.tag.load(Ordering::Acquire) as usize;
-    if TABLE.get(index)?.body.load(Ordering::Relaxed) == body {
-        return Some(index);
-    }
-    new_thunk(context, body, limit)
-}
-
-#[cold]
-#[inline(never)]
-fn new_thunk(context: &'static Node, body: usize, limit: usize) -> Option<usize> {
-    // A thunk never changes, since tasks may be waiting to run through it. So a library that is loaded again at
-    // another address gets new ones.
-    let next = |last: usize| Some(last + 1).filter(|&next| next < limit);
-    let index = LAST_THUNK.fetch_update(Ordering::Relaxed, Ordering::Relaxed, next).ok()? + 1;
-    let thunk = TABLE.get(index)?;
-    thunk.context.set(Some(context));
-    thunk.body.store(body, Ordering::Relaxed);
-    context.tag.store(index as u32, Ordering::Release);
-    Some(index)
 }
 
 #[cold]
 fn thunk_without_context(store: &Store, context: &Node, body: usize) -> Option<usize> {
     store.lose(Loss::TaskContextLost, 1);
-    thunk_for(store.tree.child(store.lost_context, context.label)?, body, THUNKS)
+    index_for(store.tree.child(store.lost_context, context.label)?, body, THUNKS)
 }
 
 thunks!(run);

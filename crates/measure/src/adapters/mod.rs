@@ -8,4 +8,5 @@ mod gomp_task;
 pub mod ompt;
 mod ompt_callbacks;
 mod ompt_target;
+pub mod thunks;
 mod vendors;

@@ -1,6 +1,4 @@
 //! Tells caches of addresses when a library may have gone.
-//!
-//! `dlopen` is left alone: it searches the paths of whoever calls it, so a wrapper would change what it finds.
 
 use core::ffi::{c_int, c_void};
 use core::sync::atomic::{AtomicU64, Ordering};
@@ -35,8 +33,8 @@ pub fn after_fork() {
     UNLOADS.0.store((UNLOADS.0.load(Ordering::Relaxed) / BEGUN + 1) * BEGUN, Ordering::Relaxed);
 }
 
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn dlclose(handle: *mut c_void) -> c_int {
+/// The call must be the program's own `dlclose`.
+pub unsafe fn close(handle: *mut c_void) -> c_int {
     UNLOADS.0.fetch_add(BEGUN + 1, Ordering::AcqRel);
     // SAFETY: the program's own call, passed on.
     let result = unsafe { real!(dlclose: fn(*mut c_void) -> c_int)(handle) };
