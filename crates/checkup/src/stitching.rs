@@ -158,7 +158,7 @@ fn without_ompt(module: &ModuleInfo, runtime: Option<Runtime>) -> Problem {
     let (fault, cure) = match runtime {
         Some(Runtime::Gnu) => (
             "was called in a way that omprun cannot follow",
-            "open OpenMP libraries without RTLD_DEEPBIND, or try omprun --runtime libomp",
+            "open OpenMP libraries with dlopen and not dlmopen, or try omprun --runtime libomp",
         ),
         Some(Runtime::Nvidia) => {
             ("has no OMPT", "build the host code with GCC or Clang, or read the flat view, which is still right")

@@ -21,8 +21,9 @@ use omprun_sys::{arch, clock};
 use omprun_unwind::{Code, Object};
 
 use crate::files::cache::Binary;
-use crate::loader::layout::{Layout, MAX_BUILD_ID};
-use crate::loader::{self, Link};
+use crate::loader::layout::{Headers, Layout, MAX_BUILD_ID};
+use crate::loader::namespaces::{self, Found, link_at};
+use crate::loader;
 use crate::signals;
 
 /// A file at an address.
@@ -71,11 +72,8 @@ impl Modules {
     }
 
     fn discover(&self, address: u64, name: &mut Path) -> Option<&'static Placed> {
-        let first = loader::first_link();
-        let links = core::iter::successors(link_at(first), |(_, link)| link_at(link.next)).take(MAX_MODULES);
-        let (link_address, link) = links.filter(|(_, link)| link.bias <= address).max_by_key(|(_, link)| link.bias)?;
-        let is_program = link_address == first;
-        let layout = Layout::read(link.bias, is_program).filter(|layout| layout.range.contains(&address))?;
+        let Found { link_address, link, layout, .. } = namespaces::module_around(address)?;
+        let is_program = link_address == loader::first_link();
         let fingerprint = fingerprint(link_address, &layout.build_id, name)?;
         if let Some(placed) = self.placed.iter().find(|placed| placed.fingerprint == fingerprint) {
             placed.link.store(link_address, Relaxed);
@@ -128,7 +126,7 @@ fn identity<'a>(path: &'a Path, layout: &Layout, room: &'a mut [u8; MAX_BUILD_ID
 /// Copies the program to the cache. Libraries are copied only once they turn up in a sample.
 pub fn keep_program() -> Option<()> {
     crate::settings::get()?.cache?;
-    let layout = Layout::read(link_at(loader::first_link())?.1.bias, true)?;
+    let layout = Layout::read(Headers::of_program(&link_at(loader::first_link())?.1))?;
     let mut path = Path::new();
     make_absolute(&mut path, &layout);
     Binary::of(&identity(&path, &layout, &mut [0; MAX_BUILD_ID])?, layout.build_id_offset())?.keep(u64::MAX);
@@ -191,11 +189,6 @@ impl Code for Finder {
         }
         checked::read(address, into)
     }
-}
-
-fn link_at(address: usize) -> Option<(usize, Link)> {
-    // SAFETY: a link is plain numbers.
-    (address != 0).then(|| unsafe { checked::value(address as u64) }).flatten().map(|link| (address, link))
 }
 
 /// Tells one loaded file from another at the same address. Leaves the file's name in `name`.

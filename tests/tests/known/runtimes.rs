@@ -111,7 +111,7 @@ fn static_libiomp5_is_stitched() {
 }
 
 /// Copies a library with each mention of libgomp's name replaced, as the tools that build Python wheels do.
-fn copy_renaming_libgomp(from: &Path, to: &Path, name: &[u8; 12]) {
+pub fn copy_renaming_libgomp(from: &Path, to: &Path, name: &[u8; 12]) {
     let mut bytes = fs::read(from).unwrap();
     while let Some(start) = bytes.windows(12).position(|window| window == b"libgomp.so.1") {
         bytes[start..start + 12].copy_from_slice(name);

@@ -177,11 +177,18 @@ impl Runtime {
     }
 }
 
+/// The number of the runtime in this library, if it defines the entry point. That has a slot from then on.
+pub fn runtime_for(entry: &EntryPoint, path: &[u8], library: Dynamic) -> Option<u16> {
+    // SAFETY: the library is loaded for as long as it is borrowed.
+    let (runtime, _) = unsafe { Runtime::of(path, library)?.target(entry) }?;
+    (entry.slot.load(Ordering::Relaxed) != 0).then_some(runtime.number)
+}
+
 /// The runtime for this call, which the program must be making now, and the entry point's address in it.
 #[inline(always)]
 pub unsafe fn resolve(entry: &EntryPoint, call: &Call, visit: &mut Visit) -> Option<(&'static Runtime, usize)> {
     let at_startup = runtime(entry.at_startup.load(Ordering::Acquire));
-    // SAFETY: a library that the program started with is never unloaded, and the caller vouches for the call.
+    // SAFETY: that runtime is never unloaded, or else the calling code is linked to it. The caller vouches for the call.
     unsafe { at_startup.and_then(|runtime| runtime.target(entry)).or_else(|| resolve_by_caller(entry, call, visit)) }
 }
 

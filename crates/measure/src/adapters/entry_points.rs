@@ -5,10 +5,12 @@ use core::sync::atomic::{AtomicPtr, AtomicU16, AtomicUsize, Ordering};
 
 use omprun_format::vocabulary::{MutexKind, process_flag};
 use omprun_record::{Hint, traits};
+use omprun_sys::containers::Trie;
 
 use super::ompt::expected;
 use super::{binding, gomp, gomp_target, gomp_task};
 use crate::arch::{Call, Next, diverted, intercepted};
+use crate::loader::dynamic::Dynamic;
 use crate::thread::Visit;
 use crate::{control, process};
 
@@ -77,12 +79,31 @@ impl Meaning {
 pub struct EntryPoint {
     /// Where a call goes: to its handler or, once it is certain that there is nothing to note, to the runtime.
     next: AtomicPtr<()>,
+    handler: unsafe extern "C" fn(),
     pub name: &'static str,
     pub meaning: Meaning,
     /// The place of its address in each runtime's table, from 1; 0 until it has one.
     pub slot: AtomicUsize,
-    /// The runtime that defines it among those that the program started with, if that has been looked for.
+    /// The runtime that defines it among those that the program started with, if that has been looked for. In a copy,
+    /// the runtime that all its callers are linked to.
     pub at_startup: AtomicU16,
+}
+
+impl EntryPoint {
+    pub fn named(name: &[u8]) -> Option<&'static Self> {
+        ALL.iter().copied().flatten().copied().find(|entry| entry.name.as_bytes() == name)
+    }
+
+    /// A copy whose calls all go to the runtime in this library. Only code that is linked to that may call it.
+    pub fn bound_to(&self, path: &[u8], library: Dynamic) -> Option<&'static Self> {
+        static COPIES: Trie<EntryPoint> = Trie::new();
+        let number = binding::runtime_for(self, path, library)?;
+        let slot = self.slot.load(Ordering::Relaxed);
+        COPIES.get_or_add([number.into(), slot as u64], || {
+            let next = AtomicPtr::new(self.handler as *mut ());
+            Some(Self { next, slot: slot.into(), at_startup: number.into(), ..*self })
+        })
+    }
 }
 
 /// Inlined for each meaning, which leaves only that meaning's code. It must be the entry point's, and the call
@@ -171,7 +192,7 @@ unsafe fn leave_hint(meaning: Meaning, call: &Call, visit: &mut Visit) {
 }
 
 macro_rules! entry_points {
-    ($($meaning:expr => $($name:ident)+;)*) => {$(const _: () = {
+    ($($meaning:expr => $($name:ident)+;)*) => {static ALL: &[&[&EntryPoint]] = &[$({
         unsafe extern "C" fn handle(call: &mut Call, entry: &'static EntryPoint) -> Next {
             // SAFETY: only this row's entry points come here.
             unsafe { dispatch($meaning, call, entry) }
@@ -182,21 +203,24 @@ macro_rules! entry_points {
             intercepted!(handle; keeping_vectors: matches!($meaning, Meaning::Fork(_)))
         }
 
-        $(
+        &[$({
+            static ENTRY: EntryPoint = EntryPoint {
+                next: AtomicPtr::new(intercept as *mut ()),
+                handler: intercept,
+                name: stringify!($name),
+                meaning: $meaning,
+                slot: AtomicUsize::new(0),
+                at_startup: AtomicU16::new(0),
+            };
+
             #[unsafe(no_mangle)]
             #[unsafe(naked)]
             pub unsafe extern "C" fn $name() {
-                static ENTRY: EntryPoint = EntryPoint {
-                    next: AtomicPtr::new(intercept as *mut ()),
-                    name: stringify!($name),
-                    meaning: $meaning,
-                    slot: AtomicUsize::new(0),
-                    at_startup: AtomicU16::new(0),
-                };
                 diverted!(ENTRY)
             }
-        )+
-    };)*};
+            &ENTRY
+        }),+]
+    }),*];};
 }
 
 entry_points! {

@@ -1,7 +1,7 @@
 //! From what a runtime or a vendor's library shows, through its tool interface or its entry points, to events.
 
 mod binding;
-mod entry_points;
+pub mod entry_points;
 mod gomp;
 mod gomp_target;
 mod gomp_task;

@@ -4,6 +4,9 @@ use core::ffi::CStr;
 use core::marker::PhantomData;
 
 use libc::Elf64_Sym;
+use omprun_sys::os::checked;
+
+use super::Link;
 
 const DT_NEEDED: u64 = 1;
 const DT_PLTRELSZ: u64 = 2;
@@ -12,6 +15,7 @@ const DT_STRTAB: u64 = 5;
 const DT_SYMTAB: u64 = 6;
 const DT_RELA: u64 = 7;
 const DT_RELASZ: u64 = 8;
+const DT_INIT: u64 = 12;
 const DT_SONAME: u64 = 14;
 const DT_JMPREL: u64 = 23;
 const DT_GNU_HASH: u64 = 0x6fff_fef5;
@@ -27,10 +31,32 @@ pub struct Dynamic<'loaded> {
     loaded: PhantomData<&'loaded ()>,
 }
 
+/// The loader adds the bias to some entries of a dynamic section and not to others. Either way the table is near it.
+fn table_address(entry: u64, bias: u64, section: u64) -> u64 {
+    let biased = entry.wrapping_add(bias);
+    if biased.abs_diff(section) < entry.abs_diff(section) { biased } else { entry }
+}
+
+/// The address of an object's first table, through checked reads.
+pub fn lowest_table(link: &Link) -> Option<u64> {
+    const MOST_ENTRIES: u64 = 1024;
+    // SAFETY: plain numbers.
+    let entry = |position: u64| unsafe { checked::value::<[u64; 2]>(link.dynamic.wrapping_add(position * 16)) };
+    let entries = (0..MOST_ENTRIES).map_while(entry).take_while(|[tag, _]| *tag != 0);
+    let tables = entries.filter(|[tag, _]| [DT_HASH, DT_GNU_HASH, DT_SYMTAB, DT_STRTAB, DT_RELA].contains(tag));
+    tables.filter(|[_, entry]| *entry != 0).map(|[_, entry]| table_address(entry, link.bias, link.dynamic)).min()
+}
+
+/// A symbol that the loader looks up for an object.
 pub struct Import<'object> {
     pub name: &'object [u8],
-    /// What the loader has put in its GOT entry so far.
+    /// Where the loader puts the answer, and what is there so far.
+    pub place: u64,
     pub bound_to: u64,
+    /// The type of the relocation.
+    pub kind: u32,
+    /// The object has a definition of its own, which another may replace.
+    pub is_also_defined: bool,
     symbol: u64,
     importer: &'object Dynamic<'object>,
 }
@@ -67,9 +93,8 @@ impl Dynamic<'_> {
         entries.take_while(|entry| entry[0] != 0).filter(move |entry| entry[0] == tag).map(|entry| entry[1])
     }
 
-    /// The loader adds the bias to some entries and not to others.
     fn table(&self, tag: u64) -> Option<u64> {
-        self.values(tag).next().map(|address| if address < self.bias { address + self.bias } else { address })
+        self.values(tag).next().map(|entry| table_address(entry, self.bias, self.section))
     }
 
     fn string_in(&self, strings: u64, offset: u64) -> &[u8] {
@@ -93,6 +118,11 @@ impl Dynamic<'_> {
         self.values(DT_NEEDED).map(|offset| self.string(offset))
     }
 
+    /// The address of `_init`.
+    pub fn initializer(&self) -> Option<u64> {
+        self.table(DT_INIT)
+    }
+
     /// The address of the symbol's default version.
     pub fn definition(&self, name: &[u8]) -> Option<usize> {
         self.find(name, |symbol| self.version_number(symbol) & HIDDEN_VERSION == 0)
@@ -113,16 +143,26 @@ impl Dynamic<'_> {
 
     /// Whether the loader would take this object's symbol for an import that asks for `version`.
     pub fn provides(&self, name: &[u8], version: Option<&[u8]>) -> bool {
+        self.definition_for(name, version).is_some()
+    }
+
+    /// The address that such an import would get.
+    pub fn definition_for(&self, name: &[u8], version: Option<&[u8]>) -> Option<usize> {
         let fits = |symbol| version.is_none() || self.defined_version(symbol).is_none_or(|it| Some(it) == version);
-        self.find(name, fits).is_some()
+        self.find(name, fits)
     }
 
     fn find(&self, name: &[u8], accept: impl Fn(u64) -> bool) -> Option<usize> {
+        let symbol = self.symbol(self.index_of(name, accept)?)?;
+        Some(self.bias.wrapping_add(symbol.st_value) as usize)
+    }
+
+    fn index_of(&self, name: &[u8], accept: impl Fn(u64) -> bool) -> Option<u64> {
         let (symbols, strings) = (self.table(DT_SYMTAB)?, self.table(DT_STRTAB)?);
         let check = |index: u64| {
             let symbol = self.symbol_in(symbols, index);
             (symbol.st_shndx != 0 && self.string_in(strings, symbol.st_name.into()) == name && accept(index))
-                .then_some(self.bias.wrapping_add(symbol.st_value) as usize)
+                .then_some(index)
         };
         let word = |address| u64::from(self.read::<u32>(address));
         let Some(table) = self.table(DT_GNU_HASH) else { return (1..word(self.table(DT_HASH)? + 4)).find_map(check) };
@@ -160,6 +200,12 @@ impl Dynamic<'_> {
 
     /// The OpenMP routines that the object calls in other objects.
     pub fn openmp_imports(&self) -> impl Iterator<Item = Import<'_>> {
+        let is_openmp = |name: &[u8]| [&b"omp_"[..], b"GOMP_", b"__kmpc_"].iter().any(|it| name.starts_with(it));
+        self.imports(is_openmp).filter(|import| !import.is_also_defined)
+    }
+
+    /// Those whose names pass the test. Each must be a function's.
+    pub fn imports(&self, is_wanted: impl Fn(&[u8]) -> bool) -> impl Iterator<Item = Import<'_>> {
         let relocations = |table, size| {
             let span = self.table(table).zip(self.values(size).next());
             span.into_iter().flat_map(|(start, bytes)| (start..start + bytes).step_by(24))
@@ -170,11 +216,13 @@ impl Dynamic<'_> {
             let [place, info] = self.read::<[u64; 2]>(relocation);
             let index = Some(info >> 32).filter(|&index| index != 0)?;
             let symbol = self.symbol_in(symbols, index);
-            let name = (symbol.st_shndx == 0).then(|| self.string_in(strings, symbol.st_name.into()))?;
-            let is_openmp = [&b"omp_"[..], b"GOMP_", b"__kmpc_"].iter().any(|prefix| name.starts_with(prefix));
-            is_openmp.then(|| Import {
+            let (name, place) = (self.string_in(strings, symbol.st_name.into()), self.bias.wrapping_add(place));
+            is_wanted(name).then(|| Import {
                 name,
-                bound_to: self.read(self.bias.wrapping_add(place)),
+                place,
+                bound_to: self.read(place),
+                kind: info as u32,
+                is_also_defined: symbol.st_shndx != 0,
                 symbol: index,
                 importer: self,
             })

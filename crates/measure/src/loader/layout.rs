@@ -6,7 +6,65 @@ use libc::{Elf64_Ehdr, Elf64_Phdr};
 use omprun_sys::arch::PAGE;
 use omprun_sys::os::{self, checked};
 
+use super::{Link, dynamic};
+
 pub const MAX_BUILD_ID: usize = 64;
+
+/// Where an object's program headers are.
+#[derive(Clone, Copy)]
+pub struct Headers {
+    bias: u64,
+    table: u64,
+    count: u64,
+}
+
+impl Headers {
+    pub fn of_program(link: &Link) -> Self {
+        Self { bias: link.bias, table: os::auxiliary(libc::AT_PHDR), count: os::auxiliary(libc::AT_PHNUM) }
+    }
+
+    /// The loader does not say where a library begins. That is at its bias unless it was linked at another base than 0,
+    /// and then a little before its symbol tables.
+    pub fn of_library(link: &Link) -> Option<Self> {
+        const MOST_PAGES: u64 = 1024;
+        Self::at(link.bias, link).or_else(|| {
+            let page = dynamic::lowest_table(link)? / PAGE as u64;
+            (page.saturating_sub(MOST_PAGES)..=page).rev().find_map(|page| Self::at(page * PAGE as u64, link))
+        })
+    }
+
+    fn at(address: u64, link: &Link) -> Option<Self> {
+        // SAFETY: an ELF header is plain numbers.
+        let header = unsafe { checked::value::<Elf64_Ehdr>(address) }.filter(|it| it.e_ident.starts_with(b"\x7fELF"))?;
+        let found = Self { bias: link.bias, table: address.wrapping_add(header.e_phoff), count: header.e_phnum.into() };
+        let dynamic = found.segments().map_while(|it| it).find(|it| it.p_type == libc::PT_DYNAMIC)?;
+        (link.bias.wrapping_add(dynamic.p_vaddr) == link.dynamic).then_some(found)
+    }
+
+    /// `None` for one that cannot be read.
+    fn segments(self) -> impl DoubleEndedIterator<Item = Option<Elf64_Phdr>> {
+        let address = move |position| self.table.wrapping_add(position * size_of::<Elf64_Phdr>() as u64);
+        // SAFETY: a program header is plain numbers.
+        (0..self.count).map(move |position| unsafe { checked::value(address(position)) })
+    }
+
+    /// What the loader allows at this address once it has relocated the object.
+    pub fn protection_at(self, address: u64) -> Option<i32> {
+        let (page, mut protection) = (|address: u64| address / PAGE as u64, None);
+        for segment in self.segments() {
+            let Elf64_Phdr { p_type, p_flags, p_vaddr, p_memsz, .. } = segment?;
+            let start = self.bias.wrapping_add(p_vaddr);
+            let end = start.checked_add(p_memsz)?;
+            if p_type == libc::PT_GNU_RELRO && (page(start)..page(end)).contains(&page(address)) {
+                return Some(libc::PROT_READ);
+            } else if p_type == libc::PT_LOAD && (start..end).contains(&address) {
+                let rights = [(libc::PF_R, libc::PROT_READ), (libc::PF_W, libc::PROT_WRITE), (libc::PF_X, libc::PROT_EXEC)];
+                protection = Some(rights.iter().filter(|(flag, _)| p_flags & flag != 0).map(|(_, right)| right).sum());
+            }
+        }
+        protection
+    }
+}
 
 /// What the program headers say, in run-time addresses.
 pub struct Layout {
@@ -19,24 +77,12 @@ pub struct Layout {
 }
 
 impl Layout {
-    pub fn read(bias: u64, is_program: bool) -> Option<Self> {
-        let (table, count) = if is_program {
-            (os::auxiliary(libc::AT_PHDR), os::auxiliary(libc::AT_PHNUM))
-        } else {
-            // SAFETY: an ELF header is plain numbers.
-            let header =
-                unsafe { checked::value::<Elf64_Ehdr>(bias) }.filter(|it| it.e_ident.starts_with(b"\x7fELF"))?;
-            (bias.wrapping_add(header.e_phoff), header.e_phnum.into())
-        };
+    pub fn read(headers: Headers) -> Option<Self> {
         let mut layout = Self { range: 0..0, first_mapping: 0..0, eh_frame_hdr: 0, tables: 0..0, build_id: 0..0 };
-        let segment_at = |position: u64| {
-            // SAFETY: a program header is plain numbers.
-            unsafe { checked::value::<Elf64_Phdr>(table.wrapping_add(position * size_of::<Elf64_Phdr>() as u64)) }
-        };
         // The loadable segments come first, so this pass goes backwards to know the others by then.
-        for position in (0..count).rev() {
-            let segment = segment_at(position)?;
-            let start = bias.wrapping_add(segment.p_vaddr);
+        for segment in headers.segments().rev() {
+            let segment = segment?;
+            let start = headers.bias.wrapping_add(segment.p_vaddr);
             let end = start.checked_add(segment.p_memsz)?;
             match segment.p_type {
                 libc::PT_LOAD => {

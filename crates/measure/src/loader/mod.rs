@@ -3,7 +3,10 @@
 
 pub mod dynamic;
 pub mod layout;
+pub mod namespaces;
 pub mod offload;
+pub mod patch;
+pub mod scope;
 pub mod unload;
 
 use core::ffi::{CStr, c_int, c_void};
@@ -38,7 +41,8 @@ fn startup_links_from(first: usize) -> impl Iterator<Item = (usize, Link)> {
     core::iter::successors(read(first), move |(address, link)| if *address == last { None } else { read(link.next) })
 }
 
-fn own_link() -> usize {
+/// The address of our own library's entry.
+pub fn own_link() -> usize {
     const RTLD_DL_LINKMAP: c_int = 2;
     if OWN_LINK.load(Relaxed) == 0 {
         let mut link = core::ptr::null_mut();
@@ -49,6 +53,12 @@ fn own_link() -> usize {
         OWN_LINK.store(link, Relaxed);
     }
     OWN_LINK.load(Relaxed)
+}
+
+/// Our own exports.
+pub fn ours() -> Option<(Link, Dynamic<'static>)> {
+    // SAFETY: our library is never unloaded.
+    startup_links_from(own_link()).next().map(|(_, link)| (link, unsafe { Dynamic::new(link.bias, link.dynamic) }))
 }
 
 /// The address of the program's entry, which heads the list.

@@ -1,4 +1,11 @@
 //! Libraries that the program opens and closes while it runs.
+//!
+//! One that is opened with `RTLD_DEEPBIND` or `dlmopen` does not see our exports, so its imports are led to us afterwards.
+
+mod detours;
+mod namespace;
+mod opening;
+mod rebind;
 
 use core::ffi::{c_int, c_void};
 

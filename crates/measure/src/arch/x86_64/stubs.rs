@@ -173,3 +173,60 @@ pub(crate) use thunks;
 
 /// Machine code that calls its third argument with the first two: `endbr64; push rax; call rdx; pop rcx; ret`.
 pub const CALL_THIRD_ARGUMENT: [u8; 9] = [0xf3, 0x0f, 0x1e, 0xfa, 0x50, 0xff, 0xd2, 0x59, 0xc3];
+
+pub const DETOURS: usize = 4096;
+
+/// Defines `detour(index)`: the address of code that does what [`diverted`] does, with what `$table[index]` points to.
+macro_rules! detours {
+    ($table:path) => {
+        core::arch::global_asm!(
+            ".text",
+            ".globl omprun_detours",
+            ".hidden omprun_detours",
+            ".type omprun_detours, @function",
+            "omprun_detours:",
+            ".cfi_startproc",
+            ".set .Ldetour, 0",
+            ".rept {count}",
+            // mov r11, [rip + table + 8 * index]; jmp [r11]
+            ".byte 0x4c, 0x8b, 0x1d",
+            ".long {table} + 8 * .Ldetour - . - 4",
+            ".byte 0x41, 0xff, 0x23",
+            ".set .Ldetour, .Ldetour + 1",
+            ".endr",
+            ".cfi_endproc",
+            ".size omprun_detours, . - omprun_detours",
+            count = const $crate::arch::DETOURS,
+            table = sym $table,
+        );
+
+        fn detour(index: usize) -> usize {
+            const BYTES: usize = 10;
+            unsafe extern "C" {
+                fn omprun_detours();
+            }
+            omprun_detours as *const () as usize + index * BYTES
+        }
+    };
+}
+pub(crate) use detours;
+
+/// The relocations that fill in a GOT entry: at once, and perhaps only at the first call.
+pub const ADDRESS_RELOCATION: u32 = 6;
+pub const CALL_RELOCATION: u32 = 7;
+
+/// How the C library's start files end every module's `_init`: `call rax; add rsp, 8; ret`.
+pub const END_OF_INIT: [u8; 7] = [0xff, 0xd0, 0x48, 0x83, 0xc4, 0x08, 0xc3];
+
+/// Calls `function` with three arguments, by the code at `place`, which must be [`END_OF_INIT`].
+#[unsafe(naked)]
+pub unsafe extern "C" fn call_from(first: usize, second: usize, third: usize, function: usize, place: usize) -> usize {
+    core::arch::naked_asm!(
+        ".cfi_startproc",
+        "mov rax, rcx",
+        "sub rsp, 8",
+        ".cfi_adjust_cfa_offset 8",
+        "jmp r8",
+        ".cfi_endproc"
+    )
+}
