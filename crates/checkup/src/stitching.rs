@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use omprun_format::read::{ModuleInfo, Profile};
 use omprun_format::runtime::Runtime;
 use omprun_format::vocabulary::process_flag::{
-    GOMP_ACTIVE, OMPT_ACTIVE, OMPT_OFFERED, PROBED, REGION_SEEN, TOOL_DISABLED,
+    GOMP_ACTIVE, OMPT_ACTIVE, OMPT_OFFERED, PROBED, REGION_SEEN, TOOL_DISABLED, TOOL_ENDED,
 };
 use omprun_format::vocabulary::{NodeKind, Role, module_flag};
 
@@ -110,6 +110,13 @@ pub fn tool_disabled() -> Problem {
 
 /// A program that opens no region has nothing to stitch.
 pub(crate) fn unstitched(profile: &Profile, copies: Copies) -> Option<Problem> {
+    if profile.has(TOOL_ENDED) && runtimes_with_loose_threads(profile).next().is_some() {
+        return Some(Problem::new(
+            "tool-ended",
+            format!("the OpenMP runtime reported nothing after a hard pause, {EFFECT}, and later regions look serial"),
+            "pass omp_pause_soft to omp_pause_resource while measuring",
+        ));
+    }
     if profile.is_stitched() {
         // A second runtime can be at work beside the one that was followed.
         let found = runtimes_with_loose_threads(profile).find(|(_, runtime)| *runtime == Some(Runtime::Nvidia));

@@ -97,3 +97,11 @@ fn a_repeated_transfer_is_found_and_its_cure_is_not() {
         assert_eq!(findings(&cured, kind), [] as [Value; 0]);
     }
 }
+
+#[test]
+fn a_hard_pause_beside_the_offload_runtime_is_explained() {
+    let program = offloading(Source::new("known/paused_runtime.c").flags(&["-DOFFLOADS"]));
+    let measurement = program.job().env("OMP_WAIT_POLICY", "passive").profile();
+    assert!(measurement.warnings().contains("omp_pause_soft"), "{}", measurement.warnings());
+    measurement.folded("cpu").assert_time("*;burn", 300.0, Tolerance::STRETCHES);
+}

@@ -140,5 +140,18 @@ fn two_renamed_copies_of_libgomp() {
     assert_tree(&plugin, &measurement.folded("cpu"), &tree);
 }
 
-for_toolchains!(all: the_intended_runtime_runs_each_region_once);
+fn a_runtime_that_starts_again_is_followed(toolchain: Toolchain) {
+    let program = source("paused_runtime.c").build(toolchain);
+    let measurement = profile(&program);
+    assert_eq!(measurement.outcome.stderr, "");
+    if toolchain != Toolchain::GccOnLibomp {
+        measurement.outcome.assert_same_as(&program.job().bare());
+    }
+    let paths = ["before", "between", "after"].map(|part| format!("main;{part};solve;<omp parallel> @solve"));
+    let tasks = paths.clone().map(|region| region + ";<omp task> @task");
+    let tree = Vec::from_iter(paths.iter().map(|it| (&**it, 60)).chain(tasks.iter().map(|it| (&**it, 40))));
+    assert_tree(&program, &measurement.folded("cpu"), &tree);
+}
+
+for_toolchains!(all: the_intended_runtime_runs_each_region_once, a_runtime_that_starts_again_is_followed);
 for_toolchains!(native: tool_disabled);

@@ -8,7 +8,7 @@ use omprun_record::{Hint, traits};
 use omprun_sys::containers::Trie;
 
 use super::ompt::expected;
-use super::{binding, gomp, gomp_target, gomp_task};
+use super::{binding, gomp, gomp_target, gomp_task, ompt_restart};
 use crate::arch::{Call, Next, diverted, intercepted};
 use crate::loader::dynamic::Dynamic;
 use crate::thread::Visit;
@@ -49,12 +49,14 @@ pub enum Meaning {
     Target,
     /// A runtime that has not started yet would answer that there is no tool.
     ControlTool,
+    /// It may end the runtime, and our tool with it.
+    Pause,
 }
 
 impl Meaning {
     /// Whether OMPT says all that we need of such a call.
     fn is_covered_by_ompt(self) -> bool {
-        self.body_position().is_none() && !matches!(self, Self::Target | Self::ControlTool)
+        self.body_position().is_none() && !matches!(self, Self::Target | Self::ControlTool | Self::Pause)
     }
 
     /// The argument that holds an outlined body.
@@ -124,6 +126,9 @@ unsafe fn dispatch(meaning: Meaning, call: &mut Call, entry: &'static EntryPoint
         if !process::is_measuring() {
             return Next::jump(target);
         }
+        if matches!(meaning, Meaning::Pause) {
+            return ompt_restart::pause(call, target);
+        }
         if !runtime.is_followed {
             if meaning.is_covered_by_ompt() && entry.at_startup.load(Ordering::Relaxed) == runtime.number {
                 entry.next.store(core::ptr::with_exposed_provenance_mut(target), Ordering::Relaxed);
@@ -154,6 +159,7 @@ unsafe fn without_runtime(entry: &EntryPoint, call: &mut Call) -> Next {
         Meaning::SetLock(_) | Meaning::NamedCritical | Meaning::SoleLock(_) | Meaning::Barrier | Meaning::TaskWait => {
             call.result = 0
         }
+        Meaning::Pause => call.result = 0,
         Meaning::ControlTool => {}
         _ => crate::loader::undefined(entry.name),
     }
@@ -230,6 +236,7 @@ entry_points! {
     Meaning::Target => __tgt_target_kernel __tgt_target_data_begin_mapper __tgt_target_data_end_mapper
         __tgt_target_data_update_mapper;
     Meaning::ControlTool => omp_control_tool;
+    Meaning::Pause => omp_pause_resource omp_pause_resource_ omp_pause_resource_all omp_pause_resource_all_;
 
     Meaning::Parallel(5) => GOMP_parallel GOMP_parallel_reductions GOMP_parallel_sections;
     Meaning::Parallel(7) => GOMP_parallel_loop_runtime GOMP_parallel_loop_nonmonotonic_runtime

@@ -7,6 +7,7 @@ mod gomp_target;
 mod gomp_task;
 pub mod ompt;
 mod ompt_callbacks;
+mod ompt_restart;
 mod ompt_target;
 pub mod thunks;
 mod vendors;

@@ -6,6 +6,7 @@ use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use omprun_format::vocabulary::{GpuSource, Topic, process_flag};
 use omprun_record::{Boundary, Hint, traits};
+use omprun_sys::containers::List;
 use omprun_sys::words::{Tally, live};
 
 use super::{ompt_callbacks as callbacks, ompt_target as device};
@@ -40,7 +41,7 @@ const LAST_CALLBACK: usize = 37;
 /// The least `ompt_set_result_t` with which a callback comes at all.
 const SOMETIMES: c_int = 3;
 
-type Callback = unsafe extern "C" fn();
+pub(super) type Callback = unsafe extern "C" fn();
 type SetCallback = unsafe extern "C" fn(c_int, Option<Callback>) -> c_int;
 type Lookup = unsafe extern "C" fn(*const c_char) -> Option<SetCallback>;
 
@@ -52,6 +53,14 @@ pub struct Tool {
     data: core::sync::atomic::AtomicU64,
 }
 
+/// A runtime that has taken us as its tool. It may have been unloaded since.
+pub(super) struct Registration {
+    set_callback: SetCallback,
+    /// By event, whether the runtime reports it.
+    comes: [bool; LAST_CALLBACK + 1],
+}
+
+pub(super) static REGISTRATIONS: List<Registration> = List::new();
 static HAS_IMPLICIT_TASKS: AtomicBool = AtomicBool::new(true);
 
 /// What one of a thread's calls into the runtime says of the callback that comes next.
@@ -82,7 +91,9 @@ pub fn has_implicit_tasks() -> bool {
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ompt_start_tool(version: c_uint, runtime: *const c_char) -> Option<&'static Tool> {
-    extern "C" fn finalize(_: *mut u64) {}
+    extern "C" fn finalize(_: *mut u64) {
+        super::ompt_restart::note_end();
+    }
     static TOOL: Tool = Tool { initialize, finalize, data: core::sync::atomic::AtomicU64::new(0) };
     start::ensure_started();
     swap::restore_affinity();
@@ -121,6 +132,31 @@ unsafe extern "C" fn initialize(lookup: Lookup, _device: c_int, _data: *mut u64)
         process.store.journal.add::<live::Callback>(&[event as u64, answer as u64]);
     }
     HAS_IMPLICIT_TASKS.store(comes[IMPLICIT_TASK] && comes[PARALLEL_BEGIN] && comes[PARALLEL_END], Relaxed);
+    let registration = Registration { set_callback, comes };
+    // SAFETY: the runtime is calling us.
+    unsafe { registration.set_callbacks() };
+    REGISTRATIONS.push(registration);
+    process.store.flag(process_flag::OMPT_ACTIVE);
+    1
+}
+
+impl Registration {
+    /// An address in the runtime.
+    pub fn address(&self) -> u64 {
+        self.set_callback as usize as u64
+    }
+
+    /// The runtime must be loaded, and the callback take the event's arguments or ignore them.
+    pub unsafe fn set(&self, event: usize, callback: Option<Callback>) {
+        // SAFETY: the caller vouches for both.
+        unsafe { (self.set_callback)(event as c_int, callback) };
+    }
+
+    /// The runtime must be loaded.
+    pub unsafe fn set_callbacks(&self) {
+        // SAFETY: the caller says that it is loaded, and each callback takes the arguments of its event.
+        let set = |event, callback| unsafe { self.set(event, callback) };
+        let comes = &self.comes;
     let regions = [PARALLEL_BEGIN, PARALLEL_END];
     let teams = [PARALLEL_BEGIN, PARALLEL_END, IMPLICIT_TASK];
     let (tasks, locks) = ([TASK_CREATE, TASK_SCHEDULE], [MUTEX_ACQUIRE, MUTEX_ACQUIRED]);
@@ -162,6 +198,5 @@ unsafe extern "C" fn initialize(lookup: Lookup, _device: c_int, _data: *mut u64)
     for (event, callback) in offload.into_iter().chain(devices).filter(|_| crate::gpu::is_wanted(GpuSource::Ompt)) {
         set(event, Some(callback));
     }
-    process.store.flag(process_flag::OMPT_ACTIVE);
-    1
+    }
 }

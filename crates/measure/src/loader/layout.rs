@@ -48,6 +48,13 @@ impl Headers {
         (0..self.count).map(move |position| unsafe { checked::value(address(position)) })
     }
 
+    /// The segments of data. The loader may have made a part of them read-only.
+    pub fn writable(self) -> impl Iterator<Item = Range<u64>> {
+        let is_data = |it: &Elf64_Phdr| it.p_type == libc::PT_LOAD && it.p_flags & libc::PF_W != 0;
+        let range = move |it: Elf64_Phdr| self.bias.wrapping_add(it.p_vaddr)..self.bias.wrapping_add(it.p_vaddr + it.p_memsz);
+        self.segments().flatten().filter(is_data).map(range)
+    }
+
     /// What the loader allows at this address once it has relocated the object.
     pub fn protection_at(self, address: u64) -> Option<i32> {
         let (page, mut protection) = (|address: u64| address / PAGE as u64, None);
