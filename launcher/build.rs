@@ -24,6 +24,9 @@ const COMPILER_OPTIONS: [&str; 5] = [
 /// Meant for the outer build: a lint driver, coverage or sanitizers must not end up inside users' programs.
 const OUTER_SETTINGS: [&str; 4] = ["RUSTC_WORKSPACE_WRAPPER", "CLIPPY_ARGS", "RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS"];
 
+/// Seeing this symbol ends a ROCm program that lacks the SDK, so the library makes it global itself where it is safe.
+const OFFERED_LATER: &[u8] = b"rocprofiler_configure\0";
+
 fn main() {
     let out = PathBuf::from(variable("OUT_DIR"));
     println!("cargo::rerun-if-changed=build.rs");
@@ -50,7 +53,27 @@ fn build_library(target_folder: &Path) -> Vec<u8> {
         cargo.env_remove(name);
     }
     assert!(cargo.status().expect("cannot run cargo").success(), "the measurement library did not build");
-    fs::read(target_folder.join(target).join("preload/libomprun_measure.so")).expect("cargo left no library")
+    let path = target_folder.join(target).join("preload/libomprun_measure.so");
+    let mut library = fs::read(path).expect("cargo left no library");
+    make_local(&mut library, OFFERED_LATER);
+    library
+}
+
+/// Leaves a dynamic symbol in the table and its hash chain, which no linker does for a local one.
+fn make_local(library: &mut [u8], name: &[u8]) {
+    const DYNAMIC_SYMBOLS: usize = 11;
+    const SECTION_BYTES: usize = 64;
+    const SYMBOL_BYTES: usize = 24;
+    const LOCAL_FUNCTION: u8 = 0x02;
+    let number = |at: usize, bytes| library[at..at + bytes].iter().rfold(0, |sum, &byte| sum << 8 | usize::from(byte));
+    // The offsets are those of e_shoff and e_shnum; sh_type, sh_offset, sh_size and sh_link; st_name and st_info.
+    let section = |index| number(0x28, 8) + index * SECTION_BYTES;
+    let table = (0..number(0x3c, 2)).map(section).find(|at| number(at + 4, 4) == DYNAMIC_SYMBOLS).expect("a .dynsym");
+    let (start, bytes) = (number(table + 24, 8), number(table + 32, 8));
+    let names = number(section(number(table + 40, 4)) + 24, 8);
+    let is_it = |&symbol: &usize| library[names + number(symbol, 4)..].starts_with(name);
+    let symbol = (start..start + bytes).step_by(SYMBOL_BYTES).find(is_it).expect("the library exports the symbol");
+    library[symbol + 4] = LOCAL_FUNCTION;
 }
 
 fn variable(name: &str) -> String {

@@ -5,6 +5,7 @@ mod doubles;
 mod hardware_check;
 mod headers;
 mod offload;
+mod rocm_register;
 mod vendors;
 
 use std::process::Command;

@@ -10,4 +10,4 @@ mod ompt_callbacks;
 mod ompt_restart;
 mod ompt_target;
 pub mod thunks;
-mod vendors;
+pub mod vendors;

@@ -133,6 +133,11 @@ impl Dynamic<'_> {
         self.find(name, |symbol| self.symbol(symbol).is_some_and(|it| it.st_info >> 4 == STB_GLOBAL)).is_some()
     }
 
+    /// Where the symbol's entry is in the table.
+    pub fn symbol_address(&self, name: &[u8]) -> Option<u64> {
+        Some(self.table(DT_SYMTAB)? + self.index_of(name, |_| true)? * size_of::<Elf64_Sym>() as u64)
+    }
+
     fn symbol(&self, index: u64) -> Option<Elf64_Sym> {
         self.table(DT_SYMTAB).map(|symbols| self.symbol_in(symbols, index))
     }

@@ -1,13 +1,14 @@
-//! `dlopen`.
+//! `dlopen`, and the arrival of libraries.
 //!
 //! It searches the paths of whoever calls it, so we only note the call and jump on. The moment between relocation and
 //! the first constructor comes from `__gmon_start__`, which every module's `_init` calls if anyone defines it.
 
 use core::cell::Cell;
 use core::ffi::c_int;
-use core::sync::atomic::AtomicUsize;
+use core::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use super::rebind::rebind;
+use crate::adapters::vendors::rocprofiler;
 use crate::arch::{Call, Next, intercepted, per_thread};
 use crate::loader::scope::{self, Library, Scope};
 use crate::{loader, process};
@@ -53,11 +54,21 @@ pub unsafe extern "C" fn dlopen() {
 #[unsafe(naked)]
 pub unsafe extern "C" fn __gmon_start__() {
     unsafe extern "C" fn handle(call: &mut Call) -> Next {
+        static HAS_SEEN_STARTUP: AtomicBool = AtomicBool::new(false);
         let Opening { is_under_way, deep_after } = opening().take();
-        if is_under_way && deep_after != 0 && !is_from_startup(call.return_address()) {
-            // SAFETY: our library is never unloaded. The loader is initialising a library, so it has relocated all that
-            // it lists, and keeps other threads from loading more.
-            unsafe { scope::with_library(loader::own_link(), |ours| rebind_latest(ours.last_in_namespace(), deep_after)) };
+        if !process::is_measuring() || HAS_SEEN_STARTUP.swap(true, Relaxed) && !is_under_way {
+            return Next::RETURN;
+        }
+        let is_deep = deep_after != 0 && !is_from_startup(call.return_address());
+        // SAFETY: our library is never unloaded, and one thread at a time is let in. While the loader initialises an
+        // opened library, it has relocated all that it lists, and keeps other threads from loading more.
+        unsafe {
+            scope::with_library(loader::own_link(), |ours| {
+                rocprofiler::offer_tool();
+                if is_deep {
+                    rebind_latest(ours.last_in_namespace(), deep_after);
+                }
+            });
         }
         Next::RETURN
     }

@@ -1,7 +1,7 @@
 //! The vendors' tool interfaces. Each is bound at run time, when the vendor's own library calls our entry point.
 
 mod cupti;
-mod rocprofiler;
+pub mod rocprofiler;
 
 use omprun_sys::containers::Shared;
 

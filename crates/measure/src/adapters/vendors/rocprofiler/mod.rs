@@ -2,6 +2,7 @@
 //! launch itself, so no table is needed.
 
 mod abi;
+mod offer;
 mod records;
 
 use core::ffi::c_int;
@@ -17,6 +18,7 @@ use crate::gpu::{self, LaunchId};
 use crate::loader::find_loaded;
 use crate::thread::Visit;
 use abi::Functions;
+pub use offer::offer_tool;
 
 const BUFFER_BYTES: usize = 1 << 20;
 
@@ -30,7 +32,8 @@ static OWNER: Owner = Owner::none();
 static SESSION: Shared<Session> = Shared::none();
 static VERSION: AtomicU32 = AtomicU32::new(0);
 
-/// ROCm's runtimes look for this name as they start. The client's id, whose layout varies, is left alone.
+/// ROCm's runtimes look for this name as they start, and find it once it is offered. The client's id, whose layout
+/// varies, is left alone.
 #[unsafe(no_mangle)]
 pub extern "C" fn rocprofiler_configure(version: u32, _text: usize, _priority: u32, _client: usize) -> *mut abi::Tool {
     if !gpu::is_wanted(GpuSource::Rocprofiler) || !OWNER.claim() {
