@@ -7,6 +7,8 @@ use std::env;
 
 use omprun_format::rank;
 
+use crate::launchers::Starter;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Job {
     pub rank: u32,
@@ -14,6 +16,8 @@ pub struct Job {
     pub launcher: &'static str,
     /// Empty for a launcher that names its jobs in no way that we know.
     pub identity: Vec<String>,
+    /// For [`omprun_format::settings::KNOWN_RANKS`].
+    pub known_ranks: String,
 }
 
 struct Launcher {
@@ -41,19 +45,29 @@ const BATCH_JOB: [&str; 4] = ["SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "JOB_ID"
 
 impl Job {
     pub fn current() -> Option<Self> {
-        Self::described_by(|name| env::var(name).ok(), HydraProxy::above_this_process)
+        let variable = |name: &str| env::var(name).ok();
+        rank::from_environment(variable)?;
+        Self::described_by(variable, Starter::above_this_process())
     }
 
-    fn described_by(variable: impl Fn(&str) -> Option<String>, proxy: impl Fn() -> Option<HydraProxy>) -> Option<Self> {
-        let rank = rank::from_environment(&variable)?;
+    fn described_by(any_variable: impl Fn(&str) -> Option<String>, starter: Option<Starter>) -> Option<Self> {
+        let is_outer = |name: &str, value: &str| {
+            let names_a_launcher = rank::VARIABLES.contains(&name) || LAUNCHERS.iter().any(|it| it.identity[0] == name);
+            names_a_launcher && starter.as_ref().is_some_and(|starter| starter.only_passed_on(name, value))
+        };
+        let variable = |name: &str| any_variable(name).filter(|value| !is_outer(name, value));
+        let (source, rank, _) = rank::innermost_first(&variable, "").next()?;
+        let mut ranks = Vec::from_iter(rank::innermost_first(&any_variable, ""));
+        ranks.sort_by_key(|(name, ..)| variable(name).is_none());
+        let known_ranks = ranks.iter().map(|(name, rank, _)| format!("{name}={rank},")).collect();
         let is_set = |name: &str| variable(name).is_some();
-        let source = rank::VARIABLES.into_iter().find(|name| is_set(name))?;
         let values = |names: &[&str]| names.iter().filter_map(|name| variable(name)).collect::<Vec<_>>();
-        let size = rank::job_size(&variable);
+        let size = rank::job_size(source, variable);
+        let proxy = starter.as_ref().and_then(|starter| starter.hydra.clone());
 
         let (launcher, identity) = if source == "OMPI_COMM_WORLD_RANK" {
             ("Open MPI", values(&OPEN_MPI))
-        } else if let Some(proxy) = (is_set("PMI_RANK") || is_set("PMI_ID")).then(proxy).flatten() {
+        } else if let Some(proxy) = proxy.filter(|_| ["PMI_RANK", "PMI_ID"].contains(&source)) {
             // Ports come round again. The proxy's start tells such jobs apart, but only ranks on one host share it.
             let on_one_host = is_set("PMI_SIZE") && variable("PMI_SIZE") == variable("MPI_LOCALNRANKS");
             let start = on_one_host.then_some(proxy.start);
@@ -68,7 +82,7 @@ impl Job {
         } else {
             ("an unknown launcher", values(&BATCH_JOB))
         };
-        Some(Self { rank, size, launcher, identity })
+        Some(Self { rank, size, launcher, identity, known_ranks })
     }
 
     /// Whether other processes have to arrive at the same folder.
@@ -77,45 +91,22 @@ impl Job {
     }
 }
 
-/// MPICH's launcher puts no name of the job in the environment, but tells its proxy on each host where to find it.
-struct HydraProxy {
-    control_port: String,
-    start: String,
-}
-
-impl HydraProxy {
-    /// Wrapper scripts can stand between the proxy and us.
-    fn above_this_process() -> Option<Self> {
-        // Fields of /proc/PID/stat, counted from the one after the command's name.
-        const PARENT: usize = 1;
-        const START_TIME: usize = 19;
-        let mut pid = std::os::unix::process::parent_id().to_string();
-        loop {
-            let stat = omprun_io::read_text(format!("/proc/{pid}/stat")).ok()?;
-            let fields: Vec<_> = stat.rsplit_once(')')?.1.split_whitespace().collect();
-            let command = omprun_io::read_text(format!("/proc/{pid}/cmdline")).ok()?;
-            let mut words = command.split('\0');
-            if words.next()?.ends_with("pmi_proxy") {
-                let control_port = words.skip_while(|word| *word != "--control-port").nth(1)?.to_owned();
-                return Some(Self { control_port, start: format!("{pid}@{}", fields.get(START_TIME)?) });
-            }
-            pid = fields.get(PARENT)?.to_string();
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::launchers::HydraProxy;
 
-    /// `proxy` is `PORT START`, or empty.
-    fn job(environment: &str, proxy: &str) -> Option<Job> {
+    fn started(environment: &str, starter: Option<Starter>) -> Option<Job> {
         let variable = |name: &str| {
             environment.split(' ').find_map(|entry| entry.strip_prefix(name)?.strip_prefix('=')).map(str::to_owned)
         };
-        Job::described_by(variable, || {
-            proxy.split_once(' ').map(|(port, start)| HydraProxy { control_port: port.into(), start: start.into() })
-        })
+        Job::described_by(variable, starter)
+    }
+
+    /// `proxy` is `PORT START`, or empty.
+    fn job(environment: &str, proxy: &str) -> Option<Job> {
+        let proxy = proxy.split_once(' ').map(|(port, start)| HydraProxy { control_port: port.into(), start: start.into() });
+        started(environment, proxy.and_then(|proxy| Starter::named("hydra_pmi_proxy", environment, Some(proxy))))
     }
 
     fn identity(environment: &str, proxy: &str) -> Vec<String> {
@@ -161,6 +152,26 @@ mod tests {
         let size =
             |more| job(&format!("SLURM_PROCID=0 SLURM_STEP_ID=0 SLURM_STEP_NUM_TASKS=4 {more}"), "").unwrap().size;
         assert_eq!(["PMIX_RANK=0 PMIX_NAMESPACE=slurm.pmix.7.0", "SLURM_PTY_PORT=4000"].map(size), [Some(4), Some(1)]);
+    }
+
+    #[test]
+    fn the_nearest_launcher_decides_whatever_it_inherits() {
+        for (starter, environment, launcher) in [
+            ("flux-shell", "PMIX_RANK=0 PMIX_NAMESPACE=a FLUX_TASK_RANK=2 FLUX_JOB_ID=f PALS_APID=p", "Flux"),
+            ("palsd", "OMPI_COMM_WORLD_RANK=0 PALS_RANKID=2 PALS_APID=p", "PALS"),
+            ("slurmstepd", "FLUX_TASK_RANK=0 FLUX_JOB_ID=f SLURM_PROCID=2 SLURM_STEP_ID=1", "Slurm"),
+            ("slurmstepd", "OMPI_COMM_WORLD_RANK=0 SLURM_PROCID=2 PMIX_RANK=2 PMIX_NAMESPACE=a", "PMIx"),
+        ] {
+            let job = started(environment, Starter::named(starter, environment, None)).unwrap();
+            assert_eq!((job.rank, job.launcher), (2, launcher), "{environment}");
+        }
+    }
+
+    #[test]
+    fn a_launcher_inside_the_nearest_known_one_decides() {
+        let outer = "FLUX_TASK_RANK=0 FLUX_JOB_ID=f";
+        let job = started(&format!("{outer} PMIX_RANK=2 PMIX_NAMESPACE=a"), Starter::named("flux-shell", outer, None));
+        assert_eq!(job.map(|job| (job.rank, job.launcher)), Some((2, "PMIx")));
     }
 
     #[test]

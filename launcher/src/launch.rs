@@ -39,12 +39,13 @@ pub fn launch(options: &Options, signals: &Inherited) -> Result<Infallible> {
     let setup = Setup::new(options, &events, libomp.as_ref(), cache.as_ref())?;
     let folder = Folder::claim(options.output.as_deref(), &options.command[0], job.as_ref(), options.ranks.as_ref())?;
     let first_rank = options.ranks.as_ref().map_or(0, Ranks::lowest);
-    let is_first_rank = job.is_none_or(|job| job.rank == first_rank);
+    let is_first_rank = job.as_ref().is_none_or(|job| job.rank == first_rank);
     cache.iter().for_each(|cache| cache::keep(cache, &program, is_first_rank));
 
     // SAFETY: omprun has one thread.
     unsafe {
         env::remove_var(settings::RANK);
+        env::set_var(settings::KNOWN_RANKS, job.map(|job| job.known_ranks).unwrap_or_default());
         for (name, value) in setup.variables(&program, &folder.absolute, folder.run) {
             env::set_var(name, value);
         }

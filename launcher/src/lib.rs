@@ -11,6 +11,7 @@ mod folder;
 mod gpu;
 mod job;
 mod launch;
+mod launchers;
 mod libomp;
 mod library;
 mod options;

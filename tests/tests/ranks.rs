@@ -100,6 +100,34 @@ fn only_chosen_ranks_are_measured_and_all_run() {
     assert_one_run(folder.path(), &[1, 3]);
 }
 
+const IN_A_SLURM_STEP: &str =
+    "PMIX_RANK=0 PMIX_NAMESPACE=slurm.pmix.77.0 SLURM_PROCID=0 SLURM_JOB_ID=77 SLURM_STEP_ID=0 SLURM_STEP_NUM_TASKS=1";
+
+#[test]
+fn the_innermost_launcher_gives_the_rank() {
+    for outer in [IN_A_SLURM_STEP, "OMPI_COMM_WORLD_RANK=1 OMPI_COMM_WORLD_SIZE=2"] {
+        let here = scratch();
+        // The rank must also outlast an `exec`.
+        let job = mpich().args(&["sh", "-c", r#""$@" && true"#, "sh"]).arg(omprun()).args(&["--", "sh", "-c", "exec true"]);
+        succeeds(within(&here, with_variables(job, outer)));
+        let [folder] = &entries(here.path())[..] else { panic!("{:?}", entries(here.path())) };
+        let profiles = profiles_in(folder);
+        let ranks = BTreeSet::from_iter(profiles.iter().map(|it| (it.rank().unwrap(), it.process.job_size)));
+        assert_eq!(Vec::from_iter(ranks), [(0, 4), (1, 4), (2, 4), (3, 4)]);
+    }
+}
+
+#[test]
+fn a_launcher_below_omprun_gives_the_rank_too() {
+    let folder = scratch();
+    let job = omprun_with(&["-o", text(folder.path()), "--", "mpirun.mpich", "-launcher", "fork", "-hosts", "127.0.0.1"]);
+    succeeds(with_variables(job.args(&["-iface", "lo", "-n", "4"]).arg(team(Toolchain::Gcc).path), IN_A_SLURM_STEP));
+    let profiles = profiles_in(folder.path());
+    let with_regions = profiles.iter().filter(|it| !it.regions.is_empty());
+    let ranks = BTreeSet::from_iter(with_regions.map(|it| (it.rank().unwrap(), it.process.job_size)));
+    assert_eq!(Vec::from_iter(ranks), [(0, 4), (1, 4), (2, 4), (3, 4)]);
+}
+
 fn with_variables(job: Job, variables: &str) -> Job {
     variables
         .split(' ')

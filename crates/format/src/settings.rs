@@ -18,6 +18,8 @@ pub const LAUNCH_TIME: &str = "OMPRUN_LAUNCH_TIME";
 pub const PID: &str = "OMPRUN_PID";
 /// The rank, for a descendant whose own environment no longer says it.
 pub const RANK: &str = "OMPRUN_RANK";
+/// The launchers' rank variables so far, as [`crate::rank::innermost_first`] takes them.
+pub const KNOWN_RANKS: &str = "OMPRUN_KNOWN_RANKS";
 /// The entries that `omprun` put at the front of `LD_PRELOAD`, joined by colons: its library, then libomp under
 /// `--runtime libomp`. `LD_PRELOAD` is this alone, or this, a colon and the user's value.
 pub const PRELOAD: &str = "OMPRUN_PRELOAD";
@@ -31,7 +33,7 @@ pub const KEEP: &str = "OMPRUN_KEEP";
 /// Set only for the program that `omprun` itself starts, and not passed on.
 pub const FIRST: &str = "OMPRUN_FIRST";
 
-pub const ALL: [&str; 12] = [FOLDER, EVENTS, RUN, LAUNCH, LAUNCH_TIME, PID, RANK, PRELOAD, OPTIONS, RANKS, KEEP, FIRST];
+pub const ALL: [&str; 13] = [FOLDER, EVENTS, RUN, LAUNCH, LAUNCH_TIME, PID, RANK, KNOWN_RANKS, PRELOAD, OPTIONS, RANKS, KEEP, FIRST];
 
 pub mod option {
     pub const START_PAUSED: &str = "start-paused";

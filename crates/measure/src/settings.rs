@@ -76,6 +76,10 @@ pub unsafe fn take(environment: *mut *const c_char) -> Option<&'static Settings>
     let mut given = text(names::EVENTS)?.split(',').map_while(|event| Sampled::parse(event).ok());
     let events: [_; MAX_EVENTS] = core::array::from_fn(|_| given.next());
     let first = |test: fn(&Sampled) -> bool| events.iter().position(|event| event.as_ref().is_some_and(test));
+    let ranks = || rank::innermost_first(&text, text(names::KNOWN_RANKS).unwrap_or(""));
+    let (innermost, parents_rank) = (ranks().next(), text(names::RANK).and_then(|rank| rank.parse().ok()));
+    let own_rank = innermost.filter(|&(_, _, is_new)| is_new || parents_rank.is_none()).map(|(_, rank, _)| rank);
+    let rank = own_rank.or(parents_rank);
     let settings = keep(Settings {
         folder: keep_bytes(&[bytes(names::FOLDER)?])?,
         main_clock: first(|it| it.event.is_clock() && it.event.source != Source::WallTimer)
@@ -85,11 +89,11 @@ pub unsafe fn take(environment: *mut *const c_char) -> Option<&'static Settings>
         launch: id(names::LAUNCH)?,
         launch_unix_ns: id(names::LAUNCH_TIME)?,
         launched_pid: text(names::PID)?.parse().ok()?,
-        rank: rank::from_environment(text).or_else(|| text(names::RANK)?.parse().ok()),
-        job_size: rank::job_size(text),
+        rank,
+        job_size: innermost.filter(|it| Some(it.1) == rank).and_then(|(source, ..)| rank::job_size(source, text)),
         measured_ranks: keep_bytes(&[bytes(names::RANKS).unwrap_or_default()])?,
         is_first: bytes(names::FIRST).is_some(),
-        is_in_inner_job: rank::from_environment(text).is_some() && bytes(names::RANK).is_none(),
+        is_in_inner_job: own_rank.is_some(),
         cache: bytes(names::KEEP).and_then(cache),
         is_probe: has(option::PROBE),
         start_paused: has(option::START_PAUSED),
@@ -111,6 +115,9 @@ pub unsafe fn take(environment: *mut *const c_char) -> Option<&'static Settings>
     })?;
     if let Some(rank) = settings.rank {
         settings.variables.push(keep_bytes(&[Text::<32>::format(format_args!("{}={rank}", names::RANK)).bytes()])?)?;
+        let mut known = Text::<256>::format(format_args!("{}=", names::KNOWN_RANKS));
+        ranks().for_each(|(name, rank, _)| known.append(format_args!("{name}={rank},")));
+        settings.variables.push(keep_bytes(&[known.bytes()])?)?;
     }
 
     let mut kept = 0;
@@ -118,7 +125,7 @@ pub unsafe fn take(environment: *mut *const c_char) -> Option<&'static Settings>
         let mut replacement = Some(entry);
         if let Some(name) = names::ALL.iter().find(|name| value_of(entry, name).is_some()) {
             replacement = None;
-            if ![names::RANK, names::FIRST].contains(name) {
+            if ![names::RANK, names::KNOWN_RANKS, names::FIRST].contains(name) {
                 settings.variables.push(keep_bytes(&[entry])?)?;
             }
         } else if let Some(rest) = value_of(entry, "LD_PRELOAD").and_then(|it| it.strip_prefix(settings.preload)) {
