@@ -6,7 +6,9 @@
 use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use omprun_format::vocabulary::GpuSource;
+use omprun_sys::containers::Shared;
 use omprun_sys::os::Lossy;
+use omprun_sys::os::memory::{keep, keep_bytes};
 use omprun_sys::os::file::{self, Path};
 
 use crate::loader::layout::Headers;
@@ -16,12 +18,20 @@ use crate::{gpu, settings, start};
 const REGISTER: &[u8] = b"librocprofiler-register";
 const SDK: &[u8] = b"librocprofiler-sdk.so";
 
+/// As it was at the start, which is when the loader reads it.
+static SEARCH_PATH: Shared<&[u8]> = Shared::none();
+
 /// For when libraries have been loaded, before their constructors run. No two threads may be here at once.
 pub unsafe fn offer_tool() {
     static IS_OFFERED: AtomicBool = AtomicBool::new(false);
     static HAS_WARNED: AtomicBool = AtomicBool::new(false);
     if IS_OFFERED.load(Relaxed) || !gpu::is_wanted(GpuSource::Rocprofiler) {
         return;
+    }
+    if SEARCH_PATH.get().is_none() {
+        // SAFETY: reads the environment as `getenv` does.
+        let path = unsafe { settings::strings(start::environment()) }.find_map(|it| settings::value_of(it, "LD_LIBRARY_PATH"));
+        SEARCH_PATH.set(keep_bytes(&[path.unwrap_or_default()]).and_then(keep).map(|path| &*path));
     }
     let is_rocms = |module: &Loaded| module.name.windows(14).any(|part| part == b"librocprofiler");
     let any = |test: &dyn Fn(&Loaded) -> bool| find_loaded(|it| (is_rocms(it) && test(it)).then_some(())).is_some();
@@ -49,9 +59,8 @@ pub unsafe fn offer_tool() {
 /// package may not have.
 fn can_load_sdk(register: &Loaded) -> bool {
     let has_its_name = register.dynamic.soname().is_some_and(|name| name[REGISTER.len()..].starts_with(b".so."));
-    // SAFETY: reads the environment as `getenv` does.
-    let path = unsafe { settings::strings(start::environment()) }.find_map(|it| settings::value_of(it, "LD_LIBRARY_PATH"));
-    let listed = path.unwrap_or_default().split(|&byte| byte == b':').filter(|folder| folder.starts_with(b"/"));
+    let path = SEARCH_PATH.get().copied().unwrap_or_default();
+    let listed = path.split(|&byte| byte == b':').filter(|folder| folder.starts_with(b"/"));
     let has_sdk = |folder: &[u8]| {
         let mut path = Path::from_bytes(folder);
         [b"/", SDK].iter().for_each(|part| path.push(part));
