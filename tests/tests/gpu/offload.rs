@@ -1,6 +1,6 @@
 //! OMPT's target callbacks, from LLVM's real offload runtime.
 
-use omprun_tests::{Job, Measurement, Source, ompanalyze};
+use omprun_tests::{Job, Measurement, Source, Tolerance, ompanalyze};
 use serde_json::{Value, json};
 
 use crate::{assert_exactly, offloading};

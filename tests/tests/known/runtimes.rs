@@ -140,6 +140,13 @@ fn two_renamed_copies_of_libgomp() {
     assert_tree(&plugin, &measurement.folded("cpu"), &tree);
 }
 
+#[test]
+fn a_loop_of_no_stated_kind_is_counted_without_a_warning_from_the_runtime() {
+    let measurement = profile(&source("plain_location.c").build(Toolchain::Clang));
+    assert_eq!((&*measurement.outcome.stdout, &*measurement.outcome.stderr), ("30\n", ""));
+    assert_eq!(measurement.profiles()[0].loops.iter().map(|it| it.count).sum::<u64>(), 6);
+}
+
 fn a_runtime_that_starts_again_is_followed(toolchain: Toolchain) {
     let program = source("paused_runtime.c").build(toolchain);
     let measurement = profile(&program);

@@ -8,8 +8,8 @@ use omprun_record::{Hint, traits};
 use omprun_sys::containers::Trie;
 
 use super::ompt::expected;
-use super::{binding, gomp, gomp_target, gomp_task, ompt_restart};
-use crate::arch::{Call, Next, diverted, intercepted};
+use super::{binding, gomp, gomp_target, gomp_task, ompt_restart, static_loops};
+use crate::arch::{Call, Next, diverted, diverted_by_flags, intercepted};
 use crate::loader::dynamic::Dynamic;
 use crate::thread::Visit;
 use crate::{control, process};
@@ -45,6 +45,8 @@ pub enum Meaning {
     TaskAlloc(u8),
     /// For `target nowait`. The first such call starts the runtime's helper threads.
     TargetTaskAlloc(u8),
+    /// The first argument is the loop's location.
+    StaticLoop,
     /// The offload runtime's start of a target construct.
     Target,
     /// A runtime that has not started yet would answer that there is no tool.
@@ -82,6 +84,8 @@ pub struct EntryPoint {
     /// Where a call goes: to its handler or, once it is certain that there is nothing to note, to the runtime.
     next: AtomicPtr<()>,
     handler: unsafe extern "C" fn(),
+    /// For [`sort_static_loop`]: the entry point in the runtime.
+    direct: AtomicPtr<()>,
     pub name: &'static str,
     pub meaning: Meaning,
     /// The place of its address in each runtime's table, from 1; 0 until it has one.
@@ -103,9 +107,26 @@ impl EntryPoint {
         let slot = self.slot.load(Ordering::Relaxed);
         COPIES.get_or_add([number.into(), slot as u64], || {
             let next = AtomicPtr::new(self.handler as *mut ());
-            Some(Self { next, slot: slot.into(), at_startup: number.into(), ..*self })
+            Some(Self { next, direct: AtomicPtr::default(), slot: slot.into(), at_startup: number.into(), ..*self })
         })
     }
+
+    #[inline(always)]
+    fn go_straight_to(&self, meaning: Meaning, target: usize) {
+        let target = core::ptr::with_exposed_provenance_mut(target);
+        if matches!(meaning, Meaning::StaticLoop) {
+            self.direct.store(target, Ordering::Relaxed);
+            self.next.store(sort_static_loop as *mut (), Ordering::Release);
+        } else {
+            self.next.store(target, Ordering::Relaxed);
+        }
+    }
+}
+
+/// Only a loop that does not say what it is goes to the handler.
+#[unsafe(naked)]
+unsafe extern "C" fn sort_static_loop() {
+    diverted_by_flags!(static_loops::ANY_KIND)
 }
 
 /// Inlined for each meaning, which leaves only that meaning's code. It must be the entry point's, and the call
@@ -131,7 +152,10 @@ unsafe fn dispatch(meaning: Meaning, call: &mut Call, entry: &'static EntryPoint
         }
         if !runtime.is_followed {
             if meaning.is_covered_by_ompt() && entry.at_startup.load(Ordering::Relaxed) == runtime.number {
-                entry.next.store(core::ptr::with_exposed_provenance_mut(target), Ordering::Relaxed);
+                entry.go_straight_to(meaning, target);
+            }
+            if matches!(meaning, Meaning::StaticLoop) {
+                static_loops::state_the_kind(call);
             }
             leave_hint(meaning, call, visit);
             return Next::jump(target);
@@ -213,6 +237,7 @@ macro_rules! entry_points {
             static ENTRY: EntryPoint = EntryPoint {
                 next: AtomicPtr::new(intercept as *mut ()),
                 handler: intercept,
+                direct: AtomicPtr::new(core::ptr::null_mut()),
                 name: stringify!($name),
                 meaning: $meaning,
                 slot: AtomicUsize::new(0),
@@ -233,6 +258,8 @@ entry_points! {
     Meaning::Fork(2) => __kmpc_fork_call __kmpc_fork_teams;
     Meaning::TaskAlloc(5) => __kmpc_omp_task_alloc;
     Meaning::TargetTaskAlloc(5) => __kmpc_omp_target_task_alloc;
+    Meaning::StaticLoop => __kmpc_for_static_init_4 __kmpc_for_static_init_4u __kmpc_for_static_init_8
+        __kmpc_for_static_init_8u;
     Meaning::Target => __tgt_target_kernel __tgt_target_data_begin_mapper __tgt_target_data_end_mapper
         __tgt_target_data_update_mapper;
     Meaning::ControlTool => omp_control_tool;

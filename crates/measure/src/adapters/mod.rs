@@ -9,5 +9,6 @@ pub mod ompt;
 mod ompt_callbacks;
 mod ompt_restart;
 mod ompt_target;
+mod static_loops;
 pub mod thunks;
 pub mod vendors;

@@ -132,6 +132,25 @@ macro_rules! diverted {
 }
 pub(crate) use diverted;
 
+/// The body of a naked function that comes after [`diverted`]. It jumps to the address in the static's third word if the
+/// first argument is null or has any of these bits in its second 32, and otherwise to that in the second word.
+macro_rules! diverted_by_flags {
+    ($bits:expr) => {
+        core::arch::naked_asm!(
+            ".cfi_startproc",
+            "test rdi, rdi",
+            "jz 2f",
+            "test dword ptr [rdi + 4], {}",
+            "jz 3f",
+            "2: jmp [r11 + 16]",
+            "3: jmp [r11 + 8]",
+            ".cfi_endproc",
+            const $bits,
+        )
+    };
+}
+pub(crate) use diverted_by_flags;
+
 pub const THUNKS: usize = 16384;
 pub const THUNK_BYTES: usize = 10;
 
