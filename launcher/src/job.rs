@@ -105,7 +105,8 @@ mod tests {
 
     /// `proxy` is `PORT START`, or empty.
     fn job(environment: &str, proxy: &str) -> Option<Job> {
-        let proxy = proxy.split_once(' ').map(|(port, start)| HydraProxy { control_port: port.into(), start: start.into() });
+        let proxy =
+            proxy.split_once(' ').map(|(port, start)| HydraProxy { control_port: port.into(), start: start.into() });
         started(environment, proxy.and_then(|proxy| Starter::named("hydra_pmi_proxy", environment, Some(proxy))))
     }
 

@@ -44,11 +44,14 @@ impl Starter {
             if let Some(&(ending, own)) = STARTERS.iter().find(|(ending, _)| name.ends_with(ending)) {
                 let environment = match child.and_then(|child| read(&child, "environ")) {
                     Some(entries) => entries.split('\0').map(str::to_owned).collect(),
-                    None => env::vars_os().map(|(name, value)| format!("{}={}", name.display(), value.display())).collect(),
+                    None => {
+                        env::vars_os().map(|(name, value)| format!("{}={}", name.display(), value.display())).collect()
+                    }
                 };
                 let port = command.split('\0').skip_while(|word| *word != "--control-port").nth(1);
                 let start = format!("{pid}@{}", fields.get(START_TIME)?);
-                let hydra = port.filter(|_| ending == HYDRA).map(|port| HydraProxy { control_port: port.into(), start });
+                let hydra =
+                    port.filter(|_| ending == HYDRA).map(|port| HydraProxy { control_port: port.into(), start });
                 return Some(Self { own, environment, hydra });
             }
             child = Some(std::mem::replace(&mut pid, fields.get(PARENT)?.to_string()));

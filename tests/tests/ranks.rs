@@ -108,7 +108,8 @@ fn the_innermost_launcher_gives_the_rank() {
     for outer in [IN_A_SLURM_STEP, "OMPI_COMM_WORLD_RANK=1 OMPI_COMM_WORLD_SIZE=2"] {
         let here = scratch();
         // The rank must also outlast an `exec`.
-        let job = mpich().args(&["sh", "-c", r#""$@" && true"#, "sh"]).arg(omprun()).args(&["--", "sh", "-c", "exec true"]);
+        let job =
+            mpich().args(&["sh", "-c", r#""$@" && true"#, "sh"]).arg(omprun()).args(&["--", "sh", "-c", "exec true"]);
         succeeds(within(&here, with_variables(job, outer)));
         let [folder] = &entries(here.path())[..] else { panic!("{:?}", entries(here.path())) };
         let profiles = profiles_in(folder);
@@ -120,7 +121,8 @@ fn the_innermost_launcher_gives_the_rank() {
 #[test]
 fn a_launcher_below_omprun_gives_the_rank_too() {
     let folder = scratch();
-    let job = omprun_with(&["-o", text(folder.path()), "--", "mpirun.mpich", "-launcher", "fork", "-hosts", "127.0.0.1"]);
+    let job =
+        omprun_with(&["-o", text(folder.path()), "--", "mpirun.mpich", "-launcher", "fork", "-hosts", "127.0.0.1"]);
     succeeds(with_variables(job.args(&["-iface", "lo", "-n", "4"]).arg(team(Toolchain::Gcc).path), IN_A_SLURM_STEP));
     let profiles = profiles_in(folder.path());
     let with_regions = profiles.iter().filter(|it| !it.regions.is_empty());

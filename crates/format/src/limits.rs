@@ -13,6 +13,8 @@ pub const MAX_DEPTH: u32 = 10_000;
 pub const MAX_NODES: usize = 8_000_000;
 pub const MAX_THREADS: usize = 100_000;
 pub const MAX_MODULES: usize = 10_000;
+/// An address in a module that is kept in one word with the module's id.
+pub const BODY_ADDRESS_BITS: u32 = 48;
 /// The events of one run.
 pub const MAX_EVENTS: usize = 8;
 /// CPUs with higher numbers are left out of a thread's placement.

@@ -33,7 +33,8 @@ pub const KEEP: &str = "OMPRUN_KEEP";
 /// Set only for the program that `omprun` itself starts, and not passed on.
 pub const FIRST: &str = "OMPRUN_FIRST";
 
-pub const ALL: [&str; 13] = [FOLDER, EVENTS, RUN, LAUNCH, LAUNCH_TIME, PID, RANK, KNOWN_RANKS, PRELOAD, OPTIONS, RANKS, KEEP, FIRST];
+pub const ALL: [&str; 13] =
+    [FOLDER, EVENTS, RUN, LAUNCH, LAUNCH_TIME, PID, RANK, KNOWN_RANKS, PRELOAD, OPTIONS, RANKS, KEEP, FIRST];
 
 pub mod option {
     pub const START_PAUSED: &str = "start-paused";

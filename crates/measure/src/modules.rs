@@ -21,9 +21,9 @@ use omprun_sys::{arch, clock};
 use omprun_unwind::{Code, Object};
 
 use crate::files::cache::Binary;
+use crate::loader;
 use crate::loader::layout::{Headers, Layout, MAX_BUILD_ID};
 use crate::loader::namespaces::{self, Found, link_at};
-use crate::loader;
 use crate::signals;
 
 /// A file at an address.

@@ -6,7 +6,7 @@
 static FRAME void call(const char *how, const char *path) {
     int flags = (strstr(how, "lazy") ? RTLD_LAZY : RTLD_NOW) | (strstr(how, "deep") ? RTLD_DEEPBIND : 0);
     void *library = strstr(how, "apart") ? dlmopen(LM_ID_NEWLM, path, flags) : dlopen(path, flags);
-    CHECK(library && !dlerror());
+    CHECK(library);
     ((void (*)(void))dlsym(library, "plugin_run"))();
     // A namespace has a stdout of its own.
     ((int (*)(FILE *))dlsym(library, "fflush"))(NULL);

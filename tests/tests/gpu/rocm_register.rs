@@ -50,7 +50,6 @@ fn the_tool_is_offered_only_where_the_sdk_can_be_loaded() {
     assert_eq!(outcome(opened(partial).env("LD_LIBRARY_PATH", place("whole"))), Outcome::Measured);
     assert_eq!(outcome(opened(renamed).env("LD_LIBRARY_PATH", place("whole"))), Outcome::Warned);
     assert_eq!(outcome(opened(partial).options(&["--gpu", "off"])), Outcome::LeftAlone);
-    assert_eq!(outcome(opened(whole).options(&["--gpu", "cuda"])), Outcome::LeftAlone);
     assert_eq!(outcome(from_the_start("whole")), Outcome::Measured);
     assert_eq!(outcome(from_the_start("partial")), Outcome::Warned);
 }

@@ -76,7 +76,7 @@ fn a_library_that_is_linked_at_another_base_has_its_names() {
 #[track_caller]
 fn assert_every_task_has_its_context(arguments: &[&str]) {
     let plugin = source("reloaded.c").shared().flags(&["-O1"]).build(Toolchain::Gcc);
-    let job = source("reloader.c").build(Toolchain::Gcc).job().env("OMP_WAIT_POLICY", "passive");
+    let job = source("reloader.c").flags(&["-O0"]).build(Toolchain::Gcc).job().env("OMP_WAIT_POLICY", "passive");
     let measurement = job.arg(&plugin.path).args(arguments).profile();
     assert_eq!(measurement.outcome.stdout, "20480\n");
     let profile = &measurement.profiles()[0];

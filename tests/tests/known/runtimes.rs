@@ -141,10 +141,13 @@ fn two_renamed_copies_of_libgomp() {
 }
 
 #[test]
-fn a_loop_of_no_stated_kind_is_counted_without_a_warning_from_the_runtime() {
-    let measurement = profile(&source("plain_location.c").build(Toolchain::Clang));
+fn code_like_flangs_has_its_lines_and_no_warning_from_the_runtime() {
+    let program = source("like_flang.c").build(Toolchain::Clang);
+    let measurement = profile(&program);
     assert_eq!((&*measurement.outcome.stdout, &*measurement.outcome.stderr), ("30\n", ""));
     assert_eq!(measurement.profiles()[0].loops.iter().map(|it| it.count).sum::<u64>(), 6);
+    let tree = [("main;solve;<omp parallel> @together", 80), ("main;solve;<omp parallel> @alone", 50)];
+    assert_tree(&program, &measurement.folded("cpu"), &tree);
 }
 
 fn a_runtime_that_starts_again_is_followed(toolchain: Toolchain) {

@@ -62,6 +62,8 @@ pub struct Profile {
     pub kernel_names: BTreeMap<u64, String>,
     /// Files and lines, by the index in a `Target` node's address.
     pub source_locations: BTreeMap<u64, (String, u32)>,
+    /// The lines of regions' pragmas, by their nodes' modules and addresses, where the compiler has told the runtime.
+    pub body_lines: BTreeMap<(u32, u64), u32>,
     /// By OpenMP device number.
     pub device_types: BTreeMap<u64, String>,
     pub gpu_problems: Vec<String>,

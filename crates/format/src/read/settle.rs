@@ -9,7 +9,7 @@ use super::positions::Positions;
 use super::records::{CPU_MASK_WORDS, Records};
 use super::{Damage, Error, ModuleInfo, NodeInfo, Profile, ThreadInfo, within};
 use crate::event::Sampled;
-use crate::limits::{MAX_DEPTH, MAX_EVENTS};
+use crate::limits::{BODY_ADDRESS_BITS, MAX_DEPTH, MAX_EVENTS};
 use crate::record::{Node, Process};
 use crate::vocabulary::{Ending, Loss, NodeKind, Role, Topic};
 
@@ -75,6 +75,12 @@ pub fn settle(mut records: Records, damage: Damage) -> Result<Profile, Error> {
         kernel_names: indexed(Topic::KernelName).collect(),
         source_locations: indexed(Topic::SourceLocation)
             .filter_map(|(index, text)| Some((index, file_and_line(&text)?)))
+            .collect(),
+        body_lines: indexed(Topic::BodyLine)
+            .filter_map(|(index, line)| {
+                let body = (module_at.get(index >> BODY_ADDRESS_BITS)?, index % (1 << BODY_ADDRESS_BITS));
+                Some((body, line.parse().ok()?))
+            })
             .collect(),
         device_types: indexed(Topic::DeviceType).collect(),
         gpu_problems: texts(Topic::GpuProblem).collect(),

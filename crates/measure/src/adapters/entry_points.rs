@@ -1,14 +1,13 @@
 //! The runtime entry points that we interpose, and what each one means. All others go straight to the runtime.
 
-use core::ffi::{CStr, c_char};
 use core::sync::atomic::{AtomicPtr, AtomicU16, AtomicUsize, Ordering};
 
 use omprun_format::vocabulary::{MutexKind, process_flag};
-use omprun_record::{Hint, traits};
+use omprun_record::Hint;
 use omprun_sys::containers::Trie;
 
 use super::ompt::expected;
-use super::{binding, gomp, gomp_target, gomp_task, ompt_restart, static_loops};
+use super::{binding, gomp, gomp_target, gomp_task, location, ompt_restart, region_bodies};
 use crate::arch::{Call, Next, diverted, diverted_by_flags, intercepted};
 use crate::loader::dynamic::Dynamic;
 use crate::thread::Visit;
@@ -126,7 +125,7 @@ impl EntryPoint {
 /// Only a loop that does not say what it is goes to the handler.
 #[unsafe(naked)]
 unsafe extern "C" fn sort_static_loop() {
-    diverted_by_flags!(static_loops::ANY_KIND)
+    diverted_by_flags!(location::ANY_KIND)
 }
 
 /// Inlined for each meaning, which leaves only that meaning's code. It must be the entry point's, and the call
@@ -155,7 +154,7 @@ unsafe fn dispatch(meaning: Meaning, call: &mut Call, entry: &'static EntryPoint
                 entry.go_straight_to(meaning, target);
             }
             if matches!(meaning, Meaning::StaticLoop) {
-                static_loops::state_the_kind(call);
+                call.arguments[0] = location::with_a_kind(call.arguments[0]);
             }
             leave_hint(meaning, call, visit);
             return Next::jump(target);
@@ -194,12 +193,9 @@ unsafe fn without_runtime(entry: &EntryPoint, call: &mut Call) -> Next {
 #[inline(always)]
 unsafe fn leave_hint(meaning: Meaning, call: &Call, visit: &mut Visit) {
     if matches!(meaning, Meaning::Target | Meaning::TargetTaskAlloc(_)) {
-        // SAFETY: the first argument of these is null or an `ident_t`, whose third word is null or a C string.
-        let location = unsafe {
-            let words = core::ptr::with_exposed_provenance::<[*const c_char; 3]>(call.arguments[0]).as_ref();
-            words.and_then(|words| words[2].as_ref()).map(|text| CStr::from_ptr(text).to_bytes())
-        };
-        visit.with(|events| events.expect_target_at(location.unwrap_or_default()));
+        // SAFETY: the first argument of these is null or an `ident_t`, in the module that is calling.
+        let location = unsafe { location::text(call.arguments[0]) };
+        visit.with(|events| events.expect_target_at(location));
     }
     let Some(body) = meaning.body(call) else { return };
     visit.with(
@@ -211,9 +207,12 @@ unsafe fn leave_hint(meaning: Meaning, call: &Call, visit: &mut Visit) {
             }
             Meaning::Task | Meaning::Taskloop => events.expect_task(Hint { body, origin: 0 }),
             Meaning::GompTarget => {}
-            // LLVM's runtime forks through its own exports, with bodies of its own.
-            _ if events.describe(body).traits & traits::RUNTIME != 0 => {}
             _ => {
+                let location = if matches!(meaning, Meaning::Fork(_)) { call.arguments[0] } else { 0 };
+                // SAFETY: the first argument of LLVM's entry points is null or an `ident_t`.
+                if !unsafe { region_bodies::is_the_programs(events, body, location) } {
+                    return;
+                }
                 events.store().flag(process_flag::REGION_SEEN);
                 expected().region.set(Hint { body, origin: 0 });
             }
@@ -255,7 +254,7 @@ macro_rules! entry_points {
 }
 
 entry_points! {
-    Meaning::Fork(2) => __kmpc_fork_call __kmpc_fork_teams;
+    Meaning::Fork(2) => __kmpc_fork_call __kmpc_fork_call_if __kmpc_fork_teams;
     Meaning::TaskAlloc(5) => __kmpc_omp_task_alloc;
     Meaning::TargetTaskAlloc(5) => __kmpc_omp_target_task_alloc;
     Meaning::StaticLoop => __kmpc_for_static_init_4 __kmpc_for_static_init_4u __kmpc_for_static_init_8

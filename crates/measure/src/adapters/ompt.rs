@@ -157,46 +157,46 @@ impl Registration {
         // SAFETY: the caller says that it is loaded, and each callback takes the arguments of its event.
         let set = |event, callback| unsafe { self.set(event, callback) };
         let comes = &self.comes;
-    let regions = [PARALLEL_BEGIN, PARALLEL_END];
-    let teams = [PARALLEL_BEGIN, PARALLEL_END, IMPLICIT_TASK];
-    let (tasks, locks) = ([TASK_CREATE, TASK_SCHEDULE], [MUTEX_ACQUIRE, MUTEX_ACQUIRED]);
-    let wanted: [(usize, Callback, &[usize]); 12] = [
-        (THREAD_BEGIN, callbacks::thread_begin, &teams),
-        (PARALLEL_BEGIN, callbacks::parallel_begin, &regions),
-        (PARALLEL_END, callbacks::parallel_end, &regions),
-        (IMPLICIT_TASK, callbacks::implicit_task, &teams),
-        (TASK_CREATE, callbacks::task_create, &tasks),
-        (TASK_SCHEDULE, callbacks::task_schedule, &tasks),
-        // Tasks that run unseen inside a wait would be taken for waiting.
-        (SYNC_REGION_WAIT, callbacks::sync_region_wait, &tasks),
-        (WORK, callbacks::work, &[]),
-        (MUTEX_ACQUIRE, callbacks::mutex_acquire, &locks),
-        (MUTEX_ACQUIRED, callbacks::mutex_acquired, &locks),
-        (NEST_LOCK, callbacks::nest_lock, &locks),
-        (CONTROL_TOOL, callbacks::control_tool, &[]),
-    ];
-    for (event, callback, needs) in wanted {
-        if needs.iter().chain([&event]).all(|&needed| comes[needed]) {
+        let regions = [PARALLEL_BEGIN, PARALLEL_END];
+        let teams = [PARALLEL_BEGIN, PARALLEL_END, IMPLICIT_TASK];
+        let (tasks, locks) = ([TASK_CREATE, TASK_SCHEDULE], [MUTEX_ACQUIRE, MUTEX_ACQUIRED]);
+        let wanted: [(usize, Callback, &[usize]); 12] = [
+            (THREAD_BEGIN, callbacks::thread_begin, &teams),
+            (PARALLEL_BEGIN, callbacks::parallel_begin, &regions),
+            (PARALLEL_END, callbacks::parallel_end, &regions),
+            (IMPLICIT_TASK, callbacks::implicit_task, &teams),
+            (TASK_CREATE, callbacks::task_create, &tasks),
+            (TASK_SCHEDULE, callbacks::task_schedule, &tasks),
+            // Tasks that run unseen inside a wait would be taken for waiting.
+            (SYNC_REGION_WAIT, callbacks::sync_region_wait, &tasks),
+            (WORK, callbacks::work, &[]),
+            (MUTEX_ACQUIRE, callbacks::mutex_acquire, &locks),
+            (MUTEX_ACQUIRED, callbacks::mutex_acquired, &locks),
+            (NEST_LOCK, callbacks::nest_lock, &locks),
+            (CONTROL_TOOL, callbacks::control_tool, &[]),
+        ];
+        for (event, callback, needs) in wanted {
+            if needs.iter().chain([&event]).all(|&needed| comes[needed]) {
+                set(event, Some(callback));
+            }
+        }
+        // A runtime wants either the EMI forms or the plain ones.
+        let offload: [(usize, Callback); 3] = if comes[TARGET_EMI] {
+            [
+                (TARGET_EMI, device::target_emi),
+                (TARGET_DATA_OP_EMI, device::data_op_emi),
+                (TARGET_SUBMIT_EMI, device::submit_emi),
+            ]
+        } else {
+            [(TARGET, device::target), (TARGET_DATA_OP, device::data_op), (TARGET_SUBMIT, device::submit)]
+        };
+        let devices: [(usize, Callback); 3] = [
+            (DEVICE_INITIALIZE, device::device_initialize),
+            (DEVICE_LOAD, device::device_load),
+            (DEVICE_FINALIZE, device::device_finalize),
+        ];
+        for (event, callback) in offload.into_iter().chain(devices).filter(|_| crate::gpu::is_wanted(GpuSource::Ompt)) {
             set(event, Some(callback));
         }
-    }
-    // A runtime wants either the EMI forms or the plain ones.
-    let offload: [(usize, Callback); 3] = if comes[TARGET_EMI] {
-        [
-            (TARGET_EMI, device::target_emi),
-            (TARGET_DATA_OP_EMI, device::data_op_emi),
-            (TARGET_SUBMIT_EMI, device::submit_emi),
-        ]
-    } else {
-        [(TARGET, device::target), (TARGET_DATA_OP, device::data_op), (TARGET_SUBMIT, device::submit)]
-    };
-    let devices: [(usize, Callback); 3] = [
-        (DEVICE_INITIALIZE, device::device_initialize),
-        (DEVICE_LOAD, device::device_load),
-        (DEVICE_FINALIZE, device::device_finalize),
-    ];
-    for (event, callback) in offload.into_iter().chain(devices).filter(|_| crate::gpu::is_wanted(GpuSource::Ompt)) {
-        set(event, Some(callback));
-    }
     }
 }

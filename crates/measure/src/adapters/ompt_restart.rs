@@ -45,7 +45,8 @@ unsafe fn enable_tool(address: u64) -> Option<()> {
     }
     let runtime = namespaces::module_around(address)?;
     let registration = REGISTRATIONS.iter().find(|it| runtime.layout.range.contains(&it.address()))?;
-    let addresses = runtime.headers.writable().flat_map(|range| (range.start.next_multiple_of(4)..range.end - 3).step_by(4));
+    let addresses =
+        runtime.headers.writable().flat_map(|range| (range.start.next_multiple_of(4)..range.end - 3).step_by(4));
     // SAFETY: these are aligned words of the runtime's data, which nothing uses while it is down.
     let words = addresses.map(|at| unsafe { AtomicU32::from_ptr(core::ptr::with_exposed_provenance_mut(at as usize)) });
     // SAFETY: the caller says that it is loaded and has ended.
@@ -58,14 +59,18 @@ unsafe fn enable_tool(address: u64) -> Option<()> {
 }
 
 /// The runtime must be loaded, and have ended.
-unsafe fn find_flags<'a>(runtime: &Registration, mut words: impl Iterator<Item = &'a AtomicU32>) -> Option<&'a AtomicU32> {
+unsafe fn find_flags<'a>(
+    runtime: &Registration,
+    mut words: impl Iterator<Item = &'a AtomicU32>,
+) -> Option<&'a AtomicU32> {
     /// Two sets of the events 1 to 7, which every runtime has.
     const SOME: u32 = 0b0110_1010;
     const THE_OTHERS: u32 = 0b1001_0100;
     unsafe extern "C" fn ignore() {}
     let choose = |events: u32| {
         // SAFETY: the caller says that it is loaded, and the callback ignores its arguments.
-        (1..8).for_each(|event| unsafe { runtime.set(event, (events >> event & 1 != 0).then_some(ignore as Callback)) });
+        (1..8)
+            .for_each(|event| unsafe { runtime.set(event, (events >> event & 1 != 0).then_some(ignore as Callback)) });
     };
     let follows = |word: &AtomicU32, events| {
         choose(events);

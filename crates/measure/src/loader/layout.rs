@@ -35,7 +35,8 @@ impl Headers {
 
     fn at(address: u64, link: &Link) -> Option<Self> {
         // SAFETY: an ELF header is plain numbers.
-        let header = unsafe { checked::value::<Elf64_Ehdr>(address) }.filter(|it| it.e_ident.starts_with(b"\x7fELF"))?;
+        let header =
+            unsafe { checked::value::<Elf64_Ehdr>(address) }.filter(|it| it.e_ident.starts_with(b"\x7fELF"))?;
         let found = Self { bias: link.bias, table: address.wrapping_add(header.e_phoff), count: header.e_phnum.into() };
         let dynamic = found.segments().map_while(|it| it).find(|it| it.p_type == libc::PT_DYNAMIC)?;
         (link.bias.wrapping_add(dynamic.p_vaddr) == link.dynamic).then_some(found)
@@ -51,7 +52,8 @@ impl Headers {
     /// The segments of data. The loader may have made a part of them read-only.
     pub fn writable(self) -> impl Iterator<Item = Range<u64>> {
         let is_data = |it: &Elf64_Phdr| it.p_type == libc::PT_LOAD && it.p_flags & libc::PF_W != 0;
-        let range = move |it: Elf64_Phdr| self.bias.wrapping_add(it.p_vaddr)..self.bias.wrapping_add(it.p_vaddr + it.p_memsz);
+        let range =
+            move |it: Elf64_Phdr| self.bias.wrapping_add(it.p_vaddr)..self.bias.wrapping_add(it.p_vaddr + it.p_memsz);
         self.segments().flatten().filter(is_data).map(range)
     }
 
@@ -65,7 +67,8 @@ impl Headers {
             if p_type == libc::PT_GNU_RELRO && (page(start)..page(end)).contains(&page(address)) {
                 return Some(libc::PROT_READ);
             } else if p_type == libc::PT_LOAD && (start..end).contains(&address) {
-                let rights = [(libc::PF_R, libc::PROT_READ), (libc::PF_W, libc::PROT_WRITE), (libc::PF_X, libc::PROT_EXEC)];
+                let rights =
+                    [(libc::PF_R, libc::PROT_READ), (libc::PF_W, libc::PROT_WRITE), (libc::PF_X, libc::PROT_EXEC)];
                 protection = Some(rights.iter().filter(|(flag, _)| p_flags & flag != 0).map(|(_, right)| right).sum());
             }
         }

@@ -31,7 +31,8 @@ fn all_links() -> impl Iterator<Item = (usize, Link)> {
         let first = core::iter::successors(link_at(member.load(Relaxed)), before).take(MAX_MODULES).last();
         first.filter(|(_, link)| link.previous == 0)
     });
-    let list = |first| core::iter::successors(Some(first), |(_, link): &(_, Link)| link_at(link.next)).take(MAX_MODULES);
+    let list =
+        |first| core::iter::successors(Some(first), |(_, link): &(_, Link)| link_at(link.next)).take(MAX_MODULES);
     link_at(super::first_link()).into_iter().chain(others).flat_map(list)
 }
 

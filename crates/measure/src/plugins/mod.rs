@@ -9,13 +9,14 @@ mod rebind;
 
 use core::ffi::{c_int, c_void};
 
-use crate::adapters::thunks;
+use crate::adapters::{region_bodies, thunks};
 use crate::loader::unload;
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dlclose(handle: *mut c_void) -> c_int {
     // SAFETY: the program's own call, passed on.
     let result = unsafe { unload::close(handle) };
+    region_bodies::forget();
     thunks::free_unloaded();
     result
 }

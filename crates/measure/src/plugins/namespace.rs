@@ -75,7 +75,12 @@ unsafe fn take_in(opened: Library, namespace: usize, is_deep: bool) {
     namespaces::remember(namespace, c_library.unwrap_or(first).address());
     if let Some((create, delete)) = defined(b"pthread_key_create").zip(defined(b"pthread_key_delete")) {
         // SAFETY: these are the functions of those names, in a C library that has been initialised.
-        unsafe { thread::prepare_in(transmute::<usize, thread::CreateKey>(create), transmute::<usize, thread::DeleteKey>(delete)) };
+        unsafe {
+            thread::prepare_in(
+                transmute::<usize, thread::CreateKey>(create),
+                transmute::<usize, thread::DeleteKey>(delete),
+            )
+        };
     }
     let stand_in = |name: &[u8], address| (name == b"pthread_create").then(|| ThreadMaker::detour(address)).flatten();
     for library in Scope::of(&[opened]).members().filter(|library| library.dynamic().bias() != loader_bias()) {

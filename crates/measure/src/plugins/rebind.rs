@@ -30,7 +30,8 @@ pub unsafe fn rebind(library: Library, scope: &Scope, stand_in: StandIn) -> Opti
             _ => None,
         };
         // We pass calls on to a symbol's default version.
-        let definer = definer.filter(|&it| it.dynamic() != ours && definition(it) == it.dynamic().definition(import.name));
+        let definer =
+            definer.filter(|&it| it.dynamic() != ours && definition(it) == it.dynamic().definition(import.name));
         let replacement = definer.and_then(|definer| replacement(&import, definer, stand_in));
         if let Some(replacement) = replacement.filter(|_| import.place.is_multiple_of(8)) {
             let entry = core::ptr::with_exposed_provenance_mut(import.place as usize);

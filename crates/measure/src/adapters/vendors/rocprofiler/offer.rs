@@ -8,8 +8,8 @@ use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use omprun_format::vocabulary::GpuSource;
 use omprun_sys::containers::Shared;
 use omprun_sys::os::Lossy;
-use omprun_sys::os::memory::{keep, keep_bytes};
 use omprun_sys::os::file::{self, Path};
+use omprun_sys::os::memory::{keep, keep_bytes};
 
 use crate::loader::layout::Headers;
 use crate::loader::{self, Loaded, find_loaded, patch};
@@ -30,7 +30,8 @@ pub unsafe fn offer_tool() {
     }
     if SEARCH_PATH.get().is_none() {
         // SAFETY: reads the environment as `getenv` does.
-        let path = unsafe { settings::strings(start::environment()) }.find_map(|it| settings::value_of(it, "LD_LIBRARY_PATH"));
+        let path =
+            unsafe { settings::strings(start::environment()) }.find_map(|it| settings::value_of(it, "LD_LIBRARY_PATH"));
         SEARCH_PATH.set(keep_bytes(&[path.unwrap_or_default()]).and_then(keep).map(|path| &*path));
     }
     let is_rocms = |module: &Loaded| module.name.windows(14).any(|part| part == b"librocprofiler");
@@ -43,7 +44,8 @@ pub unsafe fn offer_tool() {
     let would_fail = |module: &Loaded| {
         let fails = is_register(module) && !has_sdk && !can_load_sdk(module);
         if fails && !HAS_WARNED.swap(true, Relaxed) {
-            let cause = format_args!("AMD devices are not measured: {} cannot load rocprofiler-sdk", Lossy(module.name));
+            let cause =
+                format_args!("AMD devices are not measured: {} cannot load rocprofiler-sdk", Lossy(module.name));
             let cure = "run on the libraries of a ROCm that has it, or use --gpu off";
             gpu::problem(GpuSource::Rocprofiler, format_args!("{cause}; {cure}"));
         }
