@@ -1,4 +1,5 @@
-// Stands in for rocprofiler-register. If it sees a tool it needs the SDK, from the loader's paths or from beside itself.
+// Stands in for rocprofiler-register. If it sees a tool it needs the SDK, from the loader's paths or from beside
+// itself.
 #include "work.h"
 #include <dlfcn.h>
 #include <string.h>
