@@ -1,10 +1,12 @@
 //! Programs whose profile is known in advance come out that way, on every toolchain.
 
 mod binaries;
+mod children;
 mod control;
 mod events;
 mod fairness;
 mod locks;
+mod plugins;
 mod regions;
 mod runtimes;
 mod stacks;

@@ -111,7 +111,7 @@ fn static_libiomp5_is_stitched() {
 }
 
 /// Copies a library with each mention of libgomp's name replaced, as the tools that build Python wheels do.
-fn copy_renaming_libgomp(from: &Path, to: &Path, name: &[u8; 12]) {
+pub fn copy_renaming_libgomp(from: &Path, to: &Path, name: &[u8; 12]) {
     let mut bytes = fs::read(from).unwrap();
     while let Some(start) = bytes.windows(12).position(|window| window == b"libgomp.so.1") {
         bytes[start..start + 12].copy_from_slice(name);
@@ -140,5 +140,28 @@ fn two_renamed_copies_of_libgomp() {
     assert_tree(&plugin, &measurement.folded("cpu"), &tree);
 }
 
-for_toolchains!(all: the_intended_runtime_runs_each_region_once);
+#[test]
+fn code_like_flangs_has_its_lines_and_no_warning_from_the_runtime() {
+    let program = source("like_flang.c").build(Toolchain::Clang);
+    let measurement = profile(&program);
+    assert_eq!((&*measurement.outcome.stdout, &*measurement.outcome.stderr), ("30\n", ""));
+    assert_eq!(measurement.profiles()[0].loops.iter().map(|it| it.count).sum::<u64>(), 6);
+    let tree = [("main;solve;<omp parallel> @together", 80), ("main;solve;<omp parallel> @alone", 50)];
+    assert_tree(&program, &measurement.folded("cpu"), &tree);
+}
+
+fn a_runtime_that_starts_again_is_followed(toolchain: Toolchain) {
+    let program = source("paused_runtime.c").build(toolchain);
+    let measurement = profile(&program);
+    assert_eq!(measurement.outcome.stderr, "");
+    if toolchain != Toolchain::GccOnLibomp {
+        measurement.outcome.assert_same_as(&program.job().bare());
+    }
+    let paths = ["before", "between", "after"].map(|part| format!("main;{part};solve;<omp parallel> @solve"));
+    let tasks = paths.clone().map(|region| region + ";<omp task> @task");
+    let tree = Vec::from_iter(paths.iter().map(|it| (&**it, 60)).chain(tasks.iter().map(|it| (&**it, 40))));
+    assert_tree(&program, &measurement.folded("cpu"), &tree);
+}
+
+for_toolchains!(all: the_intended_runtime_runs_each_region_once, a_runtime_that_starts_again_is_followed);
 for_toolchains!(native: tool_disabled);

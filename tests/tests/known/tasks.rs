@@ -2,7 +2,7 @@
 
 use omprun_tests::{Toolchain, for_toolchains};
 
-use crate::{Tree, assert_stitched, check, source};
+use crate::{Tree, assert_stitched, assert_tree, check, profile, source};
 
 pub const CREATORS: Tree = &[
     ("main;<omp parallel> @team;few;spawn;<omp task> @spawn", 50),
@@ -37,6 +37,23 @@ fn taskloop(toolchain: Toolchain) {
     check("taskloop.c", toolchain, &tree);
 }
 
+#[test]
+fn libgomps_target_regions_on_the_host_are_work() {
+    let program = source("host_target.c").build(Toolchain::Gcc);
+    let measurement = profile(&program);
+    assert_eq!(measurement.outcome.stdout, "21 2\n");
+    let tree = [
+        ("main;<omp parallel> @team;deferred;<omp target> @deferred", 120),
+        ("main;<omp parallel> @team;dependent;<omp task> @producer", 40),
+        ("main;<omp parallel> @team;dependent;<omp target> @consumer", 50),
+        ("main;in_place;<omp target> @in_place", 40),
+        ("main;in_place;<omp target> @in_place;<omp parallel> @inner", 80),
+    ];
+    assert_tree(&program, &measurement.folded("cpu"), &tree);
+    let time = measurement.folded("time");
+    assert!(!time.frames().any(|frame| frame.starts_with("<gpu") || frame.contains("device")), "{time}");
+}
+
 fn recursion_is_folded(toolchain: Toolchain) {
     let program = source("recursion.c").build(toolchain);
     let measurement = program.job().arg("22").profile();
@@ -51,4 +68,13 @@ fn recursion_is_folded(toolchain: Toolchain) {
     assert!(nodes < 2000, "57,312 tasks left {nodes} nodes");
 }
 
+fn work_below_the_deepest_nesting_is_work(toolchain: Toolchain) {
+    let program = source("deep_tasks.c").build(toolchain);
+    let measurement = profile(&program);
+    let path = "<thread root>;run;<omp parallel> @team;descend;<omp task> @task;descend";
+    assert_tree(&program, &measurement.folded("cpu"), &[(path, 150)]);
+    assert!(measurement.warnings().contains("nested too deep"), "{}", measurement.warnings());
+}
+
+for_toolchains!(native: work_below_the_deepest_nesting_is_work);
 for_toolchains!(all: creators, kinds, taskloop, recursion_is_folded);

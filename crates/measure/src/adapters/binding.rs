@@ -42,6 +42,8 @@ pub struct Runtime {
     thread_number: Query,
     team_size: Query,
     default_team_size: Query,
+    device_count: Query,
+    default_device: Query,
     lock_tests: [LockTest; LOCK_TESTS.len()],
     targets: [AtomicUsize; MAX_ENTRY_POINTS],
 }
@@ -103,6 +105,8 @@ impl Runtime {
                     thread_number: query(b"omp_get_thread_num"),
                     team_size: query(b"omp_get_num_threads"),
                     default_team_size: query(b"omp_get_max_threads"),
+                    device_count: query(b"omp_get_num_devices"),
+                    default_device: query(b"omp_get_default_device"),
                     lock_tests: LOCK_TESTS.map(lock_test),
                     targets: [const { AtomicUsize::new(0) }; MAX_ENTRY_POINTS],
                 })
@@ -135,6 +139,18 @@ impl Runtime {
     }
 
     /// The runtime must be loaded.
+    pub unsafe fn device_count(&self) -> usize {
+        // SAFETY: the caller says so.
+        unsafe { ask(self.device_count) }
+    }
+
+    /// The runtime must be loaded.
+    pub unsafe fn default_device(&self) -> usize {
+        // SAFETY: the caller says so.
+        unsafe { ask(self.default_device) }
+    }
+
+    /// The runtime must be loaded.
     #[inline(always)]
     unsafe fn target(&'static self, entry: &EntryPoint) -> Option<(&'static Self, usize)> {
         match self.targets.get(entry.slot.load(Ordering::Relaxed))?.load(Ordering::Relaxed) {
@@ -161,11 +177,18 @@ impl Runtime {
     }
 }
 
+/// The number of the runtime in this library, if it defines the entry point. That has a slot from then on.
+pub fn runtime_for(entry: &EntryPoint, path: &[u8], library: Dynamic) -> Option<u16> {
+    // SAFETY: the library is loaded for as long as it is borrowed.
+    let (runtime, _) = unsafe { Runtime::of(path, library)?.target(entry) }?;
+    (entry.slot.load(Ordering::Relaxed) != 0).then_some(runtime.number)
+}
+
 /// The runtime for this call, which the program must be making now, and the entry point's address in it.
 #[inline(always)]
 pub unsafe fn resolve(entry: &EntryPoint, call: &Call, visit: &mut Visit) -> Option<(&'static Runtime, usize)> {
     let at_startup = runtime(entry.at_startup.load(Ordering::Acquire));
-    // SAFETY: a library that the program started with is never unloaded, and the caller vouches for the call.
+    // SAFETY: that runtime is never unloaded, or else the calling code is linked to it. The caller vouches for the call.
     unsafe { at_startup.and_then(|runtime| runtime.target(entry)).or_else(|| resolve_by_caller(entry, call, visit)) }
 }
 

@@ -1,14 +1,15 @@
 //! The runtime entry points that we interpose, and what each one means. All others go straight to the runtime.
 
-use core::ffi::{CStr, c_char};
 use core::sync::atomic::{AtomicPtr, AtomicU16, AtomicUsize, Ordering};
 
 use omprun_format::vocabulary::{MutexKind, process_flag};
-use omprun_record::{Hint, traits};
+use omprun_record::Hint;
+use omprun_sys::containers::Trie;
 
 use super::ompt::expected;
-use super::{binding, gomp, gomp_task};
-use crate::arch::{Call, Next, diverted, intercepted};
+use super::{binding, gomp, gomp_target, gomp_task, location, ompt_restart, region_bodies};
+use crate::arch::{Call, Next, diverted, diverted_by_flags, intercepted};
+use crate::loader::dynamic::Dynamic;
 use crate::thread::Visit;
 use crate::{control, process};
 
@@ -30,6 +31,8 @@ pub enum Meaning {
     Task,
     Taskloop,
     TaskWait,
+    /// A `target` region of GCC's, with the device and then the body.
+    GompTarget,
     /// The first argument is the lock, which has this one of [`binding::LOCK_TESTS`].
     SetLock(u8),
     NamedCritical,
@@ -41,16 +44,20 @@ pub enum Meaning {
     TaskAlloc(u8),
     /// For `target nowait`. The first such call starts the runtime's helper threads.
     TargetTaskAlloc(u8),
+    /// The first argument is the loop's location.
+    StaticLoop,
     /// The offload runtime's start of a target construct.
     Target,
     /// A runtime that has not started yet would answer that there is no tool.
     ControlTool,
+    /// It may end the runtime, and our tool with it.
+    Pause,
 }
 
 impl Meaning {
     /// Whether OMPT says all that we need of such a call.
     fn is_covered_by_ompt(self) -> bool {
-        self.body_position().is_none() && !matches!(self, Self::Target | Self::ControlTool)
+        self.body_position().is_none() && !matches!(self, Self::Target | Self::ControlTool | Self::Pause)
     }
 
     /// The argument that holds an outlined body.
@@ -58,6 +65,7 @@ impl Meaning {
     fn body_position(self) -> Option<usize> {
         let position = match self {
             Self::Parallel(_) | Self::ParallelStart(_) | Self::Teams | Self::Task | Self::Taskloop => 0,
+            Self::GompTarget => 1,
             Self::Fork(position) | Self::TaskAlloc(position) | Self::TargetTaskAlloc(position) => position,
             _ => return None,
         };
@@ -74,12 +82,50 @@ impl Meaning {
 pub struct EntryPoint {
     /// Where a call goes: to its handler or, once it is certain that there is nothing to note, to the runtime.
     next: AtomicPtr<()>,
+    handler: unsafe extern "C" fn(),
+    /// For [`sort_static_loop`]: the entry point in the runtime.
+    direct: AtomicPtr<()>,
     pub name: &'static str,
     pub meaning: Meaning,
     /// The place of its address in each runtime's table, from 1; 0 until it has one.
     pub slot: AtomicUsize,
-    /// The runtime that defines it among those that the program started with, if that has been looked for.
+    /// The runtime that defines it among those that the program started with, if that has been looked for. In a copy,
+    /// the runtime that all its callers are linked to.
     pub at_startup: AtomicU16,
+}
+
+impl EntryPoint {
+    pub fn named(name: &[u8]) -> Option<&'static Self> {
+        ALL.iter().copied().flatten().copied().find(|entry| entry.name.as_bytes() == name)
+    }
+
+    /// A copy whose calls all go to the runtime in this library. Only code that is linked to that may call it.
+    pub fn bound_to(&self, path: &[u8], library: Dynamic) -> Option<&'static Self> {
+        static COPIES: Trie<EntryPoint> = Trie::new();
+        let number = binding::runtime_for(self, path, library)?;
+        let slot = self.slot.load(Ordering::Relaxed);
+        COPIES.get_or_add([number.into(), slot as u64], || {
+            let next = AtomicPtr::new(self.handler as *mut ());
+            Some(Self { next, direct: AtomicPtr::default(), slot: slot.into(), at_startup: number.into(), ..*self })
+        })
+    }
+
+    #[inline(always)]
+    fn go_straight_to(&self, meaning: Meaning, target: usize) {
+        let target = core::ptr::with_exposed_provenance_mut(target);
+        if matches!(meaning, Meaning::StaticLoop) {
+            self.direct.store(target, Ordering::Relaxed);
+            self.next.store(sort_static_loop as *mut (), Ordering::Release);
+        } else {
+            self.next.store(target, Ordering::Relaxed);
+        }
+    }
+}
+
+/// Only a loop that does not say what it is goes to the handler.
+#[unsafe(naked)]
+unsafe extern "C" fn sort_static_loop() {
+    diverted_by_flags!(location::ANY_KIND)
 }
 
 /// Inlined for each meaning, which leaves only that meaning's code. It must be the entry point's, and the call
@@ -100,15 +146,22 @@ unsafe fn dispatch(meaning: Meaning, call: &mut Call, entry: &'static EntryPoint
         if !process::is_measuring() {
             return Next::jump(target);
         }
+        if matches!(meaning, Meaning::Pause) {
+            return ompt_restart::pause(call, target);
+        }
         if !runtime.is_followed {
             if meaning.is_covered_by_ompt() && entry.at_startup.load(Ordering::Relaxed) == runtime.number {
-                entry.next.store(core::ptr::with_exposed_provenance_mut(target), Ordering::Relaxed);
+                entry.go_straight_to(meaning, target);
+            }
+            if matches!(meaning, Meaning::StaticLoop) {
+                call.arguments[0] = location::with_a_kind(call.arguments[0]);
             }
             leave_hint(meaning, call, visit);
             return Next::jump(target);
         }
         match meaning {
             Meaning::Task | Meaning::Taskloop => gomp_task::create(meaning, call, visit, target),
+            Meaning::GompTarget => gomp_target::run(call, visit, runtime, target),
             meaning => gomp::follow(meaning, call, visit, runtime, target),
         }
     }
@@ -129,6 +182,7 @@ unsafe fn without_runtime(entry: &EntryPoint, call: &mut Call) -> Next {
         Meaning::SetLock(_) | Meaning::NamedCritical | Meaning::SoleLock(_) | Meaning::Barrier | Meaning::TaskWait => {
             call.result = 0
         }
+        Meaning::Pause => call.result = 0,
         Meaning::ControlTool => {}
         _ => crate::loader::undefined(entry.name),
     }
@@ -139,12 +193,9 @@ unsafe fn without_runtime(entry: &EntryPoint, call: &mut Call) -> Next {
 #[inline(always)]
 unsafe fn leave_hint(meaning: Meaning, call: &Call, visit: &mut Visit) {
     if matches!(meaning, Meaning::Target | Meaning::TargetTaskAlloc(_)) {
-        // SAFETY: the first argument of these is null or an `ident_t`, whose third word is null or a C string.
-        let location = unsafe {
-            let words = core::ptr::with_exposed_provenance::<[*const c_char; 3]>(call.arguments[0]).as_ref();
-            words.and_then(|words| words[2].as_ref()).map(|text| CStr::from_ptr(text).to_bytes())
-        };
-        visit.with(|events| events.expect_target_at(location.unwrap_or_default()));
+        // SAFETY: the first argument of these is null or an `ident_t`, in the module that is calling.
+        let location = unsafe { location::text(call.arguments[0]) };
+        visit.with(|events| events.expect_target_at(location));
     }
     let Some(body) = meaning.body(call) else { return };
     visit.with(
@@ -155,9 +206,13 @@ unsafe fn leave_hint(meaning: Meaning, call: &Call, visit: &mut Visit) {
                 expected().creates_target_task.set(matches!(meaning, Meaning::TargetTaskAlloc(_)));
             }
             Meaning::Task | Meaning::Taskloop => events.expect_task(Hint { body, origin: 0 }),
-            // LLVM's runtime forks through its own exports, with bodies of its own.
-            _ if events.describe(body).traits & traits::RUNTIME != 0 => {}
+            Meaning::GompTarget => {}
             _ => {
+                let location = if matches!(meaning, Meaning::Fork(_)) { call.arguments[0] } else { 0 };
+                // SAFETY: the first argument of LLVM's entry points is null or an `ident_t`.
+                if !unsafe { region_bodies::is_the_programs(events, body, location) } {
+                    return;
+                }
                 events.store().flag(process_flag::REGION_SEEN);
                 expected().region.set(Hint { body, origin: 0 });
             }
@@ -166,7 +221,7 @@ unsafe fn leave_hint(meaning: Meaning, call: &Call, visit: &mut Visit) {
 }
 
 macro_rules! entry_points {
-    ($($meaning:expr => $($name:ident)+;)*) => {$(const _: () = {
+    ($($meaning:expr => $($name:ident)+;)*) => {static ALL: &[&[&EntryPoint]] = &[$({
         unsafe extern "C" fn handle(call: &mut Call, entry: &'static EntryPoint) -> Next {
             // SAFETY: only this row's entry points come here.
             unsafe { dispatch($meaning, call, entry) }
@@ -177,30 +232,37 @@ macro_rules! entry_points {
             intercepted!(handle; keeping_vectors: matches!($meaning, Meaning::Fork(_)))
         }
 
-        $(
+        &[$({
+            static ENTRY: EntryPoint = EntryPoint {
+                next: AtomicPtr::new(intercept as *mut ()),
+                handler: intercept,
+                direct: AtomicPtr::new(core::ptr::null_mut()),
+                name: stringify!($name),
+                meaning: $meaning,
+                slot: AtomicUsize::new(0),
+                at_startup: AtomicU16::new(0),
+            };
+
             #[unsafe(no_mangle)]
             #[unsafe(naked)]
             pub unsafe extern "C" fn $name() {
-                static ENTRY: EntryPoint = EntryPoint {
-                    next: AtomicPtr::new(intercept as *mut ()),
-                    name: stringify!($name),
-                    meaning: $meaning,
-                    slot: AtomicUsize::new(0),
-                    at_startup: AtomicU16::new(0),
-                };
                 diverted!(ENTRY)
             }
-        )+
-    };)*};
+            &ENTRY
+        }),+]
+    }),*];};
 }
 
 entry_points! {
-    Meaning::Fork(2) => __kmpc_fork_call __kmpc_fork_teams;
+    Meaning::Fork(2) => __kmpc_fork_call __kmpc_fork_call_if __kmpc_fork_teams;
     Meaning::TaskAlloc(5) => __kmpc_omp_task_alloc;
     Meaning::TargetTaskAlloc(5) => __kmpc_omp_target_task_alloc;
+    Meaning::StaticLoop => __kmpc_for_static_init_4 __kmpc_for_static_init_4u __kmpc_for_static_init_8
+        __kmpc_for_static_init_8u;
     Meaning::Target => __tgt_target_kernel __tgt_target_data_begin_mapper __tgt_target_data_end_mapper
         __tgt_target_data_update_mapper;
     Meaning::ControlTool => omp_control_tool;
+    Meaning::Pause => omp_pause_resource omp_pause_resource_ omp_pause_resource_all omp_pause_resource_all_;
 
     Meaning::Parallel(5) => GOMP_parallel GOMP_parallel_reductions GOMP_parallel_sections;
     Meaning::Parallel(7) => GOMP_parallel_loop_runtime GOMP_parallel_loop_nonmonotonic_runtime
@@ -238,6 +300,7 @@ entry_points! {
     Meaning::Task => GOMP_task;
     Meaning::Taskloop => GOMP_taskloop GOMP_taskloop_ull;
     Meaning::TaskWait => GOMP_taskwait GOMP_taskwait_depend GOMP_taskgroup_end;
+    Meaning::GompTarget => GOMP_target_ext;
 
     Meaning::NamedCritical => GOMP_critical_name_start;
     Meaning::SetLock(0) => omp_set_lock;

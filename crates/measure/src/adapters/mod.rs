@@ -1,10 +1,15 @@
 //! From what a runtime or a vendor's library shows, through its tool interface or its entry points, to events.
 
 mod binding;
-mod entry_points;
+pub mod entry_points;
 mod gomp;
+mod gomp_target;
 mod gomp_task;
+mod location;
 pub mod ompt;
 mod ompt_callbacks;
+mod ompt_restart;
 mod ompt_target;
-mod vendors;
+pub mod region_bodies;
+pub mod thunks;
+pub mod vendors;
