@@ -63,7 +63,7 @@ impl<'a> Reader<'a> {
                     group.0.warnings.add_for_file(Warning::new(
                         "brief-processes",
                         "the time of processes that are shorter than the kernel's tick is an estimate from those that were sampled",
-                        "Its error is about 10% with 100 sampled processes, and 3% with 1,000.",
+                        "Its error is about 10% with 100 sampled processes, and 3% with 1,000. On a busy machine it can be far too low.",
                     ));
                 }
                 attribution::add(group, &whole, file, self.symbolizer, self.options, keep);

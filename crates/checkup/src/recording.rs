@@ -166,7 +166,7 @@ pub fn undersampled(profile: &Profile) -> Option<Problem> {
     let cure = if is_timer {
         "cputime misses threads that run in short bursts; use -e task-clock"
     } else {
-        "perf's clocks skip time inside the kernel; use -e cputime"
+        "time inside the kernel is sampled only on its tick, which misses short bursts; measure a longer run"
     };
     let message = format!(
         "{threads} got only {samples} samples for {cpu_s:.2} s of CPU time, so where that time went is uncertain"

@@ -58,7 +58,7 @@ numbered! {
         /// A `target` construct, under the frame that met it. The address's low byte is a [`TargetKind`]; the rest
         /// is the index of a [`Topic::SourceLocation`], or 0. It is a construct with
         /// an account like any other: host time inside it is spent in the offload runtime, waiting for the device, or
-        /// running the body if the device is the host.
+        /// running the body if the device is the host. With a module, libgomp ran it on the host, and it is as `Task`.
         Target = 16,
         /// A leaf with `DeviceWork` records, under the context that asked for the work. The address's low byte is an
         /// [`Operation`]; the rest is the index of a [`Topic::KernelName`], or 0.
@@ -227,6 +227,9 @@ numbered! {
         SourceLocation = 15,
         /// In a parallel job: the ranks that were to be measured, such as `0,4-7`. Empty for all.
         MeasuredRanks = 16,
+        /// The line of a region's pragma, in decimal, as the compiler told the runtime. The index has the id of the body's
+        /// module above [`crate::limits::BODY_ADDRESS_BITS`] of its address.
+        BodyLine = 24,
     }
 }
 
@@ -265,6 +268,8 @@ pub mod process_flag {
     pub const LINKS_RUNTIME: u64 = 1 << 16;
     /// The doctor stopped it before its own code ran.
     pub const PROBED: u64 = 1 << 17;
+    /// A hard pause of the OpenMP runtime ended our OMPT tool for good.
+    pub const TOOL_ENDED: u64 = 1 << 24;
 }
 
 /// The bits of a module record's `flags`.

@@ -3,14 +3,13 @@
 use core::ffi::{c_char, c_int, c_void};
 use core::sync::atomic::{AtomicBool, Ordering};
 
-use omprun_format::runtime::library_stem;
 use omprun_format::vocabulary::{Ending, Role, process_flag};
 use omprun_sys::clock;
 use omprun_sys::os::{self, Errno};
 use omprun_sys::stack::StackBounds;
 use omprun_sys::words::Tally;
 
-use crate::loader::{self, unload};
+use crate::loader::{self, of_libc, unload};
 use crate::process::{self, Process, finish_with_status, persist};
 use crate::runtimes::{survey, swap};
 use crate::settings::{self, Settings};
@@ -22,16 +21,6 @@ static STARTED_FIRST: AtomicBool = AtomicBool::new(false);
 
 unsafe extern "C" {
     static mut environ: *mut *const c_char;
-}
-
-/// The C library's own function. By its name we would get a sanitizer's, which may not be ready yet.
-macro_rules! of_libc {
-    ($name:ident($($argument:ty),*)) => {
-        loader::after_ours()
-            .filter(|(path, _)| library_stem(path) == b"libc")
-            .find_map(|(_, library)| library.definition(stringify!($name).as_bytes()))
-            .map(|address| core::mem::transmute::<usize, unsafe extern "C" fn($($argument),*) -> c_int>(address))
-    };
 }
 
 pub fn environment() -> *mut *const c_char {
@@ -87,11 +76,9 @@ unsafe fn start_once(environment: *mut *const c_char) {
     // SAFETY: these are the functions' types, and the handlers are in a library that is never unloaded.
     unsafe {
         // Registered first, it runs after every destructor. glibc gives the status to the second handler too.
-        of_libc!(on_exit(extern "C" fn(c_int, *mut c_void), usize)).map(|register| register(at_exit, 0));
-        of_libc!(__cxa_at_quick_exit(extern "C" fn(*mut c_void, c_int), usize))
-            .map(|register| register(at_quick_exit, 0));
-        of_libc!(__register_atfork(usize, usize, unsafe extern "C" fn(), usize))
-            .map(|register| register(0, 0, after_fork, 0));
+        of_libc!(on_exit: fn(extern "C" fn(c_int, *mut c_void), usize) -> c_int)(at_exit, 0);
+        of_libc!(__cxa_at_quick_exit: fn(extern "C" fn(*mut c_void, c_int), usize) -> c_int)(at_quick_exit, 0);
+        of_libc!(__register_atfork: fn(usize, usize, unsafe extern "C" fn(), usize) -> c_int)(0, 0, after_fork, 0);
     }
     // Before the clock starts. omprun has kept the first program itself.
     if !settings.is_first {
@@ -108,7 +95,7 @@ unsafe fn start_once(environment: *mut *const c_char) {
 
 pub fn call_at_exit(handler: extern "C" fn(*mut c_void)) {
     // SAFETY: this is the function's type, and the handler is in a library that is never unloaded.
-    unsafe { of_libc!(__cxa_atexit(extern "C" fn(*mut c_void), usize, usize)).map(|register| register(handler, 0, 0)) };
+    unsafe { of_libc!(__cxa_atexit: fn(extern "C" fn(*mut c_void), usize, usize) -> c_int)(handler, 0, 0) };
 }
 
 /// Only for the C library to call, in a forked child.

@@ -71,3 +71,15 @@ fn nested_teams_count_once(toolchain: Toolchain) {
 for_toolchains!(native: efficiencies_of_four_threads, a_moving_straggler_is_not_averaged_away,
     idle_blame_lands_on_the_code_that_ran, mutex_blame_lands_on_the_holder, tasks_run_at_a_barrier_are_work,
     nested_teams_count_once);
+
+#[test]
+fn children_shorter_than_a_tick_get_their_time() {
+    let _alone = crate::alone();
+    let program = omprun_tests::Source::new("known/brief_children.c").without_openmp().build(Toolchain::Gcc);
+    let measurement = program.job().profile();
+    let (cpu, warnings) = (measurement.folded("cpu"), measurement.warnings());
+    // Chance decides which of them are met, by 4% with a tick of 4 ms. Behind other jobs, they run between the ticks.
+    let waited_ms: f64 = measurement.outcome.stdout.parse().expect("the time beyond its CPU time");
+    assert!((600.0 - waited_ms..1100.0).contains(&cpu.milliseconds("*;main;convert")), "{waited_ms}\n{cpu}");
+    assert!(warnings.contains("is an estimate") && measurement.report()["complete"] == true, "{warnings}");
+}

@@ -6,7 +6,7 @@
 mod accounting;
 mod faults;
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use omprun_tests::{Measurement, Program, Source, Tolerance, Toolchain};
 use serde_json::Value;
@@ -21,10 +21,14 @@ struct Run {
     run_delay_s: f64,
 }
 
+fn alone() -> MutexGuard<'static, ()> {
+    static ALONE: Mutex<()> = Mutex::new(());
+    ALONE.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 impl Run {
     fn new(name: &str, flags: &[&str], toolchain: Toolchain, policy: &str) -> Self {
-        static ALONE: Mutex<()> = Mutex::new(());
-        let _alone = ALONE.lock().unwrap_or_else(PoisonError::into_inner);
+        let _alone = alone();
         let source = Source::new(format!("findings/{name}.c")).flags(&["-fno-optimize-sibling-calls"]).flags(flags);
         let program = source.build(toolchain);
         let measurement = program.job().arg(UNIT_MS.to_string()).env("OMP_WAIT_POLICY", policy).profile();

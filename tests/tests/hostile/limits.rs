@@ -52,5 +52,5 @@ fn a_journal_outgrows_its_addresses() {
     let measurement = job.under(&["prlimit", "--as=300000000"]).profile();
     let profile = &measurement.profiles()[0];
     assert!(profile.nodes.len() > 60_000 && profile.losses.is_empty(), "{} {:?}", profile.nodes.len(), profile.losses);
-    assert!(measurement.folded("cpu").milliseconds("*;level64;*;compute") > 400.0);
+    assert!(measurement.folded("cpu").milliseconds("*;stress;*;level64") > 400.0);
 }

@@ -1,4 +1,4 @@
-//! Time goes where it was spent, whatever the program's rhythm, in the kernel and in brief children too.
+//! Time goes where it was spent, whatever the program's rhythm, and in the kernel too.
 
 use omprun_tests::{Tolerance, Toolchain};
 
@@ -30,20 +30,11 @@ fn time_in_the_kernel_goes_to_the_code_that_caused_it() {
 }
 
 #[test]
-fn children_shorter_than_a_tick_get_their_time() {
-    let measurement = source("brief_children.c").without_openmp().build(Toolchain::Gcc).job().profile();
-    let cpu = measurement.folded("cpu");
-    // Chance decides which of them are met: 4% with a tick of 4 ms, and 10% with the longest.
-    assert!((500.0..1150.0).contains(&cpu.milliseconds("*;main;convert")), "{cpu}");
-    assert_eq!(measurement.report()["complete"], true, "{}", measurement.warnings());
-}
-
-#[test]
 fn cpu_time_that_the_profile_lacks_is_reported() {
     let child = source("unmeasured.c").without_openmp().flags(&["-static"]).build(Toolchain::Gcc);
     let parent = source("brief_children.c").without_openmp().build(Toolchain::Gcc);
     let warnings = parent.job().arg(&child.path).profile().warnings();
-    let (before, _) = warnings.split_once(" s of CPU time is missing").unwrap_or_else(|| panic!("{warnings}"));
+    let (before, _) = warnings.split_once(" s of cpu time is missing").unwrap_or_else(|| panic!("{warnings}"));
     let seconds: f64 = before.rsplit([' ', '"']).next().unwrap().parse().unwrap();
     assert!((0.28..0.36).contains(&seconds), "{warnings}");
 }

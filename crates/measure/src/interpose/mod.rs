@@ -9,7 +9,7 @@ mod exit;
 mod locking;
 mod masks;
 mod old_signals;
-mod threads;
+pub mod threads;
 
 /// Fails as a C library function does.
 fn fail(error: omprun_sys::os::Errno) -> core::ffi::c_int {

@@ -41,7 +41,7 @@ pub unsafe extern "C" fn thrd_create(id: usize, routine: usize, argument: usize)
 
 /// For the program's call alone. The attributes must be null or valid, and be those that `create` uses.
 #[inline(always)]
-unsafe fn start(
+pub unsafe fn start(
     attributes: *const pthread_attr_t,
     routine: usize,
     argument: usize,

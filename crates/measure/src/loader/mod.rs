@@ -113,6 +113,7 @@ impl Loaded<'_> {
 
 /// The first answer that `visit` gives for a loaded object. Not for signal handlers.
 pub fn find_loaded<T>(mut visit: impl FnMut(&Loaded) -> Option<T>) -> Option<T> {
+    type Each = unsafe extern "C" fn(*mut libc::dl_phdr_info, usize, *mut c_void) -> c_int;
     type Visit<'a> = &'a mut dyn FnMut(&Loaded) -> bool;
     unsafe extern "C" fn each(info: *mut libc::dl_phdr_info, _size: usize, visit: *mut c_void) -> c_int {
         // SAFETY: the loader describes an object that it keeps loaded during the call, and `visit` is ours.
@@ -131,7 +132,7 @@ pub fn find_loaded<T>(mut visit: impl FnMut(&Loaded) -> Option<T>) -> Option<T> 
         answer.is_some()
     };
     // SAFETY: `each` gets the type that it expects.
-    unsafe { libc::dl_iterate_phdr(Some(each), (&raw mut visit).cast()) };
+    unsafe { of_libc!(dl_iterate_phdr: fn(Each, *mut c_void) -> c_int)(each, (&raw mut visit).cast()) };
     answer
 }
 
@@ -144,8 +145,14 @@ pub fn for_each_loaded(mut visit: impl FnMut(&Loaded)) {
 
 /// The definition that one of our exports hides.
 pub fn next_definition(name: &str, cache: &AtomicUsize) -> usize {
+    definition_in(name, |_| true, cache)
+}
+
+/// The first definition in a library after ours whose path is accepted.
+pub fn definition_in(name: &str, accepts: fn(&[u8]) -> bool, cache: &AtomicUsize) -> usize {
     if cache.load(Relaxed) == 0 {
-        let found = after_ours().find_map(|(_, library)| library.definition(name.as_bytes()));
+        let mut libraries = after_ours().filter(|(path, _)| accepts(path));
+        let found = libraries.find_map(|(_, library)| library.definition(name.as_bytes()));
         cache.store(found.unwrap_or_else(|| undefined(name)), Relaxed);
     }
     cache.load(Relaxed)
@@ -160,10 +167,21 @@ pub fn undefined(name: &str) -> ! {
 
 /// The function of this name and type that one of our exports hides. Unsafe: the type must be right.
 macro_rules! real {
-    ($name:ident: fn($($argument:ty),*) $(-> $result:ty)?) => {{
+    ($name:ident: $($type:tt)*) => {
+        $crate::loader::real!(|_| true => $name: $($type)*)
+    };
+    ($accepts:expr => $name:ident: fn($($argument:ty),*) $(-> $result:ty)?) => {{
         static ADDRESS: core::sync::atomic::AtomicUsize = core::sync::atomic::AtomicUsize::new(0);
-        let address = $crate::loader::next_definition(stringify!($name), &ADDRESS);
+        let address = $crate::loader::definition_in(stringify!($name), $accepts, &ADDRESS);
         core::mem::transmute::<usize, unsafe extern "C" fn($($argument),*) $(-> $result)?>(address)
     }};
 }
 pub(crate) use real;
+
+/// The C library's own function. By its name we would get a sanitizer's, which is not ready when we start.
+macro_rules! of_libc {
+    ($($function:tt)*) => {
+        $crate::loader::real!(|path| omprun_format::runtime::library_stem(path) == b"libc" => $($function)*)
+    };
+}
+pub(crate) use of_libc;

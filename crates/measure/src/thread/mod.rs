@@ -19,7 +19,7 @@ use crate::host::Events;
 use crate::sampling::{Cause, Sampler};
 use crate::{process, signals};
 use pool::Tenancy;
-pub use pool::{Birth, Claim, after_fork, prepare};
+pub use pool::{Birth, Claim, CreateKey, DeleteKey, after_fork, prepare, prepare_in};
 
 const HANDLER_STACK_BYTES: usize = 48 << 10;
 

@@ -1,7 +1,7 @@
 //! Threads come and go. Their state and their records are used again, so memory does not grow with the number started.
 
 use core::cell::UnsafeCell;
-use core::ffi::c_void;
+use core::ffi::{c_int, c_void};
 use core::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering, compiler_fence};
 
 use omprun_format::limits::MAX_THREADS;
@@ -152,13 +152,36 @@ impl Claim {
     }
 }
 
+pub type CreateKey = unsafe extern "C" fn(*mut u32, Option<unsafe extern "C" fn(*mut c_void)>) -> c_int;
+pub type DeleteKey = unsafe extern "C" fn(u32) -> c_int;
+
 /// Arranges to hear of each thread's end, whether it returns, exits or is cancelled.
 pub fn prepare() {
-    let mut key = 0;
-    // SAFETY: the pointer is valid, and the library is never unloaded.
-    if unsafe { libc::pthread_key_create(&mut key, Some(end)) } == 0 {
+    // SAFETY: these are the C library's functions.
+    if let Some(key) = unsafe { late_key(libc::pthread_key_create, libc::pthread_key_delete) } {
         END_KEY.store(key, Ordering::Relaxed);
     }
+}
+
+/// The same for the threads of a C library that `dlmopen` has loaded, whose functions these must be.
+pub unsafe fn prepare_in(create: CreateKey, delete: DeleteKey) {
+    // SAFETY: the caller vouches for the functions, and the key is ours.
+    unsafe { late_key(create, delete).filter(|&key| key != END_KEY.load(Ordering::Relaxed)).map(|key| delete(key)) };
+}
+
+/// The last key that needs no allocation. All the C libraries of a process number their keys from 0 and keep the values
+/// in one place, so an early key would be taken for one of theirs. The functions must be one C library's.
+unsafe fn late_key(create: CreateKey, delete: DeleteKey) -> Option<u32> {
+    const LAST: u32 = 31;
+    let (mut key, mut passed) = (0, 0u32);
+    // SAFETY: the pointer is valid, the library is never unloaded, and the keys that are deleted are ours.
+    unsafe {
+        while create(&mut key, Some(end)) == 0 && key < LAST {
+            passed |= 1 << key;
+        }
+        (0..LAST).filter(|early| passed >> early & 1 != 0).for_each(|early| _ = delete(early));
+    }
+    (key >= LAST).then_some(key)
 }
 
 /// The parent's states are of no use in a child, which has a journal of its own.

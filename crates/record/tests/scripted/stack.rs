@@ -8,7 +8,7 @@ use omprun_record::{Stack, traits};
 use omprun_sys::stack::{CallFrame, Top};
 use omprun_unwind::{End, Evidence, StackFrame};
 
-const BASE: u64 = 0x10_0000;
+const BASE: u64 = 1 << 24;
 const FRAME_BYTES: u64 = 32;
 
 /// Of a name with at most seven letters.
