@@ -91,7 +91,7 @@ fn a_runtime_without_ompt_gets_its_vendors_cure() {
         ("/opt/cray/libcraymp.so.1", "Cray's"),
         ("/opt/ibm/libxlsmp.so.1", "IBM's"),
         ("/usr/lib/libomp.so.5", "LIBOMP_OMPT_SUPPORT"),
-        ("/usr/lib/libgomp.so.1", "RTLD_DEEPBIND"),
+        ("/usr/lib/libgomp.so.1", "dlmopen"),
     ] {
         Run::new(0).unfollowed(path).has(&[("no-ompt", phrase)]);
     }

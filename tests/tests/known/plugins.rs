@@ -33,7 +33,9 @@ fn a_plugin_keeps_its_own_runtime_beside_the_programs() {
     let plugin = source("plugin.c").shared().flags(&["-Wl,-rpath,$ORIGIN"]).build(Toolchain::Gcc);
     let search_path = format!("-Wl,--enable-new-dtags,-rpath,{}", plugin.path.parent().unwrap().display());
     let opener = source("opener.c").flags(&[&search_path]).build(Toolchain::Gcc);
-    assert_followed(opening(&opener, "apart lazy").arg("libplugin.so"), &plugin);
+    for how in ["apart lazy", "deep"] {
+        assert_followed(opening(&opener, how).arg("libplugin.so"), &plugin);
+    }
 
     let (folder, libgomp) = (scratch(), Job::new("gcc").arg("-print-file-name=libgomp.so.1").bare().stdout);
     let copy = folder.path().join("plugin.so");

@@ -11,7 +11,8 @@ use super::rebind::rebind;
 use crate::adapters::vendors::rocprofiler;
 use crate::arch::{Call, Next, intercepted, per_thread};
 use crate::loader::scope::{self, Library, Scope};
-use crate::{loader, process};
+use crate::loader::{self, Loaded};
+use crate::process;
 
 #[derive(Clone, Copy, Default)]
 struct Opening {
@@ -77,8 +78,8 @@ pub unsafe extern "C" fn __gmon_start__() {
 
 /// Such a module is initialised without the loader's lock, perhaps after a call that has loaded nothing.
 fn is_from_startup(code: u64) -> bool {
-    let is_it = |bias| loader::startup_links().any(|(_, link)| link.bias == bias);
-    loader::find_loaded(|module| module.contains(code).then(|| is_it(module.dynamic.bias()))).unwrap_or(true)
+    let is_it = |module: &Loaded| module.name.is_empty() || loader::after_ours().any(|(_, it)| it == module.dynamic);
+    loader::find_loaded(|module| module.contains(code).then(|| is_it(module))).unwrap_or(true)
 }
 
 /// For the library that was opened last, and those that came with it. All must be relocated.

@@ -1,4 +1,5 @@
 use omprun_format::vocabulary::Loss;
+use omprun_record::Boundary;
 
 use crate::script::{Run, Thread, assert_accounts, assert_paths, begin_region, by_path, end_region};
 
@@ -140,12 +141,12 @@ fn work_below_the_deepest_nesting_is_work_on_the_way_down_and_up() {
     let job = main.create_task("job");
     for name in 1..=DEPTH {
         main.begin_task_wait();
-        main.begin_task(name, job);
+        main.events.begin_task(name, job, Boundary::NONE);
     }
     run.at(500);
     for name in (1..=DEPTH).rev() {
         run.at(run.time() + 1);
-        main.end_task(name, true);
+        main.events.end_task(name, true);
         main.events.end_task_wait();
     }
     run.at(run.time() + 7);
