@@ -36,6 +36,9 @@ macro_rules! hostile_cases {
             swap_context: 0, &[("*", 2.0), (IN_MAIN, 0.4), ("<program root>;main;stress_all_threads;*;<partial call paths>;*;coroutine", 0.4)];
             unloading: 0, ONE_REGION;
             constructor: 0, &[(IN_MAIN, 2.0), ("<program root>;*;start_early;*;stress", 2.0)];
+            deep_binding: 0, &[(IN_MAIN, 4.0), ("<program root>;main;*;start_early;*;stress", 2.0)];
+            runtime_restart: 0, TWO_REGIONS;
+            target_on_host: 0, ONE_REGION;
             blocking_calls: 0, &[];
             own_sigprof: 0, ONE_REGION;
             own_sigsegv: 0, ONE_REGION;
@@ -113,6 +116,7 @@ pub fn job(name: &str, toolchain: Toolchain, size: u32) -> Job {
             sized(plain().flags(&[&library.to_string_lossy()]))
         }
         "few_timers" => sized(plain()).under(&["prlimit", "--sigpending=50"]),
+        "deep_binding" => sized(plain()).arg(source("constructor_library.c").shared().build(toolchain).path),
         "environment" => sized(plain()).env("LD_PRELOAD", "libm.so.6"),
         "many_threads" | "threads_in_turn" => sized(plain()).under(&["prlimit", "--nofile=64", "--memlock=65536"]),
         _ => sized(plain()),

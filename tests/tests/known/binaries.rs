@@ -25,7 +25,10 @@ fn objcopy(options: &[&str], files: &[&Path]) {
 fn assert_regions_reach_the_root(cpu: &Folded) {
     let in_regions = cpu.sum_where(|path| path.starts_with("<program root>;") && path.contains(";<omp parallel>"));
     assert!(Tolerance::STRETCHES.allows(in_regions as f64 / 1e3, 320.0), "{cpu}");
-    assert_eq!(cpu.under("*;<partial call paths>"), 0, "{cpu}");
+    // The compiler's own code that runs at exit has no unwind tables, and a sample may meet it.
+    let is_partial = |path: &str| path.contains("<partial call paths>");
+    assert_eq!(cpu.sum_where(|path| is_partial(path) && !path.starts_with("<partial")), 0, "{cpu}");
+    assert!(cpu.sum_where(is_partial) <= 10_000, "{cpu}");
 }
 
 fn no_debug_info_or_frame_pointers(toolchain: Toolchain) {

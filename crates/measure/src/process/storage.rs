@@ -23,7 +23,8 @@ impl Storage for JournalStorage {
         if !is_measuring() || self.0.is_at_limit() && needed <= seen || persist().is_none() {
             return false;
         }
-        let Some(mut change) = self.0.change() else { return false };
+        // While another thread grows it, the last eighth is left to samples, which cannot wait.
+        let Some(mut change) = self.0.change() else { return needed > seen - seen / 8 && wait().is_some() };
         match (self.words().len() == seen).then(|| change.grow(needed)) {
             Some(Err(CannotGrow::Failed(error))) => stop_writing(error),
             Some(Err(CannotGrow::PastLimit { megabytes })) => {

@@ -14,7 +14,7 @@ pub(crate) const LINE_WORDS: usize = 8;
 pub trait Storage: Sync {
     /// The words that can be written now. They begin as zeros at the start of a cache line, and never move.
     fn words(&self) -> Words;
-    /// Tries to have `needed` words where there were `seen`, and says whether there are now more than `seen`.
+    /// Tries to have `needed` words where there were `seen`, and says whether it is worth looking again.
     fn grow(&self, seen: usize, needed: usize) -> bool;
     /// Gives another thread time to grow it. False if the caller must not wait.
     fn wait(&self) -> bool;
