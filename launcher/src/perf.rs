@@ -39,6 +39,7 @@ pub fn probe(sampled: &Sampled) -> Result<(), Refusal> {
 /// Opening the machine's first perf event takes 10 to 20 ms, and the kernel then stays ready for a second. A process that
 /// nobody waits for bears that, so that no thread of the program has to.
 pub fn get_kernel_ready() {
+    use nix::sys::resource::{Resource, getrlimit};
     use nix::sys::wait::{WaitPidFlag, waitpid};
     let mut adopts_orphans = 0;
     // SAFETY: both only ask, and the second writes one int.
@@ -46,7 +47,8 @@ pub fn get_kernel_ready() {
         libc::prctl(libc::PR_GET_SECCOMP) != 0
             || libc::prctl(libc::PR_GET_CHILD_SUBREAPER, &raw mut adopts_orphans) != 0
     };
-    if is_confined || adopts_orphans != 0 || std::process::id() == 1 {
+    let has_few_processes = getrlimit(Resource::RLIMIT_NPROC).is_ok_and(|(limit, _)| limit < 4096);
+    if is_confined || has_few_processes || adopts_orphans != 0 || std::process::id() == 1 {
         return;
     }
     let attributes = Sampled::parse("task-clock").ok().and_then(|clock| clock.perf_attributes());

@@ -29,6 +29,7 @@ macro_rules! unharmed {
 
 unharmed!(
     construct_on_a_full_stack,
+    opened_on_a_small_stack,
     large_handler,
     stale_signal_stack,
     own_clock,

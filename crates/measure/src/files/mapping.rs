@@ -109,15 +109,22 @@ impl Mapping {
     /// Lets go of the parent's file, but keeps the addresses valid for whatever still refers to them. The caller must
     /// be a forked child's only thread, and this must be done only once.
     pub unsafe fn abandon(&self) {
-        self.is_changing.store(true, Ordering::Relaxed);
+        // If another thread was changing it, the end of the range is not known.
+        let is_settled = !self.is_changing.swap(true, Ordering::Relaxed);
         let (base, bytes) = (self.base(), size_of_val(self.words()));
         // SAFETY: the ranges are this mapping's. Records are only in the parts that are kept, and it can never change again.
         unsafe {
             for range in self.earlier.iter().cloned().chain(core::iter::once(base..base + bytes)) {
                 let _ = map_at(range.start, range.len(), READ_WRITE, ANONYMOUS | libc::MAP_FIXED, usize::MAX);
             }
-            unmap(base + bytes, self.reserved_words() * 8 - bytes);
+            is_settled.then(|| unmap(base + bytes, self.reserved_words() * 8 - bytes));
         }
+    }
+
+    /// Writes a copy, unless another thread is busy with the mapping. Says whether nothing is left to do.
+    pub fn try_copy(&self) -> bool {
+        let is_wanted = || self.is_copied() && !self.has_last_copy.load(Ordering::Relaxed);
+        !is_wanted() || self.change().map(|change| is_wanted().then(|| change.copy_out())).is_some()
     }
 
     /// Writes the last copy, after any that another thread is writing.
@@ -133,12 +140,12 @@ impl Mapping {
         }
     }
 
-    /// Has the file written out, for readers on other hosts.
+    /// Has the file written out, for readers on other hosts. Not for the handler of our signal.
     pub fn flush(&self) {
         if self.is_copied() {
-            self.change()
-                .filter(|_| !self.has_last_copy.load(Ordering::Relaxed))
-                .inspect(|change| _ = change.copy_out());
+            while !self.try_copy() {
+                os::yield_cpu();
+            }
         } else {
             // SAFETY: changes no memory.
             let _ = unsafe { syscall!(SYS_msync, self.base(), size_of_val(self.words()), libc::MS_SYNC) };

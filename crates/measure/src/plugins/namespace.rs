@@ -9,7 +9,7 @@ use core::ptr;
 use core::sync::atomic::AtomicUsize;
 
 use omprun_sys::containers::Trie;
-use omprun_sys::os::checked;
+use omprun_sys::os::{checked, memory};
 
 use super::rebind::rebind;
 use super::{detours, opening};
@@ -50,7 +50,9 @@ unsafe extern "C" fn open(call: &mut Call) -> Next {
         let ask = |number| libc::dlinfo(ptr::with_exposed_provenance_mut(handle), libc::RTLD_DI_LMID, number);
         if handle != 0 && ask((&raw mut number).cast()) == 0 {
             let is_deep = flags as c_int & libc::RTLD_DEEPBIND != 0;
-            scope::with_library(handle, |opened| take_in(opened, number as usize, is_deep));
+            scope::with_library(handle, |opened| {
+                memory::on_fresh_stack(&mut || take_in(opened, number as usize, is_deep))
+            });
         }
     }
     Next::RETURN

@@ -7,6 +7,8 @@ use core::cell::Cell;
 use core::ffi::c_int;
 use core::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
+use omprun_sys::os::memory;
+
 use super::rebind::rebind;
 use crate::adapters::vendors::rocprofiler;
 use crate::arch::{Call, Next, intercepted, per_thread};
@@ -67,7 +69,7 @@ pub unsafe extern "C" fn __gmon_start__() {
             scope::with_library(loader::own_link(), |ours| {
                 rocprofiler::offer_tool();
                 if is_deep {
-                    rebind_latest(ours.last_in_namespace(), deep_after);
+                    memory::on_fresh_stack(&mut || rebind_latest(ours.last_in_namespace(), deep_after));
                 }
             });
         }
@@ -92,7 +94,8 @@ unsafe fn rebind_latest(last: Library, last_before: usize) {
     let scope = Scope::of(&[opened]);
     // Our export, if that passes the call on to the same function.
     let stand_in = |name: &[u8], address| {
-        let next = loader::after_ours().find_map(|(_, library)| library.definition(name));
+        let is_a_tools = matches!(name, b"rocprofiler_configure" | b"InitializeInjection");
+        let next = loader::after_ours().find_map(|(_, library)| library.definition(name)).filter(|_| !is_a_tools);
         loader::ours()?.1.definition(name).filter(|_| next == Some(address))
     };
     for library in opened.and_later() {

@@ -2,6 +2,8 @@
 
 use core::sync::atomic::{AtomicUsize, Ordering};
 
+use omprun_format::vocabulary::Loss;
+
 use super::detours;
 use crate::adapters::entry_points::EntryPoint;
 use crate::adapters::ompt;
@@ -10,6 +12,7 @@ use crate::loader::dynamic::Import;
 use crate::loader::layout::Layout;
 use crate::loader::scope::{Library, Scope};
 use crate::loader::{self, patch};
+use crate::process;
 
 /// What is to stand in for a function of the C library's, given its name and its address.
 pub type StandIn<'a> = &'a dyn Fn(&[u8], usize) -> Option<usize>;
@@ -17,7 +20,11 @@ pub type StandIn<'a> = &'a dyn Fn(&[u8], usize) -> Option<usize>;
 /// The library must be relocated, and `scope` be where the loader looks first for its symbols.
 pub unsafe fn rebind(library: Library, scope: &Scope, stand_in: StandIn) -> Option<()> {
     let ((_, ours), dynamic) = (loader::ours()?, library.dynamic());
-    let headers = library.headers().filter(|_| detours::has_room())?;
+    if !detours::has_room() {
+        process::get()?.store.lose(Loss::NoRoom, 1);
+        return None;
+    }
+    let headers = library.headers()?;
     let extent = Layout::read(headers)?.range;
     for import in dynamic.imports(|name| ours.definition(name).is_some()) {
         let is_unbound = import.kind == CALL_RELOCATION && extent.contains(&import.bound_to);

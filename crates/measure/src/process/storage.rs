@@ -55,11 +55,15 @@ pub fn persist() -> Option<()> {
 /// Brings the file up to date once a second, if it is only a copy.
 pub fn refresh_copy(process: &super::Process) {
     const EVERY_NS: u64 = 1_000_000_000;
-    static LAST_NS: AtomicU64 = AtomicU64::new(0);
+    /// A slow file system may take this share of one thread at most.
+    const ONE_PART_IN: u64 = 20;
+    static DUE_NS: AtomicU64 = AtomicU64::new(0);
+    let now = || os::clock_ns(libc::CLOCK_MONOTONIC);
     if process.mapping.is_copied() {
-        let now = os::clock_ns(libc::CLOCK_MONOTONIC);
-        if LAST_NS.fetch_update(Relaxed, Relaxed, |last| (now > last + EVERY_NS).then_some(now)).is_ok() {
-            process.mapping.flush();
+        let began = now();
+        if DUE_NS.fetch_update(Relaxed, Relaxed, |due| (began > due).then_some(began + 60 * EVERY_NS)).is_ok() {
+            process.mapping.try_copy();
+            DUE_NS.store(began + EVERY_NS.max(ONE_PART_IN * (now() - began)), Relaxed);
         }
     }
 }

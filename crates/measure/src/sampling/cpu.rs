@@ -76,6 +76,8 @@ impl CpuClock {
         // A sandbox may end a process that makes the call.
         // SAFETY: only asks a question.
         let is_allowed = unsafe { syscall!(SYS_prctl, libc::PR_GET_SECCOMP) } == Ok(0);
+        // The kernel counts a perf event's pages against what io_uring may lock for the user.
+        let is_allowed = is_allowed && os::limit(libc::RLIMIT_MEMLOCK) >= 1 << 20;
         let event = Event::named("task-clock").filter(|_| is_allowed);
         let event =
             event.and_then(|event| Sampled { event, rate: Rate::Period(self.period_ns / 1000) }.perf_attributes());
@@ -109,7 +111,10 @@ impl CpuClock {
             (None, Some(_)) => self.in_kernel(context),
             (None, None) => Some(self.unsampled_ns),
         };
-        self.unsampled_ns -= weight.unwrap_or(0);
+        // Time that stays unplaced for long is from somewhere else by then.
+        let most_ns =
+            if overflows.is_some_and(|it| it.lost > 0) { 0 } else { 8 * self.period_ns.max(4 * SHORTEST_TICK_NS) };
+        self.unsampled_ns = (self.unsampled_ns - weight.unwrap_or(0)).min(most_ns);
         self.follow_switching(process, ran_ns);
         weight
     }

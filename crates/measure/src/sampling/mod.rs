@@ -54,6 +54,7 @@ pub struct Sampler {
     /// Unless the only clock is `realtime`.
     cpu: Option<CpuClock>,
     log: SampleLog,
+    pid: u32,
     taken: u64,
     /// No sample is taken before this raw time, so the program gets at least half of the thread whatever the rate.
     rest_until: u64,
@@ -69,6 +70,7 @@ impl Sampler {
             sources: Default::default(),
             cpu: None,
             log: SampleLog::new(process.store, usage.records)?,
+            pid: os::pid(),
             taken: 0,
             rest_until: 0,
             wall: (0, 0, 0),
@@ -106,7 +108,11 @@ impl Sampler {
     }
 
     pub fn stop(&mut self) {
-        (self.sources, self.cpu) = Default::default();
+        let sources = (core::mem::take(&mut self.sources), self.cpu.take());
+        // A child that was made without our fork handler has none of them, and may have others under their numbers.
+        if self.pid != os::pid() {
+            core::mem::forget(sources);
+        }
     }
 
     /// The signal handler's work. `place` gives `None` if the signal has interrupted the recording of an event.

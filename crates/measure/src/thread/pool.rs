@@ -78,7 +78,7 @@ impl Claim {
         let index = u64::from(process.thread_count.fetch_add(1, Ordering::Relaxed));
         let records = ThreadRecords::new(process.store.journal, index, role)?;
         // The program's own handlers may come to run there, in place of on a whole thread stack.
-        let alt_stack = memory::map_growing_stack(32 << 10, 8 << 20)?;
+        let alt_stack = memory::map_growing_stack(32 << 10, 8 << 20, 256 << 10)?;
         let handler_stack = memory::map_guarded(HANDLER_STACK_BYTES)? + HANDLER_STACK_BYTES;
         let usage = process.threads.push(Usage::new(records))?;
         let create = || {

@@ -152,7 +152,7 @@ impl Shortcuts {
             match at {
                 Some(at) => {
                     let distance = at.checked_sub(stack_pointer)?.try_into().ok()?;
-                    self.checks.push(Check { distance, is_frame_pointer, value });
+                    (!self.checks.is_full()).then(|| self.checks.push(Check { distance, is_frame_pointer, value }))?;
                 }
                 None => frame_pointer = Some(value),
             }

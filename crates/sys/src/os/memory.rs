@@ -51,16 +51,25 @@ pub fn map(bytes: usize) -> Option<usize> {
     Some(address)
 }
 
-/// A stack that starts with `bytes`, and that the kernel lets grow to `most_bytes`. It is placed far from where other
-/// mappings go. Where that cannot be done, it stays as it starts.
-pub fn map_growing_stack(bytes: usize, most_bytes: usize) -> Option<core::ops::Range<usize>> {
-    /// Fresh mappings go downwards from about where this library is.
-    const DISTANCE: usize = 256 << 30;
+/// Where nothing else is likely to be mapped. The kernel hands out addresses from the loader's onwards, away from the main
+/// stack, so the middle of the gap between those two stays free. Without address randomization there is no such gap.
+fn remote_address(taken: usize) -> Option<usize> {
+    const MARGIN: usize = 1 << 30;
+    const FAR: usize = 256 << 30;
+    let (loader, stack) = (super::auxiliary(libc::AT_BASE) as usize, super::auxiliary(libc::AT_RANDOM) as usize);
+    let half = stack.saturating_sub(loader) / 2;
+    let has_gap = half > MARGIN + taken.max((super::limit(libc::RLIMIT_STACK) as usize).min(FAR));
+    let top = if has_gap { loader + half } else { loader.checked_sub(FAR)? };
+    top.checked_sub(taken).filter(|_| loader != 0).map(|address| address / PAGE * PAGE)
+}
+
+/// A stack that starts with `bytes`, and that the kernel lets grow to `most_bytes`. Where that cannot be had, it has
+/// `fixed_bytes`.
+pub fn map_growing_stack(bytes: usize, most_bytes: usize, fixed_bytes: usize) -> Option<core::ops::Range<usize>> {
     /// The kernel keeps a megabyte free below such a stack.
     const GAP: usize = 2 << 20;
     static TAKEN: AtomicUsize = AtomicUsize::new(0);
-    let below = DISTANCE + TAKEN.fetch_add(most_bytes + GAP, Ordering::Relaxed);
-    if let Some(wanted) = ((&raw const TAKEN).addr() / PAGE * PAGE).checked_sub(below).filter(|&it| it > DISTANCE) {
+    if let Some(wanted) = remote_address(TAKEN.fetch_add(most_bytes + GAP, Ordering::Relaxed)) {
         // SAFETY: without MAP_FIXED the address is only a wish.
         match unsafe { map_at(wanted, bytes, READ_WRITE, ANONYMOUS | libc::MAP_GROWSDOWN, usize::MAX) } {
             Ok(address) if address == wanted => {
@@ -74,7 +83,20 @@ pub fn map_growing_stack(bytes: usize, most_bytes: usize) -> Option<core::ops::R
             Err(_) => {}
         }
     }
-    map_guarded(bytes).map(|address| address..address + bytes)
+    map_guarded(fixed_bytes).map(|address| address..address + fixed_bytes)
+}
+
+/// Runs `work` on a stack of its own, since the program's may be small. Does nothing if there is no memory for that.
+pub fn on_fresh_stack(work: &mut dyn FnMut()) {
+    const BYTES: usize = 256 << 10;
+    let _blocked = super::signal::Blocked::all();
+    if let Some(stack) = map(BYTES) {
+        // SAFETY: the stack is fresh, and is unmapped after its last use.
+        unsafe {
+            crate::arch::on_stack(stack + BYTES, work);
+            unmap(stack, BYTES);
+        }
+    }
 }
 
 /// As [`map`], with an inaccessible page below, for a stack.

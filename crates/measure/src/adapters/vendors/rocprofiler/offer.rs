@@ -25,7 +25,7 @@ static SEARCH_PATH: Shared<&[u8]> = Shared::none();
 pub unsafe fn offer_tool() {
     static IS_OFFERED: AtomicBool = AtomicBool::new(false);
     static HAS_WARNED: AtomicBool = AtomicBool::new(false);
-    if IS_OFFERED.load(Relaxed) || !gpu::is_wanted(GpuSource::Rocprofiler) {
+    if !gpu::is_wanted(GpuSource::Rocprofiler) {
         return;
     }
     if SEARCH_PATH.get().is_none() {
@@ -51,14 +51,17 @@ pub unsafe fn offer_tool() {
         }
         fails
     };
-    if !any(&would_fail) && (has_sdk || any(&is_register)) {
-        // SAFETY: the caller keeps other threads out.
-        IS_OFFERED.store(unsafe { make_global(b"rocprofiler_configure") }.is_some(), Relaxed);
+    // A library that comes later can make it unsafe again.
+    let is_safe = !any(&would_fail) && (has_sdk || any(&is_register));
+    // SAFETY: the caller keeps other threads out.
+    if is_safe != IS_OFFERED.load(Relaxed) && unsafe { show(b"rocprofiler_configure", is_safe) }.is_some() {
+        IS_OFFERED.store(is_safe, Relaxed);
     }
 }
 
 /// It looks in the loader's paths and beside itself. First it finds itself by its usual name, which a copy in a Python
 /// package may not have.
+#[inline(never)]
 fn can_load_sdk(register: &Loaded) -> bool {
     let has_its_name = register.dynamic.soname().is_some_and(|name| name[REGISTER.len()..].starts_with(b".so."));
     let path = SEARCH_PATH.get().copied().unwrap_or_default();
@@ -72,13 +75,15 @@ fn can_load_sdk(register: &Loaded) -> bool {
 }
 
 /// No other thread may be doing this.
-unsafe fn make_global(name: &[u8]) -> Option<()> {
+unsafe fn show(name: &[u8], is_global: bool) -> Option<()> {
+    const LOCAL_FUNCTION: u8 = 0x02;
     const GLOBAL_FUNCTION: u8 = 0x12;
+    let value = if is_global { GLOBAL_FUNCTION } else { LOCAL_FUNCTION };
     let (link, ours) = loader::ours()?;
     let kind = ours.symbol_address(name)? + core::mem::offset_of!(libc::Elf64_Sym, st_info) as u64;
     // SAFETY: this is a byte of our own symbol table, which the loader reads whole, and which is right either way.
     unsafe {
-        let write = || core::ptr::with_exposed_provenance_mut::<u8>(kind as usize).write_volatile(GLOBAL_FUNCTION);
+        let write = || core::ptr::with_exposed_provenance_mut::<u8>(kind as usize).write_volatile(value);
         patch::while_writable(Headers::of_library(&link)?, kind, write)
     }
 }
