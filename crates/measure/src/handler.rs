@@ -3,14 +3,14 @@
 use core::ffi::{c_int, c_void};
 use core::mem::zeroed;
 use core::ptr;
-use core::sync::atomic::{AtomicI32, AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use core::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use libc::{SA_NODEFER, SA_ONSTACK, SA_RESETHAND, SA_RESTART, SA_SIGINFO, SIG_DFL, SIG_IGN, siginfo_t};
 use omprun_sys::arch::SignalContext;
 use omprun_sys::os;
 use omprun_sys::os::signal::change_mask;
 
-use crate::loader::real;
+use crate::loader::{self, Loaded, real};
 use crate::sampling::Cause;
 use crate::signals::SIGNAL;
 use crate::signals::mask::{self, OURS, bits, bits_mut};
@@ -21,6 +21,9 @@ static OWNER: AtomicU32 = AtomicU32::new(0);
 static PROGRAM_HANDLER: AtomicUsize = AtomicUsize::new(SIG_DFL);
 static PROGRAM_FLAGS: AtomicI32 = AtomicI32::new(0);
 static PROGRAM_MASK: AtomicU64 = AtomicU64::new(0);
+/// The kernel drops a signal for a thread that has one of its kind pending, such as a sample. Go sends this one to stop its
+/// threads, and waits for good if it is lost. It does not mind one too many, so its handler gets every sample too.
+static PROGRAM_IS_GO: AtomicBool = AtomicBool::new(false);
 
 pub fn is_taken_over() -> bool {
     OWNER.load(Relaxed) != 0
@@ -74,7 +77,12 @@ unsafe extern "C" fn handle(signal: c_int, info: *mut siginfo_t, context: *mut S
     // SAFETY: this is our handler, which cannot interrupt itself, with the kernel's arguments.
     unsafe {
         match Cause::of(&*info) {
-            Some(cause) => thread::take_sample(cause, &*context),
+            Some(cause) => {
+                thread::take_sample(cause, &*context);
+                if PROGRAM_IS_GO.load(Relaxed) {
+                    call_program(signal, info, context);
+                }
+            }
             None => pass_to_program(signal, info, context),
         }
     }
@@ -90,6 +98,15 @@ unsafe fn pass_to_program(signal: c_int, info: *mut siginfo_t, context: *mut Sig
     if mask::believes_blocked(|| interrupted_mask) && interrupted_mask & OURS == 0 {
         return mask::hold(details, interrupted);
     }
+    // SAFETY: the caller's arguments.
+    unsafe { call_program(signal, info, context) }
+}
+
+/// Only for our handler, with its arguments, while no sample is under way.
+#[inline(never)]
+unsafe fn call_program(signal: c_int, info: *mut siginfo_t, context: *mut SignalContext) {
+    // SAFETY: the context is the kernel's.
+    let interrupted_mask = unsafe { (*context).mask };
     let (handler, flags) = (PROGRAM_HANDLER.load(Relaxed), PROGRAM_FLAGS.load(Relaxed));
     if handler == SIG_DFL || handler == SIG_IGN {
         return;
@@ -121,6 +138,7 @@ pub unsafe fn exchange(new: Option<libc::sigaction>) -> libc::sigaction {
     if new.is_some_and(|new| new.sa_sigaction == ours) {
         install(SA_RESTART);
     } else if let Some(new) = new {
+        PROGRAM_IS_GO.store(is_gos(&new), Relaxed);
         PROGRAM_FLAGS.store(new.sa_flags, Relaxed);
         PROGRAM_MASK.store(bits(&new.sa_mask), Relaxed);
         PROGRAM_HANDLER.store(new.sa_sigaction, Relaxed);
@@ -128,6 +146,15 @@ pub unsafe fn exchange(new: Option<libc::sigaction>) -> libc::sigaction {
         install(if new.sa_sigaction > SIG_IGN { new.sa_flags & SA_RESTART } else { SA_RESTART });
     }
     old
+}
+
+fn is_gos(action: &libc::sigaction) -> bool {
+    // The flags come first, since only Go's start is known not to be in a signal handler.
+    const FLAGS: c_int = SA_SIGINFO | SA_ONSTACK | SA_RESTART;
+    let is_go = |module: &Loaded| module.dynamic.definition(b"_cgo_topofstack").is_some();
+    action.sa_flags & FLAGS == FLAGS
+        && loader::find_loaded(|module| module.contains(action.sa_sigaction as u64).then(|| is_go(module)))
+            == Some(true)
 }
 
 /// An ignored signal stays ignored through `exec`. Ours is put back when the result is dropped.

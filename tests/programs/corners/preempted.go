@@ -22,7 +22,7 @@ func main() {
 			}
 		}()
 	}
-	for round := 0; round < 3; round++ {
+	for round := 0; round < 15; round++ {
 		time.Sleep(time.Millisecond)
 		runtime.GC()
 	}

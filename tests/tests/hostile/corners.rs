@@ -48,6 +48,12 @@ fn constructs_on_a_signal_stack() {
     unharmed(program("constructs_on_a_signal_stack").job().options(&["-e", "task-clock@f10000"]));
 }
 
+fn workers_await_dependences(toolchain: Toolchain) {
+    unharmed(source("workers_await_dependences").build(toolchain).job());
+}
+
+omprun_tests::for_toolchains!(native: workers_await_dependences);
+
 #[test]
 fn signal_descriptor() {
     unharmed(program("signal_descriptor").job().options(&["-e", "realtime"]));

@@ -20,7 +20,6 @@ pub const BEGIN: u32 = 1;
 pub const END: u32 = 2;
 /// In the data of an implicit task that we follow. A context is a pointer, so it is neither.
 const PRIMARY: usize = 1;
-const WORKER: usize = 2;
 
 macro_rules! callbacks {
     ($(fn $name:ident($call:ident, $visit:pat, $arguments:pat) $body:block)*) => {$(
@@ -58,7 +57,7 @@ unsafe fn write(data: usize, value: usize) {
 /// The value that we put in this data, which must have been a `T`.
 unsafe fn stored<T>(data: usize) -> Option<&'static T> {
     // SAFETY: teams and nodes are never freed.
-    unsafe { ptr::with_exposed_provenance::<T>(Some(read(data)).filter(|&value| value > WORKER)?).as_ref() }
+    unsafe { ptr::with_exposed_provenance::<T>(Some(read(data)).filter(|&value| value > PRIMARY)?).as_ref() }
 }
 
 #[inline(always)]
@@ -115,7 +114,8 @@ callbacks! {
                 Some(team) => {
                     events.begin_worker(team, index, Boundary::called_at(call.cfa()));
                     mask::retry_held_signal();
-                    WORKER
+                    // LLVM's runtime copies a worker's data to where a wait for dependences asserts that there is none.
+                    0
                 }
                 None if index == 0 && events.begin_primary(size, None) => PRIMARY,
                 None => 0,
@@ -124,7 +124,7 @@ callbacks! {
         } else {
             match read(task) {
                 PRIMARY => visit.with(|events| events.release_workers()),
-                WORKER => visit.with(|events| events.end_worker()),
+                _ if index > 0 => visit.with(|events| events.end_worker()),
                 _ => None,
             };
         }
@@ -171,7 +171,7 @@ callbacks! {
                 None => events.end_task(prior, false),
                 Some(context) => {
                     if next != prior {
-                        events.back_to_task(if read(prior) > WORKER { prior } else { 0 });
+                        events.back_to_task(if read(prior) > PRIMARY { prior } else { 0 });
                     }
                     let (in_place, boundary) = expected().task_in_place.get();
                     expected().task_in_place.set((0, boundary));
