@@ -5,13 +5,12 @@
 
 use std::borrow::Cow;
 
+use omprun_format::limits::LONGEST_TICK_NS;
 use omprun_format::read::Profile;
 use omprun_format::vocabulary::Ending;
 
 /// The process together with those like it that no tick met. Any other is returned as it is.
 pub fn with_those_missed(profile: &Profile) -> Cow<'_, Profile> {
-    /// No kernel's tick is longer.
-    const LONGEST_TICK_NS: u64 = 10_000_000;
     let tick_ns = profile.process.tick_ns.min(LONGEST_TICK_NS);
     let has_ended = matches!(profile.ending, Ending::Exit | Ending::Exec);
     let cpu_ns = match &profile.threads[..] {

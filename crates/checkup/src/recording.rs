@@ -1,14 +1,13 @@
 //! What kept the measurement from recording all that it was asked to.
 
 use omprun_format::event::{DEFAULT_HERTZ, Sampled, Source};
+use omprun_format::limits::LONGEST_TICK_NS;
 use omprun_format::read::Profile;
 use omprun_format::vocabulary::{Loss, NodeKind, process_flag};
 
 use crate::Problem;
 
 const SECOND_NS: u64 = 1_000_000_000;
-/// The slowest tick that a kernel can be built with.
-const SLOWEST_TICK_NS: u64 = SECOND_NS / 100;
 /// With fewer, a shortfall can be chance.
 const ENOUGH_SAMPLES: u64 = 20;
 
@@ -134,7 +133,7 @@ pub fn slow_timer(profile: &Profile) -> Option<Problem> {
     let clock = cpu_clock(profile).filter(|clock| clock.event.source == Source::CpuTimer)?;
     let asked_hz = SECOND_NS / clock.period_ns();
     let threads = sampled_threads(profile);
-    let rates = threads.iter().filter(|(cpu_ns, _)| *cpu_ns >= ENOUGH_SAMPLES * SLOWEST_TICK_NS);
+    let rates = threads.iter().filter(|(cpu_ns, _)| *cpu_ns >= ENOUGH_SAMPLES * LONGEST_TICK_NS);
     let real_hz = rates.map(|&(cpu_ns, count)| (count as f64 * SECOND_NS as f64 / cpu_ns as f64) as u64).max()?;
     (asked_hz > DEFAULT_HERTZ && real_hz < asked_hz * 2 / 3).then(|| {
         Problem::new(
@@ -148,7 +147,7 @@ pub fn slow_timer(profile: &Profile) -> Option<Problem> {
 pub fn undersampled(profile: &Profile) -> Option<Problem> {
     let clock = cpu_clock(profile)?;
     let is_timer = clock.event.source == Source::CpuTimer;
-    let period_ns = clock.period_ns().max(SLOWEST_TICK_NS);
+    let period_ns = clock.period_ns().max(LONGEST_TICK_NS);
     let mut starved = sampled_threads(profile);
     // A record that many short threads shared deserves less: each can end before its first sample.
     let mut lives = profile.threads.iter().map(|thread| thread.lives.saturating_sub(1));

@@ -25,3 +25,5 @@ pub const MAX_TIMELINE_ENTRIES: usize = 4096;
 pub const DEVICE_SLICES: usize = 2048;
 /// The streams whose load is kept apart.
 pub const MAX_STREAMS: usize = 32;
+/// The time between the ticks of the slowest kernel that can be built.
+pub const LONGEST_TICK_NS: u64 = 10_000_000;

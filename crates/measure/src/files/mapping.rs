@@ -122,30 +122,30 @@ impl Mapping {
     }
 
     /// Writes a copy, unless another thread is busy with the mapping. Says whether nothing is left to do.
-    pub fn try_copy(&self) -> bool {
+    pub fn try_copy(&self, is_last: bool) -> bool {
         let is_wanted = || self.is_copied() && !self.has_last_copy.load(Ordering::Relaxed);
-        !is_wanted() || self.change().map(|change| is_wanted().then(|| change.copy_out())).is_some()
+        if !is_wanted() {
+            return true;
+        }
+        let Some(change) = self.change() else { return false };
+        if is_wanted() {
+            let _ = change.copy_out();
+            self.has_last_copy.store(is_last, Ordering::Relaxed);
+        }
+        true
     }
 
-    /// Writes the last copy, after any that another thread is writing.
-    pub fn stop_copying(&self) {
-        while self.is_copied() && !self.has_last_copy.load(Ordering::Relaxed) {
-            match self.change() {
-                Some(change) => {
-                    let _ = change.copy_out();
-                    self.has_last_copy.store(true, Ordering::Relaxed);
-                }
-                None => os::yield_cpu(),
-            }
+    /// If the file is a copy, writes it after any that another thread is writing. Not for the handler of our signal.
+    pub fn copy(&self, is_last: bool) {
+        while !self.try_copy(is_last) {
+            os::yield_cpu();
         }
     }
 
     /// Has the file written out, for readers on other hosts. Not for the handler of our signal.
     pub fn flush(&self) {
         if self.is_copied() {
-            while !self.try_copy() {
-                os::yield_cpu();
-            }
+            self.copy(false);
         } else {
             // SAFETY: changes no memory.
             let _ = unsafe { syscall!(SYS_msync, self.base(), size_of_val(self.words()), libc::MS_SYNC) };

@@ -47,7 +47,7 @@ pub fn finish(ending: Ending) {
         process.modules.keep_large_binaries();
     }
     // A copy that is being written would replace the packed file's partial one, or outlive it.
-    process.mapping.stop_copying();
+    process.mapping.copy(true);
     if let Some(names) = process.mapping.names()
         && let Err(error) = pack::replace(process.store.journal.words(), names)
         && was_measuring
@@ -96,7 +96,7 @@ pub fn leaving_by_exec() -> Option<impl Drop> {
     if process.mapping.names().is_some() {
         process.note_undelivered_activity();
         process.note_end(Ending::Exec);
-        process.mapping.is_copied().then(|| process.mapping.flush());
+        process.mapping.copy(false);
     } else {
         // A sample may yet give it a file.
         process.record.end.set(omprun_sys::clock::now());

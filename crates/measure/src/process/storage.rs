@@ -62,7 +62,7 @@ pub fn refresh_copy(process: &super::Process) {
     if process.mapping.is_copied() {
         let began = now();
         if DUE_NS.fetch_update(Relaxed, Relaxed, |due| (began > due).then_some(began + 60 * EVERY_NS)).is_ok() {
-            process.mapping.try_copy();
+            process.mapping.try_copy(false);
             DUE_NS.store(began + EVERY_NS.max(ONE_PART_IN * (now() - began)), Relaxed);
         }
     }

@@ -1,15 +1,13 @@
 //! How much the machine's CPUs have been used, and by whom.
 
 use super::file::Descriptor;
-use super::{auxiliary, syscall};
+use super::{auxiliary, resource_usage};
 
 /// The CPU time of this process, and of the descendants that have been waited for.
 pub fn family_cpu_ns() -> u64 {
     let used = |who: i32| {
         // An rusage begins with the user and the system time, each as seconds and microseconds.
-        let mut usage = [0u64; size_of::<libc::rusage>() / 8];
-        // SAFETY: the kernel writes one rusage.
-        let _ = unsafe { syscall!(SYS_getrusage, who as isize, &raw mut usage) };
+        let usage = resource_usage(who);
         (usage[0] + usage[2]) * 1_000_000_000 + (usage[1] + usage[3]) * 1000
     };
     used(libc::RUSAGE_SELF) + used(libc::RUSAGE_CHILDREN)

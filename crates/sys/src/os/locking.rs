@@ -42,8 +42,7 @@ pub fn lock_programs_memory(flags: i32) -> Result<()> {
     // SAFETY: locking changes no content.
     let lock_all = |flags: i32| unsafe { syscall!(SYS_mlockall, flags) }.map(drop);
     let (mut bytes, limit) = (0, super::limit(libc::RLIMIT_MEMLOCK));
-    let is_usual =
-        flags & libc::MCL_CURRENT != 0 && flags & !(libc::MCL_FUTURE | libc::MCL_ONFAULT) == libc::MCL_CURRENT;
+    let is_usual = flags & !(libc::MCL_FUTURE | libc::MCL_ONFAULT) == libc::MCL_CURRENT;
     if !is_usual || for_each_of_the_programs(|range| bytes += range.len() as u64).is_none() {
         return lock_all(flags).inspect(|()| LOCKS_NEW_MAPPINGS.store(flags & libc::MCL_FUTURE != 0, Relaxed));
     }

@@ -180,6 +180,14 @@ pub fn location() -> (u32, u32) {
     (cpu, node)
 }
 
+/// An `rusage`, as words.
+fn resource_usage(who: i32) -> [u64; size_of::<libc::rusage>() / 8] {
+    let mut usage = [0; size_of::<libc::rusage>() / 8];
+    // SAFETY: the kernel writes one rusage.
+    let _ = unsafe { syscall!(SYS_getrusage, who as isize, &raw mut usage) };
+    usage
+}
+
 /// How often the calling thread has left a CPU.
 pub struct Switches {
     pub voluntary: u64,
@@ -188,9 +196,7 @@ pub struct Switches {
 
 pub fn switches() -> Switches {
     use core::mem::offset_of;
-    let mut usage = [0u64; size_of::<libc::rusage>() / 8];
-    // SAFETY: the kernel writes one rusage.
-    let _ = unsafe { syscall!(SYS_getrusage, libc::RUSAGE_THREAD, &raw mut usage) };
+    let usage = resource_usage(libc::RUSAGE_THREAD);
     let field = |offset: usize| usage[offset / 8];
     Switches {
         voluntary: field(offset_of!(libc::rusage, ru_nvcsw)),
