@@ -1,7 +1,8 @@
 //! PLT entries, and where call instructions go.
 
-use crate::arch::{self, Call};
+use crate::arch;
 use object::{Object, ObjectSection, ObjectSymbol, ObjectSymbolTable, RelocationTarget, SectionKind};
+use omprun_machine::Target;
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 
@@ -71,16 +72,21 @@ impl<'a> Calls<'a> {
     pub fn callee(&self, call_last_byte: u64) -> Option<Callee<'a>> {
         let (code, offset) = self.code_at(call_last_byte)?;
         let readings = arch::calls_ending(self.architecture, &code.bytes[..=offset], call_last_byte.wrapping_add(1));
-        readings.into_iter().find_map(|call| match call {
-            Call::Direct { target } => {
-                self.code_at(target)?;
-                Some(self.plt_entry(target).map_or(Callee::Local { address: target }, Callee::Import))
+        readings.into_iter().find_map(|target| self.callee_at(target))
+    }
+
+    /// `None` if the target is outside the module's code.
+    pub fn callee_at(&self, target: Target) -> Option<Callee<'a>> {
+        match target {
+            Target::Direct(address) => {
+                self.code_at(address)?;
+                Some(self.plt_entry(address).map_or(Callee::Local { address }, Callee::Import))
             }
-            Call::Through { slot } if self.got.iter().any(|got| got.contains(&slot)) => {
+            Target::Through { slot } if self.got.iter().any(|got| got.contains(&slot)) => {
                 Some(Callee::Import(self.import(slot)))
             }
-            Call::Through { .. } | Call::Computed => Some(Callee::Pointer),
-        })
+            Target::Through { .. } | Target::Computed => Some(Callee::Pointer),
+        }
     }
 
     fn import(&self, slot: u64) -> Import<'a> {

@@ -1,0 +1,12 @@
+//! What machine instructions do, for the signal handler and the analyzer.
+//!
+//! Nothing here allocates, locks or reads memory that it was not given. Each architecture has a module with the same
+//! functions. All are always built, because a measurement can be analyzed on another kind of machine.
+
+#![no_std]
+#![forbid(unsafe_code)]
+
+mod instruction;
+pub mod x86_64;
+
+pub use instruction::{Arithmetic, Flow, Instruction, TableClue, Target};
