@@ -85,7 +85,10 @@ pub fn uneven_loop(waits: [u64; 2]) -> Synthetic {
         process.ran(thread, kernel, 2000 - wait);
         process.account(thread, region, 2000 - wait);
         process.account(thread, barrier, wait);
-        process.add(Loop { thread, node: worksharing, count: 2, time: (2000 - wait) * MS, squares: 0 }, Loop::to_words);
+        process.add(
+            Loop { thread, node: worksharing, count: 2, time: (2000 - wait) * MS, ..Loop::default() },
+            Loop::to_words,
+        );
     }
     process.instances(region, 2, 2000, 2);
     let uneven = (waits[0] + waits[1]) * MS;

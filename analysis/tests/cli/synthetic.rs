@@ -142,6 +142,7 @@ impl Synthetic {
             longest: each,
             team_time: time * team,
             largest_team: team,
+            ..Region::default()
         };
         self.add(region, Region::to_words);
     }

@@ -223,6 +223,11 @@ records! {
         /// Elapsed time by team size, summed.
         team_time,
         largest_team,
+        /// This and the following are 0 if unknown.
+        smallest_team,
+        /// When the first instance began, and when the last one ended.
+        first_start,
+        last_end,
     }
 
     /// The barrier intervals that ended at one barrier, in the teams of one primary thread. An interval runs from the
@@ -250,13 +255,18 @@ records! {
         starved,
     }
 
-    /// One thread's shares of a worksharing loop, without the barrier after it.
+    /// One thread's shares of a worksharing loop, without the barrier after it. Where libgomp starts a loop together
+    /// with its region, the node is the region's, and only the last two fields are set.
     Loop = 17 {
         thread,
         node,
         count,
         time,
         squares,
+        /// A [`crate::vocabulary::Schedule`], or 0 if unknown.
+        schedule,
+        /// The most iterations that the whole loop had, or 0 if unknown.
+        iterations,
     }
 
     /// Other threads' lock wait while the context of this `MutexWait` node held the lock. `thread` is the holder.
@@ -341,5 +351,14 @@ records! {
     /// nothing while this process was measured, or 0 if that is unknown.
     IdleCpus = 24 {
         first_cpu,
+    }
+
+    /// How many of one thread's samples at `node` fell into the intervals that ended at `barrier`. There are none for
+    /// a region's only interval, for explicit tasks, or for a team of one.
+    IntervalSamples = 25 {
+        thread,
+        node,
+        barrier,
+        count,
     }
 }

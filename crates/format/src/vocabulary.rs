@@ -104,6 +104,18 @@ numbered! {
 }
 
 numbered! {
+    /// How a worksharing construct deals out its work.
+    Schedule {
+        Static = 1,
+        Dynamic = 2,
+        Guided = 3,
+        /// As `OMP_SCHEDULE` or `omp_set_schedule` says.
+        Runtime = 4,
+        Sections = 5,
+    }
+}
+
+numbered! {
     TargetKind {
         Region = 1,
         /// Also the start of a `target data` region.

@@ -11,7 +11,7 @@ use omprun_unwind::StackFrame;
 use crate::device::{Devices, Launch};
 use crate::host::Host;
 use crate::locks::{Locks, QuietLock, Watches};
-use crate::openmp::{Offload, Regions, Request, Team, task};
+use crate::openmp::{LoopPlan, Offload, Regions, Request, Team, task};
 use crate::samples::SamplePlace;
 use crate::stack::{Boundary, Caller, Context, Hint};
 use crate::store::Store;
@@ -123,6 +123,9 @@ impl<H: Host> Events<H> {
             return Some(alone(wait));
         }
         let node = recorder.contexts.hang_in_task(sampled, task)?;
+        if recorder.scope().task == 0 {
+            regions.note_sample(node);
+        }
         Some(match task.label.kind {
             NodeKind::ProgramRoot => alone(node),
             _ => SamplePlace { node, waiting_per_worker: regions.waiting_per_worker(recorder) },
@@ -156,7 +159,9 @@ impl<H: Host> Events<H> {
         /// The thread turns out not to have been at a barrier.
         fn cancel_barrier();
 
-        fn begin_loop(return_address: u64);
+        /// The region that this thread has just forked is one loop, whose start no thread will report.
+        fn plan_region_loop(plan: LoopPlan);
+        fn begin_loop(return_address: u64, plan: LoopPlan);
         fn end_loop();
     }
 

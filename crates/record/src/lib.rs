@@ -28,7 +28,7 @@ mod events;
 pub use events::{Events, Recording};
 pub use host::{Clock, Host, Stack, traits};
 pub use locks::QuietLock;
-pub use openmp::{Request, Team};
+pub use openmp::{LoopPlan, Request, Team};
 pub use samples::{Overflows, SampleLog, SamplePlace, Weights};
 pub use stack::{Boundary, Caller, Context, Hint};
 pub use thread::ThreadRecords;

@@ -59,10 +59,12 @@ pub fn settle(mut records: Records, damage: Damage) -> Result<Profile, Error> {
             times; plain overflows total;),
         accounts: settled!(accounts, |it| node_at.resolve(&mut it.node); times time longest; plain count; squares),
         regions: settled!(regions, |it| node_at.resolve(&mut it.node);
-            times time longest team_time; plain instances largest_team; squares),
+            times time longest team_time first_start last_end; plain instances largest_team smallest_team; squares),
         barriers: settled!(barriers, |it| node_at.resolve(&mut it.node) && node_at.resolve_optional(&mut it.worksharing);
             times time team_time imbalance scheduling caused_by_locks uneven starved; plain intervals; squares),
-        loops: settled!(loops, |it| node_at.resolve(&mut it.node); times time; plain count; squares),
+        loops: settled!(loops, |it| node_at.resolve(&mut it.node); times time; plain count iterations; squares),
+        interval_samples: settled!(interval_samples,
+            |it| node_at.resolve(&mut it.node) && node_at.resolve(&mut it.barrier); times; plain count;),
         mutex_blame: settled!(mutex_blame, |it| node_at.resolve(&mut it.node); times time; plain;),
         lock_sites: settled!(lock_sites, |it| module_at.resolve_optional(&mut it.module); times; plain acquisitions;),
         spans: settled!(spans, |it| node_at.resolve(&mut it.node) && it.start <= it.end;

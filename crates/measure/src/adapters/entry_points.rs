@@ -6,6 +6,7 @@ use omprun_format::vocabulary::{MutexKind, process_flag};
 use omprun_record::Hint;
 use omprun_sys::containers::Trie;
 
+use super::gomp_loop::LoopForm;
 use super::ompt::expected;
 use super::{binding, gomp, gomp_target, gomp_task, location, ompt_restart, region_bodies};
 use crate::arch::{Call, Next, diverted, diverted_by_flags, intercepted};
@@ -87,6 +88,7 @@ pub struct EntryPoint {
     direct: AtomicPtr<()>,
     pub name: &'static str,
     pub meaning: Meaning,
+    pub loop_form: Option<LoopForm>,
     /// The place of its address in each runtime's table, from 1; 0 until it has one.
     pub slot: AtomicUsize,
     /// The runtime that defines it among those that the program started with, if that has been looked for. In a copy,
@@ -162,7 +164,7 @@ unsafe fn dispatch(meaning: Meaning, call: &mut Call, entry: &'static EntryPoint
         match meaning {
             Meaning::Task | Meaning::Taskloop => gomp_task::create(meaning, call, visit, target),
             Meaning::GompTarget => gomp_target::run(call, visit, runtime, target),
-            meaning => gomp::follow(meaning, call, visit, runtime, target),
+            meaning => gomp::follow(meaning, entry, call, visit, runtime, target),
         }
     }
 }
@@ -239,6 +241,7 @@ macro_rules! entry_points {
                 direct: AtomicPtr::new(core::ptr::null_mut()),
                 name: stringify!($name),
                 meaning: $meaning,
+                loop_form: LoopForm::of(stringify!($name)),
                 slot: AtomicUsize::new(0),
                 at_startup: AtomicU16::new(0),
             };

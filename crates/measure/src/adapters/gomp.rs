@@ -8,7 +8,7 @@ use omprun_record::{Boundary, Hint, Team};
 use omprun_sys::arch;
 
 use super::binding::{self, Runtime};
-use super::entry_points::Meaning;
+use super::entry_points::{EntryPoint, Meaning};
 use crate::arch::{Call, Next};
 use crate::host::ProcessClock;
 use crate::signals::mask;
@@ -25,6 +25,7 @@ const DATA: usize = 2;
 #[inline(always)]
 pub unsafe fn follow(
     meaning: Meaning,
+    entry: &EntryPoint,
     call: &mut Call,
     visit: &mut Visit,
     runtime: &'static Runtime,
@@ -41,6 +42,9 @@ pub unsafe fn follow(
             let Some(team) = (unsafe { fork(call, visit, runtime, target, NodeKind::Parallel) }) else {
                 return pass_on;
             };
+            if let Some(form) = entry.loop_form {
+                visit.with(|events| events.plan_region_loop(form.plan(&call.arguments)));
+            }
             forward(call, arguments);
             join(visit, Some(team));
         }
@@ -79,9 +83,13 @@ pub unsafe fn follow(
             let runs_the_single = matches!(meaning, Meaning::SingleCopyStart) && call.result == 0;
             visit.with(|events| if runs_the_single { events.cancel_barrier() } else { events.end_barrier() });
         }
-        Meaning::LoopStart | Meaning::LoopEndNowait => {
-            let starts = matches!(meaning, Meaning::LoopStart);
-            visit.with(|events| if starts { events.begin_loop(return_address) } else { events.end_loop() });
+        Meaning::LoopStart => {
+            let plan = entry.loop_form.map(|form| form.plan(&call.arguments)).unwrap_or_default();
+            visit.with(|events| events.begin_loop(return_address, plan));
+            return pass_on;
+        }
+        Meaning::LoopEndNowait => {
+            visit.with(|events| events.end_loop());
             return pass_on;
         }
         Meaning::TaskWait => {

@@ -3,6 +3,7 @@
 mod binding;
 pub mod entry_points;
 mod gomp;
+mod gomp_loop;
 mod gomp_target;
 mod gomp_task;
 mod location;

@@ -4,9 +4,9 @@
 use core::ptr;
 
 use omprun_format::state::ThreadState;
-use omprun_format::vocabulary::{MutexKind, NodeKind, process_flag};
+use omprun_format::vocabulary::{MutexKind, NodeKind, Schedule, process_flag};
 use omprun_record::store::tree::Node;
-use omprun_record::{Boundary, Caller, Hint, Team};
+use omprun_record::{Boundary, Caller, Hint, LoopPlan, Team};
 use omprun_sys::stack::Top;
 
 use super::ompt::{self, expected};
@@ -73,6 +73,18 @@ fn mutex_kind(kind: usize) -> (MutexKind, bool) {
         7 => (MutexKind::Ordered, false),
         _ => (MutexKind::Lock, false),
     }
+}
+
+/// Runtimes before OpenMP 5.2 do not tell the schedule.
+fn plan(work: usize, count: usize) -> LoopPlan {
+    let schedule = match work as u32 {
+        2 => Some(Schedule::Sections),
+        10 => Some(Schedule::Static),
+        11 => Some(Schedule::Dynamic),
+        12 => Some(Schedule::Guided),
+        _ => None,
+    };
+    LoopPlan { schedule, iterations: count as u64 }
 }
 
 callbacks! {
@@ -204,10 +216,10 @@ callbacks! {
         });
     }
 
-    fn work(call, visit, [kind, endpoint, _, _, _, code_pointer]) {
+    fn work(call, visit, [kind, endpoint, _, _, count, code_pointer]) {
         let is_loop_or_sections = matches!(kind as u32, 1 | 2 | 5 | 10..=13);
         match endpoint as u32 {
-            BEGIN if is_loop_or_sections => visit.with(|events| events.begin_loop(code_pointer as u64)),
+            BEGIN if is_loop_or_sections => visit.with(|events| events.begin_loop(code_pointer as u64, plan(kind, count))),
             END if is_loop_or_sections => visit.with(|events| events.end_loop()),
             _ => None,
         };

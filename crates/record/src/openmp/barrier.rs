@@ -65,6 +65,9 @@ impl Regions {
         self.end_loop_at(recorder, now);
         recorder.begin_wait(now, barrier, ThreadState::AtBarrier);
         self.publish_interval(recorder);
+        if !self.pending.is_empty() {
+            self.assign_samples(recorder, barrier);
+        }
     }
 
     #[inline(always)]

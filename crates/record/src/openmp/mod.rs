@@ -1,6 +1,7 @@
 //! The model of OpenMP: regions and their barriers and loops, tasks, and target constructs.
 
 mod barrier;
+mod interval_samples;
 mod region;
 mod target;
 pub mod task;
@@ -10,3 +11,4 @@ mod worksharing;
 pub use region::Regions;
 pub use target::{Offload, Request};
 pub use team::Team;
+pub use worksharing::LoopPlan;

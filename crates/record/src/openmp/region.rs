@@ -10,6 +10,7 @@ use omprun_sys::os::memory::keep;
 use omprun_sys::words::{Tally, live};
 
 use super::barrier::Reports;
+use super::interval_samples::{MOST_PLACES, Pending};
 use super::team::{MAX_TEAM, Member, Team};
 use super::worksharing::Loops;
 use crate::host::Host;
@@ -59,6 +60,7 @@ pub struct Regions {
     /// The process's workers that are in a team now.
     engaged_workers: &'static AtomicU64,
     pub(super) random: u64,
+    pub(super) pending: BoundedVec<Pending>,
 }
 
 impl Regions {
@@ -70,12 +72,14 @@ impl Regions {
             passed_over: 0,
             engaged_workers,
             random: records.thread.index.get() + 1,
+            pending: BoundedVec::new(MOST_PLACES)?,
         })
     }
 
     /// Forgets every region, for a new thread.
     pub fn reset(&mut self, recorder: &Recorder<impl Host>) {
         self.memberships.truncate(0);
+        self.pending.truncate(0);
         self.passed_over = 0;
         recorder.thread.instance.set(NO_INSTANCE);
     }
@@ -283,6 +287,14 @@ impl Regions {
         let region = recorder.record::<live::Region>(membership.node, 0);
         region.instances.add(recorder.one_unless_paused());
         region.largest_team.raise_to(size);
+        // A new record's 0 wraps to the largest number.
+        if size <= region.smallest_team.get().wrapping_sub(1) {
+            region.smallest_team.set(size);
+            if region.first_start.get() == 0 {
+                region.first_start.set(membership.start);
+            }
+        }
+        region.last_end.set(now);
         let mut enclosing = core::iter::successors(team.outer.get(), |team| team.outer.get());
         if !enclosing.any(|outer| outer.node.holds(membership.node)) {
             region.time.add(elapsed);

@@ -1,6 +1,6 @@
 //! Worksharing loops and `sections`, where the runtime hears of them.
 
-use omprun_format::vocabulary::NodeKind;
+use omprun_format::vocabulary::{NodeKind, Schedule};
 use omprun_sys::containers::mix;
 use omprun_sys::words::{Tally, live};
 use omprun_unwind::StackFrame;
@@ -10,6 +10,22 @@ use crate::host::Host;
 use crate::host::traits::RUNTIME_OR_PROFILER;
 use crate::store::tree::{Label, Node};
 use crate::thread::Recorder;
+
+/// What the runtime is told of a loop.
+#[derive(Clone, Copy, Default)]
+pub struct LoopPlan {
+    pub schedule: Option<Schedule>,
+    /// 0 if unknown.
+    pub iterations: u64,
+}
+
+impl LoopPlan {
+    fn record(self, recorder: &mut Recorder<impl Host>, node: &Node) {
+        let record = recorder.record::<live::Loop>(node, 0);
+        record.schedule.set(self.schedule.map_or(0, |schedule| schedule as u64));
+        record.iterations.raise_to(self.iterations);
+    }
+}
 
 /// The loops that a thread has started since the last barrier.
 #[derive(Clone, Copy, Default)]
@@ -28,7 +44,11 @@ impl Loops {
 }
 
 impl Regions {
-    pub fn begin_loop(&mut self, recorder: &mut Recorder<impl Host>, return_address: u64) {
+    pub fn plan_region_loop(&mut self, recorder: &mut Recorder<impl Host>, plan: LoopPlan) {
+        plan.record(recorder, recorder.scope().node());
+    }
+
+    pub fn begin_loop(&mut self, recorder: &mut Recorder<impl Host>, return_address: u64, plan: LoopPlan) {
         let StackFrame { object: module, address, traits, .. } =
             recorder.contexts.describe(return_address.saturating_sub(1));
         if module == 0 || traits & RUNTIME_OR_PROFILER != 0 || self.memberships.is_empty() {
@@ -38,6 +58,9 @@ impl Regions {
             (recorder.scope().node(), Label { kind: NodeKind::Loop, module, address, function: address });
         let node = recorder.contexts.child(mix(mix(region.id.into(), 0), return_address), region, label);
         if let Some(membership) = self.memberships.last_mut() {
+            if !membership.is_worker() {
+                plan.record(recorder, node);
+            }
             let several =
                 membership.loops.several || membership.loops.latest.is_some_and(|latest| latest.id != node.id);
             membership.loops = Loops { latest: Some(node), several, since: recorder.now() };

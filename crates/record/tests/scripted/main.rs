@@ -2,6 +2,7 @@
 
 mod counters;
 mod endings;
+mod intervals;
 mod locks;
 mod random;
 mod regions;
