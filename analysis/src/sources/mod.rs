@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use omprun_cct::{Folder, Measurement, Options, SourceFile};
-use omprun_io::{Readers, read_text};
+use omprun_io::{Readers, read_text, spelled_path};
 use omprun_symbols::{Cache, ModuleId, Search};
 use omprun_viewer_data::model::{Excerpt, SourceStatus};
 use serde::{Deserialize, Serialize};
@@ -94,7 +94,7 @@ fn original<'a>(
     measurement: &Measurement,
     cache: Option<&Cache>,
 ) -> Result<Text, SourceStatus> {
-    let found = OnDisk::find(path.as_ref())?;
+    let found = OnDisk::find(&spelled_path(path))?;
     let search = Search { folders: cache.iter().map(|cache| cache.folder.clone()).collect() };
     let built_ns = modules.into_iter().filter_map(|id| id.find(&search)).map(|binary| binary.built_ns).min();
     // Another machine may have another version at the same path, and older than the run.

@@ -6,7 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use omprun_format::runtime::is_system_file;
-use omprun_io::{Readers, read_text};
+use omprun_io::{Readers, read_text, spelled_path};
 use omprun_viewer_data::model::SourceStatus;
 
 use super::Text;
@@ -61,7 +61,8 @@ impl OnDisk {
 
 /// Looks for any ending of the path below the folders. The original itself counts only if it is older than the run.
 pub fn below(folders: &[PathBuf], path: &str, run_start_ns: u64) -> Option<Text> {
-    let (parts, original) = (Vec::from_iter(Path::new(path).iter()), Path::new(path).canonicalize().ok());
+    let named = spelled_path(path);
+    let (parts, original) = (Vec::from_iter(named.iter()), named.canonicalize().ok());
     let endings = || (0..parts.len()).map(|skipped| parts[skipped..].iter().collect::<PathBuf>());
     let paths = folders.iter().flat_map(|folder| endings().filter(|it| it.is_relative()).map(|it| folder.join(it)));
     let is_edited = |found: &OnDisk| {

@@ -46,6 +46,10 @@ pub enum Status {
     Rebuilt,
     /// The file or its debug information cannot be read, for this reason.
     Malformed(String),
+    /// It names a separate debug file, which was not found.
+    DebugFileMissing { name: String, has_symbols: bool },
+    /// Its debug information has lines, but goes on in this supplement or `.dwo`, which was not found.
+    PartMissing(String),
 }
 
 impl Status {
@@ -54,9 +58,10 @@ impl Status {
         match self {
             Self::Missing | Self::Rebuilt => 0,
             Self::Malformed(_) => 1,
-            Self::Stripped => 2,
-            Self::SymbolsOnly => 3,
-            Self::Lines => 4,
+            Self::Stripped | Self::DebugFileMissing { has_symbols: false, .. } => 2,
+            Self::SymbolsOnly | Self::DebugFileMissing { has_symbols: true, .. } => 3,
+            Self::PartMissing(_) => 4,
+            Self::Lines => 5,
         }
     }
 }

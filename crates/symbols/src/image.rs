@@ -3,9 +3,11 @@
 use memmap2::Mmap;
 use object::{Object, ObjectSection};
 use omprun_io::Readers;
+use std::ffi::OsStr;
 use std::fs::{self, OpenOptions};
 use std::io;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 pub struct Image {
@@ -25,10 +27,19 @@ impl Image {
         let metadata = file.metadata()?;
         let modified_ns =
             (metadata.mtime() as u64).wrapping_mul(1_000_000_000).wrapping_add(metadata.mtime_nsec() as u64);
+        // A search folder may hold huge files of data.
+        let mut magic = [0; 4];
+        if file.read_exact_at(&mut magic, 0).is_err() || magic != object::elf::ELFMAG {
+            return Err(io::Error::other("not an ELF file"));
+        }
         // SAFETY: sound while nobody rewrites the file in place. Linkers, package managers and `store` replace
         // a file by a new one, which leaves this mapping as it is.
-        let bytes = unsafe { Mmap::map(&file) }?;
-        Ok(Image { path: path.to_owned(), modified_ns, readers: Readers::of(&metadata), bytes: Box::new(bytes) })
+        let bytes: Box<dyn AsRef<[u8]> + Send + Sync> = match unsafe { Mmap::map(&file) } {
+            Ok(mapping) => Box::new(mapping),
+            // If memory is what it lacks, the allocator says so. The file must not pass for absent or damaged.
+            Err(_) => Box::new(fs::read(path)?),
+        };
+        Ok(Image { path: path.to_owned(), modified_ns, readers: Readers::of(&metadata), bytes })
     }
 
     /// The vDSO of this process, which is the measured one's if both ran on the same kernel.
@@ -57,6 +68,16 @@ impl Image {
 
     pub fn has_build_id(&self, build_id: &[u8]) -> bool {
         !build_id.is_empty() && self.elf().is_some_and(|elf| elf.build_id() == Ok(Some(build_id)))
+    }
+
+    /// The name and CRC of its separate debug file.
+    pub fn debug_link(&self) -> Option<(&Path, u32)> {
+        self.elf()?.gnu_debuglink().ok()?.map(|(name, crc)| (Path::new(OsStr::from_bytes(name)), crc))
+    }
+
+    /// A debug file has its binary's build id, but not its code.
+    pub fn has_code(&self) -> bool {
+        self.has_section(".text")
     }
 
     pub fn has_dwarf(&self) -> bool {

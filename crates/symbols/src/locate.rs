@@ -1,5 +1,7 @@
 //! Finds the files that belong to a measured module. A file is used only if it proves to be from the same build.
 
+mod supplement;
+
 use crate::Status;
 use crate::image::Image;
 use object::Object;
@@ -9,6 +11,7 @@ use std::ffi::OsStr;
 use std::io::ErrorKind;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::{env, fs};
 
 const SYSTEM_DEBUG_FOLDER: &str = "/usr/lib/debug";
 
@@ -101,13 +104,23 @@ impl Locator {
             // The stored path names the size and time, so a copy that has lost its time stamp is still known.
             let stored = open_all(self.stored(Part::Binary)).filter(|image| self.matches(image, self.id.modified_ns));
             let copies = open_all(self.copies()).filter(|image| self.matches(image, image.modified_ns));
-            stored.chain(copies).find(|image| image.elf().is_some()).ok_or(status)
+            stored
+                .chain(copies)
+                .chain(self.under_any_name().filter(Image::has_code))
+                .find(|image| image.elf().is_some())
+                .ok_or(status)
         })
     }
 
     fn original(&self) -> Result<Image, Status> {
         if matches!(self.id.path.to_str(), Some("linux-vdso.so.1" | "[vdso]")) {
             return Image::own_vdso().filter(|vdso| vdso.has_build_id(&self.id.build_id)).ok_or(Status::Missing);
+        }
+        // The program opened it by a descriptor, whose number means something else here.
+        if ["/proc", "/dev/fd"].iter().any(|folder| self.id.path.starts_with(folder))
+            && self.id.path.parent().is_some_and(|folder| folder.ends_with("fd"))
+        {
+            return Err(Status::Missing);
         }
         let image = Image::open(&self.id.path).map_err(|error| match error.kind() {
             ErrorKind::NotFound | ErrorKind::NotADirectory => Status::Missing,
@@ -135,8 +148,10 @@ impl Locator {
         // The file at the original path may have been stripped since.
         paths.extend([self.stored(Part::Binary), self.copies()].concat());
         let by_build_id = open_all(paths).filter(|image| image.has_build_id(&self.id.build_id));
+        let linked = binary.into_iter().filter_map(|binary| self.by_debug_link(binary));
+        let is_gone = binary.is_none_or(|binary| binary.path != self.id.path);
         let mut symbols_only = None;
-        for image in by_build_id.chain(binary.into_iter().filter_map(|binary| self.by_debug_link(binary))) {
+        for image in by_build_id.chain(linked).chain(is_gone.then(|| self.under_any_name()).into_iter().flatten()) {
             if image.has_dwarf() {
                 return Some(image);
             }
@@ -148,8 +163,7 @@ impl Locator {
     }
 
     fn by_debug_link(&self, binary: &Image) -> Option<Image> {
-        let (name, crc) = binary.elf()?.gnu_debuglink().ok()??;
-        let name = path_of(name);
+        let (name, crc) = binary.debug_link()?;
         let mut paths = self.stored(Part::Debug);
         for folder in own_folders(binary) {
             let beside = folder.join(name);
@@ -160,12 +174,12 @@ impl Locator {
     }
 
     pub fn supplement(&self, debug: &Image) -> Option<Image> {
-        let (name, build_id) = debug.elf()?.gnu_debugaltlink().ok()??;
+        let link = supplement::Link::of(debug)?;
         let mut paths = self.stored(Part::Supplement);
-        paths.extend(own_folders(debug).map(|folder| folder.join(path_of(name))));
-        paths.extend(self.by_build_id(build_id, ".debug"));
-        paths.extend(self.in_folders(path_of(name)));
-        open_all(paths).find(|image| image.has_build_id(build_id))
+        paths.extend(own_folders(debug).map(|folder| folder.join(link.path)));
+        paths.extend(self.by_build_id(link.id, ".debug"));
+        paths.extend(self.in_folders(link.path));
+        open_all(paths).find(|image| link.leads_to(image))
     }
 
     /// Files that may be the module's `.dwp`. Only the ids of the units in them can tell.
@@ -184,6 +198,18 @@ impl Locator {
         [self.in_folders(&self.id.path), self.by_build_id(&self.id.build_id, "")].concat()
     }
 
+    /// The files of this build that are directly in a search folder. A library that was deleted, or only ever in
+    /// memory, has no name to go by.
+    fn under_any_name(&self) -> impl Iterator<Item = Image> {
+        let folders = self.folders.iter().filter(|_| !self.id.build_id.is_empty());
+        let images = folders.flat_map(|folder| {
+            let mut paths: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path()).collect();
+            paths.sort();
+            open_all(paths)
+        });
+        images.filter(|image| image.has_build_id(&self.id.build_id))
+    }
+
     fn stored(&self, part: Part) -> Vec<PathBuf> {
         self.folders.iter().map(|folder| folder.join(self.id.stored_path(part))).collect()
     }
@@ -197,8 +223,27 @@ impl Locator {
         let Some((first, rest)) = build_id.split_first() else { return Vec::new() };
         let relative = format!(".build-id/{first:02x}/{}{suffix}", hex(rest));
         let roots = self.folders.iter().map(PathBuf::as_path).chain([Path::new(SYSTEM_DEBUG_FOLDER)]);
-        roots.map(|root| root.join(&relative)).collect()
+        let fetched = Path::new(&hex(build_id)).join(if suffix.is_empty() { "executable" } else { "debuginfo" });
+        roots.map(|root| root.join(&relative)).chain(debuginfod_caches().map(|cache| cache.join(&fetched))).collect()
     }
+}
+
+/// Where elfutils keeps what it has fetched for gdb, perf or `debuginfod-find`. We fetch nothing ourselves.
+fn debuginfod_caches() -> impl Iterator<Item = PathBuf> {
+    let places = [
+        ("DEBUGINFOD_CACHE_PATH", ""),
+        ("HOME", ".debuginfod_client_cache"),
+        ("XDG_CACHE_HOME", "debuginfod_client"),
+        ("HOME", ".cache/debuginfod_client"),
+    ];
+    places.into_iter().filter_map(|(variable, below)| {
+        env::var_os(variable).filter(|folder| !folder.is_empty()).map(|folder| Path::new(&folder).join(below))
+    })
+}
+
+/// The supplement that a debug file refers to.
+pub fn supplement_path(debug: &Image) -> Option<PathBuf> {
+    supplement::Link::of(debug).map(|link| link.path.to_owned())
 }
 
 pub fn path_of(bytes: &[u8]) -> &Path {

@@ -8,6 +8,7 @@ use crate::names::{self, Language};
 use crate::symbol_table::{Symbol, SymbolTable};
 use crate::unwind_table::UnwindTable;
 use crate::{SourceFrame, Status, is_runtime_symbol};
+use omprun_io::spell_path;
 use std::cell::OnceCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -48,17 +49,21 @@ impl Module {
         let locator = Locator::new(id, search);
         let binary = locator.binary();
         let debug = locator.debug_file(binary.as_ref().ok());
-        Module(Contents::new(Files { locator, binary, debug, arenas: Arenas::default() }, |_| Tables::default()))
+        let files = Files { locator, binary, debug, arenas: Arenas::default() };
+        Module(Contents::new(files, |_| Tables::default()))
     }
 
-    /// Damage inside the debug information is noticed by the lookups that meet it, so ask after them.
+    /// Damage and gaps in the debug information are noticed by the lookups that meet them, so ask after those.
     pub fn status(&self) -> Status {
-        self.with(|reader| match (reader.tables.damage.get(), &reader.files.binary) {
-            (Some(damage), _) => Status::Malformed(format!("damaged debug information: {damage}")),
-            _ if reader.images().any(Image::has_dwarf) => Status::Lines,
-            _ if reader.images().any(Image::has_symbols) => Status::SymbolsOnly,
-            (_, Ok(_)) => Status::Stripped,
-            (_, Err(status)) => status.clone(),
+        self.with(|reader| reader.status())
+    }
+
+    /// The status without a lookup, but with a search for every supplement and `.dwo`.
+    pub fn status_of_all_files(&self) -> Status {
+        self.with(|reader| {
+            let Files { locator, arenas, .. } = reader.files;
+            reader.ask_dwarf(|dwarf| Ok(dwarf.split_units_found(locator, arenas)));
+            reader.status()
         })
     }
 
@@ -102,6 +107,23 @@ struct Reader<'a, 'tables> {
 }
 
 impl<'a, 'tables> Reader<'a, 'tables> {
+    fn status(self) -> Status {
+        let has_symbols = || self.images().any(Image::has_symbols);
+        let lacks_part = self.tables.dwarf.get().and_then(|dwarf| dwarf.as_ref()?.missing());
+        match (self.tables.damage.get(), lacks_part, &self.files.binary) {
+            (Some(damage), ..) => Status::Malformed(format!("damaged debug information: {damage}")),
+            (_, Some(path), _) => Status::PartMissing(spell_path(path)),
+            _ if self.images().any(Image::has_dwarf) => Status::Lines,
+            (.., Ok(binary)) => match binary.debug_link().filter(|_| self.files.debug.is_none()) {
+                Some((name, _)) => Status::DebugFileMissing { name: spell_path(name), has_symbols: has_symbols() },
+                None if has_symbols() => Status::SymbolsOnly,
+                None => Status::Stripped,
+            },
+            _ if has_symbols() => Status::SymbolsOnly,
+            (.., Err(status)) => status.clone(),
+        }
+    }
+
     fn resolve(self, address: u64) -> Vec<SourceFrame> {
         if let Some(import) = self.calls().and_then(|calls| calls.plt_entry(address)) {
             return vec![self.plt_frame(import)];

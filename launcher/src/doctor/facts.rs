@@ -172,9 +172,9 @@ impl DebugInfo {
         let ModuleInfo { path, build_id, file_size, modified_ns, .. } = module.clone();
         let level =
             match Module::open(&ModuleId { path, build_id, file_size, modified_ns }, &Search::default()).status() {
-                Status::Lines => "lines",
-                Status::SymbolsOnly => "symbols",
-                Status::Stripped => "stripped",
+                Status::Lines | Status::PartMissing(_) => "lines",
+                Status::SymbolsOnly | Status::DebugFileMissing { has_symbols: true, .. } => "symbols",
+                Status::Stripped | Status::DebugFileMissing { .. } => "stripped",
                 Status::Missing | Status::Rebuilt | Status::Malformed(_) => "unreadable",
             };
         Self { path: module.path.display().to_string(), level }

@@ -113,6 +113,20 @@ fn of_modules(measurement: &Measurement) -> impl Iterator<Item = Warning> {
                 "is stripped, so most of its code is shown by address".into(),
                 "Build it with -g and do not strip it, or name the folder with its debug file in --search-path.",
             ),
+            Status::DebugFileMissing { name, .. } if is_users => (
+                "missing-debug-file",
+                format!("has its debug information in {name}, which is missing or from another build, so there are no source lines"),
+                "Name the folder with that file in --search-path, or install the debug package.",
+            ),
+            Status::PartMissing(name) => (
+                "missing-debug-file",
+                format!("has part of its debug information in {name}, which is missing or from another build, so inlined functions are not shown and lines of constructs may be off"),
+                if name.ends_with(".dwo") {
+                    "Name the folder with the build's .dwo or .dwp files in --search-path, or build without -gsplit-dwarf."
+                } else {
+                    "Name the folder with that file in --search-path, or install the debug package that has it."
+                },
+            ),
             _ => return None,
         };
         Some(((code, state, cure), id.path.display().to_string()))

@@ -86,7 +86,7 @@ fn is_bettered(module: &catalog::Module, search: &Search) -> bool {
         omprun_symbols::Status::Lines | omprun_symbols::Status::Malformed(_) => false,
         _ => quality == 0 || !search.folders.is_empty(),
     };
-    is_worth_a_look && Module::open(&module.id, search).status().quality() > quality
+    is_worth_a_look && Module::open(&module.id, search).status_of_all_files().quality() > quality
 }
 
 impl Entry {

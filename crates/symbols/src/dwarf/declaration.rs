@@ -65,6 +65,7 @@ impl<'unit, 'a> Attributes<'unit, 'a> {
             }
             (found.unit, found.offset) = (next, offset);
         }
+        found.name = found.name.map(|name| names::as_declared(name, found.language));
         Ok(found)
     }
 }

@@ -1,8 +1,10 @@
-//! Lines, inline chains and declarations. `addr2line` finds the entries for an address; this module describes them.
+//! Lines, inline chains and declarations.
 
-mod contexts;
 mod declaration;
+mod functions;
+mod index;
 mod lines;
+mod ranges;
 mod scopes;
 mod sections;
 mod units;
@@ -11,15 +13,16 @@ use crate::SourceFrame;
 use crate::image::Image;
 use crate::locate::Locator;
 use crate::names::Language;
-use contexts::Contexts;
 use declaration::Declaration;
 use gimli::UnitOffset;
+use index::Index;
 pub use lines::SourceLine;
+use ranges::LinkedCode;
 use rustc_hash::FxHashMap;
 pub use sections::{Arenas, companions};
 use sections::{Dwarf, LoadError, SplitUnits};
-use std::cell::RefCell;
-use std::collections::hash_map::Entry;
+use std::cell::{OnceCell, RefCell};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use units::{UnitKey, UnitRef, Units};
 
@@ -39,72 +42,73 @@ pub struct Function {
 }
 
 pub struct DebugInfo<'a> {
-    contexts: Contexts<'a>,
+    dwarf: Arc<Dwarf<'a>>,
+    index: Index<'a>,
     units: Units<'a>,
     split: SplitUnits<'a>,
     declarations: RefCell<FxHashMap<(UnitKey, UnitOffset), Declaration>>,
-    opening_lines: RefCell<FxHashMap<UnitKey, lines::OpeningLines>>,
+    /// The first file that was needed and not found.
+    missing: OnceCell<PathBuf>,
 }
 
 impl<'a> DebugInfo<'a> {
     pub fn load(image: &'a Image, locator: &Locator, arenas: &'a Arenas) -> Result<Self, LoadError> {
         let dwarf: Arc<Dwarf> = Arc::new(sections::load(image, locator, arenas)?);
+        let missing = crate::locate::supplement_path(image).filter(|_| dwarf.sup().is_none());
         Ok(DebugInfo {
-            contexts: Contexts::new(dwarf.clone()),
-            units: Units::new(dwarf),
+            index: Index::new(dwarf.clone(), LinkedCode::of(image)),
+            units: Units::new(dwarf.clone()),
+            dwarf,
             split: SplitUnits::default(),
             declarations: RefCell::default(),
-            opening_lines: RefCell::default(),
+            missing: missing.map(OnceCell::from).unwrap_or_default(),
         })
     }
 
+    /// A supplement or a `.dwo` that the lookups so far had to do without.
+    pub fn missing(&self) -> Option<&Path> {
+        self.missing.get().map(PathBuf::as_path)
+    }
+
     pub fn lookup(&self, address: u64, locator: &Locator, arenas: &'a Arenas) -> gimli::Result<Lookup> {
-        let context = self.contexts.at(address)?;
-        for (wanted, supply) in context.preload_units(address) {
-            let found = self.split.find(wanted.dwo_id, [wanted.comp_dir, wanted.path], &wanted.parent, locator, arenas);
-            supply(found.map(|unit| Arc::new(unit.dwarf)))?;
-        }
-        let mut frames = context.find_frames(address).skip_all_loads()?;
-        let Some(unit) = context.find_dwarf_and_unit(address).skip_all_loads() else {
-            return Ok(Lookup::default());
-        };
-        let mut chain = Vec::new();
-        while let Some(frame) = frames.next()? {
-            chain.push((frame.dw_die_offset, frame.location.map(SourceLine::from).unwrap_or_default()));
-        }
-        let (physical, place) = chain.pop().unwrap_or_default();
+        let Some(code) = self.index.at(address)? else { return Ok(Lookup::default()) };
+        let skeleton = code.skeleton();
+        let unit = code.entries(|| self.split_of(skeleton, locator, arenas))?;
+        let place = code.lines()?.at(address).map(|row| row.place(skeleton)).unwrap_or_default();
         let mut lookup = Lookup { place, language: units::language(unit), ..Lookup::default() };
-        if let Some(offset) = physical {
-            let entry = unit.die_ranges(&unit.entry(offset)?)?.next()?.map(|range| range.begin);
-            // A linker moves the functions that it discards to address 0, where a long one overlaps real code.
-            if entry == Some(0) {
-                return Ok(Lookup::default());
-            }
-            let declaration = self.declaration(unit, offset)?;
-            lookup.physical = (!declaration.frame.function.is_empty()).then_some(Function { declaration, entry });
-        }
-        for (offset, place) in chain.into_iter().rev() {
-            let Some(offset) = offset else { continue };
+        let Some(function) = code.functions(unit)?.at(address) else { return Ok(lookup) };
+        let (declaration, entry) = (self.declaration(unit, function.offset)?, Some(function.entry));
+        lookup.physical = (!declaration.frame.function.is_empty()).then_some(Function { declaration, entry });
+        for offset in function.inlined_at(unit, address)?.into_iter().rev() {
+            let call = lines::of_call(skeleton, &unit.entry(offset)?);
+            let SourceLine { file, line } = std::mem::replace(&mut lookup.place, call);
             let frame = self.declaration(unit, offset)?.frame;
             if !frame.function.is_empty() {
-                lookup.inlined.push(SourceFrame { file: place.file, line: place.line, inlined: true, ..frame });
+                lookup.inlined.push(SourceFrame { file, line, inlined: true, ..frame });
             }
         }
+        lookup.inlined.reverse();
         Ok(lookup)
     }
 
     /// The first statement that the line table has at exactly this address.
     pub fn opening_line(&self, address: u64) -> gimli::Result<Option<SourceLine>> {
-        let Some(unit) = self.contexts.at(address)?.find_dwarf_and_unit(address).skip_all_loads() else {
-            return Ok(None);
-        };
-        let unit = self.units.line_owner(unit);
-        let mut tables = self.opening_lines.borrow_mut();
-        let table = match tables.entry(units::key(unit)) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(free) => free.insert(lines::OpeningLines::read(unit)?),
-        };
-        Ok(table.at(unit, address))
+        let Some(code) = self.index.at(address)? else { return Ok(None) };
+        Ok(code.lines()?.opening(address).map(|row| row.place(code.skeleton())))
+    }
+
+    pub fn split_units_found(&self, locator: &Locator, arenas: &'a Arenas) -> bool {
+        let mut skeletons = sections::units(&self.dwarf).filter(|unit| unit.dwo_id.is_some());
+        skeletons.all(|unit| self.split_of(unit.unit_ref(&self.dwarf), locator, arenas).is_some())
+    }
+
+    fn split_of(&self, skeleton: UnitRef<'_, 'a>, locator: &Locator, arenas: &'a Arenas) -> Option<Dwarf<'a>> {
+        let path = sections::split_path(skeleton);
+        let found = self.split.find(skeleton.dwo_id?, &path, &self.dwarf, locator, arenas);
+        if found.is_none() {
+            self.missing.get_or_init(|| path);
+        }
+        found.map(|unit| unit.dwarf)
     }
 
     fn declaration(&self, unit: UnitRef<'_, 'a>, offset: UnitOffset) -> gimli::Result<Declaration> {

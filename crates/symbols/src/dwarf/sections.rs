@@ -6,7 +6,7 @@ use gimli::{DwoId, SectionId};
 use object::{Object, ObjectSection};
 use std::borrow::Cow;
 use std::cell::OnceCell;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use typed_arena::Arena;
 
 pub type Slice<'a> = gimli::EndianSlice<'a, gimli::LittleEndian>;
@@ -94,7 +94,7 @@ impl<'a> SplitUnits<'a> {
     pub fn find(
         &self,
         id: DwoId,
-        [folder, name]: [Option<Slice<'a>>; 2],
+        path: &Path,
         parent: &Dwarf<'a>,
         locator: &Locator,
         arenas: &'a Arenas,
@@ -105,8 +105,7 @@ impl<'a> SplitUnits<'a> {
             Some(SplitUnit { dwarf: package.find_cu(id, parent).ok()??, part: Part::Package, image })
         });
         packaged.or_else(|| {
-            let path: PathBuf = [folder, name].iter().flatten().map(|piece| path_of(piece.slice())).collect();
-            locator.split_files(id, &path).find_map(|image| {
+            locator.split_files(id, path).find_map(|image| {
                 let image = arenas.images.alloc(image);
                 let mut dwarf = load_named(image, arenas, SectionId::dwo_name).ok()?;
                 dwarf.make_dwo(parent);
@@ -115,6 +114,12 @@ impl<'a> SplitUnits<'a> {
             })
         })
     }
+}
+
+/// Where the compiler wrote the rest of the unit.
+pub fn split_path(skeleton: gimli::UnitRef<Slice>) -> PathBuf {
+    let name = skeleton.dwo_name().ok().flatten().and_then(|name| skeleton.attr_string(name).ok());
+    [skeleton.comp_dir, name].iter().flatten().map(|piece| path_of(piece.slice())).collect()
 }
 
 fn package(image: Image, arenas: &Arenas) -> Option<(&Image, gimli::DwarfPackage<Slice<'_>>)> {
@@ -136,8 +141,8 @@ pub fn companions<'a>(image: &'a Image, locator: &Locator, arenas: &'a Arenas) -
     let split = SplitUnits::default();
     for unit in units(&dwarf) {
         let Some(id) = unit.dwo_id else { continue };
-        let name = unit.dwo_name().ok().flatten().and_then(|name| dwarf.attr_string(&unit, name).ok());
-        if let Some(SplitUnit { part, image, .. }) = split.find(id, [unit.comp_dir, name], &dwarf, locator, arenas)
+        let path = split_path(unit.unit_ref(&dwarf));
+        if let Some(SplitUnit { part, image, .. }) = split.find(id, &path, &dwarf, locator, arenas)
             && !found.iter().any(|(_, known)| std::ptr::eq(*known, image))
         {
             found.push((part, image));

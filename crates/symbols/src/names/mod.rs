@@ -1,6 +1,7 @@
 //! From the names that compilers write to the names that people read.
 
 pub mod cpp;
+mod cython;
 mod fortran;
 mod outlined;
 mod rust;
@@ -44,7 +45,7 @@ impl Name {
 
 /// A frame with the names that a symbol gives.
 pub fn frame(linkage_name: &str, language: Language) -> SourceFrame {
-    let symbol = without_clone_suffixes(linkage_name);
+    let symbol = without_clone_suffixes(&fortran::as_written(linkage_name));
     let (name, outlined) = match outlined::split(&symbol) {
         Some((Some(parent), suffix)) => {
             let parent = demangle(parent, language);
@@ -73,7 +74,17 @@ pub fn set_parent(frame: &mut SourceFrame, parent: &str) {
 
 /// Whether the symbol itself tells the function's scope.
 pub fn is_mangled(symbol: &str) -> bool {
-    symbol.starts_with("_Z") || symbol.starts_with("_R") || fortran::qualified(symbol, Language::Fortran).is_some()
+    ["_Z", "_R", "__pyx_"].iter().any(|prefix| symbol.starts_with(prefix))
+        || fortran::qualified(&fortran::as_written(symbol), Language::Fortran).is_some()
+}
+
+/// A name from the DWARF, without what the compiler has added to the user's.
+pub fn as_declared(name: String, language: Language) -> String {
+    if language == Language::Fortran && outlined::split(&name).is_none() {
+        fortran::as_declared(&name).to_owned()
+    } else {
+        name
+    }
 }
 
 /// Whether a symbol belongs to an OpenMP runtime, which matters where that is linked statically.
@@ -101,7 +112,9 @@ fn demangle(symbol: &str, language: Language) -> Name {
     let mut pieces = symbol.split('.');
     let base = pieces.next().unwrap_or_default();
     let variant: String = pieces.filter(|piece| !is_number(piece)).flat_map(|piece| [".", piece]).collect();
-    match cpp::demangle(base).or_else(|| fortran::demangle(base, language).map(Name::plain)) {
+    // Cython's output is also compiled as C++.
+    let cpp = cpp::demangle(base).map(|name| cython::demangle(&name.short).unwrap_or(name));
+    match cpp.or_else(|| cython::demangle(base)).or_else(|| fortran::demangle(base, language).map(Name::plain)) {
         Some(name) => Name { short: name.short + &variant, full: name.full + &variant },
         None if base.is_empty() => Name::plain(symbol.to_owned()),
         None => Name::plain(format!("{base}{variant}")),

@@ -60,7 +60,12 @@ fn fortran_names_of_three_compilers() {
             ("__solver_MOD_sweep", "solver::sweep"),
             ("inner.0", "inner"),
             ("_QMsolverPsweep", "solver::sweep"),
-            ("_QMsolverSimplPsweep", "solver::impl::sweep"),
+            ("_QMsolverSimplPsweep", "solver::sweep"),
+            ("_QMsolverSimplSdeepFsweepPinner", "solver::sweep::inner"),
+            ("__solver.impl_MOD_sweep.isra.0", "solver::sweep"),
+            ("solver.impl_mp_sweep_", "solver::sweep"),
+            ("master.0.legacy_.constprop.0", "legacy_"),
+            ("master.1", "master"),
             ("_QMsolverFsweepPinner", "solver::sweep::inner"),
             ("_QFsweepPinner", "sweep::inner"),
             ("_QFPinner", "inner"),
@@ -74,6 +79,33 @@ fn fortran_names_of_three_compilers() {
     );
     assert_short(Language::Fortran, &[("dgemm_", "dgemm")]);
     assert_short(Language::Flat, &[("set_mp_size_", "set_mp_size_")]);
+}
+
+#[test]
+fn cython_names() {
+    assert_short(
+        Language::Flat,
+        &[
+            ("__pyx_f_4mesh_6smooth_relax", "smooth.relax"),
+            ("__pyx_f_4mesh_4heat_step.isra.0", "heat.step"),
+            ("__pyx_pf_4heat_step", "heat.step"),
+            ("__pyx_pf_4mesh_5_heat_step", "_heat.step"),
+            ("__pyx_pf_4mesh_6smooth_4Grid_relax", "Grid.relax"),
+            ("__pyx_pf_4mesh_6smooth_4Grid_12relax", "Grid.relax"),
+            ("__pyx_pf_4mesh_6smooth_4Grid_4find_node", "Grid.find_node"),
+            ("__pyx_pw_4mesh_6smooth_4Grid_5first_node", "Grid.first_node"),
+            ("__pyx_pw_4mesh_4heat_1step", "heat.step"),
+            ("__pyx_pf_4mesh_4Grid_4size___get__", "Grid.size.__get__"),
+            ("__pyx_pf_4mesh_4Grid_2__init__", "Grid.__init__"),
+            ("__pyx_fuse_0_1__pyx_pw_4mesh_4Grid_23relax", "Grid.relax"),
+            ("_ZL21__pyx_pf_4heat_2solveP7_object", "heat.solve"),
+            ("__pyx_memoryview_copy", "__pyx_memoryview_copy"),
+            ("__pyx_f_99short_", "__pyx_f_99short_"),
+        ],
+    );
+    let body = frame("__pyx_pf_4mesh_6smooth_4Grid_2relax._omp_fn.1", Language::Flat);
+    assert_eq!(body.full_name, "mesh.smooth.Grid.relax._omp_fn.1");
+    assert_eq!(body.outlined.unwrap().parent.unwrap(), "Grid.relax");
 }
 
 #[test]

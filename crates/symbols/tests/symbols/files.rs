@@ -1,7 +1,8 @@
 //! Finding binaries and debug files, refusing those of another build, and storing them.
 
 use crate::program::{Program, identify};
-use omprun_symbols::{Module, ModuleId, Search, Status, store};
+use omprun_symbols::{Module, ModuleId, Search, SourceFrame, Status, store};
+use std::collections::BTreeSet;
 use std::fs;
 use tempfile::TempDir;
 
@@ -38,7 +39,67 @@ fn a_debug_link_is_followed_if_its_checksum_matches() {
     program.run("mkdir .debug && mv info .debug");
     assert!(program.chains(&program.open()) == expected);
     program.run("echo >> .debug/info");
-    assert_eq!(program.open().status(), Status::Stripped);
+    assert_eq!(program.open().status(), Status::DebugFileMissing { name: "info".into(), has_symbols: false });
+}
+
+#[test]
+fn a_supplement_is_found_in_both_forms_and_missed_if_it_is_of_another_build() {
+    for dwz in ["dwz", "dwz -5"] {
+        let program = build("");
+        let expected = program.chains(&program.open());
+        program.run(&format!("cp app twin && {dwz} -m common app twin"));
+        assert!(program.chains(&program.open()) == expected, "{dwz}");
+        let kept = TempDir::new().unwrap();
+        assert_eq!(store(&program.id, &Search::default(), kept.path()).unwrap().len(), 2);
+
+        program.run(&format!("gcc -g -fopenmp -Douter=renamed constructs.c -o a && cp a b && {dwz} -m common a b"));
+        let module = program.open();
+        let solve = &module.resolve(program.symbol("solve").start)[0];
+        assert_eq!((&*solve.function, solve.line), ("solve", program.line("declares solve")));
+        assert_eq!(solve.file.as_deref(), program.source.to_str());
+        assert_eq!(module.status(), Status::PartMissing("common".into()));
+        assert!(program.chains(&program.open_with(kept.path())) == expected, "{dwz}");
+    }
+}
+
+#[test]
+fn a_missing_split_unit_is_named() {
+    let program = build("-gsplit-dwarf");
+    program.run("mkdir moved && mv *.dwo moved");
+    let missing = Status::PartMissing(program.path("app-constructs.dwo").to_str().unwrap().into());
+    let module = program.open();
+    module.resolve(program.symbol("solve").start);
+    assert_eq!((module.status(), program.open().status_of_all_files()), (missing.clone(), missing));
+    assert_eq!(program.open_with(&program.path("moved")).status_of_all_files(), Status::Lines);
+}
+
+#[test]
+fn a_library_without_a_path_is_found_by_its_build_id() {
+    let mut program = build("");
+    let expected = program.chains(&program.open());
+    program.run("mkdir whole apart && cp app whole/any && gcc -g -fopenmp constructs.c -o whole/another");
+    program.run(&format!("{DETACH} && mv info apart/a && mv app apart/b"));
+    for path in ["/tmp/plugin.so (deleted)", "/memfd:plugin (deleted)", "/proc/self/fd/1"] {
+        program.id.path = path.into();
+        assert_eq!(program.open().status(), Status::Missing, "{path}");
+        for folder in ["whole", "apart"] {
+            let chains = program.chains(&program.open_with(&program.path(folder)));
+            // Code without a symbol is named after the module's path.
+            let is_same = |(found, expected): (&Vec<_>, &Vec<SourceFrame>)| {
+                found == expected || expected[0].linkage_name.is_empty()
+            };
+            assert!(chains.iter().zip(&expected).all(is_same), "{path} in {folder}");
+        }
+    }
+}
+
+#[test]
+fn a_source_path_that_is_not_utf_8_keeps_its_bytes() {
+    let mut program = build("");
+    program.run(r#"d=$(printf 'caf\351') && mkdir $d && cp constructs.c $d && cd $d && gcc -g -O2 -fopenmp constructs.c -o ../app"#);
+    program.id = identify(&program.id.path);
+    let files = program.frames().into_iter().flat_map(|frame| [frame.file, frame.function_file]).flatten();
+    assert_eq!(BTreeSet::from_iter(files), [program.path(r"caf\xe9/constructs.c").to_str().unwrap().into()].into());
 }
 
 #[test]

@@ -136,6 +136,45 @@ fn fortran_parents_match_their_functions_without_debug_information() {
 }
 
 #[test]
+fn fortran_submodules_and_entries_go_by_the_names_in_the_source() {
+    for (flags, [inner, legacy, resume]) in [
+        ("-g", ["field::advance::inner", "legacy", "resume"]),
+        ("-g -O2", ["field::advance::inner", "legacy", "resume"]),
+        ("", ["inner", "legacy_", "resume_"]),
+    ] {
+        let frames = Program::build(&format!("gfortran -fopenmp {flags}"), "submodule.f90").frames();
+        assert_eq!(parents(&frames), ["field::advance", "field::helper", legacy].into(), "{flags}");
+        let found = functions(&frames);
+        assert!(found.is_superset(&["field::advance", "field::helper", inner, legacy, resume].into()), "{found:?}");
+        assert!(!found.iter().any(|name| name.contains("master") || name.contains("impl")), "{found:?}");
+    }
+}
+
+#[test]
+fn functions_that_the_linker_discarded_describe_no_code() {
+    let unused = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/symbols/programs/discarded.c");
+    let names = "-DNAME=unused -DSECOND_NAME=unused_too";
+    for linker in ["bfd", "gold", "lld"] {
+        for (compiler, joined) in [
+            ("gcc -ffunction-sections", "-include"),
+            ("gcc -gdwarf-4", ""),
+            ("clang-19 -ffunction-sections -gdwarf-4", "-include"),
+            ("clang-19", ""),
+        ] {
+            // They are in the unit of the real code, or in one before it.
+            let compiler =
+                format!("{compiler} -g -O2 -fopenmp -fuse-ld={linker} -Wl,--gc-sections {names} {joined} '{unused}'");
+            let program = Program::build(&compiler, "constructs.c");
+            assert!(program.symbols.iter().all(|(name, _)| !name.starts_with("unused")), "{compiler}");
+            assert_inline_chain(&program, &compiler);
+            assert_bodies_are_at_their_pragmas(&program, &compiler);
+            let is_false = |it: &SourceFrame| it.function.starts_with("unused") || it.file.as_deref() == Some(unused);
+            assert_eq!(program.frames().into_iter().find(is_false), None, "{compiler}");
+        }
+    }
+}
+
+#[test]
 fn rust_names_in_both_manglings() {
     for flags in ["", "-C symbol-mangling-version=v0"] {
         let program = Program::build(&format!("rustc -g -O -C prefer-dynamic {flags}"), "grid.rs");
