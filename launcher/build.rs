@@ -7,8 +7,16 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-const SOURCES: [&str; 7] =
-    ["crates/measure", "crates/record", "crates/sys", "crates/unwind", "crates/format", "Cargo.toml", "Cargo.lock"];
+const SOURCES: [&str; 8] = [
+    "crates/measure",
+    "crates/record",
+    "crates/sys",
+    "crates/unwind",
+    "crates/machine",
+    "crates/format",
+    "Cargo.toml",
+    "Cargo.lock",
+];
 
 const COMPILER_OPTIONS: [&str; 5] = [
     // Exceptions and thread cancellation pass through our wrappers, and so does our own stack walk.

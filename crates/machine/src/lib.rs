@@ -6,7 +6,9 @@
 #![no_std]
 #![forbid(unsafe_code)]
 
+mod effect;
 mod instruction;
 pub mod x86_64;
 
+pub use effect::{Effect, Sum};
 pub use instruction::{Arithmetic, Flow, Instruction, TableClue, Target};

@@ -3,11 +3,13 @@
 use core::ops::{ControlFlow, Range};
 use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use omprun_machine::Target;
 use omprun_record::{Clock, Host, Stack, traits};
+use omprun_sys::clock;
 use omprun_sys::os::checked;
 use omprun_sys::os::memory::{assume_zeroable, zeroed};
 use omprun_sys::stack::{CallFrame, StackBounds, Top};
-use omprun_sys::{arch, clock};
+use omprun_unwind::arch::calls_ending;
 use omprun_unwind::{Cache, End, Evidence, StackFrame, Unwinder, Workspace};
 
 use crate::loader::unload;
@@ -116,7 +118,8 @@ impl Stack for ThreadStack {
 
     fn calls_indirectly(&self, frame: &StackFrame) -> bool {
         let mut bytes = [0; 6];
-        checked::read(frame.pc.wrapping_sub(5), &mut bytes) && !arch::is_named_call(bytes)
+        checked::read(frame.pc.wrapping_sub(5), &mut bytes)
+            && calls_ending(&bytes, frame.pc.wrapping_add(1)).all(|target| target == Target::Computed)
     }
 
     #[inline(always)]

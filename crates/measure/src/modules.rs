@@ -18,7 +18,7 @@ use omprun_sys::os::signal::Blocked;
 use omprun_sys::os::{self, Text, checked};
 use omprun_sys::words::live;
 use omprun_sys::{arch, clock};
-use omprun_unwind::{Code, Object};
+use omprun_unwind::{Code, Object, StackFrame};
 
 use crate::files::cache::Binary;
 use crate::loader;
@@ -175,6 +175,11 @@ impl Code for Finder {
         /// Anything larger is taken for damage.
         const MOST_BYTES: usize = 128 << 10;
         (bytes <= MOST_BYTES).then(|| os::memory::zeroed(bytes.next_power_of_two())).flatten()
+    }
+
+    /// The loader's entry code, which runs the libraries' constructors, has no unwind entry.
+    fn is_root(&self, frame: &StackFrame) -> bool {
+        frame.traits & traits::LOADER != 0
     }
 
     fn with_deep_stack(&mut self, work: &mut dyn FnMut(&mut Self)) {

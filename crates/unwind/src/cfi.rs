@@ -30,6 +30,11 @@ impl<'buffer> Workspace<'buffer> {
         Self { context: UnwindContext::new_in(), entries }
     }
 
+    /// Free for other uses between two look-ups.
+    pub(crate) fn buffer(&mut self) -> &mut [u8] {
+        self.entries
+    }
+
     /// The start of the function around `address`, and the rule there unless it cannot be followed.
     pub(crate) fn look_up(
         &mut self,

@@ -32,7 +32,11 @@ impl<C: Code> Unwinder<'_, C> {
         let Start::Caller { mut return_address, mut stack_pointer, mut frame_pointer } = start else { return None };
         let mut saved_at = None;
         for left in (0..frames).rev() {
-            let entry = self.entry(return_address.wrapping_sub(1));
+            let mut entry = self.entry(return_address.wrapping_sub(1));
+            if matches!(entry.shape, Shape::Uncovered | Shape::Inferred) {
+                let rule = self.inferred_rule(entry.pc, false)?;
+                ((entry.shape, entry.frame_pointer_at), entry.cfa_offset) = (rule.shape(), rule.cfa.offset);
+            }
             let base = match entry.shape {
                 Shape::FromStackPointer => stack_pointer,
                 Shape::FromFramePointer => {

@@ -1,8 +1,9 @@
 //! A stack walk by call frame information (CFI) that is safe in a signal handler.
 //!
 //! It takes no lock, allocates nothing, and sees memory only through [`Code`] and a stack-reading closure. Each
-//! instruction's rule is worked out once and cached. Where there is no usable rule the walk ends and says so: it never
-//! falls back on frame pointers or scanning.
+//! instruction's rule is worked out once and cached. Code without CFI has its rules read from its instructions, and
+//! the frames that those give are checked. Where there is no usable rule the walk ends and says so: it never falls back
+//! on frame pointers or scanning.
 
 #![no_std]
 #![forbid(unsafe_code)]
@@ -10,8 +11,10 @@
 pub mod arch;
 mod cache;
 mod cfi;
+mod checked;
 mod evidence;
 mod expression;
+mod inference;
 mod rule;
 mod walk;
 
@@ -42,6 +45,11 @@ pub trait Code {
     /// At least this many bytes, for a copy of an unusually large unwind entry.
     fn room(&mut self, _bytes: usize) -> Option<&'static mut [u8]> {
         None
+    }
+
+    /// Whether a frame that has no rule is known to have no caller either.
+    fn is_root(&self, _frame: &StackFrame) -> bool {
+        false
     }
 
     /// Runs the work of a cache miss, which needs some kilobytes of stack.

@@ -46,6 +46,10 @@ pub enum Shape {
     Outermost,
     /// The whole [`Rule`] is needed.
     General,
+    /// No unwind entry covers the instruction, and its code has not been read yet.
+    Uncovered,
+    /// The rule was read from the code.
+    Inferred,
 }
 
 impl Rule {

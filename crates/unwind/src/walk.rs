@@ -66,10 +66,18 @@ pub struct Unwinder<'memory, C> {
 
 /// The little that the common step needs. A frame pointer of 0 is unknown.
 #[derive(Clone, Copy)]
-struct Position {
-    pc: u64,
-    stack_pointer: u64,
+pub(crate) struct Position {
+    pub pc: u64,
+    pub stack_pointer: u64,
     frame_pointer: u64,
+}
+
+/// What only the rare steps need to know of the walk so far.
+pub(crate) struct Progress {
+    /// The depth of the last frame that was interrupted, and so is not at a call.
+    pub interrupted_at: usize,
+    /// The walk is known to reach the root, or is the one that finds out.
+    pub is_rooted: bool,
 }
 
 impl Position {
@@ -107,9 +115,22 @@ impl<C: Code> Unwinder<'_, C> {
     pub fn walk(
         &mut self,
         start: Start,
+        read: impl FnMut(u64) -> Option<u64>,
+        visit: impl FnMut(&StackFrame) -> ControlFlow<()>,
+    ) -> End {
+        self.walk_from(start, false, read, visit)
+    }
+
+    #[inline(always)]
+    pub(crate) fn walk_from(
+        &mut self,
+        start: Start,
+        is_rooted: bool,
         mut read: impl FnMut(u64) -> Option<u64>,
         mut visit: impl FnMut(&StackFrame) -> ControlFlow<()>,
     ) -> End {
+        let interrupted_at = if matches!(start, Start::Interrupted(_)) { 0 } else { usize::MAX };
+        let mut progress = Progress { interrupted_at, is_rooted };
         let Position { mut pc, mut stack_pointer, mut frame_pointer } = start.position();
         // The position is three plain variables, and the rare steps hand theirs over field by field: merged as one
         // value, it went through memory on every step and doubled the cost.
@@ -127,9 +148,14 @@ impl<C: Code> Unwinder<'_, C> {
                         frame_pointer = read(above.wrapping_add_signed(entry.frame_pointer_at.into())).unwrap_or(0);
                     }
                 }
-            } else if entry.shape == Shape::General
-                && let Some((above, caller)) =
-                    self.general_step(&start, depth, Position { pc, stack_pointer, frame_pointer }, &mut read)
+            } else if !matches!(entry.shape, Shape::Outermost | Shape::NoRule)
+                && let Some((above, caller)) = self.rare_step(
+                    &start,
+                    depth,
+                    Position { pc, stack_pointer, frame_pointer },
+                    &mut progress,
+                    &mut read,
+                )
             {
                 (cfa, pc, stack_pointer, frame_pointer) =
                     (above, caller.pc, caller.stack_pointer, caller.frame_pointer);
@@ -140,7 +166,7 @@ impl<C: Code> Unwinder<'_, C> {
             if cfa == 0 {
                 return match entry.shape {
                     Shape::Outermost => End::Outermost,
-                    Shape::NoRule => End::NoRule(callee_stack_pointer),
+                    Shape::NoRule | Shape::Uncovered | Shape::Inferred => End::NoRule(callee_stack_pointer),
                     _ => End::BadRule(callee_stack_pointer),
                 };
             }
@@ -171,7 +197,10 @@ impl<C: Code> Unwinder<'_, C> {
             // Not cached: an object may be loaded here later.
             let Some(object) = code.object_at(pc) else { return };
             (entry.object, entry.traits, entry.address) = (object.id, object.traits, pc.wrapping_sub(object.bias));
-            let (function, rule) = self.workspace.look_up(code, &object, pc).unwrap_or((pc, None));
+            let (function, rule) = self.workspace.look_up(code, &object, pc).unwrap_or_else(|| {
+                entry.shape = Shape::Uncovered;
+                (pc, None)
+            });
             entry.into_function = pc.wrapping_sub(function) as u32;
             if let Some(rule) = rule {
                 (entry.shape, entry.frame_pointer_at) = rule.shape();
@@ -182,7 +211,7 @@ impl<C: Code> Unwinder<'_, C> {
         found
     }
 
-    fn rule(&mut self, pc: u64) -> Option<Rule> {
+    pub(crate) fn rule(&mut self, pc: u64) -> Option<Rule> {
         if pc == 0 || self.cache.rule(pc).0 != pc {
             *self.cache.rule(pc) = (pc, self.learn(pc)?);
         }
@@ -191,16 +220,36 @@ impl<C: Code> Unwinder<'_, C> {
 
     #[cold]
     #[inline(never)]
-    fn general_step(
+    fn rare_step(
         &mut self,
+        start: &Start,
+        depth: usize,
+        at: Position,
+        progress: &mut Progress,
+        read: &mut impl FnMut(u64) -> Option<u64>,
+    ) -> Option<(u64, Position)> {
+        if self.entry(at.pc).shape != Shape::General {
+            return self.checked_step(start, depth, at, progress, read);
+        }
+        let rule = self.rule(at.pc)?;
+        if rule.is_signal_frame {
+            progress.interrupted_at = depth + 1;
+        }
+        self.step_by(&rule, start, depth, at, read)
+    }
+
+    pub(crate) fn step_by(
+        &mut self,
+        rule: &Rule,
         start: &Start,
         depth: usize,
         at: Position,
         read: &mut impl FnMut(u64) -> Option<u64>,
     ) -> Option<(u64, Position)> {
-        let rule = self.rule(at.pc)?;
-        let (cfa, caller) = (at.registers().step(&rule, read))
-            .or_else(|| self.all_registers(*start, depth, read)?.step(&rule, read))?;
+        // An interrupted frame has them all at no cost, and the caller's frame pointer may be in any.
+        let has_all = depth == 0 && matches!(start, Start::Interrupted(_));
+        let (cfa, caller) = ((!has_all).then(|| at.registers().step(rule, read)).flatten())
+            .or_else(|| self.all_registers(*start, depth, read)?.step(rule, read))?;
         Some((cfa, Position::of(&caller, rule.is_signal_frame)))
     }
 
@@ -216,8 +265,10 @@ impl<C: Code> Unwinder<'_, C> {
             Start::Interrupted(values) => Registers { values: *values, known: !0 },
             Start::Caller { .. } => at.registers(),
         };
+        let mut is_interrupted = matches!(start, Start::Interrupted(_));
         for _ in 0..depth {
-            let rule = self.rule(at.pc)?;
+            let rule = self.inferred_rule(at.pc, is_interrupted).or_else(|| self.rule(at.pc))?;
+            is_interrupted = rule.is_signal_frame;
             registers = registers.step(&rule, read)?.1;
             at = Position::of(&registers, rule.is_signal_frame);
         }

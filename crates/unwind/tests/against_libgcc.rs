@@ -1,11 +1,14 @@
 //! Single-steps real code, and at every instruction compares our walk with libgcc's.
 
+mod stepping;
+
 use std::cell::RefCell;
 use std::ffi::{CStr, CString, c_int, c_void};
-use std::ops::{ControlFlow, Range};
+use std::ops::ControlFlow;
 use std::process::Command;
 
-use omprun_unwind::{Cache, Code, End, Object, Start, Unwinder, Workspace};
+use omprun_unwind::{End, Start, Unwinder};
+use stepping::{Loaded, module_of};
 
 /// A frame's address, and its callee's CFA.
 type Path = Vec<(u64, u64)>;
@@ -15,45 +18,6 @@ unsafe extern "C" {
     fn _Unwind_Backtrace(visit: extern "C" fn(*mut c_void, &mut Path) -> c_int, path: &mut Path) -> c_int;
     safe fn _Unwind_GetIPInfo(context: *mut c_void, is_exact: &mut c_int) -> u64;
     safe fn _Unwind_GetCFA(context: *mut c_void) -> u64;
-}
-
-struct Loaded(Vec<(Range<u64>, Object)>);
-
-impl Loaded {
-    fn now() -> Self {
-        unsafe extern "C" fn add(info: *mut libc::dl_phdr_info, _: usize, loaded: *mut c_void) -> c_int {
-            // SAFETY: the loader passes a valid description, and our own pointer.
-            let (info, loaded) = unsafe { (&*info, &mut *loaded.cast::<Loaded>()) };
-            // SAFETY: the description has that many headers.
-            let segments = unsafe { std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()) };
-            let of_type = |wanted| segments.iter().filter(move |segment| segment.p_type == wanted);
-            let bias = info.dlpi_addr;
-            let eh_frame_hdr = of_type(libc::PT_GNU_EH_FRAME).next().map_or(0, |it| bias + it.p_vaddr);
-            let object = Object { id: loaded.0.len() as u32 + 1, traits: 0, bias, eh_frame_hdr };
-            let ranges = of_type(libc::PT_LOAD).map(|it| bias + it.p_vaddr..bias + it.p_vaddr + it.p_memsz);
-            loaded.0.extend(ranges.map(|range| (range, object)));
-            0
-        }
-        let mut loaded = Self(Vec::new());
-        // SAFETY: `add` gets the type that it expects.
-        unsafe { libc::dl_iterate_phdr(Some(add), (&raw mut loaded).cast()) };
-        loaded
-    }
-}
-
-impl Code for Loaded {
-    fn object_at(&mut self, address: u64) -> Option<Object> {
-        self.0.iter().find(|(range, _)| range.contains(&address)).map(|(_, object)| *object)
-    }
-
-    fn read(&mut self, _: &Object, address: u64, into: &mut [u8]) -> bool {
-        let is_mapped = self.object_at(address).is_some() && self.object_at(address + into.len() as u64 - 1).is_some();
-        if is_mapped {
-            // SAFETY: the bytes are in a loaded segment.
-            unsafe { (address as *const u8).copy_to(into.as_mut_ptr(), into.len()) };
-        }
-        is_mapped
-    }
 }
 
 /// Preallocated, since the stepped code may be inside `malloc`.
@@ -78,9 +42,7 @@ extern "C" fn on_step(_: c_int, _: *mut libc::siginfo_t, context: &libc::ucontex
         }
         0
     }
-    // The kernel's registers in DWARF's order.
-    let registers =
-        [13, 12, 14, 11, 9, 8, 10, 15, 0, 1, 2, 3, 4, 5, 6, 7, 16].map(|at| context.uc_mcontext.gregs[at] as u64);
+    let registers = stepping::registers(context);
     let (stack_pointer, pc) = (registers[7], registers[16]);
     COMPARISON.with_borrow_mut(|comparison| {
         let Comparison { unwinder, stack_top, ours, theirs, stepped, disagreements } = comparison.as_mut().unwrap();
@@ -105,15 +67,6 @@ extern "C" fn on_step(_: c_int, _: *mut libc::siginfo_t, context: &libc::ucontex
     });
 }
 
-fn module_of(address: u64) -> String {
-    // SAFETY: dladdr fills in the zeroed structure, whose name is then a C string.
-    unsafe {
-        let mut info: libc::Dl_info = std::mem::zeroed();
-        assert_ne!(libc::dladdr(address as *const c_void, &mut info), 0);
-        format!("{}+{:#x}", CStr::from_ptr(info.dli_fname).to_string_lossy(), address - info.dli_fbase as u64)
-    }
-}
-
 /// Steps through one function of stepped.c, and returns the modules and offsets of its instructions.
 fn step_through(case: &CStr, optimisation: &str) -> Vec<String> {
     let folder = tempfile::tempdir().unwrap();
@@ -127,9 +80,8 @@ fn step_through(case: &CStr, optimisation: &str) -> Vec<String> {
     unsafe {
         let run = libc::dlsym(libc::dlopen(path.as_ptr(), libc::RTLD_LAZY), case.as_ptr());
         let run = std::mem::transmute::<*mut c_void, Option<extern "C" fn()>>(run).unwrap();
-        let workspace = Workspace::new(vec![0; 1 << 16].leak());
         COMPARISON.set(Some(Comparison {
-            unwinder: Unwinder { cache: Box::leak(Box::<Cache>::default()), workspace, code: Loaded::now() },
+            unwinder: stepping::unwinder(),
             stack_top: libc::pthread_self(),
             ours: Vec::with_capacity(1000),
             theirs: Vec::with_capacity(1000),

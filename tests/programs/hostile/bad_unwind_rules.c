@@ -6,7 +6,8 @@
     void name(void);                                                                                                   \
     __asm__(".text\n.type " #name ", @function\n" #name ":\n" body "ret\n.size " #name ", .-" #name "\n");
 
-FUNCTION(no_rules, "push %rbp\nmov $0xdead, %rbp\n" SPINNING "pop %rbp\n")
+// Its way out cannot be read from the code either.
+FUNCTION(no_rules, "push %rbp\nlea 2f(%rip), %rbp\n" SPINNING "jmp *%rbp\n2: pop %rbp\n")
 FUNCTION(null_frame, ".cfi_startproc\nxor %eax, %eax\n.cfi_def_cfa %rax, 8\n" SPINNING ".cfi_endproc\n")
 FUNCTION(distant_frame, ".cfi_startproc\n.cfi_def_cfa_offset 0x70000000\n" SPINNING ".cfi_endproc\n")
 FUNCTION(wrong_slot, ".cfi_startproc\npush $0x1234\n" SPINNING "pop %rax\n.cfi_endproc\n")

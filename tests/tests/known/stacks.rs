@@ -27,8 +27,10 @@ fn vdso(toolchain: Toolchain) {
     assert_eq!(cpu.under("*;<partial call paths>"), 0, "{cpu}");
 }
 
+const HANDLER: Tree = &[("main;<omp parallel> @team;interrupted;*;handler", 120)];
+
 fn signal_handler(toolchain: Toolchain) {
-    check("signal_handler.c", toolchain, &[("main;<omp parallel> @team;interrupted;*;handler", 120)]);
+    check("signal_handler.c", toolchain, HANDLER);
 }
 
 fn realigned(toolchain: Toolchain) {
@@ -41,9 +43,44 @@ fn unoptimized(toolchain: Toolchain) {
     assert_tree(&program, &profile(&program).folded("cpu"), CALLERS);
 }
 
+fn hand_written_kernel(toolchain: Toolchain) {
+    let program = source("hand_written.c").flags(&["-fno-omit-frame-pointer"]).build(toolchain);
+    let cpu = profile(&program).folded("cpu");
+    let paths = ["<program root>;main;multiply;kernel", "<program root>;main;<omp parallel> @team;multiply;kernel"];
+    let [serial, parallel] = paths.map(|path| program.resolve(path));
+    cpu.assert_time(&serial, 100.0, Tolerance::STRETCHES);
+    cpu.assert_time(&parallel, 200.0, Tolerance::STRETCHES);
+    assert_eq!(cpu.under("*;kernel"), cpu.under(&serial) + cpu.under(&parallel), "{cpu}");
+}
+
+#[test]
+fn program_without_unwind_tables() {
+    let build = |file, toolchain| source(file).flags(&["-fno-asynchronous-unwind-tables"]).build(toolchain);
+    let program = build("callers.c", Toolchain::Gcc);
+    assert_tree(&program, &profile(&program).folded("cpu"), CALLERS);
+    let program = build("signal_handler.c", Toolchain::Clang);
+    assert_tree(&program, &profile(&program).folded("cpu"), HANDLER);
+}
+
+#[test]
+#[ignore = "slow"]
+fn openblas() {
+    let program = source("openblas.c").without_openmp().flags(&["-l:libopenblas.so.0"]).build(Toolchain::Gcc);
+    let cores = [("Prescott", true), ("Nehalem", true), ("Haswell", is_x86_feature_detected!("avx2"))];
+    for (core, _) in cores.into_iter().filter(|(_, can_run)| *can_run) {
+        let job = program.job().env("OPENBLAS_CORETYPE", core).env("OPENBLAS_NUM_THREADS", "1");
+        let cpu = job.profile().folded("cpu");
+        for precision in ["s", "d", "c", "z"] {
+            let path = format!("<program root>;main;multiply;{precision}gemm_");
+            cpu.assert_time(&path, 200.0, Tolerance::STRETCHES);
+        }
+        cpu.assert_share("<program root>", "*", 0.99);
+    }
+}
+
 /// A stack that was seen before is recognised and not walked.
 fn stacks_that_look_alike_are_told_apart(toolchain: Toolchain) {
-    for flags in [&["-O1"][..], &["-O0"]] {
+    for flags in [&["-O1"][..], &["-O0"], &["-O1", "-fno-asynchronous-unwind-tables"]] {
         let profile = profile(&source("lookalikes.c").flags(flags).build(toolchain)).profiles().remove(0);
         let sorted = |mut counts: Vec<u64>| {
             counts.sort();
@@ -58,4 +95,4 @@ fn stacks_that_look_alike_are_told_apart(toolchain: Toolchain) {
 }
 
 for_toolchains!(all: library_opened_later, stacks_that_look_alike_are_told_apart);
-for_toolchains!(native: vdso, signal_handler, realigned, unoptimized);
+for_toolchains!(native: vdso, signal_handler, realigned, unoptimized, hand_written_kernel);

@@ -1,12 +1,15 @@
 //! x86-64, decoded by `yaxpeax-x86`.
 
 mod arithmetic;
+mod effects;
 #[cfg(test)]
 mod tests;
 
 use crate::{Flow, Instruction, TableClue, Target};
 use yaxpeax_arch::LengthedInstruction;
 use yaxpeax_x86::long_mode::{self, InstDecoder, Opcode, Operand, RegSpec};
+
+pub use effects::effects;
 
 /// Without prefixes, which change neither where a call ends nor where it goes.
 const LONGEST_CALL: usize = 7;

@@ -124,11 +124,6 @@ pub fn registers(context: &SignalContext) -> [u64; REGISTERS] {
     .map(|register| context.machine.gregs[register as usize] as u64)
 }
 
-/// Whether the instruction that ends with these bytes names its callee, directly or through the GOT.
-pub fn is_named_call(bytes: [u8; 6]) -> bool {
-    matches!(bytes, [_, 0xe8, ..] | [0xff, 0x15, ..])
-}
-
 /// Runs `work` on the stack that ends at `top`, which must be free, 16-byte aligned and large enough.
 pub unsafe fn on_stack(top: usize, mut work: &mut dyn FnMut()) {
     extern "C" fn run(work: &mut &mut dyn FnMut()) {
