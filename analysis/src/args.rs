@@ -70,7 +70,7 @@ pub enum Format {
 #[derive(Args)]
 pub struct Costs {
     /// time, cpu, idle-blame, serial-blame, mutex-blame, samples, or a measured perf event; with a device also
-    /// kernel-time, kernel-count, copy-time, copyin-bytes, copyout-bytes or gpu-idle-blame
+    /// kernel-time, kernel-count, copy-time, copyin-bytes, copyout-bytes or gpu-idle-blame; set-aside for what text leaves out of time
     #[arg(long, short, default_value = "time")]
     pub metric: String,
     /// Show the OpenMP and GPU runtimes' frames and the compiler's outlined functions
@@ -145,8 +145,8 @@ pub struct Source {
 
 #[derive(Args)]
 pub struct Scaling {
-    /// Measurements of the same job
-    #[arg(value_name = "DIR", required = true, num_args = 2..)]
+    /// Measurements of the same job, folders of repeated runs, or a folder that holds such
+    #[arg(value_name = "DIR", required = true)]
     pub dirs: Vec<PathBuf>,
     #[command(flatten)]
     pub search: Search,

@@ -29,10 +29,7 @@ impl Input {
 impl args::Folder {
     /// The run that is named, or those in a folder of runs.
     pub fn runs(&self) -> Result<Vec<PathBuf>> {
-        Ok(match &self.dir {
-            Some(dir) => Folder::runs_in(dir),
-            None => vec![folder(None)?.path],
-        })
+        Ok(Folder::runs_in(&named_or_newest(self.dir.as_deref())?))
     }
 
     pub fn load(&self, selection: Selection, runtime_frames: bool) -> Result<Loaded> {
@@ -70,7 +67,11 @@ impl Costs {
 }
 
 pub fn folder(dir: Option<&Path>) -> Result<Folder> {
-    Ok(dir.map_or_else(|| Folder::newest(Path::new(".")), Folder::open)?)
+    Ok(Folder::open(&named_or_newest(dir)?)?)
+}
+
+pub fn named_or_newest(dir: Option<&Path>) -> Result<PathBuf> {
+    Ok(dir.map_or_else(|| Folder::newest(Path::new(".")), |dir| Ok(dir.to_owned()))?)
 }
 
 pub fn load(dir: Option<&Path>, options: Options) -> Result<Loaded> {
@@ -116,13 +117,14 @@ impl Loaded {
 
     /// Each as one text, with its cure.
     pub fn warning_texts(&self) -> Vec<String> {
-        let text = |Warning { message, cure, .. }: &Warning| {
-            format!("{}. {}", message.trim_end_matches('.'), sentence(cure)).trim_end().to_owned()
-        };
-        self.warnings.iter().map(text).collect()
+        self.warnings.iter().map(warning_text).collect()
     }
 
     pub fn note_warnings(&self) {
         self.warning_texts().iter().for_each(|text| note(&format!("warning: {text}")));
     }
+}
+
+pub fn warning_text(Warning { message, cure, .. }: &Warning) -> String {
+    format!("{}. {}", message.trim_end_matches('.'), sentence(cure)).trim_end().to_owned()
 }

@@ -6,6 +6,7 @@ mod commands;
 mod gate;
 mod input;
 mod merge;
+mod repeats;
 mod sources;
 mod table;
 mod terminal;

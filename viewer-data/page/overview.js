@@ -34,7 +34,7 @@ export function overviewView() {
     fill(
       element,
       el("div", {}, warningsSection(), timeSection(), findingsSection()),
-      el("div", {}, efficiencySection(), runSection(), sourcesSection(), prunedSection()),
+      el("div", {}, efficiencySection(), runSection(), stepsSection(), sourcesSection(), prunedSection()),
     );
   return { element, update, controls: [] };
 }
@@ -53,25 +53,44 @@ function warningsSection() {
 }
 
 function timeSection() {
-  const { thread_time_s: time, openmp_threads: threads } = data.summary;
-  const parts = data.parts.filter(([field]) => time[field] > 0);
-  const item = ([field, name]) =>
+  const { thread_time_s: openmp, other_thread_time_s: other, openmp_threads: threads } = data.summary;
+  const total = openmp.total + other;
+  const parts = data.parts.map(([field, name]) => [field, name, openmp[field], PART_COLOURS[field]]);
+  parts.push(["other_threads", "not OpenMP", other, PART_COLOURS.work]);
+  const shown = parts.filter(([, , time]) => time > 0);
+  const item = ([field, name, time, colour]) =>
     el(
       "div",
       { "data-part": field },
-      el("span", {}, swatch(PART_COLOURS[field]), name),
-      el("b", {}, duration(time[field])),
-      el("span", { class: "faint" }, percent(time[field] / time.total)),
+      el("span", {}, swatch(colour), name),
+      el("b", {}, duration(time)),
+      el("span", { class: "faint" }, percent(time / total)),
     );
+  const others = other > 0 ? ` and ${counted(data.summary.threads - threads, "other")}` : "";
   return section(
     "thread-time",
-    `Thread time: ${duration(time.total)} on ${count(threads)} OpenMP thread${threads === 1 ? "" : "s"}`,
+    `Thread time: ${duration(total)} on ${counted(threads, "OpenMP thread")}${others}`,
     stackedBar(
-      parts.map(([field]) => [PART_COLOURS[field], time[field]]),
-      time.total,
+      shown.map(([, , time, colour]) => [colour, time]),
+      total,
     ),
-    el("div", { class: "parts" }, parts.map(item)),
+    el("div", { class: "parts" }, shown.map(item)),
+    data.set_aside && el("p", { id: "set-aside", class: "faint" }, data.set_aside),
   );
+}
+
+function stepsSection() {
+  const item = ({ command, start_s, elapsed_s, threads, processes }) => [
+    el("dt", {}, `at ${duration(start_s)}`),
+    el(
+      "dd",
+      {},
+      `${command.join(" ")}: ${duration(elapsed_s)} on ${counted(threads, "thread")}`,
+      processes > 1 && `, in ${count(processes)} processes`,
+    ),
+  ];
+  const { steps } = data.summary;
+  return steps.length > 0 && section("steps", "Steps of the job", el("dl", {}, steps.map(item)));
 }
 
 function efficiencySection() {

@@ -39,7 +39,7 @@ pub struct Page {
 impl Page {
     /// The most detailed page that stays under [`MAX_BYTES`], or else the smallest.
     pub fn of(input: &Input) -> io::Result<Self> {
-        let program = input.measurement.main_process().and_then(|process| process.command.first());
+        let program = input.measurement.command().first();
         let title = format!("{} - omprun", program.map_or("profile", |path| omprun_cct::base_name(path)));
         let document = Document { title: &title, styles: STYLES, scripts: SCRIPTS };
         let mut page = Self { html: Vec::new(), pruned: Vec::new(), source_files: 0 };

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use anyhow::{Result, anyhow};
 use omprun_cct::views::{Limits, Row, View};
 use omprun_cct::{FrameKind, Location, Measurement, Metric, Spread, ratio};
+use omprun_diagnose::SetAside;
 use serde::Serialize;
 
 use super::{Costed, amount, value, write_view};
@@ -27,7 +28,10 @@ pub fn run(
     terminal: &Terminal,
 ) -> Result<()> {
     let format = args.listing.format;
-    let loaded = args.listing.input.load(args.costs.runtime_frames)?;
+    let mut loaded = args.listing.input.load(args.costs.runtime_frames)?;
+    if format == Format::Text {
+        loaded.measurement.leave_out_set_aside();
+    }
     let (metric, view) = view(args, &loaded.measurement)?;
     loaded.note_warnings();
     let levels = match (depth, direction, format) {
@@ -57,6 +61,11 @@ pub fn run(
             }
             heading += spread_legend(direction, &spreads);
             terminal.paragraph(out, "", Style::Bold, &heading)?;
+            if metric == Metric::Time && args.focus.is_none() {
+                let aside = SetAside::of(&loaded.measurement).sentence(value(metric, total));
+                let text = aside.map(|text| format!("{text} `-m set-aside` shows it."));
+                text.into_iter().try_for_each(|text| terminal.paragraph(out, "", Style::Plain, &text))?;
+            }
             write_rows(direction, &rows, &spreads, metric, total, out, terminal)?;
         }
     }

@@ -3,13 +3,14 @@
 use std::io::{self, Write};
 
 use anyhow::{Result, bail};
-use omprun_cct::Part;
+use omprun_cct::{Folder, Part};
 use omprun_diagnose::{Growth, SCHEMA, Scaling, ScalingRun, units};
 use serde::Serialize;
 
 use super::time;
 use crate::args::{self, Format};
-use crate::input;
+use crate::input::warning_text;
+use crate::repeats::Repeats;
 use crate::table::{Column, Table, share, write_csv, write_json};
 use crate::terminal::{Style, Terminal, note};
 
@@ -29,17 +30,18 @@ struct Run<'a> {
 }
 
 const FIELDS: &str = "dir threads elapsed_s speedup scaling_efficiency work_efficiency efficiency.parallel \
-                      efficiency.serialization efficiency.load_balance efficiency.scheduling thread_time_s.work";
+                      efficiency.serialization efficiency.load_balance efficiency.scheduling thread_time_s.work runs";
 const SHOWN_CONTEXTS: usize = 10;
 
 pub fn run(args: &args::Scaling, out: &mut dyn Write, terminal: &Terminal) -> Result<()> {
-    let (mut measurements, mut warnings) = (Vec::new(), Vec::new());
-    for dir in &args.dirs {
-        let loaded = input::load(Some(dir), args.search.options()?)?;
-        warnings.extend(loaded.warning_texts().iter().map(|text| format!("{}: {text}", dir.display())));
-        measurements.push(loaded.measurement);
+    let (options, mut series, mut warnings) = (args.search.options()?, Vec::new(), Vec::new());
+    for dir in args.dirs.iter().flat_map(|dir| Folder::series_in(dir)) {
+        let repeats = Repeats::load(Some(&dir), &options)?;
+        warnings.extend(repeats.warnings().iter().map(|it| format!("{}: {}", dir.display(), warning_text(it))));
+        series.push(repeats);
     }
-    let mut commands = measurements.iter().filter_map(|it| Some(&it.main_process()?.command));
+    let measurements: Vec<_> = series.iter().map(Repeats::measurements).collect();
+    let mut commands = measurements.iter().filter_map(|repeats| Some(&repeats[0].main_process()?.command));
     if commands.next().is_some_and(|first| commands.any(|command| command != first)) {
         warnings.push("the runs have different commands. The comparison holds only if they do the same job.".into());
     }
@@ -49,7 +51,8 @@ pub fn run(args: &args::Scaling, out: &mut dyn Write, terminal: &Terminal) -> Re
         let threads = units::counted(runs[0].threads as f64, "thread");
         bail!("all these runs have {threads}. Measure again with different values of OMP_NUM_THREADS.");
     }
-    let runs: Vec<_> = runs.iter().map(|run| Run { dir: args.dirs[run.position].display().to_string(), run }).collect();
+    let runs: Vec<_> =
+        runs.iter().map(|run| Run { dir: series[run.position].path.display().to_string(), run }).collect();
     match args.format {
         Format::Json => {
             write_json(out, &Document { schema: SCHEMA, warnings: &warnings, runs: &runs, growing: &growing })?
@@ -67,15 +70,21 @@ pub fn run(args: &args::Scaling, out: &mut dyn Write, terminal: &Terminal) -> Re
 fn write_runs(runs: &[Run], out: &mut dyn Write, terminal: &Terminal) -> io::Result<()> {
     let main = ["threads", "elapsed", "speed-up", "efficiency"].map(Column::number);
     let more = ["work", "serialization", "balance", "scheduling"].map(|title| Column::number(title).spare(1));
-    let mut table = Table::new(main.into_iter().chain(more).chain([Column::text("measurement").spare(2)]));
+    let last = [Column::text("median of").spare(3), Column::text("measurement").spare(2)];
+    let mut table = Table::new(main.into_iter().chain(more).chain(last));
     for Run { dir, run } in runs {
         let speedup = format!("{:.2}x", run.speedup);
         let main = [run.threads.to_string(), time(run.elapsed_s), speedup, share(run.scaling_efficiency)];
         let factors = [run.efficiency.serialization, run.efficiency.load_balance, run.efficiency.scheduling];
         let factors = factors.map(|factor| factor.map_or(String::new(), share));
+        let [least, most] = run.elapsed_range_s.map(time);
+        let repeats = if run.runs > 1 { format!("{} runs, {least} to {most}", run.runs) } else { String::new() };
         table.row(
             Style::Plain,
-            main.into_iter().chain([time(run.thread_time_s.part(Part::Work))]).chain(factors).chain([dir.clone()]),
+            main.into_iter()
+                .chain([time(run.thread_time_s.part(Part::Work))])
+                .chain(factors)
+                .chain([repeats, dir.clone()]),
         );
     }
     table.write(out, terminal)
@@ -95,11 +104,16 @@ fn write_growing(runs: &[Run], growing: &[Growth], out: &mut dyn Write, terminal
     let columns = runs.iter().enumerate().map(|(position, it)| {
         Column::number(&format!("at {}", it.run.threads)).spare(if position % last == 0 { 0 } else { 2 })
     });
-    let names = [Column::number("growth"), Column::text("where"), Column::text("context").spare(1)];
+    let names = [
+        Column::number("moved here"),
+        Column::number("growth"),
+        Column::text("where"),
+        Column::text("context").spare(1),
+    ];
     let mut table = Table::new(columns.chain(names));
     for growth in growing.iter().take(SHOWN_CONTEXTS) {
         let context = growth.context[growth.context.len().saturating_sub(3)..].join(" > ");
-        let names = [format!("+{}", time(growth.growth_s)), growth.place.to_string(), context];
+        let names = [time(growth.moved_s), format!("+{}", time(growth.growth_s)), growth.place.to_string(), context];
         table.row(Style::Plain, growth.work_s.iter().map(|work| time(*work)).chain(names));
     }
     table.write(out, terminal)?;

@@ -28,7 +28,8 @@ pub struct Html {
 }
 
 pub fn run(args: &Html) -> Result<()> {
-    let loaded = super::load(&args.input, args.runtime_frames, true)?;
+    let mut loaded = super::load(&args.input, args.runtime_frames, true)?;
+    loaded.measurement.leave_out_set_aside();
     loaded.note_warnings();
     let (measurement, sources) = (&loaded.measurement, loaded.sources());
     let read: ReadSource = &|path| sources.excerpt(path);

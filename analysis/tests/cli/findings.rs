@@ -147,7 +147,7 @@ fn outside_load_is_a_warning_and_no_imbalance() {
 
 #[test]
 fn threads_on_one_cpu_are_oversubscribed() {
-    assert!(assert_findings(&[preempted(0b10)], &["oversubscription :0 500"]).contains("OMP_NUM_THREADS=1"));
+    assert!(assert_findings(&[preempted(0b10)], &["oversubscription :0 500"]).contains("over 2 CPUs"));
     assert!(Desk::with(&[preempted(0b10)]).text("threads").contains("1 !"));
 }
 
@@ -206,6 +206,7 @@ fn gate_cost(process: Synthetic, cause: &str) -> u64 {
 fn the_gate_and_the_findings_agree_that_unequal_work_is_imbalance_in_a_crowd_too() {
     let mut process = Synthetic::serial_then(0, &[2000, 1000]);
     process.allowed_cpus.fill(0b1);
+    process.process.host_cpus = 2;
     process.threads[1].run_delay_ns = 1000 * MS;
     assert_findings(&[process.clone()], &["imbalance solve:20 500", "oversubscription :0 500"]);
     assert_eq!(gate_cost(process, "imbalance"), 500);
@@ -223,7 +224,7 @@ fn the_gate_too_counts_the_barrier_wait_that_a_lock_causes_as_contention() {
 #[test]
 fn ranks_are_oversubscribed_only_if_they_share_cpus_at_one_time() {
     let mut ranks = [preempted(0b11), preempted(0b11)];
-    ranks[1].process.pid += 1;
+    (ranks[1].process.pid, ranks[1].process.host_cpus) = (101, 4);
     assert!(assert_findings(&ranks, &["oversubscription :0 500"]).contains("4 threads of 2 processes on node1"));
     ranks[1].process.start_unix_ns += 2000 * MS;
     assert_findings(&ranks, &[]);

@@ -146,7 +146,7 @@ proptest! {
         let measurement = load(&Desk::with(&[it]), &Options::default());
         let text = format!(
             "{:?}",
-            (gpu_rows(&measurement), device_rows(&measurement), Summary::of(&measurement), omprun_diagnose::constructs(&measurement), Scaling::of(&[measurement.clone(), measurement]))
+            (gpu_rows(&measurement), device_rows(&measurement), Summary::of(&measurement), omprun_diagnose::constructs(&measurement), Scaling::of(&[vec![&measurement], vec![&measurement; 2]]))
         );
         prop_assert!(!text.contains("NaN") && !text.contains(": inf"), "{text}");
     }

@@ -12,6 +12,12 @@ pub enum Error {
         None => "Name the folder that omprun wrote.".into(),
     })]
     NotAMeasurement { path: PathBuf, inside: Option<PathBuf> },
+    #[error(
+        "{} holds {runs} repeated runs, and this command reads one. Name one, such as {}; `report`, `scaling` and `diff` \
+         take the whole folder.",
+        path.display(), first.display()
+    )]
+    Repeated { path: PathBuf, runs: usize, first: PathBuf },
     #[error("there is no measurement in the current folder. Name one, or make one with `omprun -- PROGRAM`.")]
     NoneHere,
     #[error("{0}")]

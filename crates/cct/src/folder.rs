@@ -35,16 +35,37 @@ impl Folder {
         let is_superseded = |file: &Path| is_journal(file) && all.contains(&file.with_extension(PACKED_EXTENSION));
         let files: Vec<_> = all.iter().filter(|file| !is_superseded(file)).cloned().chain(merged).collect();
         if files.is_empty() {
+            if let repeats @ [first, ..] = &numbered_runs(path)[..] {
+                return Err(Error::Repeated { path: path.to_owned(), runs: repeats.len(), first: first.clone() });
+            }
             return Err(Error::NotAMeasurement { path: path.to_owned(), inside: newest_in(path) });
         }
         Ok(Self { path: path.to_owned(), files })
     }
 
-    /// The newest measurement among the folders in `place`, or else `place` itself.
-    pub fn newest(place: &Path) -> Result<Self, Error> {
-        let newest = newest_in(place);
-        let folder = Self::open(newest.as_deref().map_or(place, |path| path.strip_prefix(".").unwrap_or(path)));
-        folder.map_err(|error| if newest.is_none() { Error::NoneHere } else { error })
+    /// The newest measurement or folder of repeated runs among the folders in `place`, or else `place` itself.
+    pub fn newest(place: &Path) -> Result<PathBuf, Error> {
+        match newest_in(place) {
+            Some(path) => Ok(path.strip_prefix(".").unwrap_or(&path).to_owned()),
+            None => Self::open(place).map(|folder| folder.path).map_err(|_| Error::NoneHere),
+        }
+    }
+
+    /// A run, or those that `omprun --repeat` put in a folder.
+    pub fn repeats_in(path: &Path) -> Vec<PathBuf> {
+        match Self::open(path) {
+            Err(Error::Repeated { .. }) => numbered_runs(path),
+            _ => vec![path.to_owned()],
+        }
+    }
+
+    /// A run or a folder of repeats, or else the folders in `path` that are such.
+    pub fn series_in(path: &Path) -> Vec<PathBuf> {
+        let holds_runs = |folder: &Path| matches!(Self::open(folder), Ok(_) | Err(Error::Repeated { .. }));
+        let inside = fs::read_dir(path).into_iter().flatten().flatten().map(|entry| entry.path());
+        let mut series: Vec<_> = inside.filter(|folder| folder.is_dir() && holds_runs(folder)).collect();
+        series.sort();
+        if series.is_empty() || holds_runs(path) { vec![path.to_owned()] } else { series }
     }
 
     /// A run, or the runs in a folder of them. A `run-N` that holds nothing is a run that failed, and is not passed over.
@@ -107,11 +128,24 @@ fn measurement_files(folder: &Path) -> io::Result<impl Iterator<Item = PathBuf> 
     Ok(files.filter(|file| Folder::could_hold(file)))
 }
 
+fn is_numbered_run(folder: &Path) -> bool {
+    let number = folder.file_name().and_then(|name| name.to_str()?.strip_prefix("run-"));
+    number.is_some_and(|number| number.parse::<u32>().is_ok()) && folder.is_dir()
+}
+
+fn numbered_runs(path: &Path) -> Vec<PathBuf> {
+    let inside = fs::read_dir(path).into_iter().flatten().flatten().map(|entry| entry.path());
+    let mut runs: Vec<_> = inside.filter(|folder| is_numbered_run(folder)).collect();
+    runs.sort();
+    runs
+}
+
 /// Goes by a file's time, since storing symbols changes the folder's.
 fn newest_in(place: &Path) -> Option<PathBuf> {
-    let dated = fs::read_dir(place).ok()?.flatten().filter_map(|entry| {
-        let modified = measurement_files(&entry.path()).ok()?.find_map(|file| file.metadata().ok()?.modified().ok())?;
-        Some((modified, entry.path()))
+    let written = |run: &PathBuf| measurement_files(run).ok()?.find_map(|file| file.metadata().ok()?.modified().ok());
+    let dated = fs::read_dir(place).ok()?.flatten().map(|entry| entry.path()).filter_map(|path| {
+        let modified = written(&path).or_else(|| numbered_runs(&path).iter().filter_map(written).max())?;
+        Some((modified, path))
     });
     dated.max().map(|(_, path)| path)
 }

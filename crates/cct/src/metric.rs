@@ -28,6 +28,9 @@ pub enum Metric {
     GpuIdleBlame,
     /// A perf event's estimated count.
     Event(#[serde(deserialize_with = "event_name")] EventName),
+    /// The part of [`Self::Time`] that is neither work nor a loss: what threads outside OpenMP spent off the CPU, and the
+    /// idle time of workers for which there was no CPU.
+    SetAside,
 }
 
 /// Serde would borrow a field that is spelled `&str` from its input.
@@ -54,8 +57,8 @@ impl Metric {
 
     /// Ignores case, and knows the events' aliases.
     pub fn named(name: &str) -> Option<Self> {
-        let standard =
-            Self::STANDARD.into_iter().chain(Self::OF_DEVICES).find(|metric| metric.name().eq_ignore_ascii_case(name));
+        let mut known = Self::STANDARD.into_iter().chain(Self::OF_DEVICES).chain([Self::SetAside]);
+        let standard = known.find(|metric| metric.name().eq_ignore_ascii_case(name));
         standard.or_else(|| Event::named(name).map(|event| Self::Event(event.name)))
     }
 
@@ -74,6 +77,7 @@ impl Metric {
             Self::CopyoutBytes => "copyout-bytes",
             Self::GpuIdleBlame => "gpu-idle-blame",
             Self::Event(name) => name,
+            Self::SetAside => "set-aside",
         }
     }
 

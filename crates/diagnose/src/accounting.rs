@@ -41,7 +41,7 @@ pub struct Efficiency {
     pub scheduling: Option<f64>,
     /// Non-useful time beyond the least of any teammate, summed over barrier intervals.
     pub imbalance_s: Option<f64>,
-    /// The rest of the non-useful time in regions.
+    /// The rest of the time that was neither useful nor idle, such as the runtime's, in regions or not.
     pub scheduling_s: Option<f64>,
 }
 
@@ -54,8 +54,9 @@ impl Efficiency {
                 return Self::default();
             }
             let time = process.time();
-            let lost = process.lost_in_regions.min(time.total() - time[Activity::Idle]);
-            useful += time.total() - time[Activity::Idle] - lost;
+            let lost = time.total() - time[Activity::Idle] - time.useful();
+            // A serial step without OpenMP has no thread in the breakdown, and is the job's one working thread.
+            useful += time.useful() + if process.is_openmp() { 0.0 } else { process.serial_step.alone };
             serial += time[Activity::Idle];
             imbalance += process.imbalance.min(lost);
             scheduling += lost - process.imbalance.min(lost);
@@ -88,7 +89,7 @@ impl RankSpread {
     /// Empty unless there are several ranks.
     pub fn of(measurement: &Measurement) -> Vec<Self> {
         let mut ranks = BTreeMap::<u32, Vec<&ProcessSummary>>::new();
-        for (rank, process) in measurement.processes.iter().filter_map(|process| Some((process.rank?, process))) {
+        for (rank, process) in measurement.processes.iter().filter_map(|it| Some((it.rank?, it))) {
             ranks.entry(rank).or_default().push(process);
         }
         let spread = |quantity, value: &dyn Fn(&[&ProcessSummary]) -> Option<f64>| {

@@ -1,6 +1,6 @@
 //! From thread time lost to wall time that could be saved.
 
-use omprun_cct::{Construct, ConstructStats, Measurement, Site, ratio};
+use omprun_cct::{Construct, ConstructStats, Measurement, ProcessSummary, Site, ratio};
 
 use crate::units::seconds;
 
@@ -10,8 +10,10 @@ pub struct Gains<'a> {
     pub elapsed: f64,
     /// How many processes ran side by side. Their gains overlap.
     concurrency: f64,
-    /// The mean of the processes' thread counts.
+    /// The mean number of threads that the processes' CPUs could keep at work.
     pub threads: f64,
+    /// The mean number that they had.
+    pub peak_threads: f64,
 }
 
 impl<'a> Gains<'a> {
@@ -19,14 +21,14 @@ impl<'a> Gains<'a> {
         let elapsed = measurement.elapsed();
         let any_team = measurement.processes.iter().any(|process| process.peak_threads > 1.0);
         let teams = measurement.processes.iter().filter(|process| process.peak_threads > 1.0 || !any_team);
-        let (lives, thread_time) = teams.fold((0.0, 0.0), |sums, process| {
-            (sums.0 + process.elapsed, sums.1 + process.elapsed * process.peak_threads)
-        });
+        let sum = |weight: fn(&ProcessSummary) -> f64| teams.clone().map(|it| it.elapsed * weight(it)).sum();
+        let lives = sum(|_| 1.0);
         Self {
             measurement,
             elapsed,
             concurrency: ratio(lives, elapsed).max(1.0),
-            threads: ratio(thread_time, lives).max(1.0),
+            threads: ratio(sum(|it| it.usable_threads), lives).max(1.0),
+            peak_threads: ratio(sum(|it| it.peak_threads), lives).max(1.0),
         }
     }
 

@@ -7,8 +7,11 @@ mod constructs;
 mod findings;
 mod gain;
 mod gpu;
+mod growth;
 mod preemption;
+mod repeated;
 mod scaling;
+mod steps;
 mod summary;
 pub mod units;
 
@@ -16,9 +19,12 @@ pub use accounting::{Breakdown, Efficiency, RankSpread};
 pub use constructs::{ConstructRow, constructs};
 pub use findings::{Finding, FindingKind};
 pub use gpu::{DeviceRow, GpuRow, device_rows, gpu_rows};
+pub use growth::Growth;
 pub use preemption::{Crowd, Crowds, RegionPreemption, delay_by_other_jobs, preempted_share};
-pub use scaling::{Growth, Scaling, ScalingRun};
-pub use summary::{BUSY_MACHINE, Summary, warnings};
+pub use repeated::{Ranges, median, typical_run, unlike_runs};
+pub use scaling::{Scaling, ScalingRun};
+pub use steps::Step;
+pub use summary::{BUSY_MACHINE, SetAside, Summary, warnings};
 
 /// The version of the JSON documents. Fields may be added without raising it.
 pub const SCHEMA: u32 = 1;

@@ -1,11 +1,11 @@
 //! Compares runs of one program at different thread counts.
 
-use omprun_cct::views::Paths;
-use omprun_cct::{Measurement, Metric, Part, Place, ProcessSummary, ratio};
+use omprun_cct::{Measurement, Part, ProcessSummary, ratio};
 use serde::Serialize;
 
+use crate::repeated::range;
 use crate::units::seconds;
-use crate::{Breakdown, Efficiency};
+use crate::{Breakdown, Efficiency, Growth, median, typical_run};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct ScalingRun {
@@ -14,7 +14,11 @@ pub struct ScalingRun {
     pub position: usize,
     /// Over all ranks.
     pub threads: u64,
+    /// With more than one, the figures are medians.
+    pub runs: usize,
     pub elapsed_s: f64,
+    /// The least and the most of those runs.
+    pub elapsed_range_s: [f64; 2],
     /// Against the run with the fewest threads.
     pub speedup: f64,
     /// The speed-up, divided by the growth in threads.
@@ -25,21 +29,6 @@ pub struct ScalingRun {
     pub thread_time_s: Breakdown,
 }
 
-/// A context in which the same job takes more work on more threads.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Growth {
-    #[serde(skip)]
-    pub place: Place,
-    pub context: Vec<String>,
-    pub function: String,
-    pub file: String,
-    pub line: u32,
-    /// Its own work in each run, with that of the functions inlined into it.
-    pub work_s: Vec<f64>,
-    /// From the first run to the last.
-    pub growth_s: f64,
-}
-
 #[derive(Clone, Debug, PartialEq)]
 pub struct Scaling {
     /// By thread count.
@@ -48,76 +37,44 @@ pub struct Scaling {
     pub growing: Vec<Growth>,
 }
 
-/// Growth counts from this share of the first run's work, and of the context's own.
-const LEAST_GROWTH: (f64, f64) = (0.01, 0.1);
-const SIGMAS: f64 = 3.0;
-
 impl Scaling {
-    pub fn of(measurements: &[Measurement]) -> Self {
-        let mut sorted: Vec<_> = measurements.iter().enumerate().collect();
-        sorted.sort_by_key(|(_, measurement)| threads(measurement));
+    /// Each of `series` has the repeats of one run, and at least one.
+    pub fn of(series: &[Vec<&Measurement>]) -> Self {
+        let with_threads = |(position, repeats): (usize, _)| (threads(repeats), position, repeats);
+        let mut sorted: Vec<_> = series.iter().map(Vec::as_slice).enumerate().map(with_threads).collect();
+        sorted.sort_by_key(|(threads, ..)| *threads);
         let mut runs: Vec<ScalingRun> = Vec::new();
-        for &(position, measurement) in &sorted {
-            let (threads, elapsed_s) = (threads(measurement), seconds(measurement.elapsed()));
-            let time = Breakdown(measurement.processes.iter().map(ProcessSummary::time).sum());
+        for &(threads, position, repeats) in &sorted {
+            let elapsed = || repeats.iter().map(|run| seconds(run.elapsed()));
+            let times = repeats.iter().map(|run| Breakdown(run.processes.iter().map(ProcessSummary::time).sum()));
+            let (elapsed_s, time) = (median(elapsed()), Breakdown::median(times));
             let base = runs.first().map(|base| (base.threads, base.elapsed_s, base.thread_time_s.part(Part::Work)));
             let (base_threads, base_elapsed, base_work) = base.unwrap_or((threads, elapsed_s, time.part(Part::Work)));
             let speedup = ratio(base_elapsed, elapsed_s);
             runs.push(ScalingRun {
                 position,
                 threads,
+                runs: repeats.len(),
                 elapsed_s,
+                elapsed_range_s: range(elapsed()),
                 speedup,
                 scaling_efficiency: speedup * ratio(base_threads as f64, threads as f64),
                 work_efficiency: ratio(base_work, time.part(Part::Work)),
-                efficiency: Efficiency::of(&measurement.processes),
+                efficiency: Efficiency::median(repeats.iter().map(|run| Efficiency::of(&run.processes))),
                 thread_time_s: time,
             });
         }
-        Self { runs, growing: growing(&sorted.iter().map(|(_, measurement)| *measurement).collect::<Vec<_>>()) }
+        Self { runs, growing: crate::growth::of(&Vec::from_iter(sorted.iter().map(|(.., repeats)| *repeats))) }
     }
 }
 
-fn threads(measurement: &Measurement) -> u64 {
-    let thread_time = measurement.processes.iter().map(|process| process.peak_threads * process.elapsed).sum();
-    ratio(thread_time, measurement.elapsed()).round().max(1.0) as u64
-}
-
-fn growing(runs: &[&Measurement]) -> Vec<Growth> {
-    let (Some(first), Some(last)) = (runs.first(), runs.last()) else { return Vec::new() };
-    let mut paths = Paths::default();
-    let mut work: Vec<Vec<f64>> = Vec::new();
-    let mut hottest: Vec<(f64, Place)> = Vec::new();
-    for (run, Measurement { tree, .. }) in runs.iter().enumerate() {
-        let numbers = paths.add(tree, |location| (!location.inlined).then(|| location.frame.name.clone()));
-        work.resize(paths.count(), vec![0.0; runs.len()]);
-        hottest = vec![Default::default(); paths.count()];
-        for ((node, path), cost) in tree.nodes().zip(numbers).zip(tree.exclusive(Metric::Time)) {
-            if tree.location(node).frame.kind.is_work() {
-                work[path][run] += seconds(cost);
-                if cost > hottest[path].0 {
-                    hottest[path] = (cost, tree.location(node).place());
-                }
-            }
-        }
-    }
-    let period = |run: &Measurement| seconds(ratio(run.tree.total(Metric::Cpu), run.samples()));
-    let (periods, all_work) = ((period(first), period(last)), work.iter().map(|work| work[0]).sum::<f64>());
-    let growth = |(path, (work_s, (_, place))): (usize, (Vec<f64>, (f64, Place)))| {
-        let (before, after) = (work_s[0], work_s[runs.len() - 1]);
-        let error = (before * periods.0 + after * periods.1).sqrt();
-        let least = (LEAST_GROWTH.0 * all_work).max(LEAST_GROWTH.1 * before).max(SIGMAS * error);
-        (after - before > least).then(|| Growth {
-            context: paths.names(path).into_iter().map(str::to_owned).collect(),
-            function: place.function.clone(),
-            file: place.path().to_owned(),
-            line: place.line,
-            place,
-            work_s,
-            growth_s: after - before,
-        })
+/// The mean number of OpenMP threads, over all ranks. Those that a script's serial step leaves idle count too.
+fn threads(repeats: &[&Measurement]) -> u64 {
+    let run = repeats[typical_run(repeats)];
+    let thread_time = |process: &ProcessSummary| match process.serial_step {
+        step if step.alone > 0.0 => step.alone * step.job_threads,
+        _ if process.is_openmp() => process.peak_threads * process.elapsed,
+        _ => 0.0,
     };
-    let mut growing: Vec<_> = work.into_iter().zip(hottest).enumerate().filter_map(growth).collect();
-    growing.sort_by(|a, b| b.growth_s.total_cmp(&a.growth_s).then_with(|| a.context.cmp(&b.context)));
-    growing
+    ratio(run.processes.iter().map(thread_time).sum(), run.elapsed()).round().max(1.0) as u64
 }

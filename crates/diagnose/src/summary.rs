@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::preemption::{Delays, cpu_of_other_jobs};
 use crate::units::{duration, percent, seconds};
-use crate::{Breakdown, ConstructRow, Crowds, Efficiency, Finding, RankSpread, SCHEMA, findings};
+use crate::{Breakdown, ConstructRow, Crowd, Crowds, Efficiency, Finding, Ranges, RankSpread, SCHEMA, Step, findings};
 
 /// The code of the warning that the OpenMP threads were kept from their CPUs.
 pub const BUSY_MACHINE: &str = "busy-machine";
@@ -15,11 +15,16 @@ pub const BUSY_MACHINE: &str = "busy-machine";
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Summary {
     pub schema: u32,
+    /// With more than one, the figures are medians.
+    pub runs: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ranges: Option<Ranges>,
     pub complete: bool,
     pub exit_status: Option<u8>,
     pub missing_ranks: Vec<u32>,
     pub command: Vec<String>,
-    /// The OpenMP variables of the process that `command` is of.
+    pub steps: Vec<Step>,
+    /// The OpenMP variables of the main process.
     pub settings: BTreeMap<String, String>,
     pub elapsed_s: f64,
     pub processes: usize,
@@ -28,6 +33,9 @@ pub struct Summary {
     pub openmp_threads: usize,
     pub samples: u64,
     pub thread_time_s: Breakdown,
+    /// What threads outside OpenMP ran for. With `thread_time_s`, it is what the shares in text are of.
+    pub other_thread_time_s: f64,
+    pub set_aside: SetAside,
     pub efficiency: Efficiency,
     pub rank_spread: Vec<RankSpread>,
     /// Parallel regions only.
@@ -35,15 +43,51 @@ pub struct Summary {
     pub findings: Vec<Finding>,
 }
 
+/// Thread time that is neither work nor a loss.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct SetAside {
+    /// What threads outside OpenMP spent off the CPU.
+    pub off_cpu_s: f64,
+    /// The idle time of workers for which there was no CPU.
+    pub idle_s: f64,
+}
+
+impl SetAside {
+    pub fn of(measurement: &Measurement) -> Self {
+        let idle = measurement.processes.iter().fold(0.0, |sum, process| sum + process.spare_idle);
+        Self { off_cpu_s: seconds(measurement.other_thread_time().1), idle_s: seconds(idle) }
+    }
+
+    /// `None` if there is too little to mention beside `thread_time_s`.
+    pub fn sentence(self, thread_time_s: f64) -> Option<String> {
+        const LEAST_SHARE: f64 = 0.005;
+        let parts = [
+            (self.off_cpu_s, "that threads outside OpenMP spent asleep or without a CPU"),
+            (self.idle_s, "of idle workers for which there was no CPU"),
+        ];
+        let parts = parts.into_iter().filter(|(time, _)| *time > LEAST_SHARE * thread_time_s);
+        let parts: Vec<_> = parts.map(|(time, what)| format!("{} {what}", duration(time))).collect();
+        (!parts.is_empty()).then(|| format!("Set aside: {}.", parts.join(", and ")))
+    }
+}
+
 impl Summary {
+    /// What shares of thread time are of.
+    pub fn all_thread_time_s(&self) -> f64 {
+        self.thread_time_s.total() + self.other_thread_time_s
+    }
+
     pub fn of(measurement: &Measurement) -> Self {
         let processes = &measurement.processes;
         let mut regions = crate::constructs(measurement);
         regions.retain(|row| row.site.kind == omprun_cct::ConstructKind::Parallel);
         Self {
             schema: SCHEMA,
+            runs: 1,
+            ranges: None,
             complete: measurement.is_complete(),
-            command: measurement.main_process().map(|process| process.command.clone()).unwrap_or_default(),
+            command: measurement.command().to_vec(),
+            steps: crate::steps::of(measurement),
             settings: measurement.main_process().into_iter().flat_map(|process| process.settings.clone()).collect(),
             exit_status: measurement.exit_status(),
             missing_ranks: measurement.missing_ranks.ranks.clone(),
@@ -54,6 +98,8 @@ impl Summary {
             openmp_threads: processes.iter().flat_map(ProcessSummary::openmp_threads).count(),
             samples: measurement.samples() as u64,
             thread_time_s: Breakdown(processes.iter().map(ProcessSummary::time).sum()),
+            other_thread_time_s: seconds(measurement.other_thread_time().0),
+            set_aside: SetAside::of(measurement),
             efficiency: Efficiency::of(processes),
             rank_spread: RankSpread::of(measurement),
             regions,
@@ -79,7 +125,8 @@ fn outside_load(measurement: &Measurement) -> Option<Warning> {
     let fact =
         format!("the OpenMP threads waited {waited} for a CPU, {share_text} of the time that they were ready to run");
     // Other jobs are named if their CPU time can explain most of it.
-    let (message, cure) = match cpu_of_other_jobs(measurement) >= delays.by_outside_load / 2.0 {
+    let kept_waiting = delays.worst.map_or(1.0, Crowd::density);
+    let (message, cure) = match cpu_of_other_jobs(measurement) * kept_waiting >= delays.by_outside_load / 2.0 {
         true => (format!("the machine was busy: {fact}"), "measure on idle CPUs if you can"),
         false => (
             format!("{fact}, though other jobs left their CPUs mostly free"),

@@ -80,6 +80,8 @@ records! {
         job_size,
         /// If it has a file only because a tick of the kernel's met it: the time between ticks. Otherwise 0.
         tick_ns,
+        /// In a launched process: how many CPUs its host has online. Otherwise 0.
+        host_cpus,
     }
 
     /// Followed by `length` bytes, padded with zeros to whole words.

@@ -47,8 +47,10 @@ impl Usage {
     pub fn settle_run_delay(&self) {
         /// Asking the scheduler takes a descriptor for a moment, which is not worth it for a short-lived thread.
         const WORTH_ASKING_NS: u64 = 2_000_000;
-        if self.cpu_ns.get() > WORTH_ASKING_NS {
-            advance(&self.run_delay_ns, &self.records.thread.run_delay_ns, os::run_delay_ns(self.tid.load(Relaxed)));
+        let tid = self.tid.load(Relaxed);
+        // One that another settles has lived to the end, perhaps in a crowd that left it no time to run.
+        if self.cpu_ns.get() > WORTH_ASKING_NS || tid != os::tid() {
+            advance(&self.run_delay_ns, &self.records.thread.run_delay_ns, os::run_delay_ns(tid));
         }
     }
 

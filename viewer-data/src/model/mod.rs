@@ -42,6 +42,8 @@ pub struct Data<'a> {
     pub schema: u32,
     /// As `report --format json` has it, but without `regions`.
     pub summary: Summary,
+    /// The thread time that no share includes, as a sentence.
+    pub set_aside: Option<String>,
     /// For each of the summary's findings, the context that it points at.
     pub finding_contexts: Vec<Option<usize>>,
     /// The parts of thread time, each as its field in the summary, its name for people, and whether it is useful.
@@ -129,6 +131,7 @@ impl<'a> Data<'a> {
         };
         Self {
             schema: SCHEMA,
+            set_aside: summary.set_aside.sentence(summary.all_thread_time_s()),
             summary,
             finding_contexts,
             parts: Part::ALL.map(|part| (part.field(), part.name(), part.is_useful())).to_vec(),

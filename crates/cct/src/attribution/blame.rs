@@ -10,7 +10,6 @@ use super::time::{NodeCost, Times, WallTime};
 use crate::{Activity, Metric, ratio};
 
 pub fn charge(charges: &mut Charges, profile: &Profile, layout: &Layout, times: &Times, teams: &Teams) {
-    charge_idle_workers(charges, profile, layout, times, teams);
     charge_team_waits(charges, layout, times, teams);
     let factor = mutex_factor(profile, times);
     for record in profile.mutex_blame.iter().filter(|record| times.is_chosen[record.thread as usize]) {
@@ -31,9 +30,16 @@ pub fn mutex_factor(profile: &Profile, times: &Times) -> f64 {
     ratio(waited, profile.mutex_blame.iter().map(|record| record.time as f64).sum())
 }
 
-/// Workers are idle while no region is open, and while a region's team leaves them out.
-fn charge_idle_workers(charges: &mut Charges, profile: &Profile, layout: &Layout, times: &Times, teams: &Teams) {
-    let workers = super::peak_workers(profile);
+/// Workers are idle while no region is open, and while a region's team leaves them out. Only `workers` of them
+/// could have had a CPU. Returns the others' share of the idle time, which is blamed on nothing.
+pub fn charge_idle_workers(
+    charges: &mut Charges,
+    profile: &Profile,
+    layout: &Layout,
+    times: &Times,
+    teams: &Teams,
+    workers: f64,
+) -> f64 {
     let mut unused = FxHashMap::<u32, f64>::default();
     let mut outside = profile.process.end as f64;
     for (&node, team) in teams {
@@ -57,9 +63,11 @@ fn charge_idle_workers(charges: &mut Charges, profile: &Profile, layout: &Layout
     unused.retain(|region, _| busy.get(region).is_some_and(|busy| *busy > 0.0));
     let serial: f64 = times.all.iter().map(|cost| cost.serial.total()).sum();
     let by_small_teams: f64 = unused.values().sum();
-    let by_serial_code = if by_small_teams > 0.0 { outside.clamp(0.0, serial) * workers } else { serial };
-    let idle = times.threads.iter().map(|thread| thread.time[Activity::Idle]).sum();
-    let scale = ratio(idle, by_serial_code + by_small_teams);
+    let has_spares = workers < super::peak_workers(profile);
+    let by_serial_code = if by_small_teams > 0.0 || has_spares { outside.clamp(0.0, serial) * workers } else { serial };
+    let idle: f64 = times.threads.iter().map(|thread| thread.time[Activity::Idle]).sum();
+    let lost = if has_spares { idle.min(by_serial_code + by_small_teams) } else { idle };
+    let scale = ratio(lost, by_serial_code + by_small_teams);
     for (thread, slot, cost) in times.chosen(layout) {
         let (time, factor) = match outermost(slot).filter(|region| unused.contains_key(region)) {
             Some(region) => (cost.time, unused[&region] / busy[&region]),
@@ -69,6 +77,7 @@ fn charge_idle_workers(charges: &mut Charges, profile: &Profile, layout: &Layout
             charge_scaled(charges, thread, slot, metric, time, factor * scale);
         }
     }
+    ratio(idle - lost, idle)
 }
 
 fn charge_scaled(charges: &mut Charges, thread: Whose, slot: &Slot, metric: Metric, time: WallTime, factor: f64) {

@@ -2,6 +2,7 @@
 
 mod accounts;
 mod blame;
+mod capacity;
 mod constructs;
 mod details;
 mod device_blame;
@@ -58,6 +59,10 @@ pub fn add(
     };
     charge_times(&mut charges, &layout, &times);
     charge_events(&mut charges, profile, &layout, &times);
+    let usable_threads = capacity::usable_threads(profile, &times);
+    let spare_share = blame::charge_idle_workers(&mut charges, profile, &layout, &times, &teams, usable_threads - 1.0);
+    let spare_idle = capacity::set_idle_aside(&mut charges, &layout, &times, spare_share);
+    capacity::set_sleep_aside(&mut charges, &layout, &times);
     blame::charge(&mut charges, profile, &layout, &times, &teams);
     let mut devices = devices::of(profile);
     if devices::is_used(profile) {
@@ -101,13 +106,18 @@ pub fn add(
             || profile.ending == Ending::Control,
         unfollowed: !profile.is_stitched() && (sampled_runtime || profile.has(process_flag::REGION_SEEN)),
         peak_threads: peak_workers(profile) + 1.0,
-        lost_in_regions: teams.values().map(|team| team.stats.time.total() - team.stats.time.useful()).sum(),
+        usable_threads,
+        spare_idle,
+        host_cpus: capacity::host_cpus(profile),
+        serial_step: Default::default(),
         imbalance: teams.values().map(|team| team.stats.losses.imbalance).sum(),
         has_all_threads: times.threads.len() == profile.threads.len(),
         threads: times.threads,
         devices,
         costs: if keep.detail >= Detail::Processes { costs } else { Vec::new() },
     });
+    let is_launched = profile.has(process_flag::LAUNCHED);
+    into.note_command(is_launched.then(|| (profile.rank(), profile.process.start_unix_ns, profile.command.clone())));
     into.launched.extend(Launched::of(profile));
     into.exit_statuses.extend(crate::launched::status_that_counts(profile));
     modules.record_use(into);

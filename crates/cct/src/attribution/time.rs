@@ -43,6 +43,7 @@ pub struct Spent {
     pub sampled: f64,
 }
 
+#[derive(Default)]
 pub struct Times {
     pub threads: Vec<ThreadSummary>,
     pub is_chosen: Vec<bool>,
@@ -54,6 +55,8 @@ pub struct Times {
     pub spent: Vec<Spent>,
     /// By thread: the chosen workers' idle time while they did not exist.
     pub unborn_idle: Vec<(usize, f64)>,
+    /// By thread and recorded node: the time off the CPU of threads outside OpenMP.
+    pub others_off_cpu: Vec<(usize, usize, f64)>,
 }
 
 impl Times {
@@ -61,7 +64,7 @@ impl Times {
         let is_chosen: Vec<_> = profile.threads.iter().map(|thread| selection.has_thread(thread.index)).collect();
         let all = vec![NodeCost::default(); profile.nodes.len()];
         let apart = (by_thread_too || is_chosen.contains(&false)).then(Vec::new);
-        let mut times = Self { threads: Vec::new(), is_chosen, all, apart, spent: Vec::new(), unborn_idle: Vec::new() };
+        let mut times = Self { is_chosen, all, apart, ..Self::default() };
         times.spent.reserve(profile.accounts.len());
         let accounts = by_thread(profile, &profile.accounts, |account| account.thread);
         let samples = by_thread(profile, &profile.samples, |samples| samples.thread);
@@ -99,7 +102,8 @@ impl Times {
         let slots = &divided.layout.slots;
         let opens_regions = thread.is_openmp && thread.role != Role::Worker;
         let apart = self.apart.as_mut().filter(|_| self.is_chosen[position]);
-        let mut costs = ThreadCosts { thread: position, opens_regions, slots, all: &mut self.all, apart };
+        let off_cpu = (!thread.is_openmp).then_some(&mut self.others_off_cpu);
+        let mut costs = ThreadCosts { thread: position, opens_regions, slots, all: &mut self.all, apart, off_cpu };
         for record in samples {
             let node = record.node as usize;
             let Some(position) = divided.positions[slots[node].account as usize] else { continue };
@@ -151,6 +155,7 @@ struct ThreadCosts<'a> {
     slots: &'a [Slot],
     all: &'a mut [NodeCost],
     apart: Option<&'a mut Vec<(usize, usize, NodeCost)>>,
+    off_cpu: Option<&'a mut Vec<(usize, usize, f64)>>,
 }
 
 impl ThreadCosts<'_> {
@@ -167,6 +172,9 @@ impl ThreadCosts<'_> {
             cost.serial = cost.time;
         }
         self.all[node].add(cost);
+        if let Some(off_cpu) = self.off_cpu.as_mut().filter(|_| cost.time.off_cpu > 0.0) {
+            off_cpu.push((self.thread, node, cost.time.off_cpu));
+        }
         if let Some(apart) = &mut self.apart {
             apart.push((self.thread, node, cost));
         }

@@ -1,6 +1,8 @@
 //! Everything that a measurement folder says, merged.
 
+mod job;
 mod process;
+mod set_aside;
 mod warnings;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -8,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use omprun_symbols::{ModuleId, Status};
 use serde::{Deserialize, Serialize};
 
-pub use self::process::{ProcessSummary, ThreadSummary};
+pub use self::process::{ProcessSummary, SerialStep, ThreadSummary};
 use crate::construct::add_all;
 use crate::spread::Spreads;
 use crate::views::Row;
@@ -43,6 +45,11 @@ pub struct Measurement {
     pub detail: Detail,
     pub(crate) spreads: Spreads,
     pub(crate) warnings: Warnings,
+    /// Of the first program that `omprun` started, after its rank and its start.
+    pub(crate) first_command: Option<(Option<u32>, u64, Vec<String>)>,
+    /// Whether [`Self::leave_out_set_aside`] has been called.
+    #[serde(skip)]
+    pub(crate) lacks_set_aside: bool,
 }
 
 /// Whether a part of a run's CPU time is too much to pass over in silence.
@@ -102,10 +109,17 @@ impl Measurement {
         self.processes.iter().map(|process| process.start_unix_ns).min().unwrap_or(0)
     }
 
-    /// The process that stands for the run: the one with the most samples.
+    /// The process that stands for the run: the OpenMP one with the most samples.
     pub fn main_process(&self) -> Option<&ProcessSummary> {
         let samples = |process: &ProcessSummary| process.threads.iter().map(|thread| thread.samples).sum::<f64>();
-        self.processes.iter().rev().max_by(|a, b| samples(a).total_cmp(&samples(b)))
+        let weight = |process: &&ProcessSummary| (process.is_openmp(), samples(process) as u64);
+        self.processes.iter().rev().max_by_key(weight)
+    }
+
+    /// What the user gave to `omprun`, which may be a script.
+    pub fn command(&self) -> &[String] {
+        let first = self.first_command.as_ref().map(|(.., command)| command);
+        first.or(self.main_process().map(|process| &process.command)).map_or(&[], Vec::as_slice)
     }
 
     /// Whose code each node of the tree is, by [`crate::NodeId::index`].
@@ -119,12 +133,23 @@ impl Measurement {
 
     /// The spread of each row's exclusive cost, for a flat view without a focus.
     pub fn flat_spreads(&self, metric: Metric, rows: &[Row]) -> Vec<Option<Spread>> {
-        self.spreads.of(metric, self.job_size(), self.spreads.flat_numbers(rows))
+        self.spreads_of(metric, self.spreads.flat_numbers(rows))
     }
 
     /// The spread of each row's inclusive cost, for a top-down view without a focus.
     pub fn top_down_spreads(&self, metric: Metric, rows: &[Row]) -> Vec<Option<Spread>> {
-        self.spreads.of(metric, self.job_size(), self.spreads.top_down_numbers(rows))
+        self.spreads_of(metric, self.spreads.top_down_numbers(rows))
+    }
+
+    fn spreads_of(&self, metric: Metric, rows: Vec<Option<u32>>) -> Vec<Option<Spread>> {
+        let mut spreads = self.spreads.of(metric, self.job_size(), rows.clone());
+        if metric == Metric::Time && self.lacks_set_aside {
+            // The ranks' figures would hold time that the row does not.
+            let aside = self.spreads.of(Metric::SetAside, self.job_size(), rows);
+            let touched = spreads.iter_mut().zip(aside).filter(|(_, aside)| aside.is_some_and(|it| it.most > 0.0));
+            touched.for_each(|(spread, _)| *spread = None);
+        }
+        spreads
     }
 
     /// `None` unless there are several processes, all with ranks.
@@ -154,6 +179,11 @@ impl Measurement {
         self.helper_processes += other.helper_processes;
         self.unreadable_files += other.unreadable_files;
         self.warnings.merge(other.warnings);
+        self.note_command(other.first_command);
+    }
+
+    pub(crate) fn note_command(&mut self, launched: Option<(Option<u32>, u64, Vec<String>)>) {
+        self.first_command = self.first_command.take().into_iter().chain(launched).min();
     }
 
     pub(crate) fn keep_only(&mut self, detail: Detail) {

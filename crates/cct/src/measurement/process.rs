@@ -38,9 +38,14 @@ pub struct ProcessSummary {
     pub unfollowed: bool,
     /// The most threads that were in teams at one time, and at least 1.
     pub peak_threads: f64,
-    /// The time in parallel regions that was not useful.
-    pub lost_in_regions: f64,
-    /// The part of that beyond the least of any teammate, per barrier interval.
+    /// As many of those as its CPUs could keep at work. Idle workers beyond them are no loss.
+    pub usable_threads: f64,
+    /// The chosen threads' idle time that is no loss for that reason.
+    pub spare_idle: f64,
+    /// How many CPUs its host is known to have. There may be more.
+    pub host_cpus: u32,
+    pub serial_step: SerialStep,
+    /// The time in regions that was not useful, beyond the least of any teammate, per barrier interval.
     pub imbalance: f64,
     /// The chosen threads.
     pub threads: Vec<ThreadSummary>,
@@ -55,10 +60,33 @@ impl ProcessSummary {
         self.threads.iter().filter(|thread| thread.is_openmp)
     }
 
-    /// The OpenMP threads' time.
-    pub fn time(&self) -> TimeSplit {
-        self.openmp_threads().map(|thread| thread.time).sum()
+    /// False for a script's other commands, and for helpers of an OpenMP program.
+    pub fn is_openmp(&self) -> bool {
+        self.openmp_threads().next().is_some()
     }
+
+    /// The OpenMP threads' time, and the idle time that it causes as a serial step of a job.
+    pub fn time(&self) -> TimeSplit {
+        let mut time: TimeSplit = self.openmp_threads().map(|thread| thread.time).sum();
+        time[Activity::Idle] = (time[Activity::Idle] - self.spare_idle).max(0.0) + self.serial_step.idle;
+        time
+    }
+
+    /// Without its folder.
+    pub fn program(&self) -> &str {
+        crate::base_name(self.command.first().map_or("", String::as_str))
+    }
+}
+
+/// What a process without a team does to a job whose other steps have one. All 0 for any other process.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct SerialStep {
+    /// Its share of the wall time in which no step with a team ran.
+    pub alone: f64,
+    /// The thread time that the job left unused meanwhile.
+    pub idle: f64,
+    /// The most threads that the job's teams could use at one time.
+    pub job_threads: f64,
 }
 
 /// See [`omprun_format::record::Thread`]. Times are nanoseconds.
@@ -67,7 +95,8 @@ pub struct ThreadSummary {
     pub index: u32,
     pub tid: u32,
     pub role: Role,
-    /// The main thread, a worker, or another thread that opened a region.
+    /// The main thread, a worker, or another thread that opened a region. No thread of a process that uses no OpenMP
+    /// is one, unless the run has only such processes.
     pub is_openmp: bool,
     pub lives: u64,
     pub team_index: u32,

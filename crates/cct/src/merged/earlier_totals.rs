@@ -2,7 +2,7 @@
 //!
 //! The types of these fields must go on reading the same bytes. Copy one here before changing it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use omprun_format::vocabulary::Ending;
@@ -14,8 +14,8 @@ use crate::Detail;
 use crate::spread::Spreads;
 use crate::warning::Warnings;
 use crate::{
-    Construct, ConstructStats, DeviceId, DeviceUse, Launch, LaunchStats, Measurement, ModuleUse, ProcessSummary, Site,
-    ThreadSummary, Tree, ratio,
+    Construct, ConstructStats, DeviceId, DeviceUse, Launch, LaunchStats, Launched, Measurement, MissingRanks,
+    ModuleUse, ProcessSummary, Site, SourceFiles, ThreadSummary, Tree, ratio,
 };
 
 type Reader = fn(&[u8]) -> postcard::Result<Measurement>;
@@ -23,8 +23,9 @@ type Reader = fn(&[u8]) -> postcard::Result<Measurement>;
 /// `None` for a layout that no release had.
 pub fn reader(layout: &str) -> Option<Reader> {
     match layout {
-        "0.1.0/1" => Some(|bytes| postcard::from_bytes::<Totals>(bytes).map(|it| from_caused_waits(it.into()))),
-        "0.1.0/2" => Some(|bytes| postcard::from_bytes(bytes).map(from_caused_waits)),
+        "0.1.0/1" => Some(|bytes| postcard::from_bytes::<Totals1>(bytes).map(|it| from_caused_waits(it.into()))),
+        "0.1.0/2" => Some(|bytes| postcard::from_bytes::<Totals3>(bytes).map(|it| from_caused_waits(it.into()))),
+        "0.1.0/3" => Some(|bytes| postcard::from_bytes::<Totals3>(bytes).map(Measurement::from)),
         _ => None,
     }
 }
@@ -52,9 +53,9 @@ macro_rules! stored {
     };
 }
 
-stored!(Totals as Measurement {
+stored!(Totals1 as Measurement {
     tree: Tree,
-    processes: Processes,
+    processes: Processes<Absent>,
     constructs: BTreeMap<Construct, ConstructStats>,
     acquisitions: BTreeMap<Site, f64>,
     launches: BTreeMap<Launch, LaunchStats>,
@@ -66,7 +67,37 @@ stored!(Totals as Measurement {
     warnings: Warnings
 } with { ..Self::default() });
 
-stored!(Process as ProcessSummary {
+// Layout 2 has the same fields.
+stored!(Totals3 as Measurement {
+    tree: Tree,
+    processes: Processes<bool>,
+    launched: Vec<Launched>,
+    exit_statuses: BTreeSet<u8>,
+    constructs: BTreeMap<Construct, ConstructStats>,
+    acquisitions: BTreeMap<Site, f64>,
+    launches: BTreeMap<Launch, LaunchStats>,
+    modules: BTreeMap<ModuleId, ModuleUse>,
+    sources: SourceFiles,
+    missing_ranks: MissingRanks,
+    helper_processes: usize,
+    unreadable_files: usize,
+    detail: Detail,
+    spreads: Spreads,
+    warnings: Warnings
+} with { ..Self::default() });
+
+/// A flag that layout 1 does not have. It takes no bytes there.
+#[derive(Deserialize)]
+struct Absent;
+
+impl From<Absent> for bool {
+    fn from(_: Absent) -> Self {
+        false
+    }
+}
+
+#[derive(Deserialize)]
+struct Process<Flag> {
     #[serde(with = "omprun_symbols::path_bytes")]
     file: PathBuf,
     rank: Option<u32>,
@@ -74,6 +105,7 @@ stored!(Process as ProcessSummary {
     pid: u64,
     run: u64,
     launch: u64,
+    is_launched: Flag,
     start_unix_ns: u64,
     elapsed: f64,
     command: Vec<String>,
@@ -83,21 +115,52 @@ stored!(Process as ProcessSummary {
     runtimes: Vec<String>,
     ending: Ending,
     complete: bool,
+    is_excerpt: Flag,
     unfollowed: bool,
     peak_threads: f64,
-    lost_in_regions: f64,
+    _lost_in_regions: f64,
     imbalance: f64,
     threads: Vec<ThreadSummary>,
     has_all_threads: bool,
     devices: BTreeMap<DeviceId, DeviceUse>,
-    costs: Costs
-} with { is_launched: false, is_excerpt: false });
+    costs: Costs,
+}
 
 #[derive(Deserialize)]
-struct Processes(Vec<Process>);
+struct Processes<Flag>(Vec<Process<Flag>>);
 
-impl From<Processes> for Vec<ProcessSummary> {
-    fn from(processes: Processes) -> Self {
-        processes.0.into_iter().map(ProcessSummary::from).collect()
+impl<Flag: Into<bool>> From<Processes<Flag>> for Vec<ProcessSummary> {
+    fn from(processes: Processes<Flag>) -> Self {
+        let convert = |old: Process<Flag>| ProcessSummary {
+            file: old.file,
+            rank: old.rank,
+            host: old.host,
+            pid: old.pid,
+            run: old.run,
+            launch: old.launch,
+            start_unix_ns: old.start_unix_ns,
+            elapsed: old.elapsed,
+            command: old.command,
+            cpu_model: old.cpu_model,
+            settings: old.settings,
+            events: old.events,
+            runtimes: old.runtimes,
+            ending: old.ending,
+            complete: old.complete,
+            unfollowed: old.unfollowed,
+            peak_threads: old.peak_threads,
+            imbalance: old.imbalance,
+            threads: old.threads,
+            has_all_threads: old.has_all_threads,
+            devices: old.devices,
+            costs: old.costs,
+            is_launched: old.is_launched.into(),
+            is_excerpt: old.is_excerpt.into(),
+            usable_threads: old.peak_threads,
+            spare_idle: 0.0,
+            host_cpus: 0,
+            serial_step: Default::default(),
+        };
+        processes.0.into_iter().map(convert).collect()
     }
 }

@@ -3,7 +3,7 @@
 //! A moment belongs in equal parts to the processes that are awake, and counts as sleep only if none is. When a process
 //! slept is not recorded. It is taken to have slept while others were there to wait for, and evenly so.
 
-use omprun_cct::ratio;
+use omprun_cct::{Slices, ratio};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Lifetime {
@@ -21,7 +21,7 @@ pub struct Share {
 
 /// The shares add up to the time in which any of the processes ran.
 pub fn shares(lifetimes: &[Lifetime]) -> Vec<Share> {
-    let slices = Slices::of(lifetimes);
+    let slices = Slices::of(lifetimes.iter().map(|life| [life.start, life.end]));
     let alive = slices.sums(lifetimes.iter().map(|_| 1.0));
     let is_shared = |slice: usize| alive[slice] > 1.0;
     let alone = slices.integrals(|slice| f64::from(!is_shared(slice)));
@@ -36,48 +36,6 @@ pub fn shares(lifetimes: &[Lifetime]) -> Vec<Share> {
         asleep: (alone[at] - life.awake).max(0.0) + sleeping[at],
     };
     lifetimes.iter().enumerate().map(share).collect()
-}
-
-/// The stretches in which no process starts or ends. Running totals keep 10,000 ranks from taking 10,000² steps.
-struct Slices {
-    bounds: Vec<f64>,
-    /// For each process, the positions of its start and its end among the bounds.
-    spans: Vec<[usize; 2]>,
-}
-
-impl Slices {
-    fn of(lifetimes: &[Lifetime]) -> Self {
-        let mut bounds: Vec<_> = lifetimes.iter().flat_map(|life| [life.start, life.end]).collect();
-        bounds.sort_by(f64::total_cmp);
-        bounds.dedup();
-        let position = |moment| bounds.partition_point(|bound| *bound < moment);
-        Self { spans: lifetimes.iter().map(|life| [life.start, life.end].map(position)).collect(), bounds }
-    }
-
-    /// For each slice, the sum of the values of the processes that run in it.
-    fn sums(&self, values: impl Iterator<Item = f64>) -> Vec<f64> {
-        let mut steps = vec![0.0; self.bounds.len()];
-        for (&[start, end], value) in self.spans.iter().zip(values) {
-            steps[start] += value;
-            steps[end] -= value;
-        }
-        running_totals(steps.into_iter())
-    }
-
-    /// For each process, the sum of its slices' lengths, each times its weight.
-    fn integrals(&self, weight: impl Fn(usize) -> f64) -> Vec<f64> {
-        let weighted = self.bounds.windows(2).enumerate().map(|(slice, ends)| (ends[1] - ends[0]) * weight(slice));
-        let totals = running_totals([0.0].into_iter().chain(weighted));
-        self.spans.iter().map(|&[start, end]| totals[end] - totals[start]).collect()
-    }
-}
-
-fn running_totals(values: impl Iterator<Item = f64>) -> Vec<f64> {
-    let add = |total: &mut f64, value| {
-        *total += value;
-        Some(*total)
-    };
-    values.scan(0.0, add).collect()
 }
 
 #[cfg(test)]

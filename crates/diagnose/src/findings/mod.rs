@@ -4,6 +4,7 @@ mod locks;
 mod oversubscription;
 mod repeats;
 mod serial;
+mod steps;
 mod teams;
 
 use std::collections::BTreeMap;
@@ -67,6 +68,11 @@ pub struct Finding {
     pub context: Vec<String>,
     /// The number of smaller losses of this kind whose gains are included.
     pub similar: usize,
+    /// The number of runs that have it.
+    pub seen_in: usize,
+    /// Of repeated runs: the least and the most gain of those that have it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gain_range_s: Option<[f64; 2]>,
 }
 
 /// A loss that may be too small to report.
@@ -92,10 +98,11 @@ pub fn of(measurement: &Measurement) -> Vec<Finding> {
     }
     let gains = Gains::of(measurement);
     let mut candidates = serial::candidates(&gains);
+    candidates.extend(steps::candidates(&gains));
     candidates.extend(teams::candidates(&gains));
     candidates.extend(locks::candidates(&gains));
-    candidates.extend(oversubscription::candidate(&gains));
-    let (large, small): (Vec<_>, Vec<_>) = repeats::candidates(&gains).into_iter().partition(|(_, is_large)| *is_large);
+    let flagged = repeats::candidates(&gains).into_iter().chain(oversubscription::candidate(&gains));
+    let (large, small): (Vec<_>, Vec<_>) = flagged.partition(|(_, is_large)| *is_large);
     candidates.extend(small.into_iter().map(|(candidate, _)| candidate));
     candidates.retain(|candidate| candidate.gain_s > 0.0);
     candidates.sort_by(|a, b| b.gain_s.total_cmp(&a.gain_s).then_with(|| (a.kind, &a.place).cmp(&(b.kind, &b.place))));
@@ -119,18 +126,41 @@ pub fn of(measurement: &Measurement) -> Vec<Finding> {
         largest.gain_s += more;
         findings.push(largest.report(count, elapsed));
     }
-    findings.sort_by(|a, b| b.gain_s.total_cmp(&a.gain_s));
+    findings.sort_by(|a, b| b.gain_s.total_cmp(&a.gain_s).then(a.kind.cmp(&b.kind)));
     findings
 }
 
 impl Candidate {
     fn report(self, similar: usize, elapsed: f64) -> Finding {
         let Self { kind, place, gain_s, evidence, remedy, context } = self;
-        let at = if place == Place::default() { String::new() } else { format!("{place}: ") };
-        let gain = format!("up to {} ({})", duration(gain_s), percent(ratio(gain_s, elapsed)));
-        let message = format!("{at}{evidence}; {remedy}; {gain}");
         let (function, file, line) = (place.function.clone(), place.path().to_owned(), place.line);
-        Finding { place, kind, function, file, line, gain_s, message, evidence, remedy, context, similar }
+        let (message, seen_in, gain_range_s) = (String::new(), 1, None);
+        Finding {
+            place,
+            kind,
+            function,
+            file,
+            line,
+            gain_s,
+            message,
+            evidence,
+            remedy,
+            context,
+            similar,
+            seen_in,
+            gain_range_s,
+        }
+        .with_gain(gain_s, elapsed)
+    }
+}
+
+impl Finding {
+    /// Also writes the message.
+    pub(crate) fn with_gain(self, gain_s: f64, elapsed: f64) -> Self {
+        let Self { place, evidence, remedy, .. } = &self;
+        let at = if *place == Place::default() { String::new() } else { format!("{place}: ") };
+        let gain = format!("up to {} ({})", duration(gain_s), percent(ratio(gain_s, elapsed)));
+        Self { gain_s, message: format!("{at}{evidence}; {remedy}; {gain}"), ..self }
     }
 }
 

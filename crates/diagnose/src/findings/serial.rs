@@ -2,25 +2,26 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use omprun_cct::{Frame, FrameKind, Location, Metric, NodeId, Owner, Ownership, Role, Shared, Tree};
+use omprun_cct::{Frame, FrameKind, Location, Metric, NodeId, Owner, Ownership, Shared, Tree};
 
 use super::{Candidate, FindingKind, heaviest};
 use crate::gain::Gains;
-use crate::preempted_share;
+use crate::preemption::preempted_share_outside_regions;
 use crate::units::{counted, duration};
 
 #[derive(Default)]
 struct Culprit<'a> {
     lines: BTreeMap<&'a Location, f64>,
     contexts: BTreeMap<NodeId, f64>,
+    /// More idle time, which is left out because the thread was waiting for a CPU.
+    preempted: f64,
     /// The functions that the samples ended in, or through which they entered a library, and whether that is MPI.
     leaves: BTreeMap<(&'a Shared<Frame>, bool), f64>,
 }
 
 pub(super) fn candidates(gains: &Gains) -> Vec<Candidate> {
     let tree = &gains.measurement.tree;
-    let threads = gains.measurement.processes.iter().flat_map(|process| &process.threads);
-    let asleep = 1.0 - preempted_share(threads.filter(|thread| thread.role == Role::Main));
+    let asleep = 1.0 - preempted_share_outside_regions(gains.measurement);
     let mut culprits = BTreeMap::<&Shared<Frame>, Culprit>::new();
     let ownership = gains.measurement.ownership();
     let reported = reported_at(tree, &ownership);
@@ -31,6 +32,7 @@ pub(super) fn candidates(gains: &Gains) -> Vec<Candidate> {
         let entry = tree.parent(node).and_then(|parent| entries[parent.index()]).or(in_library.then_some(node));
         let entry = entry.filter(|_| node != reported);
         entries.push(entry);
+        let preempted = if frame.kind == FrameKind::OffCpu { blame * (1.0 - asleep) } else { 0.0 };
         let blame = match frame.kind {
             FrameKind::OffCpu => (blame * asleep).round(),
             kind if kind.is_work() => blame,
@@ -38,6 +40,7 @@ pub(super) fn candidates(gains: &Gains) -> Vec<Candidate> {
         };
         if blame > 0.0 {
             let culprit = culprits.entry(&location.frame).or_default();
+            culprit.preempted += preempted;
             *culprit.lines.entry(location).or_default() += blame;
             *culprit.contexts.entry(reported).or_default() += blame;
             let leaf = entry.unwrap_or(node);
@@ -102,8 +105,12 @@ fn candidate(gains: &Gains, culprit: Culprit) -> Option<Candidate> {
             "check its if and num_threads clauses, and OMP_DYNAMIC",
         )
     } else if leaf.kind == FrameKind::OffCpu && frame.kind == FrameKind::Root {
+        let delay = match culprit.preempted > 0.01 * idle {
+            true => format!(", and waits about {} more for a CPU", duration(gains.wall(culprit.preempted, workers))),
+            false => String::new(),
+        };
         (
-            format!("the main thread sleeps or does I/O for {alone} outside any region, with {idlers} idle"),
+            format!("the main thread sleeps or does I/O for {alone} outside any region, with {idlers} idle{delay}"),
             "measure with `omprun -e realtime` to see where, then shorten it or overlap it with work",
         )
     } else {

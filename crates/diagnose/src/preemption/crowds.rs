@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use omprun_cct::{CpuSet, Measurement, ProcessSummary, ThreadSummary, ratio};
+use omprun_cct::{Activity, CpuSet, Measurement, ProcessSummary, Role, ThreadSummary, ratio};
 
 /// More threads than CPUs.
 #[derive(Clone, Debug, PartialEq)]
@@ -12,6 +12,9 @@ pub struct Crowd<'a> {
     /// Those that may run nowhere else.
     pub threads: f64,
     pub processes: usize,
+    /// All OpenMP threads of the host, and the CPUs that it is known to have.
+    pub host_threads: f64,
+    pub host_cpus: u32,
 }
 
 pub struct Crowds<'a>(BTreeMap<&'a str, Vec<Crowd<'a>>>);
@@ -32,7 +35,8 @@ impl<'a> Crowds<'a> {
 }
 
 impl Crowd<'_> {
-    fn density(&self) -> f64 {
+    /// Threads for each CPU.
+    pub fn density(&self) -> f64 {
         self.threads / f64::from(self.cpus.len())
     }
 }
@@ -60,7 +64,7 @@ impl<'a> Delays<'a> {
                 delays.by_crowding += thread.run_delay;
                 // While this thread runs, it keeps no more than the rest of its crowd waiting.
                 explicable += (thread.cpu * (crowd.density() - 1.0)).round();
-                if thread.run_delay > longest {
+                if thread.run_delay > longest || delays.worst.is_none() {
                     (longest, delays.worst) = (thread.run_delay, Some(crowd));
                 }
             }
@@ -75,6 +79,16 @@ impl<'a> Delays<'a> {
     }
 }
 
+/// Without the workers that only a brief large team had.
+fn threads_together(process: &ProcessSummary) -> f64 {
+    const BRIEF: f64 = 0.1;
+    let workers = process.threads.iter().filter(|thread| thread.role == Role::Worker);
+    let in_teams = workers.map(|worker| worker.time.total() - worker.time[Activity::Idle]);
+    let longest = in_teams.clone().fold(0.0, f64::max);
+    let steady = in_teams.filter(|time| *time >= BRIEF * longest).count();
+    process.peak_threads.min(1.0 + steady as f64)
+}
+
 /// The densest first.
 fn on_host<'a>(host: &'a str, processes: &[&'a ProcessSummary]) -> Vec<Crowd<'a>> {
     // Processes that follow one another do not compete, so take those that ran in the middle of the longest.
@@ -87,7 +101,7 @@ fn on_host<'a>(host: &'a str, processes: &[&'a ProcessSummary]) -> Vec<Crowd<'a>
     let mut bindings = BTreeMap::<&CpuSet, (f64, Vec<u64>)>::new();
     for process in alive {
         // Nor do workers that were never in teams together.
-        let presence = ratio(process.peak_threads, process.openmp_threads().count() as f64);
+        let presence = ratio(threads_together(process), process.openmp_threads().count() as f64);
         let presence = if process.has_all_threads && !process.unfollowed { presence.min(1.0) } else { 1.0 };
         for thread in process.openmp_threads().filter(|thread| !thread.allowed_cpus.is_empty()) {
             let (threads, pids) = bindings.entry(&thread.allowed_cpus).or_default();
@@ -96,6 +110,8 @@ fn on_host<'a>(host: &'a str, processes: &[&'a ProcessSummary]) -> Vec<Crowd<'a>
         }
     }
     let bindings = Vec::from_iter(bindings);
+    let host_threads = bindings.iter().map(|(_, (threads, _))| threads).sum::<f64>().round();
+    let host_cpus = processes.iter().map(|process| process.host_cpus).max().unwrap_or(0);
     let crowd = |cpus: &'a CpuSet| {
         // Comparing each thread's binding with every other's would take most of a large job's report.
         let (lowest, highest) = cpus.bounds()?;
@@ -104,7 +120,14 @@ fn on_host<'a>(host: &'a str, processes: &[&'a ProcessSummary]) -> Vec<Crowd<'a>
         let within = || near.iter().filter(|(inner, _)| cpus.contains(inner)).map(|(_, bound)| bound);
         let threads = within().map(|(threads, _)| threads).sum::<f64>().round();
         let processes = || within().flat_map(|(_, pids)| pids).collect::<std::collections::BTreeSet<_>>().len();
-        (threads > f64::from(cpus.len())).then(|| Crowd { host, cpus, threads, processes: processes() })
+        (threads > f64::from(cpus.len())).then(|| Crowd {
+            host,
+            cpus,
+            threads,
+            processes: processes(),
+            host_threads,
+            host_cpus,
+        })
     };
     let mut crowds: Vec<_> = bindings.iter().filter_map(|(cpus, _)| crowd(cpus)).collect();
     crowds.sort_by(|a, b| b.density().total_cmp(&a.density()));

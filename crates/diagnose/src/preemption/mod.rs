@@ -12,7 +12,7 @@
 mod crowds;
 mod other_jobs;
 
-use omprun_cct::{Activity, ConstructStats, ThreadSummary, ratio};
+use omprun_cct::{Activity, ConstructStats, FrameKind, Measurement, Role, ThreadSummary, ratio};
 
 pub(crate) use self::crowds::Delays;
 pub use self::crowds::{Crowd, Crowds};
@@ -24,6 +24,31 @@ pub fn preempted_share<'a>(threads: impl IntoIterator<Item = &'a ThreadSummary>)
     let times = threads.into_iter().map(|thread| (thread.preempted_at_work(), thread.time[Activity::OffCpu]));
     let (preempted, off_cpu) = times.fold((0.0, 0.0), |sum, time| (sum.0 + time.0, sum.1 + time.1));
     ratio(preempted, off_cpu)
+}
+
+/// Of the main threads' time off the CPU outside regions. A thread is preempted while it computes, so one that slept
+/// there for long and hardly ran has little of its preemption there.
+pub(crate) fn preempted_share_outside_regions(measurement: &Measurement) -> f64 {
+    let tree = &measurement.tree;
+    let times = measurement.counted_time();
+    let (mut is_serial, mut ran, mut off_cpu) = (Vec::with_capacity(times.len()), 0.0, 0.0);
+    for node in tree.nodes() {
+        let frame = &tree.location(node).frame;
+        let above = tree.parent(node).map_or(frame.name == "<program root>", |it| is_serial[it.index()]);
+        is_serial.push(above && !frame.kind.is_region());
+        match frame.kind {
+            _ if !is_serial[node.index()] => {}
+            FrameKind::OffCpu => off_cpu += times[node.index()],
+            _ => ran += times[node.index()],
+        }
+    }
+    let mains = measurement.processes.iter().flat_map(|it| &it.threads).filter(|it| it.role == Role::Main);
+    let sum = |of: fn(&ThreadSummary) -> f64| mains.clone().filter(|it| it.is_openmp).map(of).sum::<f64>();
+    // Processes without OpenMP have the same root.
+    ran -= mains.clone().filter(|it| !it.is_openmp).map(|it| it.time.total() - it.time[Activity::OffCpu]).sum::<f64>();
+    let (preempted, all_off_cpu) = (sum(ThreadSummary::preempted_at_work), sum(|it| it.time[Activity::OffCpu]));
+    let by_running = preempted * ratio(ran, sum(|it| it.time.useful()) - all_off_cpu).clamp(0.0, 1.0);
+    ratio(by_running.max(preempted - (all_off_cpu - off_cpu).max(0.0)), off_cpu).min(1.0)
 }
 
 /// What preemption can have done to one region. Times are nanoseconds of thread time.

@@ -1,5 +1,6 @@
 //! What the CPUs did during the run. Time that was neither idle nor the program's went to other jobs.
 
+use core::cell::Cell;
 use core::sync::atomic::AtomicU64;
 
 use omprun_format::record::{IdleCpus, Record};
@@ -36,15 +37,20 @@ impl CpuLoad {
 
     pub fn settle(&self, record: &live::Process) {
         record.family_cpu_ns.set(load::family_cpu_ns().saturating_sub(self.family_cpu_ns_at_start));
-        self.for_each_cpu(|at_start, idle, now| idle.set(now.saturating_sub(at_start.get())));
+        let online = self.for_each_cpu(|at_start, idle, now| idle.set(now.saturating_sub(at_start.get())));
+        record.host_cpus.set(online.unwrap_or(0));
     }
 
-    fn for_each_cpu(&self, each: impl Fn(&AtomicU64, &AtomicU64, u64)) -> Option<()> {
+    /// Returns how many CPUs the host has.
+    fn for_each_cpu(&self, each: impl Fn(&AtomicU64, &AtomicU64, u64)) -> Option<u64> {
+        let online = Cell::new(0);
         load::idle_times(|cpu, now| {
+            online.set(online.get() + 1);
             let position = cpu.wrapping_sub(self.first_cpu);
             if let Some((at_start, idle)) = self.idle_ms_at_start.get(position).zip(self.idle_ms.get(position)) {
                 each(at_start, idle, now);
             }
-        })
+        })?;
+        Some(online.get())
     }
 }

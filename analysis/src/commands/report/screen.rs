@@ -1,27 +1,24 @@
-//! `report`: one screen that says where the time went and what to fix.
+//! The report as text.
 
 use std::io::{self, Write};
+use std::path::Path;
 
-use anyhow::Result;
-use omprun_cct::{Metric, Part, ratio};
+use omprun_cct::{Measurement, Part, ratio};
 use omprun_diagnose::units::{counted, duration, percent};
-use omprun_diagnose::{BUSY_MACHINE, Efficiency, Finding, GpuRow, Summary, units};
-use serde::Serialize;
-use serde_json::{Value, json};
+use omprun_diagnose::{Efficiency, Finding, GpuRow, Summary, units};
 use unicode_width::UnicodeWidthStr;
 
-use super::contexts::{self, Direction, Record};
-use super::{Costed, time};
-use crate::args::{Format, Report};
-use crate::input::Loaded;
-use crate::table::{Column, Table, share, write_csv, write_json};
+use crate::commands::{gpu, time};
+use crate::table::{Column, Table, share};
 use crate::terminal::{Style, Terminal};
 
 const SHOWN_FINDINGS: usize = 5;
 const SHOWN_REGIONS: usize = 4;
 const SHOWN_OPERATIONS: usize = 4;
-const SHOWN_HOT_SPOTS: usize = 6;
+const SHOWN_STEPS: usize = 6;
 const SHOWN_WARNINGS: usize = 8;
+/// A smaller share would show as 0.0%.
+const LEAST_PART: f64 = 0.0005;
 
 /// How a part is drawn in the bar. The shapes tell them apart without colour.
 fn drawing(part: Part) -> (char, Style) {
@@ -36,79 +33,6 @@ fn drawing(part: Part) -> (char, Style) {
         Part::DeviceWait => ('#', Style::Cyan),
         Part::OffCpu => ('·', Style::Dim),
     }
-}
-
-#[derive(Serialize)]
-struct Document<'a> {
-    #[serde(flatten)]
-    summary: &'a Summary,
-    hot_spots: Costed<Record<'a>>,
-    warnings: Vec<String>,
-    warning_codes: Vec<&'static str>,
-}
-
-pub fn run(args: &Report, out: &mut dyn Write, terminal: &Terminal) -> Result<()> {
-    let format = args.listing.format;
-    let loaded = args.listing.input.load(args.costs.runtime_frames)?;
-    let (metric, view) = contexts::view(args, &loaded.measurement)?;
-    let summary = Summary::of(&loaded.measurement);
-    let (total, mut hot) = (view.total(), view.flat());
-    // The breakdown has the waits already.
-    hot.retain(|row| metric != Metric::Time || row.location.frame.kind.is_work());
-    let least = args.threshold.share(format) * hot.iter().map(|row| row.exclusive).sum::<f64>();
-    hot.retain(|row| row.exclusive > least);
-    hot.truncate(SHOWN_HOT_SPOTS);
-    let spreads = contexts::spreads(Direction::Flat, args, &loaded.measurement, metric, &hot);
-    match format {
-        Format::Json => {
-            let rows = hot.iter().zip(spreads).map(|(row, spread)| Record::of(row, spread, metric));
-            let hot_spots = Costed::new(metric, total, rows.collect());
-            let warning_codes = loaded.warnings.iter().map(|warning| warning.code).collect();
-            write_json(
-                out,
-                &Document { summary: &summary, hot_spots, warnings: loaded.warning_texts(), warning_codes },
-            )?;
-        }
-        Format::Csv => {
-            loaded.note_warnings();
-            write_csv(out, &["section", "name", "function", "file", "line", "value"], csv_records(&summary))?;
-        }
-        Format::Text => {
-            let mut screen = Screen { out, terminal, summary: &summary };
-            screen.run_facts(&loaded)?;
-            screen.breakdown()?;
-            screen.findings(loaded.warnings.iter().any(|warning| warning.code == BUSY_MACHINE))?;
-            screen.regions()?;
-            screen.device_work(&loaded)?;
-            if !hot.is_empty() {
-                screen
-                    .heading(&format!("Hot spots by {metric}{}", contexts::spread_legend(Direction::Flat, &spreads)))?;
-                contexts::write_rows(Direction::Flat, &hot, &spreads, metric, total, out, &terminal.on_one_screen())?;
-            }
-        }
-    }
-    Ok(())
-}
-
-fn csv_records(summary: &Summary) -> Vec<Value> {
-    let (document, mut records) = (json!(summary), Vec::new());
-    for name in ["complete", "elapsed_s", "processes", "threads", "samples"] {
-        records.push(json!({ "section": "run", "name": name, "value": document[name] }));
-    }
-    for section in ["thread_time_s", "efficiency"] {
-        let fields = document[section].as_object().into_iter().flatten();
-        records.extend(fields.map(|(name, value)| json!({ "section": section, "name": name, "value": value })));
-    }
-    for (list, section, value) in
-        [("findings", "finding_gain_s", "gain_s"), ("regions", "region_elapsed_s", "elapsed_s")]
-    {
-        for mut record in document[list].as_array().into_iter().flatten().cloned() {
-            (record["section"], record["name"], record["value"]) =
-                (section.into(), record["kind"].clone(), record[value].clone());
-            records.push(record);
-        }
-    }
-    records
 }
 
 fn subject(finding: &Finding) -> String {
@@ -136,14 +60,14 @@ fn innermost(path: &[String], room: usize) -> String {
     format!("{}{}", if first > 0 { "… > " } else { "" }, path[first..].join(" > "))
 }
 
-struct Screen<'a> {
-    out: &'a mut dyn Write,
-    terminal: &'a Terminal,
-    summary: &'a Summary,
+pub struct Screen<'a> {
+    pub out: &'a mut dyn Write,
+    pub terminal: &'a Terminal,
+    pub summary: &'a Summary,
 }
 
 impl Screen<'_> {
-    fn heading(&mut self, text: &str) -> io::Result<()> {
+    pub fn heading(&mut self, text: &str) -> io::Result<()> {
         writeln!(self.out)?;
         self.terminal.paragraph(self.out, "", Style::Bold, text)
     }
@@ -152,23 +76,30 @@ impl Screen<'_> {
         self.terminal.paragraph(self.out, lead, Style::Plain, text)
     }
 
-    fn run_facts(&mut self, loaded: &Loaded) -> io::Result<()> {
+    pub fn run_facts(&mut self, measurement: &Measurement, from: &Path, warnings: &[String]) -> io::Result<()> {
         let summary = self.summary;
         self.terminal.line(self.out, Style::Bold, &summary.command.join(" "))?;
         let mut facts = vec![format!("{} elapsed", duration(summary.elapsed_s))];
         facts.extend((summary.processes > 1).then(|| counted(summary.processes as f64, "process")));
         facts.extend([counted(summary.threads as f64, "thread"), counted(summary.samples as f64, "sample")]);
-        facts.extend(loaded.measurement.main_process().into_iter().flat_map(|process| process.runtimes.clone()));
+        facts.extend(measurement.main_process().into_iter().flat_map(|process| process.runtimes.clone()));
         if summary.helper_processes > 0 {
             facts.push(format!("{} left out", counted(summary.helper_processes as f64, "idle helper process")));
         }
         facts.extend(summary.exit_status.map(|status| format!("exit status {status}")));
-        self.say("", &format!("{}; from {}", facts.join(", "), loaded.folder.path.display()))?;
+        self.say("", &format!("{}; from {}", facts.join(", "), from.display()))?;
+        if let Some(ranges) = &summary.ranges {
+            let [least, most] = ranges.elapsed_s.map(duration);
+            let mut text = format!("Medians of {} runs, which took {least} to {most}", summary.runs);
+            if let Some([least, most]) = ranges.parallel_efficiency.filter(|_| !summary.regions.is_empty()) {
+                text += &format!(" at a parallel efficiency of {} to {}", percent(least), percent(most));
+            }
+            self.say("", &text)?;
+        }
         if !summary.settings.is_empty() {
             let settings = Vec::from_iter(summary.settings.iter().map(|(name, value)| format!("{name}={value}")));
             self.say("", &format!("With {}", settings.join(" ")))?;
         }
-        let warnings = loaded.warning_texts();
         for text in warnings.iter().take(SHOWN_WARNINGS) {
             self.terminal.paragraph(self.out, "warning: ", Style::Yellow, text)?;
         }
@@ -178,31 +109,62 @@ impl Screen<'_> {
         Ok(())
     }
 
-    fn breakdown(&mut self) -> io::Result<()> {
-        let Summary { thread_time_s: time, efficiency, openmp_threads, threads, .. } = self.summary;
-        let others = if *threads > *openmp_threads as u64 { " OpenMP" } else { "" };
-        let whose = counted(*openmp_threads as f64, format!("{others} thread").trim_start());
-        self.heading(&format!("Thread time: {} on {whose}", duration(time.total())))?;
+    pub fn steps(&mut self) -> io::Result<()> {
+        let Summary { steps, elapsed_s, runs, .. } = self.summary;
+        let mut shown: Vec<_> = steps.iter().collect();
+        shown.sort_by(|a, b| b.elapsed_s.total_cmp(&a.elapsed_s));
+        shown.truncate(SHOWN_STEPS);
+        shown.sort_by(|a, b| a.start_s.total_cmp(&b.start_s));
+        let whose = if *runs > 1 { ", in the middle run" } else { "" };
+        match steps.len() {
+            0 => return Ok(()),
+            1..=SHOWN_STEPS => self.heading(&format!("Steps of the job{whose}"))?,
+            all => self.heading(&format!("The longest of the job's {all} steps{whose}"))?,
+        }
+        let numbers = [("start", 0), ("length", 0), ("%", 2), ("threads", 0), ("processes", 1)];
+        let numbers = numbers.map(|(title, spare)| Column::number(title).spare(spare));
+        let mut table = Table::new(numbers.into_iter().chain([Column::text("command")]));
+        for step in shown {
+            let cells = [
+                duration(step.start_s),
+                time(step.elapsed_s),
+                share(ratio(step.elapsed_s, *elapsed_s)),
+                step.threads.to_string(),
+                if step.processes > 1 { units::count(step.processes as f64) } else { String::new() },
+                step.command.join(" "),
+            ];
+            table.row(Style::Plain, cells);
+        }
+        table.write(self.out, &self.terminal.on_one_screen())
+    }
+
+    pub fn breakdown(&mut self) -> io::Result<()> {
+        let Summary { thread_time_s: time, other_thread_time_s: other, efficiency, openmp_threads, threads, .. } =
+            self.summary;
+        let (total, others) = (self.summary.all_thread_time_s(), threads.saturating_sub(*openmp_threads as u64));
+        let mut whose = counted(*openmp_threads as f64, if others > 0 { "OpenMP thread" } else { "thread" });
+        if ratio(*other, total) >= LEAST_PART {
+            whose += &format!(" and {}", counted(others as f64, "other"));
+        }
+        self.heading(&format!("Thread time: {} on {whose}", duration(total)))?;
         let width = self.terminal.prose_width().min(80);
         let (mut bar, mut legend, mut sum, mut drawn) = (String::new(), Vec::new(), 0.0, 0);
-        for (part, name, (shape, style)) in Part::ALL.map(|it| (time.part(it), it.name(), drawing(it))) {
+        let parts = Part::ALL.map(|it| (time.part(it), it.name(), drawing(it)));
+        for (part, name, (shape, style)) in parts.into_iter().chain([(*other, "not OpenMP", ('o', Style::Green))]) {
             sum += part;
-            let end = ((ratio(sum, time.total()) * width as f64).round() as usize).clamp(drawn, width);
+            let end = ((ratio(sum, total) * width as f64).round() as usize).clamp(drawn, width);
             bar += &self.terminal.paint(style, &shape.to_string().repeat(end - drawn));
             drawn = end;
-            if ratio(part, time.total()) >= 0.0005 {
+            if ratio(part, total) >= LEAST_PART {
                 let shape = self.terminal.paint(style, &shape.to_string());
-                legend.push(format!(
-                    "{shape} {name:<12} {:>8} {:>6}",
-                    duration(part),
-                    share(ratio(part, time.total()))
-                ));
+                legend.push(format!("{shape} {name:<12} {:>8} {:>6}", duration(part), share(ratio(part, total))));
             }
         }
         writeln!(self.out, "{bar}")?;
         legend
             .chunks(if width >= 66 { 2 } else { 1 })
             .try_for_each(|pair| writeln!(self.out, "{}", pair.join("      ")))?;
+        self.summary.set_aside.sentence(total).into_iter().try_for_each(|text| self.say("", &text))?;
         if let Efficiency {
             parallel: Some(all),
             serialization: Some(a),
@@ -231,8 +193,8 @@ impl Screen<'_> {
         Ok(())
     }
 
-    fn findings(&mut self, was_busy: bool) -> io::Result<()> {
-        let Summary { findings, elapsed_s, efficiency, regions, samples, .. } = self.summary;
+    pub fn findings(&mut self, was_busy: bool) -> io::Result<()> {
+        let Summary { findings, elapsed_s, efficiency, regions, samples, runs, .. } = self.summary;
         if findings.is_empty() {
             writeln!(self.out)?;
             let why = match efficiency.parallel {
@@ -244,10 +206,18 @@ impl Screen<'_> {
             };
             return self.say("", &format!("No findings: {why}"));
         }
-        self.heading("Findings, by the wall time that a fix could save")?;
+        let order = if *runs > 1 { "the runs that have them, and " } else { "" };
+        self.heading(&format!("Findings, by {order}the wall time that a fix could save"))?;
         for (position, finding) in findings.iter().enumerate().take(SHOWN_FINDINGS) {
             let share = percent(ratio(finding.gain_s, *elapsed_s));
-            let title = format!("{} ({share}) {}", duration(finding.gain_s), subject(finding));
+            let mut title = match finding.gain_s > 0.0 {
+                true => format!("{} ({share}) {}", duration(finding.gain_s), subject(finding)),
+                false => format!("{}, with no gain that this run shows", subject(finding)),
+            };
+            if let Some([least, most]) = finding.gain_range_s.map(|range| range.map(duration)) {
+                title += &format!("; in {} of {runs} runs", finding.seen_in);
+                title += &if least == most { String::new() } else { format!(", {least} to {most}") };
+            }
             self.terminal.paragraph(self.out, &format!("{}. ", position + 1), Style::Bold, &title)?;
             // The evidence may begin with a function's name, whose case must stay.
             let evidence = &finding.evidence;
@@ -268,24 +238,24 @@ impl Screen<'_> {
         Ok(())
     }
 
-    fn device_work(&mut self, loaded: &Loaded) -> io::Result<()> {
-        let rows = omprun_diagnose::gpu_rows(&loaded.measurement);
+    pub fn device_work(&mut self, measurement: &Measurement) -> io::Result<()> {
+        let rows = omprun_diagnose::gpu_rows(measurement);
         let is_shown = |row: &&GpuRow| row.depth == 0 && row.operation != "sync";
         let shown: Vec<_> = rows.iter().filter(is_shown).take(SHOWN_OPERATIONS).collect();
         if shown.is_empty() {
             return Ok(());
         }
-        let devices = omprun_diagnose::device_rows(&loaded.measurement);
+        let devices = omprun_diagnose::device_rows(measurement);
         let shares: Vec<_> = devices.iter().filter_map(|device| device.utilization).collect();
         let busy = match shares.len() {
             0 => String::new(),
             count => format!(", at {} utilization", percent(shares.iter().sum::<f64>() / count as f64)),
         };
         self.heading(&format!("Device work{busy} (`ompanalyze gpu` lists all)"))?;
-        super::gpu::write_rows(&shown, self.out, self.terminal)
+        gpu::write_rows(&shown, self.out, self.terminal)
     }
 
-    fn regions(&mut self) -> io::Result<()> {
+    pub fn regions(&mut self) -> io::Result<()> {
         let regions = &self.summary.regions;
         match regions.len() {
             0 => return Ok(()),
