@@ -1,4 +1,4 @@
-//! PLT entries, and where call instructions go.
+//! The bytes of the code and its tables, PLT entries, and where call instructions go.
 
 use crate::arch;
 use object::{Object, ObjectSection, ObjectSymbol, ObjectSymbolTable, RelocationTarget, SectionKind};
@@ -30,8 +30,10 @@ struct Code<'a> {
 }
 
 pub struct Calls<'a> {
-    architecture: object::Architecture,
+    pub architecture: object::Architecture,
     code: Vec<Code<'a>>,
+    /// Read-only data by its address, which holds the tables of `switch` statements.
+    constants: Vec<(u64, &'a [u8])>,
     got: Vec<Range<u64>>,
     slots: FxHashMap<u64, Import<'a>>,
 }
@@ -45,6 +47,8 @@ impl<'a> Calls<'a> {
         let code = file.sections().filter(|section| section.kind() == SectionKind::Text).filter_map(|section| {
             Some(Code { address: section.address(), bytes: section.data().ok()?, is_plt: is_plt(&section) })
         });
+        let constants = file.sections().filter(|section| section.kind() == SectionKind::ReadOnlyData);
+        let constants = constants.filter_map(|section| Some((section.address(), section.data().ok()?))).collect();
         let got: Vec<_> = file
             .sections()
             .filter(|section| matches!(section.name(), Ok(".got" | ".got.plt")))
@@ -59,7 +63,7 @@ impl<'a> Calls<'a> {
             }
             _ => Some((slot, Import::Selected { resolver: relocation.addend() as u64 })),
         });
-        Calls { architecture: file.architecture(), code: code.collect(), slots: slots.collect(), got }
+        Calls { architecture: file.architecture(), code: code.collect(), constants, slots: slots.collect(), got }
     }
 
     /// The target of the PLT entry that holds `address`, if it is in one.
@@ -87,6 +91,14 @@ impl<'a> Calls<'a> {
             }
             Target::Through { .. } | Target::Computed => Some(Callee::Pointer),
         }
+    }
+
+    /// The code or constants from this address to the end of their section.
+    pub fn bytes(&self, address: u64) -> &'a [u8] {
+        let sections = self.code.iter().map(|code| (code.address, code.bytes)).chain(self.constants.iter().copied());
+        let mut rests =
+            sections.filter_map(|(start, bytes)| bytes.get(usize::try_from(address.checked_sub(start)?).ok()?..));
+        rests.find(|rest| !rest.is_empty()).unwrap_or_default()
     }
 
     fn import(&self, slot: u64) -> Import<'a> {

@@ -1,9 +1,12 @@
 //! One executable or library: joins what its DWARF, symbol tables and unwind table say about an address.
 
+mod machine_code;
+
 use crate::calls::{Callee, Calls, Import};
 use crate::dwarf::{Arenas, DebugInfo, Lookup};
 use crate::image::Image;
 use crate::locate::{Locator, ModuleId, Search};
+use crate::loops::LoopTable;
 use crate::names::{self, Language};
 use crate::symbol_table::{Symbol, SymbolTable};
 use crate::unwind_table::UnwindTable;
@@ -26,6 +29,7 @@ struct Tables<'a> {
     unwind: OnceCell<UnwindTable>,
     calls: OnceCell<Option<Calls<'a>>>,
     dwarf: OnceCell<Option<DebugInfo<'a>>>,
+    loops: LoopTable,
     /// The first thing found wrong with the DWARF.
     damage: OnceCell<String>,
 }
@@ -161,8 +165,12 @@ impl<'a, 'tables> Reader<'a, 'tables> {
     }
 
     fn function_start(self, address: u64) -> u64 {
+        self.unwind_table().function(address).map_or(address, |function| function.start)
+    }
+
+    fn unwind_table(self) -> &'tables UnwindTable {
         let read = || self.binary().map(|binary| UnwindTable::read(&binary)).unwrap_or_default();
-        self.tables.unwind.get_or_init(read).function_start(address).unwrap_or(address)
+        self.tables.unwind.get_or_init(read)
     }
 
     fn plt_frame(self, import: Import) -> SourceFrame {

@@ -2,6 +2,7 @@
 
 use object::{Object, ObjectSymbol, SymbolKind};
 use std::borrow::Cow;
+use std::ops::Range;
 
 #[derive(Clone, Copy)]
 pub struct Symbol<'a> {
@@ -15,6 +16,10 @@ impl<'a> Symbol<'a> {
     /// The name without its version (`@@GLIBC_2.14`).
     pub fn name(&self) -> Cow<'a, str> {
         String::from_utf8_lossy(self.name.split(|&byte| byte == b'@').next().unwrap_or_default())
+    }
+
+    pub fn range(&self) -> Range<u64> {
+        self.start..self.start.saturating_add(self.size)
     }
 
     pub fn is_unsized(&self) -> bool {

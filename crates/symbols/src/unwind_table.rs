@@ -28,8 +28,8 @@ impl UnwindTable {
         UnwindTable { functions }
     }
 
-    pub fn function_start(&self, address: u64) -> Option<u64> {
+    pub fn function(&self, address: u64) -> Option<Range<u64>> {
         let after = self.functions.partition_point(|function| function.start <= address);
-        self.functions[..after].last().filter(|function| function.contains(&address)).map(|function| function.start)
+        self.functions[..after].last().filter(|function| function.contains(&address)).cloned()
     }
 }

@@ -46,7 +46,7 @@ pub struct LineTable {
 
 pub struct Row {
     pub address: u64,
-    file: u64,
+    pub file: u64,
     /// 0 if the code belongs to no line.
     pub line: u32,
     pub is_statement: bool,

@@ -3,6 +3,7 @@
 mod declaration;
 mod functions;
 mod index;
+mod layout;
 mod lines;
 mod ranges;
 mod scopes;
@@ -16,6 +17,7 @@ use crate::names::Language;
 use declaration::Declaration;
 use gimli::UnitOffset;
 use index::Index;
+pub use layout::{Layout, Position};
 pub use lines::SourceLine;
 use ranges::LinkedCode;
 use rustc_hash::FxHashMap;
