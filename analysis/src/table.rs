@@ -1,12 +1,14 @@
 //! Rows for people, and records for programs.
 
+mod cut;
+
 use std::io::{self, Write};
 
 use serde::Serialize;
 use serde_json::Value;
 use unicode_width::UnicodeWidthStr;
 
-use crate::terminal::{Style, Terminal, clean, cut};
+use crate::terminal::{Style, Terminal, clean};
 
 pub struct Column {
     title: String,
@@ -50,12 +52,18 @@ impl Table {
 
     pub fn write(&self, out: &mut dyn Write, terminal: &Terminal) -> io::Result<()> {
         let widths = self.widths(terminal.width.unwrap_or(usize::MAX));
-        let titles = (Style::Dim, self.columns.iter().map(|column| column.title.clone()).collect());
-        for (style, cells) in std::iter::once(&titles).chain(&self.rows) {
+        let titles: (_, Vec<_>) = (Style::Dim, self.columns.iter().map(|column| column.title.clone()).collect());
+        let rows = Vec::from_iter(std::iter::once(&titles).chain(&self.rows));
+        let cut = |(position, &width): (usize, &usize)| {
+            let cells = rows.iter().map(|(_, cells)| cells.get(position).filter(|_| width > 0).map_or("", |cell| cell));
+            cut::column(&Vec::from_iter(cells), width).into_iter()
+        };
+        let mut columns: Vec<_> = widths.iter().enumerate().map(cut).collect();
+        for (style, _) in &rows {
+            let cells = columns.iter_mut().filter_map(Iterator::next);
             let mut line = String::new();
             for ((column, cell), &width) in self.columns.iter().zip(cells).zip(&widths).filter(|(_, width)| **width > 0)
             {
-                let cell = cut(cell, width);
                 let padding = " ".repeat(width.saturating_sub(cell.width()));
                 line += &if column.is_text { cell + &padding } else { padding + &cell };
                 line += &" ".repeat(GAP);

@@ -1,5 +1,7 @@
 //! Whose code a frame is. Every view and finding that tells the user's code from others' asks here.
 
+mod packages;
+
 use std::collections::BTreeMap;
 use std::os::unix::ffi::OsStrExt;
 
@@ -8,6 +10,7 @@ use omprun_symbols::{ModuleId, Status};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+use crate::marks::MARKS;
 use crate::{Frame, FrameKind, NodeId, Tree};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,9 +22,18 @@ pub enum Owner {
     Mpi,
 }
 
+/// Code that a script's author runs, and cannot change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Packaged {
+    Interpreter,
+    /// A wheel, for example.
+    Package,
+}
+
 /// What a module says about the functions in it. If two have one file name, the greater counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Provenance {
+    Packaged(Packaged),
     /// It came with the system.
     System,
     /// Its functions are the user's if they have source lines: those who install a library seldom keep them.
@@ -32,6 +44,8 @@ pub(crate) enum Provenance {
 impl Provenance {
     pub fn of(id: &ModuleId, is_surely_users: bool) -> Self {
         match () {
+            () if packages::is_interpreter(&id.path) => Self::Packaged(Packaged::Interpreter),
+            () if packages::is_package(&id.path) => Self::Packaged(Packaged::Package),
             () if is_surely_users => Self::Users,
             () if is_system_file(id.path.as_os_str().as_bytes()) => Self::System,
             () => Self::Unknown,
@@ -45,6 +59,7 @@ impl Owner {
         let library = function.module.as_bytes();
         let is_header = |file: &str| is_system_file(file.as_bytes()) || file.contains("/include/c++/");
         match (module, &function.file) {
+            _ if function.module == MARKS.generated.frame.name => Self::User,
             _ if Self::is_mpi(function) => Self::Mpi,
             _ if Runtime::of_path(library).is_some() || is_offload_library(library) => Self::Runtime,
             _ if function.name.ends_with("@plt") => Self::Library,
@@ -87,6 +102,8 @@ pub struct Ownership {
     pub user: NodeId,
     /// It is MPI's, or MPI called it.
     pub in_mpi: bool,
+    /// Also set for a construct, which counts as the user's even there.
+    pub packaged: Option<Packaged>,
 }
 
 /// By [`NodeId::index`].
@@ -94,19 +111,20 @@ pub(crate) fn of_nodes(tree: &Tree, modules: &BTreeMap<ModuleId, ModuleUse>) -> 
     let mut provenances = FxHashMap::default();
     for (id, used) in modules {
         let name = id.path.file_name().unwrap_or_default().to_string_lossy();
-        let known = provenances.entry(name).or_insert(Provenance::System);
-        *known = Provenance::of(id, used.is_surely_users()).max(*known);
+        let own = Provenance::of(id, used.is_surely_users());
+        let known = provenances.entry(name).or_insert(own);
+        *known = own.max(*known);
     }
     let mut owners = FxHashMap::default();
     let mut nodes: Vec<Ownership> = Vec::with_capacity(tree.nodes().len());
     for node in tree.nodes() {
-        let root = Ownership { owner: Owner::User, user: node, in_mpi: false };
+        let root = Ownership { owner: Owner::User, user: node, in_mpi: false, packaged: None };
         let above = tree.parent(node).map_or(root, |parent| nodes[parent.index()]);
         let frame = &tree.location(node).frame;
+        let module = || provenances.get(frame.module.as_str()).copied().unwrap_or(Provenance::Unknown);
+        let (of_function, module) = *owners.entry(frame).or_insert_with(|| (Owner::of(frame, module()), module()));
         let owner = match frame.kind {
-            FrameKind::Function => Some(*owners.entry(frame).or_insert_with(|| {
-                Owner::of(frame, provenances.get(frame.module.as_str()).copied().unwrap_or(Provenance::Unknown))
-            })),
+            FrameKind::Function => Some(of_function),
             FrameKind::Overhead => Some(Owner::Runtime),
             kind => (kind == FrameKind::Unknown || kind.is_construct()).then_some(Owner::User),
         };
@@ -114,6 +132,7 @@ pub(crate) fn of_nodes(tree: &Tree, modules: &BTreeMap<ModuleId, ModuleUse>) -> 
             owner,
             user: if owner == Owner::User { node } else { above.user },
             in_mpi: above.in_mpi || owner == Owner::Mpi,
+            packaged: if let Provenance::Packaged(packaged) = module { Some(packaged) } else { None },
         }));
     }
     nodes
@@ -163,6 +182,28 @@ mod tests {
             ("mpz_mul", "libmpir.so.23", None, Owner::Library),
         ] {
             assert_eq!(ownership([function(name, module, file)])[0].owner, owner, "{name} in {module}");
+        }
+    }
+
+    #[test]
+    fn an_interpreter_or_a_wheel_is_never_the_users() {
+        let (interpreter, package) = (Some(Packaged::Interpreter), Some(Packaged::Package));
+        for (path, packaged) in [
+            ("/home/me/.pyenv/versions/3.11.7/bin/python3.11", interpreter),
+            ("/opt/conda/lib/libpython3.13t.so.1.0", interpreter),
+            ("/usr/lib/R/lib/libR.so", interpreter),
+            ("/opt/julia/lib/julia/libjulia-internal.so.1.11", interpreter),
+            ("/home/me/venv/lib/python3.11/site-packages/numba/np/ufunc/omppool.so", package),
+            ("/usr/lib/python3/dist-packages/sklearn/_loss.so", package),
+            ("/home/me/project/fast.cpython-311-x86_64-linux-gnu.so", None),
+            ("/home/me/bin/julia", None),
+            ("/home/me/graph/node", None),
+        ] {
+            let id = ModuleId { path: path.into(), ..ModuleId::default() };
+            let mut tree = Tree::default();
+            tree.child(None, Location::of(function("run", crate::base_name(path), Some("/build/run.c"))));
+            let found = of_nodes(&tree, &[(id, ModuleUse { has_constructs: true, ..ModuleUse::default() })].into())[0];
+            assert_eq!((found.packaged, found.owner == Owner::User), (packaged, packaged.is_none()), "{path}");
         }
     }
 

@@ -1,5 +1,7 @@
 //! Streams processes into running totals, on all cores.
 
+mod threads;
+
 use std::borrow::Cow;
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -18,6 +20,7 @@ pub fn in_pieces<Item: Sync, Sum: Default + Send>(
     add: impl Fn(&mut Sum, &Item) -> Result<(), Error> + Sync,
     merge: impl Fn(Sum, Sum) -> Sum + Sync,
 ) -> Result<Sum, Error> {
+    threads::start();
     // Each piece builds a tree of its own, so there should be few. But one that ends late leaves the other cores idle.
     let pieces = rayon::current_num_threads() * (items.len() / 64).clamp(1, 8);
     let fold = |items: &[Item]| {

@@ -53,7 +53,7 @@ pub struct NamedPaths {
 impl NamedPaths {
     pub fn of(measurement: &Measurement) -> Self {
         let (tree, mut names, mut own) = (&measurement.tree, Self::default(), BTreeSet::new());
-        for (node, Ownership { owner, user, in_mpi }) in tree.nodes().zip(measurement.ownership()) {
+        for (node, Ownership { owner, user, in_mpi, .. }) in tree.nodes().zip(measurement.ownership()) {
             let frame = &tree.location(node).frame;
             let Some(parent) = tree.parent(node) else {
                 let path = names.step(None, &frame.name);

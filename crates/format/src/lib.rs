@@ -10,6 +10,7 @@ pub mod event;
 pub mod journal;
 pub mod limits;
 pub mod packed;
+pub mod perf_map;
 pub mod rank;
 #[cfg(feature = "read")]
 pub mod read;

@@ -28,7 +28,8 @@ numbered! {
         /// The root of a worker between regions.
         Idle = 3,
         /// A stack frame: the address of the sampled instruction, or a return address less one. In an OpenMP runtime
-        /// or in omprun's library it is the function's start. Without a module it is generated code, at address 0.
+        /// or in omprun's library it is the function's start. Without a module it is generated code, at its address
+        /// in the process, which the reader turns into a name and 0.
         Frame = 4,
         /// A sampled frame of the function that created the enclosing construct, whose body was inlined into it. Only
         /// the part of its inline chain that lies inside the body belongs here.
@@ -242,6 +243,8 @@ numbered! {
         /// The line of a region's pragma, in decimal, as the compiler told the runtime. The index has the id of the body's
         /// module above [`crate::limits::BODY_ADDRESS_BITS`] of its address.
         BodyLine = 24,
+        /// A line of the process's perf map that covers a sampled address.
+        PerfMapLine = 25,
     }
 }
 

@@ -5,7 +5,7 @@ use object::{Object, ObjectSection};
 use omprun_io::Readers;
 use std::ffi::OsStr;
 use std::fs::{self, OpenOptions};
-use std::io;
+use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
@@ -40,6 +40,16 @@ impl Image {
             Err(_) => Box::new(fs::read(path)?),
         };
         Ok(Image { path: path.to_owned(), modified_ns, readers: Readers::of(&metadata), bytes })
+    }
+
+    /// The ELF file in `.gnu_debugdata`, in which Fedora and RHEL keep the symbols that they strip.
+    pub fn packed_symbols(&self) -> Option<Image> {
+        /// Real ones have a few megabytes.
+        const MOST_KB: u32 = 256 << 10;
+        let (packed, mut bytes) = (self.elf()?.section_by_name(".gnu_debugdata")?.data().ok()?, Vec::new());
+        let unpacked = lzma_rust2::XzReader::new_mem_limit(packed, false, MOST_KB);
+        unpacked.take(u64::from(MOST_KB) << 10).read_to_end(&mut bytes).ok()?;
+        Some(Image { path: self.path.clone(), bytes: Box::new(bytes), ..*self })
     }
 
     /// The vDSO of this process, which is the measured one's if both ran on the same kernel.

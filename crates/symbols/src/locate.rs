@@ -137,7 +137,7 @@ impl Locator {
         self.id.file_size > 0 && (self.id.file_size, self.id.modified_ns) == (image.bytes().len() as u64, modified_ns)
     }
 
-    /// A separate debug file or unstripped copy, if one has what `binary` lacks.
+    /// A separate debug file, an unstripped copy or its own packed symbols, if one has what `binary` lacks.
     pub fn debug_file(&self, binary: Option<&Image>) -> Option<Image> {
         if binary.is_some_and(Image::has_dwarf) {
             return None;
@@ -159,7 +159,7 @@ impl Locator {
                 symbols_only = Some(image);
             }
         }
-        symbols_only
+        symbols_only.or_else(|| binary.filter(|binary| !binary.has_symbols())?.packed_symbols())
     }
 
     fn by_debug_link(&self, binary: &Image) -> Option<Image> {

@@ -34,9 +34,10 @@ pub(crate) fn store_for(
     let arenas = Arenas::default();
     let binary = locator.binary().ok();
     let debug = locator.debug_file(binary.as_ref());
+    let is_apart = |debug: &&Image| binary.as_ref().is_none_or(|binary| binary.path != debug.path);
     let mut parts: Vec<(Part, &Image)> = Vec::new();
     parts.extend(binary.iter().map(|image| (Part::Binary, image)));
-    parts.extend(debug.iter().map(|image| (Part::Debug, image)));
+    parts.extend(debug.iter().filter(is_apart).map(|image| (Part::Debug, image)));
     if let Some(image) = debug.as_ref().or(binary.as_ref()) {
         parts.extend(dwarf::companions(image, &locator, &arenas));
     }

@@ -6,6 +6,7 @@ use omprun_format::vocabulary::Ending;
 use omprun_symbols::Status;
 
 use crate::marks::MARKS;
+use crate::owner::Provenance;
 use crate::views::View;
 use crate::{Measurement, Metric, MissingRanks, Warning, ratio};
 
@@ -83,8 +84,13 @@ fn of_partial_paths(measurement: &Measurement) -> Option<Warning> {
     let share = ratio(partial, view.total());
     let message =
         format!("{:.0}% of the samples lack some of their callers, and are under <partial call paths>", share * 100.0);
-    let cure =
-        "`ompanalyze tree` shows the reason there; code without unwind tables needs -fasynchronous-unwind-tables.";
+    let generated = &MARKS.generated.frame.name;
+    let in_generated = view.sums(|at| [&at.frame.name, &at.frame.module].contains(&generated).then_some(()));
+    let cure = if in_generated.get(&()).is_some_and(|sum| sum.inclusive > partial / 2.0) {
+        "Most are in generated code, whose callers cannot be found. It has names if its compiler writes a perf map."
+    } else {
+        "`ompanalyze tree` shows the reason there; code without unwind tables needs -fasynchronous-unwind-tables."
+    };
     (share >= LEAST_SHARE && partial >= LEAST_SAMPLES).then(|| Warning::new("partial-paths", message, cure))
 }
 
@@ -94,7 +100,8 @@ fn of_modules(measurement: &Measurement) -> impl Iterator<Item = Warning> {
     const NAMELESS: &str = ", so its code is shown by address, and a finding in it may be missed or understated";
     let any_constructs = measurement.modules.values().any(|used| used.has_constructs);
     let troubled = measurement.modules.iter().filter_map(|(id, used)| {
-        let is_users = if any_constructs { used.has_constructs } else { used.is_program };
+        let is_packaged = matches!(Provenance::of(id, false), Provenance::Packaged(_));
+        let is_users = !is_packaged && if any_constructs { used.has_constructs } else { used.is_program };
         let (code, state, cure) = match used.status.as_ref()? {
             Status::Missing if id.path.is_absolute() => ("missing-binary", format!("is missing{NAMELESS}"), FIND),
             Status::Rebuilt => (
@@ -118,7 +125,7 @@ fn of_modules(measurement: &Measurement) -> impl Iterator<Item = Warning> {
                 format!("has its debug information in {name}, which is missing or from another build, so there are no source lines"),
                 "Name the folder with that file in --search-path, or install the debug package.",
             ),
-            Status::PartMissing(name) => (
+            Status::PartMissing(name) if !is_packaged => (
                 "missing-debug-file",
                 format!("has part of its debug information in {name}, which is missing or from another build, so inlined functions are not shown and lines of constructs may be off"),
                 if name.ends_with(".dwo") {

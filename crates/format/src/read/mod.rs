@@ -1,6 +1,7 @@
 //! Reads a journal or a packed file into a [`Profile`], trusting nothing in it.
 
 mod container;
+mod generated;
 mod open_accounts;
 mod positions;
 mod profile;

@@ -65,6 +65,8 @@ pub struct Profile {
     pub source_locations: BTreeMap<u64, (String, u32)>,
     /// The lines of regions' pragmas, by their nodes' modules and addresses, where the compiler has told the runtime.
     pub body_lines: BTreeMap<(u32, u64), u32>,
+    /// What a perf map calls generated code, by position in [`Self::nodes`].
+    pub generated_names: BTreeMap<u32, String>,
     /// By OpenMP device number.
     pub device_types: BTreeMap<u64, String>,
     pub gpu_problems: Vec<String>,

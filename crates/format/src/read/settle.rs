@@ -30,7 +30,9 @@ pub fn settle(mut records: Records, damage: Damage) -> Result<Profile, Error> {
     let mut bad_records = 0;
     let (modules, module_at) = modules(&records);
     let (threads, thread_at) = threads(&records);
-    let (nodes, node_at) = nodes(&mut records.nodes, &module_at, &mut bad_records)?;
+    let (mut nodes, node_at) = nodes(&mut records.nodes, &module_at, &mut bad_records)?;
+    let perf_map = records.texts.iter().filter(|text| text.0 == Topic::PerfMapLine).map(|text| &text.2[..]);
+    let generated_names = super::generated::name(&mut nodes, perf_map);
     let indexed = |topic| records.texts.iter().filter(move |text| text.0 == topic).map(|text| (text.1, lossy(&text.2)));
     let texts = |topic| indexed(topic).map(|(_, text)| text);
     let split = |text: String, at| text.split_once(at).map(|(left, right)| (left.to_owned(), right.to_owned()));
@@ -84,6 +86,7 @@ pub fn settle(mut records: Records, damage: Damage) -> Result<Profile, Error> {
                 Some((body, line.parse().ok()?))
             })
             .collect(),
+        generated_names,
         device_types: indexed(Topic::DeviceType).collect(),
         gpu_problems: texts(Topic::GpuProblem).collect(),
         process,

@@ -4,3 +4,4 @@ pub mod cache;
 pub mod mapping;
 pub mod names;
 pub mod pack;
+pub mod perf_map;

@@ -18,7 +18,7 @@ const LEVEL: i32 = 5;
 const STACK_BYTES: usize = 256 << 10;
 const COMPRESSED_BYTES: usize = FRAME_MAX_BYTES + 1024;
 
-fn records(words: &[AtomicU64]) -> impl Iterator<Item = (u16, &[AtomicU64])> {
+pub(super) fn records(words: &[AtomicU64]) -> impl Iterator<Item = (u16, &[AtomicU64])> {
     let word_at = |position: usize| {
         // Only a relaxed load is allowed on a read-only mapping.
         let word = words.get(position).map_or(0, |word| word.load(Ordering::Relaxed));
@@ -28,7 +28,7 @@ fn records(words: &[AtomicU64]) -> impl Iterator<Item = (u16, &[AtomicU64])> {
     Scan::new(word_at, words.len()).filter_map(|(kind, span)| Some((kind, words.get(span)?)))
 }
 
-fn snapshot<const N: usize>(record: &[AtomicU64]) -> [u64; N] {
+pub(super) fn snapshot<const N: usize>(record: &[AtomicU64]) -> [u64; N] {
     core::array::from_fn(|position| record.get(position).map_or(0, |word| word.load(Ordering::Relaxed)))
 }
 

@@ -19,6 +19,7 @@ use omprun_sys::{arch, clock};
 use self::load::CpuLoad;
 use self::storage::JournalStorage;
 use crate::files::mapping::Mapping;
+use crate::files::perf_map::PerfMap;
 use crate::modules::Modules;
 use crate::settings::Settings;
 use crate::usage::Usage;
@@ -42,6 +43,7 @@ pub struct Process {
     pub opening_event: AtomicBool,
     /// Only the launched process has one: it outlasts the others.
     load: Option<CpuLoad>,
+    perf_map: PerfMap,
     /// Set aside, since the reason may be that there is no more room.
     stop_reason: Words,
     /// The thread that is winding the measurement up, or a mark that this is done.
@@ -146,6 +148,7 @@ impl Process {
             has_undelivered_activity: AtomicBool::new(false),
             opening_event: AtomicBool::new(false),
             load: (settings.launched_pid == os::pid()).then(|| CpuLoad::start(journal)).flatten(),
+            perf_map: PerfMap::at_start(),
             stop_reason: journal.take(text_words(STOP_REASON_BYTES), 1)?,
             finisher: AtomicU32::new(0),
         })?;
@@ -192,6 +195,7 @@ impl Process {
         self.note_progress();
         self.load.iter().for_each(|load| load.settle(self.record));
         self.record.ending.set(ending as u64);
+        self.perf_map.copy_names(self.store.journal);
         self.modules.keep_large_binaries();
     }
 }

@@ -111,6 +111,8 @@ impl Step {
         let StackFrame { object: module, address, traits, .. } = self.frame;
         let kind = if self.is_host { NodeKind::HostFrame } else { NodeKind::Frame };
         let function = self.frame.function();
+        // A perf map may name generated code.
+        let address = if module == 0 { self.frame.pc } else { address };
         // Nobody needs the line that a runtime spins on, and there are many.
         Label { kind, module, address: if traits & RUNTIME_OR_PROFILER == 0 { address } else { function }, function }
     }

@@ -63,6 +63,19 @@ fn a_supplement_is_found_in_both_forms_and_missed_if_it_is_of_another_build() {
 }
 
 #[test]
+fn packed_symbols_name_a_stripped_binary() {
+    let program = build("-g0");
+    let expected = program.chains(&program.open());
+    program.run("objcopy --only-keep-debug app mini && xz mini && strip app && cp app bare");
+    program.run("objcopy --add-section .gnu_debugdata=mini.xz app");
+    assert_eq!(program.open().status(), Status::SymbolsOnly);
+    assert!(program.chains(&program.open()) == expected);
+    assert_eq!(store(&program.id, &Search::default(), &program.path("kept")).unwrap().len(), 1);
+    program.run("truncate -s -40 mini.xz && objcopy --add-section .gnu_debugdata=mini.xz bare app");
+    assert_eq!(program.open().status(), Status::Stripped);
+}
+
+#[test]
 fn a_missing_split_unit_is_named() {
     let program = build("-gsplit-dwarf");
     program.run("mkdir moved && mv *.dwo moved");
