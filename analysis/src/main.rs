@@ -5,6 +5,7 @@ mod command_line;
 mod commands;
 mod gate;
 mod input;
+mod memory;
 mod merge;
 mod repeats;
 mod sources;

@@ -106,6 +106,12 @@ pub struct Ownership {
     pub packaged: Option<Packaged>,
 }
 
+impl Ownership {
+    pub fn is_interpreter(&self) -> bool {
+        self.packaged == Some(Packaged::Interpreter)
+    }
+}
+
 /// By [`NodeId::index`].
 pub(crate) fn of_nodes(tree: &Tree, modules: &BTreeMap<ModuleId, ModuleUse>) -> Vec<Ownership> {
     let mut provenances = FxHashMap::default();

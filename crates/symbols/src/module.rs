@@ -118,7 +118,7 @@ impl<'a, 'tables> Reader<'a, 'tables> {
             (Some(damage), ..) => Status::Malformed(format!("damaged debug information: {damage}")),
             (_, Some(path), _) => Status::PartMissing(spell_path(path)),
             _ if self.images().any(Image::has_dwarf) => Status::Lines,
-            (.., Ok(binary)) => match binary.debug_link().filter(|_| self.files.debug.is_none()) {
+            (.., Ok(binary)) => match binary.debug_link().filter(|_| self.images().all(|it| it.path == binary.path)) {
                 Some((name, _)) => Status::DebugFileMissing { name: spell_path(name), has_symbols: has_symbols() },
                 None if has_symbols() => Status::SymbolsOnly,
                 None => Status::Stripped,

@@ -1,6 +1,7 @@
 //! With no option given, nothing is lost and nothing leaks.
 
 mod leaks;
+mod limits;
 mod names;
 mod ranks;
 mod rebuilds;

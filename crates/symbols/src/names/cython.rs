@@ -37,7 +37,7 @@ fn split_scope(text: &str) -> Option<(&str, &str)> {
 /// number, and the other bodies have even ones.
 fn is_last_scope(kind: &str, scope: &str, name: &str) -> bool {
     name.starts_with(|c: char| c.is_ascii_digit())
-        || kind == "pf" && (scope.len() % 2 == 1 || is_class(scope) || name.starts_with("__"))
+        || kind == "pf" && (scope.len() % 2 == 1 || is_class(scope) || name.starts_with('_'))
 }
 
 fn is_class(scope: &str) -> bool {

@@ -88,6 +88,7 @@ fn cython_names() {
         &[
             ("__pyx_f_4mesh_6smooth_relax", "smooth.relax"),
             ("__pyx_f_4mesh_4heat_step.isra.0", "heat.step"),
+            ("__pyx_pf_4mesh_4_fit__predict", "_fit._predict"),
             ("__pyx_pf_4heat_step", "heat.step"),
             ("__pyx_pf_4mesh_5_heat_step", "_heat.step"),
             ("__pyx_pf_4mesh_6smooth_4Grid_relax", "Grid.relax"),

@@ -71,6 +71,8 @@ fn packed_symbols_name_a_stripped_binary() {
     assert_eq!(program.open().status(), Status::SymbolsOnly);
     assert!(program.chains(&program.open()) == expected);
     assert_eq!(store(&program.id, &Search::default(), &program.path("kept")).unwrap().len(), 1);
+    program.run("cp app gone && objcopy --add-gnu-debuglink=gone app && rm gone");
+    assert_eq!(program.open().status(), Status::DebugFileMissing { name: "gone".into(), has_symbols: true });
     program.run("truncate -s -40 mini.xz && objcopy --add-section .gnu_debugdata=mini.xz bare app");
     assert_eq!(program.open().status(), Status::Stripped);
 }
