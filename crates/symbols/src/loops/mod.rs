@@ -2,9 +2,10 @@
 //!
 //! `code` decodes the function, `graph` finds its control flow and `cycles` the loops in that. `places` has the line
 //! and scope of each instruction, and `evidence` sums them up for each cycle. From that, `naming` and `openmp` tell
-//! the source loop that a cycle is a copy of, and `nest` joins the copies.
+//! the source loop that a cycle is a copy of, `copies` joins them, and `nest` keeps the answer for each instruction.
 
 mod code;
+mod copies;
 mod cycles;
 mod evidence;
 mod graph;

@@ -5,8 +5,8 @@
 //! after another copy of the same lines, or else after the line before its body.
 
 use super::Binary;
-use super::evidence::{Evidence, Function, Text};
-use super::openmp::Constructs;
+use super::evidence::{Evidence, Function, Outline, Text};
+use super::openmp::{Construct, Constructs};
 use crate::dwarf::Position;
 use crate::names::Language;
 
@@ -42,8 +42,6 @@ struct Naming<'a> {
     function: Function<'a>,
     evidence: &'a [Option<Evidence>],
     children: Vec<Vec<usize>>,
-    /// Lines up to this one are not in any loop.
-    opening: u32,
     spans: Vec<Option<Span>>,
     is_construct: Vec<bool>,
 }
@@ -57,7 +55,6 @@ pub fn spans(binary: &impl Binary, function: Function) -> Vec<Option<Span>> {
         function,
         evidence: &evidence,
         children: vec![Vec::new(); cycles.len()],
-        opening: constructs.opening,
         spans: vec![None; cycles.len()],
         is_construct: vec![false; cycles.len()],
     };
@@ -69,16 +66,7 @@ pub fn spans(binary: &impl Binary, function: Function) -> Vec<Option<Span>> {
         .partition(|&(cycle, _)| !naming.children[cycle].is_empty() && constructs.fetches_chunks(cycle));
     for &(cycle, evidence) in &plain {
         let is_own = naming.has_own_line(cycle, evidence);
-        let construct = constructs.around(cycle, evidence).filter(|construct| {
-            let is_here = evidence.text == construct.span.text;
-            let is_around = is_here
-                && (naming.opening + 1..construct.directive).contains(&evidence.control)
-                && evidence.lines.contains(&evidence.control);
-            let is_head = is_here && (construct.directive..=construct.span.line).contains(&evidence.control);
-            let is_taken = naming.outer_spans(cycle).any(|outer| outer.is(&construct.span));
-            let is_inner = is_taken || (is_here && is_own);
-            is_head || !(is_around || is_inner)
-        });
+        let construct = constructs.around(cycle).filter(|it| naming.repeats(cycle, evidence, is_own, it));
         naming.is_construct[cycle] = construct.is_some();
         naming.spans[cycle] = construct.map(|it| it.span).or(is_own.then(|| Span::from(evidence.control, evidence)));
     }
@@ -108,13 +96,25 @@ impl Naming<'_> {
             && !inner.any(|inner| inner.text == text && (inner.control..=inner.last()).contains(&control))
     }
 
+    /// Whether the cycle is the construct's own loop, and not one around it or inside it.
+    fn repeats(&self, cycle: usize, evidence: &Evidence, has_own_line: bool, construct: &Construct) -> bool {
+        let is_first = !self.outer_spans(cycle).any(|outer| outer.is(&construct.span));
+        if evidence.text != construct.span.text {
+            // Without code of its own, the loop seems to be in a function that its body calls.
+            return is_first && evidence.text.instance > construct.span.text.instance;
+        }
+        let is_head = |line: &u32| (construct.directive..=construct.span.line).contains(line);
+        let is_around = evidence.control < construct.directive && evidence.lines.contains(&evidence.control);
+        !is_around && (is_head(&evidence.control) || evidence.lines.iter().any(is_head) || (is_first && !has_own_line))
+    }
+
     /// For a cycle whose control has no line of its own.
     fn infer(&mut self, cycle: usize, evidence: &Evidence) -> Span {
         let Evidence { text, control, .. } = *evidence;
         let outer = self.outer_spans(cycle).next();
         let floor = match outer {
             Some(outer) if outer.text == text => outer.line,
-            _ if text.instance == 0 => self.opening,
+            _ if text.instance == 0 => self.function.opening,
             _ => 0,
         };
         let first = evidence.lines.iter().copied().find(|&line| line > floor).map_or(control, |it| it.min(control));
@@ -126,7 +126,8 @@ impl Naming<'_> {
         if let Some(&copy) = copies.max_by_key(|copy| copy.first) {
             return copy;
         }
-        let is_bottom_tested = self.function.places.layout.language != Language::Fortran
+        let is_fortran = self.function.places.layout.language == Language::Fortran;
+        let is_bottom_tested = !is_fortran
             && first < control
             && control == evidence.last()
             && !evidence.computing.contains(&control)
@@ -134,33 +135,42 @@ impl Naming<'_> {
                 .iter()
                 .all(|&inner| self.evidence[inner].as_ref().is_none_or(|it| it.text != text || it.last() < control));
         let is_free = |line: u32| line > floor && !others.iter().any(|other| other.has(line));
-        if let Some(line) = self.line_before(cycle, text, first, is_free).filter(|_| !is_bottom_tested) {
+        if let Some(line) = self.heading(cycle, evidence, first, is_free).filter(|_| !is_bottom_tested) {
             return Span::from(line, evidence);
         }
-        // A static schedule with chunks has a cycle over the chunks around one over the iterations.
+        // A construct has two nested cycles if it has a static schedule with chunks, and may if it is collapsed.
         if let Some((parent, outer)) = cycles.all[cycle].parent.zip(outer)
             && self.is_construct[parent]
         {
             let body = |cycle| self.function.statements(self.function.steps(cycle), outer.text);
             let inner = body(cycle);
-            if body(parent).iter().all(|line| *line <= outer.line || inner.contains(line)) {
+            let is_all = body(parent).iter().all(|line| *line <= outer.line || inner.contains(line));
+            if is_all || (!self.children[cycle].is_empty() && first < evidence.last()) {
+                self.is_construct[cycle] = true;
                 return outer;
             }
         }
-        Span { first, ..Span::from(if is_bottom_tested { control } else { first }, evidence) }
+        if is_bottom_tested {
+            return Span { first, ..Span::from(control, evidence) };
+        }
+        // Either one statement with array syntax, or several under a `do` that has left no code.
+        let has_lost_do = is_fortran && first < control && is_free(first.saturating_sub(1));
+        Span::from(first - u32::from(has_lost_do), evidence)
     }
 
-    /// The line of the `for` whose body starts at `first`. It has code for the remaining iterations after the cycle,
-    /// as may statements that have none in it, or it has the test that skips the cycle.
-    fn line_before(&self, cycle: usize, text: Text, first: u32, is_free: impl Fn(u32) -> bool) -> Option<u32> {
-        let function = self.function;
-        let statements = function.statements(function.steps_of_scope(text.instance), text);
-        let after = function.statements(function.steps_after(cycle), text);
+    /// The line of the `for` whose body starts at `first`. It has the test that skips the cycle, or code for the
+    /// iterations that a vectorized cycle leaves over, as may statements that have no code in the cycle.
+    fn heading(&self, cycle: usize, evidence: &Evidence, first: u32, is_free: impl Fn(u32) -> bool) -> Option<u32> {
+        let (function, text) = (self.function, evidence.text);
+        let Outline { statements, branching, computing, .. } = &*function.outline(text);
+        let is_vectorized = self.children[cycle].is_empty() && function.steps(cycle).any(|it| function.is_packed(it));
+        let may_leave_over = is_vectorized || (self.children[cycle].is_empty() && evidence.lines.len() > 1);
+        let after = function.statements(function.steps_after(cycle).filter(|_| may_leave_over), text);
         let guards = function.guards(cycle, text);
-        let computing =
-            function.lines(function.steps_of_scope(text.instance).filter(|&it| function.computes(it)), text);
-        let earlier = statements.into_iter().rev().filter(|&line| line < first).take_while(|&line| is_free(line));
-        let mut earlier = earlier.take_while(|line| after.contains(line) || guards.contains(line));
-        earlier.find(|line| !computing.contains(line))
+        let earlier = statements.iter().copied().rev().filter(|&line| line < first);
+        let earlier: Vec<_> =
+            earlier.take_while(|&it| is_free(it) && (after.contains(&it) || guards.contains(&it))).collect();
+        let likeliest = earlier.into_iter().filter(|line| !computing.contains(line));
+        likeliest.min_by_key(|line| (!guards.contains(line), !branching.contains(line)))
     }
 }

@@ -1,20 +1,21 @@
-//! The source loops of one function, and which of them each instruction belongs to.
+//! The source loops around each instruction of one function.
 
 use super::code::{self, Code};
+use super::copies::{Loop, Loops};
 use super::cycles::Cycles;
 use super::evidence::Function;
 use super::graph::Graph;
-use super::naming::{self, Span};
 use super::places::Places;
-use super::{Arithmetic, Binary, SourceLoop};
+use super::{Arithmetic, Binary, SourceLoop, naming, openmp};
 use crate::dwarf::Position;
 use crate::is_runtime_symbol;
 use omprun_machine::Flow;
-use rustc_hash::{FxHashMap, FxHashSet};
-use std::cmp::Reverse;
+use rustc_hash::FxHashMap;
+
+/// Some steps compare each cycle with all others.
+const MAX_CYCLES: usize = 4000;
 
 /// All that is kept of a function.
-#[derive(Default)]
 pub struct Nest {
     /// Where each run of instructions with one answer starts, and its index in `answers`.
     runs: Vec<(u64, usize)>,
@@ -28,86 +29,53 @@ pub struct Found {
     pub call_lines: Vec<u32>,
 }
 
-struct Loop {
-    /// `None` without lines.
-    span: Option<Span>,
-    head: u64,
-    parent: Option<usize>,
+/// What the answer for an instruction depends on.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Membership {
+    innermost: usize,
+    cycle: Option<usize>,
+    instance: usize,
 }
 
-struct Loops {
-    all: Vec<Loop>,
-    of_cycle: Vec<usize>,
+struct Analysis<'a> {
+    cycles: &'a Cycles,
+    places: Option<&'a Places>,
+    loops: Loops,
+    /// By loop and copy.
+    arithmetic: FxHashMap<(usize, Option<usize>), Arithmetic>,
 }
 
 impl Nest {
+    /// `None` if the function has no loops, or is not understood.
     pub fn new(binary: &impl Binary, code: &Code) -> Option<Nest> {
-        let graph = Graph::new(binary, code)?;
-        let cycles = Cycles::find(&graph).filter(|cycles| !cycles.all.is_empty())?;
-        let places = binary.layout(code.entry, &code.parts).map(|layout| Places::new(code, layout));
+        let graph = &Graph::new(binary, code)?;
+        let cycles = &Cycles::find(graph).filter(|cycles| (1..=MAX_CYCLES).contains(&cycles.all.len()))?;
+        let layout = binary.layout(code.entry, &code.parts).filter(|layout| !layout.rows.is_empty());
+        let places = layout.map(|layout| Places::new(code, layout));
         let places = places.as_ref();
-        let spans = places
-            .map(|places| naming::spans(binary, Function { code, graph: &graph, cycles: &cycles, places }))
-            .unwrap_or_default();
+        let spans = places.map_or_else(Vec::new, |places| {
+            let opening = openmp::opening(binary, code.entry, &places.layout);
+            naming::spans(binary, Function { code, graph, cycles, places, opening, outlines: &Default::default() })
+        });
         let head = |cycle: usize| code.steps[graph.blocks[cycles.all[cycle].head].steps.start].address;
-        let loops = Loops::join(&cycles, &spans, places, head);
-        let copy_of = |source: usize, cycle| cycles.outwards(cycle).find(|&cycle| loops.of_cycle[cycle] == source);
+        let loops = Loops::join(cycles, &spans, places, head);
+        let mut analysis = Analysis { cycles, places, loops, arithmetic: FxHashMap::default() };
 
-        let mut arithmetic: FxHashMap<_, Arithmetic> = FxHashMap::default();
-        let (mut keys, mut numbers, mut nest) = (Vec::new(), FxHashMap::default(), Nest::default());
+        let (mut runs, mut distinct, mut numbers) = (Vec::new(), Vec::new(), FxHashMap::default());
         for (block, &cycle) in graph.blocks.iter().zip(&cycles.innermost) {
-            let mut known = None;
-            for index in block.steps.clone() {
-                let step = &code.steps[index];
-                let place = places.map(|places| places.of_step[index]).unwrap_or_default();
-                let around = cycle.map(|cycle| loops.of_cycle[cycle]);
-                known = known.filter(|&(other, _)| other == (place.scope, place.position));
-                let (_, by_line) = *known.get_or_insert_with(|| {
-                    let inner = places.and_then(|places| loops.at(places, place.scope, place.position, usize::MAX));
-                    let inner = inner.filter(|&inner| around.is_none_or(|around| loops.is_within(inner, around)));
-                    ((place.scope, place.position), inner)
+            for step in block.steps.clone() {
+                let membership = analysis.add(binary, code, step, cycle);
+                let number = *numbers.entry(membership).or_insert_with(|| {
+                    distinct.push(membership);
+                    distinct.len() - 1
                 });
-                // GCC gives the barrier after a loop the line of the loop's last statement.
-                let calls_runtime = || {
-                    matches!(step.instruction.flow, Flow::Call(target)
-                        if code::callee_name(binary, target).is_some_and(|name| is_runtime_symbol(&name)))
-                };
-                let source = by_line.filter(|_| by_line == around || !calls_runtime()).or(around);
-                if let (Some(source), Some(operation)) = (source, step.instruction.arithmetic) {
-                    arithmetic.entry((source, copy_of(source, cycle))).or_default().count(operation);
-                }
-                let key = source.map(|source| (source, cycle, places.map_or(0, |places| places.instance(place.scope))));
-                let number = *numbers.entry(key).or_insert_with(|| {
-                    keys.push(key);
-                    keys.len() - 1
-                });
-                if nest.runs.last().is_none_or(|&(_, last)| last != number) {
-                    nest.runs.push((step.address, number));
+                if runs.last().is_none_or(|&(_, last)| last != number) {
+                    runs.push((code.steps[step].address, number));
                 }
             }
         }
-        let answer = |(innermost, cycle, instance)| {
-            let found = loops.outwards(innermost).filter_map(|source| {
-                let Loop { span, head, .. } = loops.all[source];
-                let arithmetic = arithmetic.get(&(source, copy_of(source, cycle))).copied().unwrap_or_default();
-                let mut found = Found {
-                    source_loop: SourceLoop { address: head, arithmetic, ..SourceLoop::default() },
-                    call_lines: Vec::new(),
-                };
-                if let Some((span, places)) = span.zip(places) {
-                    places.is_within(instance, span.text.instance).then_some(())?;
-                    found.source_loop.file.clone_from(&places.layout.files[span.text.file as usize]);
-                    (found.source_loop.line, found.source_loop.end_line) = (span.line, span.last);
-                    let callers = places.chain(span.text.instance, Position::default()).skip(1);
-                    found.call_lines = callers.map(|(_, call)| call.line).collect();
-                    found.call_lines.reverse();
-                }
-                Some(found)
-            });
-            found.collect::<Vec<_>>().into_iter().rev().collect()
-        };
-        nest.answers = keys.into_iter().map(|key| key.map(answer).unwrap_or_default()).collect();
-        Some(nest)
+        let answers = distinct.into_iter().map(|it| it.map_or_else(Vec::new, |it| analysis.answer(it)));
+        Some(Nest { runs, answers: answers.collect() })
     }
 
     /// Outermost first.
@@ -117,95 +85,52 @@ impl Nest {
     }
 }
 
-impl Loops {
-    /// Makes one loop of the cycles that have one line in one instance.
-    fn join(cycles: &Cycles, spans: &[Option<Span>], places: Option<&Places>, head: impl Fn(usize) -> u64) -> Loops {
-        let mut loops = Loops { all: Vec::new(), of_cycle: Vec::new() };
-        let mut numbers = FxHashMap::default();
-        for (index, cycle) in cycles.all.iter().enumerate() {
-            let span = spans.get(index).copied().flatten();
-            let parent = cycle.parent.map(|parent| loops.of_cycle[parent]);
-            let fresh = loops.all.len();
-            let number = match (span, parent) {
-                (Some(span), _) => *numbers.entry((span.text, span.line)).or_insert(fresh),
-                // Within code that has lines, a cycle without any was made by the compiler.
-                (None, Some(parent)) if loops.all[parent].span.is_some() => parent,
-                (None, _) => fresh,
-            };
-            if number == fresh {
-                loops.all.push(Loop { span, head: head(index), parent: parent.filter(|_| span.is_none()) });
-            } else if let Some((known, span)) = loops.all[number].span.as_mut().zip(span) {
-                (known.first, known.last) = (known.first.min(span.first), known.last.max(span.last));
-            }
-            loops.of_cycle.push(number);
-        }
-        if let Some(places) = places {
-            loops.nest_by_lines(cycles, places);
-        }
-        loops
-    }
-
-    /// Loops nest as their lines do, since a compiler may unroll the outer one of a copy, or interchange two.
-    fn nest_by_lines(&mut self, cycles: &Cycles, places: &Places) {
-        let order = |it: &Loop| it.span.map(|span| (span.text.instance, span.first, Reverse(span.last), span.line));
-        let mut old_numbers: Vec<_> = (0..self.all.len()).collect();
-        old_numbers.sort_by_key(|&old| order(&self.all[old]));
-        let mut new_numbers = vec![0; old_numbers.len()];
-        old_numbers.iter().enumerate().for_each(|(new, &old)| new_numbers[old] = new);
-        self.all.sort_by_key(order);
-        let renumbered = self.of_cycle.iter_mut().chain(self.all.iter_mut().filter_map(|it| it.parent.as_mut()));
-        renumbered.for_each(|number| *number = new_numbers[*number]);
-
-        let mut is_nested = FxHashSet::default();
-        for (index, cycle) in cycles.all.iter().enumerate() {
-            for outer in cycles.outwards(cycle.parent) {
-                let pair = [self.of_cycle[outer], self.of_cycle[index]];
-                is_nested.insert((pair[0].min(pair[1]), pair[0].max(pair[1])));
+impl Analysis<'_> {
+    /// Finds the loop of a step, and counts its arithmetic there.
+    fn add(&mut self, binary: &impl Binary, code: &Code, step: usize, cycle: Option<usize>) -> Option<Membership> {
+        let instruction = code.steps[step].instruction;
+        let (mut innermost, mut instance) = (cycle.map(|cycle| self.loops.of_cycle[cycle]), 0);
+        if let Some(places) = self.places {
+            let place = places.of_step[step];
+            instance = places.instance(place.scope);
+            // GCC gives the barrier after a loop the line of the loop's last statement.
+            let calls_runtime = matches!(instruction.flow, Flow::Call(target)
+                if code::callee_name(binary, target).is_some_and(|name| is_runtime_symbol(&name)));
+            if !calls_runtime {
+                innermost = self.loops.at(places, place.scope, place.position, innermost);
             }
         }
-        for index in 0..self.all.len() {
-            let Some(span) = self.all[index].span else { continue };
-            // A loop seems longer than it is if later code was moved into it. It ends before its next neighbour.
-            for earlier in 0..index {
-                if let Some(other) = &mut self.all[earlier].span
-                    && other.text == span.text
-                {
-                    if is_nested.contains(&(earlier, index)) {
-                        other.last = other.last.max(span.last);
-                    } else if other.line < span.first {
-                        other.last = other.last.min(span.first - 1);
-                    }
-                }
-            }
+        let innermost = innermost?;
+        if let Some(operation) = instruction.arithmetic {
+            self.arithmetic.entry((innermost, self.copy(innermost, cycle))).or_default().count(operation);
         }
-        for index in 0..self.all.len() {
-            let Some(span) = self.all[index].span else { continue };
-            let by_line =
-                self.at(places, span.text.instance, Position { file: span.text.file, line: span.first }, index);
-            let holds = |outer: &usize| {
-                self.all[*outer].span.is_some_and(|it| places.is_within(span.text.instance, it.text.instance))
-            };
-            let by_code = (0..index).rev().filter(holds).find(|&outer| is_nested.contains(&(outer, index)));
-            self.all[index].parent = by_line.max(by_code);
-        }
+        Some(Membership { innermost, cycle, instance })
     }
 
-    /// The innermost of the first `count` loops whose lines hold this position.
-    fn at(&self, places: &Places, scope: usize, position: Position, count: usize) -> Option<usize> {
-        let loops = &self.all[..count.min(self.all.len())];
-        places.chain(scope, position).find_map(|(instance, position)| {
-            let after = loops.partition_point(|it| it.span.is_none_or(|span| span.text.instance <= instance));
-            let spans = (0..after).rev().map_while(|index| Some((index, loops[index].span?)));
-            let mut spans = spans.take_while(|(_, span)| span.text.instance == instance);
-            spans.find(|(_, span)| span.holds(position)).map(|(index, _)| index)
-        })
+    /// The copy of a loop that is, or is around, this cycle.
+    fn copy(&self, number: usize, cycle: Option<usize>) -> Option<usize> {
+        self.cycles.outwards(cycle).find(|&cycle| self.loops.of_cycle[cycle] == number)
     }
 
-    fn outwards(&self, inner: usize) -> impl Iterator<Item = usize> {
-        std::iter::successors(Some(inner), |&inner| self.all[inner].parent)
+    fn answer(&self, membership: Membership) -> Vec<Found> {
+        let found = self.loops.outwards(membership.innermost).filter_map(|number| self.describe(number, membership));
+        let mut found: Vec<_> = found.collect();
+        found.reverse();
+        found
     }
 
-    fn is_within(&self, inner: usize, outer: usize) -> bool {
-        self.outwards(inner).any(|other| other == outer)
+    /// `None` for a loop that the compiler made, or whose function is not in the instruction's inline chain.
+    fn describe(&self, number: usize, membership: Membership) -> Option<Found> {
+        let Loop { span, head, .. } = self.loops.all[number];
+        let arithmetic =
+            self.arithmetic.get(&(number, self.copy(number, membership.cycle))).copied().unwrap_or_default();
+        let unnamed = SourceLoop { address: head, arithmetic, ..SourceLoop::default() };
+        let Some(places) = self.places else { return Some(Found { source_loop: unnamed, call_lines: Vec::new() }) };
+        let span = span.filter(|span| places.is_within(membership.instance, span.text.instance))?;
+        let callers = places.chain(span.text.instance, Position::default()).skip(1);
+        let mut call_lines: Vec<_> = callers.map(|(_, call)| call.line).collect();
+        call_lines.reverse();
+        let file = places.layout.files.get(span.text.file as usize)?.clone();
+        Some(Found { source_loop: SourceLoop { file, line: span.line, end_line: span.last, ..unnamed }, call_lines })
     }
 }

@@ -2,10 +2,12 @@
 //! so they are known by the block that declares their private counter.
 
 use super::Binary;
-use super::evidence::{Evidence, Function, Text};
+use super::evidence::{Function, Text};
 use super::naming::Span;
+use crate::dwarf::{Layout, Position};
 use crate::names::{self, Language};
 use rustc_hash::FxHashMap;
+use std::ops::Range;
 
 #[derive(Clone, Copy)]
 pub struct Construct {
@@ -17,18 +19,12 @@ pub struct Construct {
 pub struct Constructs<'a, B> {
     binary: &'a B,
     function: Function<'a>,
-    /// The line of the directive that GCC made this function for; else 0.
-    pub opening: u32,
     by_block: FxHashMap<usize, Option<Construct>>,
 }
 
 impl<'a, B: Binary> Constructs<'a, B> {
     pub fn new(binary: &'a B, function: Function<'a>) -> Self {
-        let entry = function.code.entry;
-        let is_body = binary.name(entry).is_some_and(|name| names::is_gcc_body(&name));
-        let opening = function.places.layout.rows.iter().find(|row| row.address == entry && row.is_statement);
-        let opening = opening.filter(|_| is_body).map_or(0, |row| row.position.line);
-        Constructs { binary, function, opening, by_block: FxHashMap::default() }
+        Constructs { binary, function, by_block: FxHashMap::default() }
     }
 
     /// Whether the cycle asks the runtime for the next chunk of a loop.
@@ -41,14 +37,14 @@ impl<'a, B: Binary> Constructs<'a, B> {
     }
 
     /// The innermost loop construct that has most of the cycle's code.
-    pub fn around(&mut self, cycle: usize, evidence: &Evidence) -> Option<Construct> {
+    pub fn around(&mut self, cycle: usize) -> Option<Construct> {
         let (function, places) = (self.function, self.function.places);
         // Scopes are numbered in preorder, so one that has most of the steps has the median step.
         let mut scopes: Vec<_> = function.steps(cycle).map(|step| places.of_step[step].scope).collect();
         let middle = scopes.len() / 2;
         let blocks = places.outwards(*scopes.select_nth_unstable(middle).1);
         let Some(block) = function.holder(cycle, blocks.filter(|&it| self.is_clang(it) || self.is_gcc(it))) else {
-            return self.combined(cycle, evidence);
+            return self.combined(cycle);
         };
         if !self.by_block.contains_key(&block) {
             self.by_block.insert(block, self.of_block(block));
@@ -60,15 +56,16 @@ impl<'a, B: Binary> Constructs<'a, B> {
         self.function.places.layout.scopes[block].variables.iter().any(|variable| variable.name == ".omp.iv")
     }
 
-    /// GCC's private copy of a variable has the name and line of the original. Fortran has few other blocks.
+    /// GCC's private copy of a variable has the name and line of the original. In Fortran, the original may be
+    /// declared by its first use.
     fn is_gcc(&self, block: usize) -> bool {
         let (places, layout) = (self.function.places, &self.function.places.layout);
         let instance = places.instance(block);
         let outer = || places.outwards(block).skip(1).take_while(|&outer| outer >= instance);
+        let is_outlined = instance == 0 && self.function.opening != 0;
         block != instance
             && layout.scopes[block].variables.iter().filter(|variable| variable.line != 0).any(|variable| {
-                layout.language == Language::Fortran
-                    || (instance == 0 && variable.line < self.opening)
+                (is_outlined && (layout.language == Language::Fortran || variable.line < self.function.opening))
                     || outer().any(|outer| layout.scopes[outer].variables.contains(variable))
             })
     }
@@ -79,77 +76,142 @@ impl<'a, B: Binary> Constructs<'a, B> {
         let file = function.steps_of_scope(block).find_map(|step| places.position(step, instance))?.file;
         let text = Text { instance, file };
         let lines = function.lines(function.steps_of_scope(block), text);
-        let (&first, &last) = lines.first().zip(lines.last())?;
+        let last = *lines.last()?;
         let (directive, line) = match self.is_clang(block) {
-            true => (first, *lines.get(1)?),
-            false => self.gcc_lines(block, text, first),
+            true => self.clang_lines(block, text, &lines)?,
+            false => self.gcc_lines(block, text, &lines),
         };
         Some(Construct { directive, span: Span { text, line, first: line, last: last.max(line) } })
     }
 
-    fn gcc_lines(&self, block: usize, text: Text, first: u32) -> (u32, u32) {
-        let (function, layout) = (self.function, &self.function.places.layout);
-        let before = |line| self.statement_before(text, line);
-        // The block has the directive's line if it has the set-up or a reduction, neither of which is repeated.
-        let on_first = || function.steps_of_scope(block).filter(|&step| function.line(step, text) == Some(first));
-        let is_body = |cycle: usize| function.lines(function.steps(cycle), text).last() > Some(&first);
-        let is_repeated = on_first().any(|step| {
-            let cycle = function.cycles.innermost[function.graph.block_of(step)];
-            let is_inside = |cycle| function.holder(cycle, [block].into_iter()).is_some();
-            cycle.is_some_and(|cycle| is_inside(cycle) && (function.computes(step) || is_body(cycle)))
-        });
-        let is_only_line = function.lines(function.steps_of_scope(block), text).len() == 1;
-        let sets_up = on_first().any(|step| function.calls(self.binary, step, is_set_up));
-        let previous =
-            if sets_up || !(is_repeated || is_only_line) { first } else { before(first).unwrap_or(first - 1) };
-        // A counter that the `for` declares is also in a block of its own, around the same code.
-        let scopes = &layout.scopes;
-        let twins = function.places.outwards(block).skip(1).take_while(|&it| scopes[it].ranges == scopes[block].ranges);
-        let declared = twins.filter(|&twin| twin != text.instance).flat_map(|twin| &scopes[twin].variables);
-        let declared = declared.filter(|it| scopes[block].variables.contains(it)).map(|it| it.line).min();
-        match declared.filter(|&line| line > self.opening && layout.language != Language::Fortran) {
-            Some(line) => (line - 1, line),
-            // Optimized C has the set-up on the line of the `for`.
-            None if layout.language == Language::Flat && self.is_optimized() => (previous, previous),
-            None => (previous, previous.saturating_add(1)),
+    /// The lines of the directive and of the `for`. They are the block's first two, but the control of an optimized
+    /// `simd` loop is outside the block.
+    fn clang_lines(&self, block: usize, text: Text, lines: &[u32]) -> Option<(u32, u32)> {
+        let function = self.function;
+        let steps = || function.steps_of_scope(block);
+        if !steps().any(|step| function.calls(self.binary, step, |name| name.starts_with("__kmpc_")))
+            && let Some(before) = function.line_before(text, lines[0])
+        {
+            let body = steps().filter(|&step| function.line(step, text).as_ref() == lines.last());
+            let mut cycles: Vec<_> = body.filter_map(|step| function.cycle_of(step)).collect();
+            cycles.dedup();
+            if cycles
+                .iter()
+                .any(|&cycle| function.evidence(cycle).is_some_and(|it| (it.text, it.control) == (text, before)))
+            {
+                return Some((before, lines[0]));
+            }
         }
+        Some((lines[0], *lines.get(1)?))
     }
 
-    /// The loop of GCC's `parallel for` has no block. It is the one whose set-up is on the function's opening line.
-    fn combined(&self, cycle: usize, evidence: &Evidence) -> Option<Construct> {
+    /// The lines of the directive and of the `for`.
+    fn gcc_lines(&self, block: usize, text: Text, lines: &[u32]) -> (u32, u32) {
         let (function, layout) = (self.function, &self.function.places.layout);
-        let file = layout.rows.iter().find(|row| row.address == function.code.entry)?.position.file;
-        let text = Text { instance: 0, file };
-        let is_outermost = function.cycles.outwards(Some(cycle)).skip(1).all(|outer| self.fetches_chunks(outer));
-        if self.opening == 0 || !is_outermost {
-            return None;
+        let before = function.line_before(text, lines[0]).unwrap_or(0);
+        let between = before.saturating_add(1)..lines[0];
+        if let Some(line) = self.declared_line(block).or_else(|| self.marked_line(block, text, between)) {
+            return (line - 1, line);
         }
-        let lines = if evidence.text == text { &evidence.lines } else { &function.lines(function.steps(cycle), text) };
-        let first = lines.iter().copied().find(|&line| line > self.opening).unwrap_or(self.opening);
-        let declared = layout.scopes[0].variables.iter().map(|variable| variable.line);
-        let declared =
-            declared.filter(|&line| self.opening < line && line <= first && layout.language != Language::Fortran);
-        let line = declared.min().unwrap_or(self.opening.saturating_add(1));
-        let has_set_up = function.guards(cycle, text).iter().any(|guard| (self.opening..=line).contains(guard))
-            || (0..function.code.steps.len()).any(|step| {
-                function.line(step, text) == Some(self.opening) && function.calls(self.binary, step, is_set_up)
-            });
-        let is_first = self.statement_before(text, first).is_none_or(|before| before <= line);
-        let has_blocks = || (1..layout.scopes.len()).any(|it| function.places.instance(it) == 0 && self.is_gcc(it));
-        let span = Span { text, line, first: line, last: lines.last().map_or(line, |&last| last.max(line)) };
-        (has_set_up && (is_first || !has_blocks())).then_some(Construct { directive: self.opening, span })
+        let set_up = self.set_up_line(block, text, lines);
+        let line = match set_up {
+            // Optimized C has the set-up on the line of the `for`, and the others on that of the directive.
+            Some(line) if line != function.opening && layout.language == Language::Flat && self.is_optimized() => line,
+            Some(line) => line.saturating_add(1),
+            // Each counter is taken to have a line.
+            None => lines[0].saturating_sub(layout.scopes[block].variables.len() as u32).max(before.saturating_add(1)),
+        };
+        (line - 1, line)
     }
 
-    fn statement_before(&self, text: Text, line: u32) -> Option<u32> {
-        let statements = self.function.statements(self.function.steps_of_scope(text.instance), text);
-        statements.into_iter().rfind(|&other| other < line)
+    /// A counter that the `for` declares is also in a block of its own, around the same code.
+    fn declared_line(&self, block: usize) -> Option<u32> {
+        let (places, scopes) = (self.function.places, &self.function.places.layout.scopes);
+        let twins = places.outwards(block).skip(1).take_while(|&it| scopes[it].ranges == scopes[block].ranges);
+        let declared = twins.filter(|&twin| twin != places.instance(twin)).flat_map(|twin| &scopes[twin].variables);
+        let counters = declared.filter(|it| scopes[block].variables.contains(it) && it.line > self.function.opening);
+        counters.map(|it| it.line).min().filter(|_| places.layout.language != Language::Fortran)
+    }
+
+    /// Optimized C++ marks the `for` as a statement, with no code.
+    fn marked_line(&self, block: usize, text: Text, within: Range<u32>) -> Option<u32> {
+        let layout = &self.function.places.layout;
+        let rows =
+            layout.rows.iter().filter(|row| row.position.file == text.file && within.contains(&row.position.line));
+        let rows = rows.filter(|row| layout.scopes[block].ranges.iter().any(|range| range.contains(&row.address)));
+        rows.map(|row| row.position.line).min().filter(|_| layout.language == Language::Scoped)
+    }
+
+    /// The line of the code that shares the iterations out: the block's first, or the one before that. `None` if the
+    /// loop uses the shares of an earlier one, or that code has no line.
+    fn set_up_line(&self, block: usize, text: Text, lines: &[u32]) -> Option<u32> {
+        let (function, places) = (self.function, self.function.places);
+        let on = |line| function.steps_of_scope(text.instance).filter(move |&it| function.line(it, text) == Some(line));
+        let is_optimized = self.is_optimized();
+        let sets_up = |step: usize| match function.is_in(step, block) {
+            true => !is_optimized && function.calls(self.binary, step, is_set_up),
+            false => places.of_step[step].is_statement && lines.len() > 1,
+        };
+        let only_tests = on(lines[0]).any(|step| function.branches(step))
+            && on(lines[0]).all(|step| !function.computes(step) && function.cycle_of(step).is_none());
+        if only_tests || on(lines[0]).any(sets_up) {
+            return Some(lines[0]);
+        }
+        let before = function.line_before(text, lines[0])?;
+        let is_other_loop = |it: usize| !places.is_within(block, it) && !places.is_within(it, block) && self.is_gcc(it);
+        let is_foreign = match before == function.opening {
+            true => places.layout.language != Language::Fortran && (1..places.layout.scopes.len()).any(is_other_loop),
+            false => on(before).any(|step| places.outwards(places.of_step[step].scope).any(is_other_loop)),
+        };
+        (!is_foreign).then_some(before)
     }
 
     fn is_optimized(&self) -> bool {
         self.function.places.layout.rows.iter().any(|row| !row.is_statement)
     }
+
+    /// The loop of GCC's `parallel for` may have no block. It is the one whose set-up is on the function's opening line.
+    fn combined(&self, cycle: usize) -> Option<Construct> {
+        let (function, layout, opening) = (self.function, &self.function.places.layout, self.function.opening);
+        if opening == 0 || !function.cycles.outwards(Some(cycle)).skip(1).all(|outer| self.fetches_chunks(outer)) {
+            return None;
+        }
+        let file = layout.rows.iter().find(|row| row.address == function.code.entry && row.is_statement)?.position.file;
+        let text = Text { instance: 0, file };
+        let mut lines = function.statements(function.steps(cycle), text);
+        if lines.last() <= Some(&opening) {
+            lines = function.lines(function.steps(cycle), text);
+        }
+        let (first, last) = (*lines.iter().find(|&&line| line > opening)?, *lines.last()?);
+        let declared = layout.scopes[0].variables.iter().map(|variable| variable.line);
+        let declared = declared.filter(|line| (opening..=first).contains(line) && layout.language != Language::Fortran);
+        let line = declared.min().unwrap_or(opening + 1);
+        let set_up = (0..function.code.steps.len()).find(|&step| function.calls(self.binary, step, is_set_up))?;
+        let is_set_up_first =
+            function.line(set_up, text).is_some_and(|it| it <= line) || function.guards(cycle, text).contains(&opening);
+        let has_blocks = (1..layout.scopes.len()).any(|it| function.places.instance(it) == 0 && self.is_gcc(it));
+        let is_first = || function.line_before(text, first).is_none_or(|before| before <= line);
+        let span = Span { text, line, first: line, last };
+        let is_combined = match has_blocks {
+            true => is_first() && function.cycles.all.iter().any(|inner| inner.parent == Some(cycle)),
+            false => is_set_up_first || is_first(),
+        };
+        is_combined.then_some(Construct { directive: opening, span })
+    }
 }
 
 fn is_set_up(callee: &str) -> bool {
     callee == "omp_get_thread_num" || (callee.starts_with("GOMP_loop_") && !callee.starts_with("GOMP_loop_end"))
+}
+
+/// The line of the directive that GCC made this function for. 0 for other functions, and for one that a macro has put
+/// all on that line.
+pub fn opening(binary: &impl Binary, entry: u64, layout: &Layout) -> u32 {
+    let is_body = binary.name(entry).is_some_and(|name| names::is_gcc_body(&name));
+    let row = layout.rows.iter().find(|row| is_body && row.address == entry && row.is_statement);
+    let goes_on = |opening: &Position| {
+        let positions = layout.rows.iter().map(|row| row.position).chain(layout.scopes.iter().filter_map(|it| it.call));
+        positions.into_iter().any(|it| it.file == opening.file && it.line > opening.line)
+    };
+    row.map(|row| row.position).filter(goes_on).map_or(0, |position| position.line)
 }

@@ -10,6 +10,8 @@ pub struct Place {
     /// Whether the line table starts a statement here. GCC gives an instruction that it made up no row, or one that is
     /// no statement, and it then seems to be on the line of whatever code lies before it.
     pub is_statement: bool,
+    /// The last statement that began, which may have no instruction of its own.
+    pub statement: Position,
 }
 
 /// An instance is the scope of the function itself, or of one inlined call.
@@ -32,14 +34,16 @@ impl Places {
                 of_step[before(range.start)..before(range.end)].iter_mut().for_each(|place| place.scope = index);
             }
         }
-        let (mut rows, mut position) = (layout.rows.iter().peekable(), Position::default());
+        let (mut rows, mut last) = (layout.rows.iter().peekable(), Place::default());
         for (step, place) in code.steps.iter().zip(&mut of_step) {
-            let mut statements = Vec::new();
+            let mut has_begun = false;
             while let Some(row) = rows.next_if(|row| row.address <= step.address) {
-                position = row.position;
-                statements.extend(row.is_statement.then_some(position));
+                last.position = row.position;
+                if row.is_statement {
+                    (last.statement, has_begun) = (row.position, true);
+                }
             }
-            (place.position, place.is_statement) = (position, statements.contains(&position));
+            *place = Place { scope: place.scope, is_statement: has_begun && last.statement == last.position, ..last };
         }
         Places { layout, of_step, instances }
     }

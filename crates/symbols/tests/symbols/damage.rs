@@ -48,6 +48,7 @@ fn random_damage_never_breaks_a_lookup() {
         for address in (program.text.start - 0x100..program.text.end).step_by(13) {
             assert!(!module.resolve(address).is_empty());
             module.calls_runtime(address);
+            assert!(module.loops(address).iter().all(|it| (it.level as usize) < module.resolve(address).len()));
         }
         assert!(!format!("{:?}", module.status()).contains("the parser failed"));
     }

@@ -3,5 +3,6 @@
 mod damage;
 mod files;
 mod languages;
+mod loops;
 mod machine_code;
 mod program;
