@@ -13,6 +13,7 @@ static void bind_to_allowed_cpu(const cpu_set_t *allowed, int rank) {
 int main(void) {
     cpu_set_t allowed;
     sched_getaffinity(0, sizeof allowed, &allowed);
+    double began = wall_ms(), cpu_before = clock_ms(CLOCK_PROCESS_CPUTIME_ID);
 #pragma omp parallel
     {
 #ifdef FIXED
@@ -22,5 +23,11 @@ int main(void) {
 #endif
         burn(3 * unit);
     }
+#ifdef FIXED
     return print_run_delay();
+#else
+    // The threads' wait for each other is the planted fault. Only the time for which neither had the CPU is not.
+    double others = wall_ms() - began - (clock_ms(CLOCK_PROCESS_CPUTIME_ID) - cpu_before);
+    printf("%f", others > 0 ? others / 1e3 : 0);
+#endif
 }

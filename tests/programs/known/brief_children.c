@@ -1,4 +1,4 @@
-// Runs 400 children of 2 ms each, or the program that the argument names once. Prints the milliseconds for which
+// Runs 400 children of 2 ms each, or the program that the argument names once. Prints the seconds for which
 // none of them had a CPU.
 #include "work.h"
 #include <sys/times.h>
@@ -19,5 +19,6 @@ int main(int argc, char **argv) {
     }
     struct tms used;
     times(&used);
-    printf("%f", wall_ms() - began - cpu_ms() - (used.tms_cutime + used.tms_cstime) * 1e3 / sysconf(_SC_CLK_TCK));
+    printf("%f",
+           (wall_ms() - began - cpu_ms()) / 1e3 - (double)(used.tms_cutime + used.tms_cstime) / sysconf(_SC_CLK_TCK));
 }

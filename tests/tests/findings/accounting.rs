@@ -2,6 +2,7 @@
 
 use omprun_tests::{Toolchain, for_toolchains};
 
+use crate::quiet::Turn;
 use crate::{POLICIES, Run, UNIT_MS, number};
 
 fn efficiencies_of_four_threads(toolchain: Toolchain) {
@@ -12,8 +13,8 @@ fn efficiencies_of_four_threads(toolchain: Toolchain) {
         let measured = number(&run.report["efficiency"][name]);
         assert!((measured - value).abs() <= 0.03 + run.run_delay_s, "{name} is {measured}, not {value}: {run}");
     }
-    run.assert_units("serial", number(&run.finding("serial")["gain_s"]), 3.0);
-    run.assert_units("imbalance", number(&run.finding("imbalance")["gain_s"]), 1.5);
+    run.assert_gain(&run.finding("serial")["gain_s"], 3.0);
+    run.assert_gain(&run.finding("imbalance")["gain_s"], 1.5);
     for (part, units) in [("total", 32.0), ("serial_idle", 12.0), ("imbalance", 6.0)] {
         run.assert_units(part, run.thread_time(part), units);
     }
@@ -25,7 +26,7 @@ fn a_moving_straggler_is_not_averaged_away(toolchain: Toolchain) {
         for mark in ["instances", "barriers"] {
             let mut regions = run.report["regions"].as_array().unwrap().iter();
             let region = regions.find(|region| region["line"] == run.program.line(mark));
-            run.assert_units(mark, number(&region.unwrap_or_else(|| panic!("{run}"))["potential_gain_s"]), 1.0);
+            run.assert_gain(&region.unwrap_or_else(|| panic!("{run}"))["potential_gain_s"], 1.0);
         }
         run.assert_units("barrier wait", run.thread_time("imbalance"), 4.0);
     }
@@ -65,7 +66,7 @@ fn nested_teams_count_once(toolchain: Toolchain) {
     let run = Run::new("nested_teams", &[], toolchain, "passive");
     run.assert_units("total", run.thread_time("total"), 12.0);
     run.assert_units("barrier wait", run.thread_time("imbalance"), 4.0);
-    run.assert_units("gain", number(&run.finding("imbalance")["gain_s"]), 1.0);
+    run.assert_gain(&run.finding("imbalance")["gain_s"], 1.0);
 }
 
 for_toolchains!(native: efficiencies_of_four_threads, a_moving_straggler_is_not_averaged_away,
@@ -74,12 +75,13 @@ for_toolchains!(native: efficiencies_of_four_threads, a_moving_straggler_is_not_
 
 #[test]
 fn children_shorter_than_a_tick_get_their_time() {
-    let _alone = crate::alone();
+    const MOST_WAIT_S: f64 = 0.25;
+    let mut turn = Turn::take();
     let program = omprun_tests::Source::new("known/brief_children.c").without_openmp().build(Toolchain::Gcc);
-    let measurement = program.job().profile();
+    let (measurement, waited_s) = turn.undisturbed(MOST_WAIT_S, || program.job().profile());
     let (cpu, warnings) = (measurement.folded("cpu"), measurement.warnings());
     // Chance decides which of them are met, by 4% with a tick of 4 ms. Behind other jobs, they run between the ticks.
-    let waited_ms: f64 = measurement.outcome.stdout.parse().expect("the time beyond its CPU time");
-    assert!((600.0 - waited_ms..1100.0).contains(&cpu.milliseconds("*;main;convert")), "{waited_ms}\n{cpu}");
+    let least = 600.0 - waited_s * 1e3;
+    assert!((least..1100.0).contains(&cpu.milliseconds("*;main;convert")), "{waited_s}\n{cpu}");
     assert!(warnings.contains("is an estimate") && measurement.report()["complete"] == true, "{warnings}");
 }

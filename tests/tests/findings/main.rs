@@ -1,17 +1,20 @@
 //! A planted fault is the top finding, its fixed twin is clean, and the time behind both is accounted for.
 //!
-//! These programs run one at a time. Other processes can still take their CPUs, and the waiting that follows is real,
-//! so each program prints how long the kernel kept it waiting, and every tolerance grows with that.
+//! These programs run one at a time. Other processes can still take their CPUs, and the waiting that follows is real, so
+//! such a run is discarded and measured again. No bound gives way to it.
 
 mod accounting;
 mod faults;
-
-use std::sync::{Mutex, MutexGuard, PoisonError};
+mod quiet;
 
 use omprun_tests::{Measurement, Program, Source, Tolerance, Toolchain};
 use serde_json::Value;
 
+use self::quiet::Turn;
+
 const UNIT_MS: f64 = 100.0;
+/// A run whose threads were kept from their CPUs for longer than this, in all, is disturbed.
+const MOST_DELAY_S: f64 = 0.03;
 const POLICIES: [&str; 2] = ["active", "passive"];
 
 struct Run {
@@ -19,21 +22,17 @@ struct Run {
     measurement: Measurement,
     report: Value,
     run_delay_s: f64,
-}
-
-fn alone() -> MutexGuard<'static, ()> {
-    static ALONE: Mutex<()> = Mutex::new(());
-    ALONE.lock().unwrap_or_else(PoisonError::into_inner)
+    _turn: Turn,
 }
 
 impl Run {
     fn new(name: &str, flags: &[&str], toolchain: Toolchain, policy: &str) -> Self {
-        let _alone = alone();
+        let mut turn = Turn::take();
         let source = Source::new(format!("findings/{name}.c")).flags(&["-fno-optimize-sibling-calls"]).flags(flags);
         let program = source.build(toolchain);
-        let measurement = program.job().arg(UNIT_MS.to_string()).env("OMP_WAIT_POLICY", policy).profile();
-        let run_delay_s = measurement.outcome.stdout.parse().expect("the run delay");
-        let run = Self { program, report: measurement.report(), measurement, run_delay_s };
+        let measure = || program.job().arg(UNIT_MS.to_string()).env("OMP_WAIT_POLICY", policy).profile();
+        let (measurement, run_delay_s) = turn.undisturbed(MOST_DELAY_S, measure);
+        let run = Self { program, report: measurement.report(), measurement, run_delay_s, _turn: turn };
         run.assert_parts_add_up();
         run
     }
@@ -51,7 +50,7 @@ impl Run {
         number(&self.report["thread_time_s"][part])
     }
 
-    /// A thread that is kept waiting can hold up all the others.
+    /// For thread time: a thread that is kept waiting can hold up all the others.
     fn tolerance(&self) -> Tolerance {
         Tolerance { milliseconds: 20.0 + self.run_delay_s * number(&self.report["threads"]) * 1e3, fraction: 0.1 }
     }
@@ -62,6 +61,12 @@ impl Run {
             self.tolerance().allows(seconds * 1e3, units * UNIT_MS),
             "{what}: {seconds} s, not {units} units: {self}"
         );
+    }
+
+    #[track_caller]
+    fn assert_gain(&self, gain: &Value, units: f64) {
+        let tolerance = Tolerance { milliseconds: 20.0 + self.run_delay_s * 1e3, fraction: 0.1 };
+        assert!(tolerance.allows(number(gain) * 1e3, units * UNIT_MS), "a gain of {gain} s, not {units} units: {self}");
     }
 
     fn assert_parts_add_up(&self) {
