@@ -158,12 +158,18 @@ fn of_count(change: &CountChange) -> Item {
         true => count(least as f64),
         false => format!("{} to {}", count(least as f64), count(most as f64)),
     };
-    let (what, place) = (change.kind.name(), placed(&change.function, &change.at));
+    let (what, function, at) = (change.kind.name(), &change.function, &change.at);
+    let (old, new) = (range(change.old), range(change.new));
     Item {
         group: "counts",
         name: format!("{what} of {}", change.function),
         at: change.at.clone(),
-        text: format!("The {what} of {place} were {}, and are now {}.", range(change.old), range(change.new)),
+        text: match change.lines {
+            0 | 1 => format!("The {what} of {} were {old}, and are now {new}.", placed(function, at)),
+            lines => format!(
+                "The {what} of {function}, on {lines} lines together, were {old}, and are now {new}. They changed most at {at}."
+            ),
+        },
         decision: failure_if(change.regression),
         is_news: change.is_deterministic(),
     }

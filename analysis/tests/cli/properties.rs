@@ -3,7 +3,9 @@
 use omprun_cct::views::{Limits, View};
 use omprun_cct::{Folder, Measurement, Metric, Options, Part, Selection};
 use omprun_diagnose::{Scaling, Summary, device_rows, gpu_rows};
-use omprun_format::record::{Barrier, DeviceLoad, DeviceWork, Loop, MutexBlame, Record, Region, Samples, TimedSample};
+use omprun_format::record::{
+    Barrier, DeviceLoad, DeviceWork, Loop, MutexBlame, Record, Region, Samples, Thread, TimedSample,
+};
 use omprun_format::vocabulary::{Ending, NodeKind, Role};
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -12,6 +14,7 @@ use proptest::test_runner::RngSeed;
 use crate::program::SOLVER;
 use crate::run::Desk;
 use crate::synthetic::{IDLE, MS, PROGRAM, ROOT, Synthetic};
+use crate::whole_run::command;
 
 /// A process, with the sums of its accounts and of its CPU time.
 #[derive(Clone, Debug)]
@@ -86,6 +89,39 @@ proptest! {
         ] {
             prop_assert!((left - right).abs() < 1e-6, "{left} is not {right}");
         }
+    }
+
+    /// Whatever the processes' order in time, their CPUs and their threads' roles.
+    #[test]
+    fn people_are_shown_one_total(
+        known in vec((process(), 0..4000_u64, 1..8_u64, any::<bool>()), 1..4),
+        commands in vec((0..4000_u64, 1..2000_u64, 0..=100_u64), 0..4),
+    ) {
+        let with_openmp = known.into_iter().map(|(Known(mut it, ..), start, cpus, has_other)| {
+            (it.process.start_unix_ns, it.process.end) = (it.process.start_unix_ns + start * MS, 1000 * MS);
+            it.allowed_cpus.fill(cpus);
+            if has_other {
+                it.threads.push(Thread { index: 3, role: Role::Other as u64, ..it.threads[0] });
+                it.allowed_cpus.push(cpus);
+                let root = it.node(0, NodeKind::ThreadRoot, 0, 0);
+                it.account(3, root, 1000 + start);
+            }
+            it
+        });
+        let others = commands.iter().map(|&(start, elapsed, busy)| command("awk\0", start, elapsed, elapsed * busy / 100));
+        let mut measurement = load(&Desk::with(&Vec::from_iter(with_openmp.chain(others))), &Options::default());
+        let (summary, all) = (Summary::of(&measurement), measurement.tree.total(Metric::Time) / 1e9);
+        measurement.leave_out_set_aside();
+        prop_assert_eq!(&Summary::of(&measurement), &summary);
+        let (shown, time) = (measurement.tree.total(Metric::Time) / 1e9, summary.thread_time_s);
+        for (left, right) in [
+            (shown, summary.all_thread_time_s()),
+            (all, shown + summary.set_aside.off_cpu_s + summary.set_aside.idle_s),
+            (measurement.tree.total(Metric::IdleBlame) / 1e9, time.part(Part::SerialIdle) + time.0.team_wait() / 1e9),
+        ] {
+            prop_assert!((left - right).abs() < 1e-6, "{left} is not {right}");
+        }
+        prop_assert!(summary.findings.iter().all(|finding| (0.0..=summary.elapsed_s).contains(&finding.gain_s)));
     }
 
     #[test]

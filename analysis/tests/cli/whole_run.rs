@@ -77,7 +77,7 @@ fn ranks_figures_are_not_shown_beside_a_row_that_lacks_part_of_them() {
 }
 
 /// A process without OpenMP, which runs for `busy` of its time.
-fn command(name: &'static str, start: u64, elapsed: u64, busy: u64) -> Synthetic {
+pub fn command(name: &'static str, start: u64, elapsed: u64, busy: u64) -> Synthetic {
     let mut process = Synthetic::new(1, elapsed);
     (process.command, process.process.flags, process.process.pid) = (name, 0, 200 + start);
     process.process.start_unix_ns += start * MS;
@@ -242,4 +242,17 @@ fn overhead_outside_regions_lowers_the_efficiency() {
     let report = Desk::with(&[process]).json("report");
     assert_near(&report["thread_time_s"]["overhead"], 0.25);
     assert_near(&report["efficiency"]["scheduling"], 0.75);
+}
+
+#[test]
+fn a_count_of_several_regions_is_not_pinned_on_one_line() {
+    let desk = Desk::with(&[solver(0, 2)]);
+    let mut baseline: Value = serde_json::from_str(&desk.text("baseline m")).unwrap();
+    for (file, second) in [("old.json", 4), ("new.json", 9)] {
+        baseline["counts"][0]["counts"] = json!([1 + second]);
+        baseline["counts"][0]["lines"] = json!([["solver.c:20", 1], ["solver.c:26", second]]);
+        desk.write(file, baseline.to_string().as_bytes());
+    }
+    let text = desk.text("diff old.json new.json").replace('\n', " ");
+    assert_has_line(&text, "solve, on 2 lines together, were 5, and are now 10. They changed most at solver.c:26.");
 }

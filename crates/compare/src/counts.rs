@@ -42,8 +42,11 @@ pub(crate) fn is_copy(operation: Operation) -> bool {
 pub struct CountChange {
     pub kind: CountKind,
     pub function: String,
+    /// Where it changed most.
     #[serde(flatten)]
     pub at: Line,
+    /// How many lines have a part in the count.
+    pub lines: usize,
     /// The least and the most of any run.
     pub old: [u64; 2],
     pub new: [u64; 2],
@@ -81,6 +84,7 @@ pub(crate) fn changes(sides: [&Runs; 2], ignored: &[String], exact: &[CountKind]
                 kind,
                 function,
                 at,
+                lines: counts[0].by_line.len().max(counts[1].by_line.len()),
                 old,
                 new,
                 regression: exact.contains(&kind) && old[0] == old[1],

@@ -59,3 +59,15 @@ fn the_differential_flame_graph_shows_what_appeared() {
 fn a_run_without_openmp_or_samples_has_a_page_that_says_so() {
     stdout(script("empty.js", &Job::new("true").profile().folder()));
 }
+
+#[test]
+fn a_scripts_page_has_its_steps_and_sets_sleeping_threads_aside() {
+    let program = Source::new(beside_tests("sleepers.c")).build(Toolchain::Gcc);
+    let steps = "awk 'BEGIN { for (i = 0; i < 8000000; i++) sum += i }'; \"$0\"; exit";
+    let measurement = Job::new("bash").args(&["-c", steps]).arg(&program.path).profile();
+    let report = measurement.report();
+    assert!(report["command"][0] == "bash" && report["openmp_threads"] == 2, "{report}");
+    let (asleep, step) = (&report["set_aside"]["off_cpu_s"], &report["steps"][1]["elapsed_s"]);
+    assert!(asleep.as_f64().unwrap() > 2.0 * step.as_f64().unwrap(), "{report}");
+    stdout(script("job.js", &measurement.folder()));
+}
