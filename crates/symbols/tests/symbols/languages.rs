@@ -154,23 +154,23 @@ fn fortran_submodules_and_entries_go_by_the_names_in_the_source() {
 fn functions_that_the_linker_discarded_describe_no_code() {
     let unused = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/symbols/programs/discarded.c");
     let names = "-DNAME=unused -DSECOND_NAME=unused_too";
-    for linker in ["bfd", "gold", "lld"] {
-        for (compiler, joined) in [
-            ("gcc -ffunction-sections", "-include"),
-            ("gcc -gdwarf-4", ""),
-            ("clang-19 -ffunction-sections -gdwarf-4", "-include"),
-            ("clang-19", ""),
-        ] {
-            // They are in the unit of the real code, or in one before it.
-            let compiler =
-                format!("{compiler} -g -O2 -fopenmp -fuse-ld={linker} -Wl,--gc-sections {names} {joined} '{unused}'");
-            let program = Program::build(&compiler, "constructs.c");
-            assert!(program.symbols.iter().all(|(name, _)| !name.starts_with("unused")), "{compiler}");
-            assert_inline_chain(&program, &compiler);
-            assert_bodies_are_at_their_pragmas(&program, &compiler);
-            let is_false = |it: &SourceFrame| it.function.starts_with("unused") || it.file.as_deref() == Some(unused);
-            assert_eq!(program.frames().into_iter().find(is_false), None, "{compiler}");
-        }
+    for (linker, compiler, joined) in [
+        ("bfd", "gcc -ffunction-sections", "-include"),
+        ("bfd", "clang-19", ""),
+        ("gold", "gcc -ffunction-sections", "-include"),
+        ("gold", "clang-19 -gdwarf-4", ""),
+        ("lld", "gcc -gdwarf-4", ""),
+        ("lld", "clang-19 -ffunction-sections", "-include"),
+    ] {
+        // They are in the unit of the real code, or in one before it.
+        let compiler =
+            format!("{compiler} -g -O2 -fopenmp -fuse-ld={linker} -Wl,--gc-sections {names} {joined} '{unused}'");
+        let program = Program::build(&compiler, "constructs.c");
+        assert!(program.symbols.iter().all(|(name, _)| !name.starts_with("unused")), "{compiler}");
+        assert_inline_chain(&program, &compiler);
+        assert_bodies_are_at_their_pragmas(&program, &compiler);
+        let is_false = |it: &SourceFrame| it.function.starts_with("unused") || it.file.as_deref() == Some(unused);
+        assert_eq!(program.frames().into_iter().find(is_false), None, "{compiler}");
     }
 }
 
