@@ -25,6 +25,7 @@ pub struct Setup {
     events: String,
     options: String,
     ranks: String,
+    stretch: String,
     keep: OsString,
     gpu: GpuChoice,
 }
@@ -44,6 +45,7 @@ impl Setup {
             libomp: libomp.map(|libomp| libomp.preload_path(&library)).transpose()?,
             library,
             ranks: options.ranks.as_ref().map(Ranks::list).unwrap_or_default(),
+            stretch: options.stretch().map(|stretch| stretch.to_string()).unwrap_or_default(),
             keep: cache.map(cache::setting).unwrap_or_default(),
             gpu: options.gpu,
             events: events.iter().map(Sampled::to_string).collect::<Vec<_>>().join(","),
@@ -63,6 +65,7 @@ impl Setup {
             (settings::PID, std::process::id().to_string().into()),
             (settings::OPTIONS, (&self.options).into()),
             (settings::RANKS, (&self.ranks).into()),
+            (settings::STRETCH, (&self.stretch).into()),
             (settings::KEEP, self.keep.clone()),
             (settings::FIRST, "1".into()),
             ("LD_PRELOAD", joined(&own_preload, users_preload.as_deref())),

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{ArgGroup, Parser, ValueEnum};
+use omprun_format::stretch::Stretch;
 
 use crate::gpu::GpuChoice;
 use crate::ranks::Ranks;
@@ -65,6 +66,16 @@ pub struct Options {
     /// Record nothing until the program calls omp_control_tool or omprun_control
     #[arg(long, conflicts_with = "inquiry")]
     pub start_paused: bool,
+
+    /// Record nothing for this long after the program's start
+    #[arg(long, value_name = "SECONDS", conflicts_with = "inquiry", allow_negative_numbers = true)]
+    #[arg(value_parser = |text: &str| nanoseconds(text, 0.0))]
+    delay: Option<u64>,
+
+    /// Record for only this long, from the end of the delay. The program goes on
+    #[arg(long, value_name = "SECONDS", conflicts_with = "inquiry", allow_negative_numbers = true)]
+    #[arg(value_parser = |text: &str| nanoseconds(text, 0.001))]
+    duration: Option<u64>,
 
     /// Run the program N times, into DIR/run-1 and so on, for ompanalyze baseline, check and diff
     #[arg(long, value_name = "N", conflicts_with = "inquiry", value_parser = clap::value_parser!(u32).range(1..=1000))]
@@ -135,7 +146,18 @@ pub enum Format {
     Json,
 }
 
+fn nanoseconds(seconds: &str, least: f64) -> Result<u64, String> {
+    const MOST: f64 = 1e7;
+    let seconds = seconds.parse::<f64>().ok().filter(|seconds| (least..=MOST).contains(seconds));
+    let error = || format!("give a number of seconds from {least} to {MOST}, without a unit, such as 2.5");
+    seconds.map(|seconds| (seconds * 1e9).round() as u64).ok_or_else(error)
+}
+
 impl Options {
+    pub fn stretch(&self) -> Option<Stretch> {
+        Stretch::new(self.delay.unwrap_or(0), self.duration.unwrap_or(0))
+    }
+
     pub fn format(&self) -> Format {
         if self.json { Format::Json } else { self.format.unwrap_or(Format::Text) }
     }

@@ -36,8 +36,8 @@ impl Launched {
             host: profile.host.clone(),
             launch: process.launch,
             launch_unix_ns: if process.launch_unix_ns > 0 { process.launch_unix_ns } else { process.start_unix_ns },
-            start_unix_ns: process.start_unix_ns,
-            end_unix_ns: process.start_unix_ns.saturating_add(process.end + process.paused),
+            start_unix_ns: profile.birth_unix_ns,
+            end_unix_ns: profile.birth_unix_ns.saturating_add(process.end + process.paused),
             has_exited: match profile.ending {
                 Ending::Unfinished | Ending::Exec => false,
                 // A file without a launch time has no status either.

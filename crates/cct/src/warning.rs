@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use omprun_format::read::{Damage, Profile};
+use omprun_format::stretch::Stretch;
 use serde::{Deserialize, Deserializer, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -28,6 +29,20 @@ impl Warning {
     pub fn new(code: &'static str, message: impl Into<String>, cure: impl Into<String>) -> Self {
         Self { code, message: message.into(), cure: cure.into() }
     }
+
+    /// The code of the warning that the run was measured with `omprun --delay` or `--duration`.
+    pub const STRETCH: Code = "stretch";
+
+    fn of_stretch(stretch: Stretch) -> Self {
+        let [delay, duration] = [stretch.delay_ns, stretch.duration_ns].map(|ns| ns as f64 / 1e9);
+        let span = match (stretch.delay_ns, stretch.duration_ns) {
+            (_, 0) => format!("from {delay} s after its start to its end"),
+            (0, _) => format!("at most its first {duration} s"),
+            _ => format!("at most {duration} s, from {delay} s after its start"),
+        };
+        let message = format!("only a stretch of the run was measured: {span}");
+        Self::new(Self::STRETCH, message, "All figures are of that stretch.")
+    }
 }
 
 /// The warnings of single files and processes. Those alike are said once, with a count.
@@ -40,6 +55,7 @@ impl Warnings {
     }
 
     pub fn add_for_process(&mut self, profile: &Profile, file: &Path, copies: omprun_checkup::Copies) {
+        profile.stretch.into_iter().for_each(|stretch| self.add_for_file(Warning::of_stretch(stretch)));
         let is_damaged = profile.damage != Damage::default();
         // Samples that the file lost are not the timer's fault.
         let problems = omprun_checkup::problems(profile, copies);

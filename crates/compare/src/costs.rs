@@ -58,6 +58,10 @@ fn usable(measurement: &Measurement) -> Result<&omprun_cct::ProcessSummary, Erro
     if let Some(ranks) = measurement.missing_ranks.message() {
         return Err(Error::MissingRanks(ranks));
     }
+    let warnings = measurement.warnings();
+    if warnings.iter().any(|warning| warning.code == omprun_cct::Warning::STRETCH) {
+        return Err(Error::Stretch);
+    }
     if !measurement.is_complete() || !measurement.has_exited() {
         return Err(Error::Incomplete);
     }
@@ -65,7 +69,6 @@ fn usable(measurement: &Measurement) -> Result<&omprun_cct::ProcessSummary, Erro
     if measurement.processes.iter().any(|process| process.run != main.run) {
         return Err(Error::Mixed);
     }
-    let warnings = measurement.warnings();
     let lost = || warnings.iter().filter(|it| ["missing-binary", "rebuilt-binary"].contains(&it.code));
     let own = measurement.modules.iter().filter(|(_, used)| used.is_surely_users());
     let mut paths = own.map(|(id, _)| id.path.display().to_string());

@@ -38,6 +38,11 @@ pub enum Error {
     Incomplete,
     #[error("the run is incomplete: {}. {}", .0, omprun_cct::MissingRanks::CURE)]
     MissingRanks(String),
+    #[error(
+        "the run was measured with --delay or --duration, and a stretch of time holds other work in a faster build. \
+         Measure whole runs, or let the program choose the part with omprun_control."
+    )]
+    Stretch,
     #[error("the run is empty: it has no samples. Give the program more work, or check it with `omprun --doctor`.")]
     Empty,
     #[error("the folder holds the files of several runs. Give each run a folder of its own.")]

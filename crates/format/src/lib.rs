@@ -19,6 +19,7 @@ pub mod runtime;
 pub mod settings;
 pub mod state;
 pub mod stored;
+pub mod stretch;
 pub mod vocabulary;
 
 /// Raised only when an older reader would misread a file. New record kinds and trailing words do not raise it.

@@ -30,11 +30,13 @@ pub const OPTIONS: &str = "OMPRUN_OPTIONS";
 pub const RANKS: &str = "OMPRUN_RANKS";
 /// Where binaries are to be kept: the most bytes of one, a colon, and the folder's absolute path. Empty for nowhere.
 pub const KEEP: &str = "OMPRUN_KEEP";
+/// The part of the run to measure, as [`crate::stretch::Stretch`] prints it. Empty for all of it.
+pub const STRETCH: &str = "OMPRUN_STRETCH";
 /// Set only for the program that `omprun` itself starts, and not passed on.
 pub const FIRST: &str = "OMPRUN_FIRST";
 
-pub const ALL: [&str; 13] =
-    [FOLDER, EVENTS, RUN, LAUNCH, LAUNCH_TIME, PID, RANK, KNOWN_RANKS, PRELOAD, OPTIONS, RANKS, KEEP, FIRST];
+pub const ALL: [&str; 14] =
+    [FOLDER, EVENTS, RUN, LAUNCH, LAUNCH_TIME, PID, RANK, KNOWN_RANKS, PRELOAD, OPTIONS, RANKS, KEEP, STRETCH, FIRST];
 
 pub mod option {
     pub const START_PAUSED: &str = "start-paused";

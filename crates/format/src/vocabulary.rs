@@ -170,6 +170,8 @@ numbered! {
         Control = 3,
         /// The measurement stopped on a failure, which [`Topic::StopReason`] names, and the program went on.
         Stopped = 4,
+        /// The time of `omprun --duration` is up, and the process still runs or a signal has ended it since.
+        StretchOver = 5,
     }
 }
 
@@ -245,6 +247,8 @@ numbered! {
         BodyLine = 24,
         /// A line of the process's perf map that covers a sampled address.
         PerfMapLine = 25,
+        /// As [`crate::stretch::Stretch`] prints it. Only there if a part of the run was chosen.
+        Stretch = 26,
     }
 }
 

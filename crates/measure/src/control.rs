@@ -31,10 +31,17 @@ pub extern "C" fn omprun_control(command: c_int) -> c_int {
         os::yield_cpu();
     }
     match command {
-        START | PAUSE if clock::is_paused() == (command == START) => {
+        START | PAUSE if clock::is_paused_by_request() == (command == START) => {
             process.store.flag(process_flag::CONTROLLED);
             process.note_progress();
-            if command == START { clock::resume() } else { clock::pause() }
+            if command == START {
+                clock::resume()
+            } else {
+                clock::pause()
+            }
+            if !clock::is_paused() {
+                process.recording.note_open_teams();
+            }
         }
         FLUSH if process::persist().is_some() => {
             process.note_progress();

@@ -131,6 +131,6 @@ fn measured_span(activity: &TimedActivity) -> Option<Range<u64>> {
     let age = now.saturating_sub(activity.start_ns);
     let is_possible = activity.start_ns != 0 && age < elapsed_ns + SLACK_NS && activity.end_ns < now + SLACK_NS;
     let measured_ns = (clock::now() as f64 * elapsed_ns as f64 / ticks.max(1) as f64) as u64;
-    let start = measured_ns.saturating_sub(age);
+    let start = (measured_ns + clock::since_stretch_ns()).saturating_sub(age);
     is_possible.then(|| start..start + length)
 }

@@ -6,6 +6,7 @@ use omprun_format::event::{Sampled, Source};
 use omprun_format::limits::{MAX_EVENTS, MAX_TEXT_BYTES};
 use omprun_format::rank;
 use omprun_format::settings::{self as names, option};
+use omprun_format::stretch::Stretch;
 use omprun_format::vocabulary::GpuSource;
 use omprun_sys::containers::{List, Shared};
 use omprun_sys::os::Text;
@@ -32,6 +33,7 @@ pub struct Settings {
     pub cache: Option<(&'static [u8], u64)>,
     pub is_probe: bool,
     pub start_paused: bool,
+    pub stretch: Option<Stretch>,
     pub follows_children: bool,
     pub swapped_runtime: bool,
     pub timeline: bool,
@@ -97,6 +99,7 @@ pub unsafe fn take(environment: *mut *const c_char) -> Option<&'static Settings>
         cache: bytes(names::KEEP).and_then(cache),
         is_probe: has(option::PROBE),
         start_paused: has(option::START_PAUSED),
+        stretch: text(names::STRETCH).and_then(Stretch::parse),
         follows_children: !has(option::NO_CHILDREN),
         swapped_runtime: has(option::SWAPPED_RUNTIME),
         timeline: has(option::TIMELINE),

@@ -69,7 +69,14 @@ unsafe fn start_once(environment: *mut *const c_char) {
     }
     process::stop_at_any_fork();
     loader::find_vdso();
-    clock::choose_source();
+    match settings.stretch {
+        Some(stretch) => {
+            // The launch is known by the calendar's clock, which may be set while we run.
+            let age_ns = os::clock_ns(libc::CLOCK_REALTIME).saturating_sub(settings.launch_unix_ns);
+            clock::confine(stretch.after(os::clock_ns(libc::CLOCK_MONOTONIC).saturating_sub(age_ns)));
+        }
+        None => clock::choose_source(),
+    }
     thread::prepare();
     handler::take_over();
     swap::remember_affinity(settings);
@@ -110,7 +117,8 @@ unsafe extern "C" fn after_fork() {
         // SAFETY: this is the child's only thread, and the parent's measurement is handed out once.
         unsafe { parent.mapping.abandon() };
         if !matches!(ending, Some(Ending::Stopped | Ending::Control)) && parent.settings.follows_children {
-            let process = begin(parent.settings, clock::is_paused(), thread::stack_bounds(), Some((parent, flags)));
+            let process =
+                begin(parent.settings, clock::is_paused_by_request(), thread::stack_bounds(), Some((parent, flags)));
             process.inspect(|process| process.note_clock_rate());
         }
     }

@@ -30,6 +30,12 @@ impl Recording {
     pub fn new(store: Store) -> Option<Self> {
         Some(Self { store, devices: Devices::default(), watches: Watches::new()?, engaged_workers: Apart::default() })
     }
+
+    /// For when the clock has begun to run. Teams that began before that are not yet in the peak.
+    pub fn note_open_teams(&self) {
+        let relaxed = core::sync::atomic::Ordering::Relaxed;
+        self.store.process.peak_workers.fetch_max(self.engaged_workers.0.load(relaxed), relaxed);
+    }
 }
 
 pub struct Events<H: Host> {

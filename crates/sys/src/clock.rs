@@ -1,5 +1,9 @@
 //! The process's clock, in ticks: it starts at 1 and stands still while the measurement is paused.
+//!
+//! It can also be confined to a stretch of wall time. Then it stands still before and after that by itself, so nothing
+//! has to wake the program at either end.
 
+use core::ops::Range;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicBool, AtomicU64};
 
@@ -17,6 +21,8 @@ struct Clock {
     paused_at: AtomicU64,
     start_raw: AtomicU64,
     start_ns: AtomicU64,
+    /// The raw readings between which the clock can run. The second is 0 unless it is confined.
+    stretch: [AtomicU64; 2],
 }
 
 static CLOCK: Clock = Clock {
@@ -26,6 +32,7 @@ static CLOCK: Clock = Clock {
     paused_at: AtomicU64::new(0),
     start_raw: AtomicU64::new(0),
     start_ns: AtomicU64::new(0),
+    stretch: [AtomicU64::new(0), AtomicU64::new(0)],
 };
 
 /// Takes the cycle counter if it is steady and the kernel trusts it across CPUs; else ticks are nanoseconds.
@@ -36,11 +43,46 @@ pub fn choose_source() {
     CLOCK.by_cycles.store(trusted && arch::cycle_counter_is_steady(), Relaxed);
 }
 
+/// In place of [`choose_source`]: ticks are nanoseconds, and pass only while `CLOCK_MONOTONIC` is in the range.
+pub fn confine(stretch: Range<u64>) {
+    CLOCK.stretch[0].store(stretch.start, Relaxed);
+    CLOCK.stretch[1].store(stretch.end.max(stretch.start).max(1), Relaxed);
+}
+
+fn stretch() -> Option<Range<u64>> {
+    Some(CLOCK.stretch[0].load(Relaxed)..CLOCK.stretch[1].load(Relaxed)).filter(|stretch| stretch.end != 0)
+}
+
+/// Where the present is, as seen from the stretch. A clock that is not confined is always inside.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    Before,
+    Inside,
+    After,
+}
+
+pub fn phase() -> Phase {
+    match stretch().map(|stretch| (raw(), stretch)) {
+        Some((now, stretch)) if now < stretch.start => Phase::Before,
+        Some((now, stretch)) if now >= stretch.end => Phase::After,
+        _ => Phase::Inside,
+    }
+}
+
+/// For how long the stretch has been over, or 0.
+pub fn since_stretch_ns() -> u64 {
+    stretch().map_or(0, |stretch| raw().saturating_sub(stretch.end))
+}
+
+fn confined(raw: u64) -> u64 {
+    stretch().map_or(raw, |stretch| raw.max(stretch.start).min(stretch.end))
+}
+
 pub fn start(paused: bool) {
     let (raw, ns) = simultaneous_readings();
     CLOCK.start_raw.store(raw, Relaxed);
     CLOCK.start_ns.store(ns, Relaxed);
-    CLOCK.origin.store(raw - 1, Relaxed);
+    CLOCK.origin.store(confined(raw).wrapping_sub(1), Relaxed);
     stand_at(paused.into());
 }
 
@@ -62,7 +104,7 @@ pub fn now() -> u64 {
 #[inline(never)]
 fn now_without_cycles() -> u64 {
     match CLOCK.paused_at.load(Acquire) {
-        0 => since(CLOCK.origin.load(Relaxed), raw()),
+        0 => since(CLOCK.origin.load(Relaxed), confined(raw())),
         standing => standing,
     }
 }
@@ -79,8 +121,20 @@ fn stand_at(time: u64) {
     CLOCK.cycle_origin.store(if runs_on_cycles { CLOCK.origin.load(Relaxed) } else { 0 }, Relaxed);
 }
 
+/// Whether the clock stands still, for either reason.
 #[inline(always)]
 pub fn is_paused() -> bool {
+    CLOCK.cycle_origin.load(Relaxed) == 0 && is_paused_without_cycles()
+}
+
+#[cold]
+#[inline(never)]
+fn is_paused_without_cycles() -> bool {
+    is_paused_by_request() || phase() != Phase::Inside
+}
+
+/// Whether it waits for [`resume`].
+pub fn is_paused_by_request() -> bool {
     CLOCK.paused_at.load(Relaxed) != 0
 }
 
@@ -89,7 +143,7 @@ pub fn pause() {
 }
 
 pub fn resume() {
-    CLOCK.origin.store(raw() - now(), Relaxed);
+    CLOCK.origin.store(confined(raw()).wrapping_sub(now()), Relaxed);
     stand_at(0);
 }
 

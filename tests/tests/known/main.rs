@@ -10,6 +10,7 @@ mod plugins;
 mod regions;
 mod runtimes;
 mod stacks;
+mod stretch;
 mod tasks;
 
 use omprun_tests::{Folded, Measurement, Program, Source, Tolerance, Toolchain};

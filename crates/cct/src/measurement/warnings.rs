@@ -15,7 +15,11 @@ const FEW_SAMPLES: f64 = 100.0;
 
 pub fn of(measurement: &Measurement) -> Vec<Warning> {
     let processes = &measurement.processes;
-    let mut warnings = Vec::new();
+    let (stretches, of_processes): (Vec<_>, Vec<_>) =
+        measurement.warnings.counted().partition(|(warning, _)| warning.code == Warning::STRETCH);
+    let mut warnings = Vec::from_iter(stretches.iter().map(|(warning, _)| warning.clone()));
+    let missed = of_missed_stretch(measurement).filter(|_| !stretches.is_empty());
+    warnings.extend(missed.clone());
     let unfinished = processes.iter().filter(|process| process.ending == Ending::Unfinished).count();
     if unfinished > 0 {
         let who = if processes.len() == 1 { "the program".into() } else { format!("{unfinished} of the processes") };
@@ -36,18 +40,19 @@ pub fn of(measurement: &Measurement) -> Vec<Warning> {
         let cure = "The files of one run begin with the same 8 characters: give each run a folder of its own.";
         warnings.push(Warning::new("mixed-runs", message, cure));
     }
-    for (warning, count) in measurement.warnings.counted() {
+    for (warning, count) in of_processes {
         let mut warning = warning.clone();
         if *count > 1 {
             warning.message = format!("{} (in {count} processes)", warning.message.trim_end_matches('.'));
         }
         warnings.push(warning);
     }
-    warnings.extend(of_missing_cpu(measurement));
+    // The kernel does not say when a child used its time.
+    warnings.extend(of_missing_cpu(measurement).filter(|_| stretches.is_empty()));
     warnings.extend(of_modules(measurement));
     warnings.extend(of_partial_paths(measurement));
     let samples = measurement.samples();
-    if samples < FEW_SAMPLES {
+    if samples < FEW_SAMPLES && missed.is_none() {
         let cure = "Run longer, or sample faster with `omprun -e task-clock@f5000`.";
         warnings.push(if samples == 0.0 {
             let message = "there are no samples: the program used less CPU time than one sampling period";
@@ -58,6 +63,18 @@ pub fn of(measurement: &Measurement) -> Vec<Warning> {
         });
     }
     warnings
+}
+
+/// For a run that was last seen before its stretch began.
+fn of_missed_stretch(measurement: &Measurement) -> Option<Warning> {
+    let last = measurement.launched.iter().max_by_key(|launched| launched.end_unix_ns)?;
+    // A clock that has never run stands at 1.
+    let is_missed =
+        last.end_unix_ns < measurement.start_unix_ns() && measurement.processes.iter().all(|it| it.elapsed <= 1.0);
+    let life = last.end_unix_ns.saturating_sub(last.launch_unix_ns) as f64 / 1e9;
+    let fate = if last.has_exited { format!("ended after {life:.3} s,") } else { "was last seen".into() };
+    let message = format!("nothing was measured: the program {fate} before its --delay was over");
+    is_missed.then(|| Warning::new("nothing-measured", message, "Give a shorter delay."))
 }
 
 /// Catches lost work whatever its cause, by the kernel's own count for the program and its children.

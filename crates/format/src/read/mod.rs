@@ -7,6 +7,7 @@ mod positions;
 mod profile;
 mod records;
 mod settle;
+mod unmeasured;
 mod write;
 
 use std::fs::File;

@@ -70,6 +70,9 @@ pub struct Profile {
     /// By OpenMP device number.
     pub device_types: BTreeMap<u64, String>,
     pub gpu_problems: Vec<String>,
+    pub stretch: Option<crate::stretch::Stretch>,
+    /// When the process began. Its record's `start_unix_ns` is when its clock began to run, which a stretch can put off.
+    pub birth_unix_ns: u64,
     /// CPUs in order, each with the time for which it ran nothing. Only a launched process has any.
     pub idle_cpus: Vec<(u32, u64)>,
 }

@@ -11,6 +11,7 @@ use super::{Damage, Error, ModuleInfo, NodeInfo, Profile, ThreadInfo, within};
 use crate::event::Sampled;
 use crate::limits::{BODY_ADDRESS_BITS, MAX_DEPTH, MAX_EVENTS};
 use crate::record::{Node, Process};
+use crate::stretch::Stretch;
 use crate::vocabulary::{Ending, Loss, NodeKind, Role, Topic};
 
 /// Two years in nanoseconds. No real time or count comes near it.
@@ -25,6 +26,13 @@ pub fn settle(mut records: Records, damage: Damage) -> Result<Profile, Error> {
         process.end = signs_of_life.fold(process.end, u64::max);
     }
     close_accounts(&mut records, &process);
+    let stretch =
+        records.texts.iter().find(|text| text.0 == Topic::Stretch).and_then(|text| Stretch::parse(&lossy(&text.2)));
+    let birth_unix_ns = process.start_unix_ns;
+    if let Some(chosen) = stretch.map(|stretch| stretch.after(process.launch_unix_ns)) {
+        process.start_unix_ns = birth_unix_ns.clamp(chosen.start, chosen.end);
+    }
+    let absent_threads = stretch.map(|_| super::unmeasured::remove(&mut records));
     (process.end, process.paused) = (clock.ns(process.end).min(MAX_VALUE), clock.ns(process.paused).min(MAX_VALUE));
 
     let mut bad_records = 0;
@@ -42,6 +50,7 @@ pub fn settle(mut records: Records, damage: Damage) -> Result<Profile, Error> {
     macro_rules! settled {
         ($list:ident, |$record:ident| $resolve:expr; times $($time:ident)*; plain $($plain:ident)*; $($squares:ident)?) => {{
             let mut list = std::mem::take(&mut records.$list);
+            absent_threads.iter().for_each(|absent| list.retain(|it| !absent.contains(&it.thread)));
             let before = list.len();
             list.retain_mut(|$record| {
                 $($record.$time = clock.ns($record.$time);)*
@@ -88,6 +97,8 @@ pub fn settle(mut records: Records, damage: Damage) -> Result<Profile, Error> {
             .collect(),
         generated_names,
         device_types: indexed(Topic::DeviceType).collect(),
+        stretch,
+        birth_unix_ns,
         gpu_problems: texts(Topic::GpuProblem).collect(),
         process,
         ending,

@@ -64,6 +64,7 @@ pub fn finish(ending: Ending) {
 /// Ends the measurement with the process. Safe in a signal handler.
 pub fn finish_with_status(status: c_int) {
     let Some(process) = own() else { return };
+    process.say_if_stretch_is_still_ahead();
     // If the program ended the measurement earlier, its file is written again, with the status.
     if process.record.ending.get() == Ending::Control as u64 {
         finish(Ending::Control);

@@ -3,8 +3,9 @@
 mod end;
 mod load;
 mod storage;
+mod stretch;
 
-use core::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use core::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, Ordering};
 
 use omprun_format::vocabulary::{Ending, GpuSource, Topic, process_flag};
 use omprun_record::Recording;
@@ -48,6 +49,8 @@ pub struct Process {
     stop_reason: Words,
     /// The thread that is winding the measurement up, or a mark that this is done.
     finisher: AtomicU32,
+    /// The latest [`clock::Phase`] that a thread has noticed.
+    phase: AtomicU8,
 }
 
 const STOP_REASON_BYTES: usize = 256;
@@ -126,6 +129,9 @@ impl Process {
         if settings.rank.is_some() {
             journal.add_text(Topic::MeasuredRanks, 0, &[settings.measured_ranks])?;
         }
+        if let Some(stretch) = settings.stretch {
+            journal.add_text(Topic::Stretch, 0, &[Text::<64>::format(format_args!("{stretch}")).bytes()])?;
+        }
         journal.add_text(Topic::Host, 0, &[os::host_name().bytes()])?;
         journal.add_text(Topic::CpuModel, 0, &[arch::cpu_model().split(|&byte| byte == 0).next()?.trim_ascii()])?;
         for (index, event) in (0..).zip(settings.events.iter().flatten()) {
@@ -135,6 +141,8 @@ impl Process {
 
         let store = Store::new(journal, record, settings.command, parent.map(|parent| parent.store))?;
         let recording = &*keep(Recording::new(store)?)?;
+        let phase = clock::phase();
+        crate::usage::count_as_in(phase);
         let process = keep(Self {
             settings,
             mapping: &storage.0,
@@ -151,6 +159,7 @@ impl Process {
             perf_map: PerfMap::at_start(),
             stop_reason: journal.take(text_words(STOP_REASON_BYTES), 1)?,
             finisher: AtomicU32::new(0),
+            phase: AtomicU8::new(phase as u8),
         })?;
         Some(process)
     }
@@ -168,7 +177,12 @@ impl Process {
 
     /// Brings the totals up to now.
     pub fn note_progress(&self) {
+        self.follow_stretch();
         self.threads.iter().for_each(Usage::settle);
+        self.note_times();
+    }
+
+    fn note_times(&self) {
         self.note_clock_rate();
         self.record.end.set(clock::now());
         self.record.paused.set(if self.was_ever_paused() {
@@ -179,7 +193,7 @@ impl Process {
     }
 
     fn was_ever_paused(&self) -> bool {
-        self.store.has(process_flag::STARTED_PAUSED | process_flag::CONTROLLED)
+        self.settings.stretch.is_some() || self.store.has(process_flag::STARTED_PAUSED | process_flag::CONTROLLED)
     }
 
     /// For an end at which the vendor's library may not be called.

@@ -126,7 +126,7 @@ impl Sampler {
         if began < self.rest_until {
             return;
         }
-        if !process::is_measuring() {
+        if !process::is_measuring() || self.process.follow_stretch() == clock::Phase::After {
             return self.stop();
         }
         let weights = self.weigh(cause, context);

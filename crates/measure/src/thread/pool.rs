@@ -212,7 +212,8 @@ unsafe extern "C" fn end(_: *mut c_void) {
     // ours that is further up the stack will go on.
     unsafe {
         (*state.sampler.get()).stop();
-        if process::is_measuring() {
+        if let Some(process) = process::get() {
+            process.follow_stretch();
             usage.settle();
             awaits_release.set(state.with_events(Events::end_life).flatten().unwrap_or(0));
         }

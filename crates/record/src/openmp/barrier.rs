@@ -130,7 +130,7 @@ impl Regions {
         let explained = total.useful + total.lock_wait + caused_by_locks;
 
         let record = recorder.record::<live::Barrier>(barrier, membership.loops.only_one());
-        record.intervals.add(recorder.one_unless_paused());
+        record.intervals.add(recorder.was_measured(length).into());
         record.time.add(length);
         record.squares.add_square(length);
         record.team_time.add(threads * length);

@@ -186,7 +186,7 @@ impl Regions {
         membership.team.size.store(membership.engaged + 1, Relaxed);
         if let workers @ 1.. = membership.engaged as u64 {
             let engaged = self.engaged_workers.fetch_add(workers, Relaxed) + workers;
-            if engaged > recorder.store.process.peak_workers.get() {
+            if engaged > recorder.store.process.peak_workers.get() && !recorder.is_paused() {
                 recorder.store.process.peak_workers.fetch_max(engaged, Relaxed);
             }
         }
@@ -284,8 +284,11 @@ impl Regions {
         };
         recorder.replace_interval(membership.outer_interval.plus(inner));
 
+        if !recorder.was_measured(elapsed) {
+            return;
+        }
         let region = recorder.record::<live::Region>(membership.node, 0);
-        region.instances.add(recorder.one_unless_paused());
+        region.instances.add(1);
         region.largest_team.raise_to(size);
         // A new record's 0 wraps to the largest number.
         if size <= region.smallest_team.get().wrapping_sub(1) {

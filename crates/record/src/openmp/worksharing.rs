@@ -76,7 +76,7 @@ impl Regions {
         let Some(loops) = self.memberships.last_mut().map(|membership| &mut membership.loops) else { return };
         if let (Some(node), since @ 1..) = (loops.latest, core::mem::take(&mut loops.since)) {
             let (record, elapsed) = (recorder.record::<live::Loop>(node, 0), now.saturating_sub(since));
-            record.count.add(recorder.one_unless_paused());
+            record.count.add(recorder.was_measured(elapsed).into());
             record.time.add(elapsed);
             record.squares.add_square(elapsed);
         }

@@ -104,6 +104,13 @@ impl<H: Host> Recorder<H> {
         u64::from(!self.is_paused())
     }
 
+    /// Whether any of an instance that ends now, and took this much of the clock's time, was measured. One that a pause
+    /// cuts short still counts, so that all time belongs to an instance.
+    #[inline(always)]
+    pub fn was_measured(&self, elapsed: u64) -> bool {
+        elapsed > 0 || !self.is_paused()
+    }
+
     #[inline(always)]
     pub fn state(&self) -> ThreadState {
         self.state
@@ -259,7 +266,7 @@ impl<H: Host> Recorder<H> {
     /// Moves the time from `since` to `now` into a wait for a lock, which is known to be one only when it is over.
     pub fn insert_lock_wait(&mut self, since: u64, now: u64, node: &'static Node) {
         let (resume, account) = ((self.open, self.state), self.account(node));
-        account.record.count.add(1);
+        account.record.count.add(self.was_measured(now.saturating_sub(since)).into());
         self.switch(since, account, ThreadState::AwaitingLock);
         self.interval.lock_wait += now.saturating_sub(self.since);
         self.switch(now, resume.0, resume.1);

@@ -120,7 +120,7 @@ impl<H: Host> Recorder<H> {
             self.switch(now, account, state);
             if is_complete {
                 let Scope { home, own_time, .. } = *self.scope();
-                home.record.count.add(self.one_unless_paused());
+                home.record.count.add(self.was_measured(own_time).into());
                 home.record.squares.add_square(own_time);
                 home.record.longest.raise_to(own_time);
             }

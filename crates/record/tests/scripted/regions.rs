@@ -209,3 +209,19 @@ fn nothing_is_counted_while_paused() {
     let profile = run.exit();
     assert_eq!((profile.regions[0].instances, profile.barriers[0].intervals), (2, 2));
 }
+
+#[test]
+fn region_that_a_pause_cuts_short_counts_with_its_measured_time() {
+    let run = Run::new();
+    let mut threads = run.threads(4);
+    run.at(100);
+    let team = begin_region(&mut threads[..2], "solve");
+    run.at(400);
+    run.pause();
+    end_region(&mut threads[..2], team);
+    let team = begin_region(&mut threads, "write");
+    end_region(&mut threads, team);
+    let profile = run.exit();
+    let [region] = profile.regions[..] else { panic!("{:?}", profile.regions) };
+    assert_eq!((region.instances, region.time, profile.process.peak_workers), (1, 300, 1));
+}
