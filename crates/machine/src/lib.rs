@@ -6,9 +6,13 @@
 #![no_std]
 #![forbid(unsafe_code)]
 
+mod access;
+mod dataflow;
 mod effect;
 mod instruction;
 pub mod x86_64;
 
+pub use access::{Access, Address, Mode, Suspects};
+pub use dataflow::{Dataflow, Memory, Synchronization};
 pub use effect::{Effect, Sum};
 pub use instruction::{Arithmetic, Flow, Instruction, TableClue, Target};

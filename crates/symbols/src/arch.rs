@@ -2,13 +2,28 @@
 //! machine.
 
 use object::Architecture;
-use omprun_machine::{Flow, Instruction, Target, x86_64};
+use omprun_machine::{Dataflow, Flow, Instruction, Target, x86_64};
 
 /// The instruction that `code` starts with, which is at `address`.
 pub fn decode(architecture: Architecture, code: &[u8], address: u64) -> Option<Instruction> {
     match architecture {
         Architecture::X86_64 => x86_64::decode(code, address),
         _ => None,
+    }
+}
+
+pub fn dataflow(architecture: Architecture, code: &[u8]) -> Option<Dataflow> {
+    match architecture {
+        Architecture::X86_64 => x86_64::dataflow(code),
+        _ => None,
+    }
+}
+
+/// As [`Dataflow::writes`].
+pub fn changed_by_calls(architecture: Architecture) -> u64 {
+    match architecture {
+        Architecture::X86_64 => x86_64::CHANGED_BY_CALLS,
+        _ => 0,
     }
 }
 

@@ -1,6 +1,7 @@
 //! One executable or library: joins what its DWARF, symbol tables and unwind table say about an address.
 
 mod machine_code;
+mod sharing;
 
 use crate::calls::{Callee, Calls, Import};
 use crate::dwarf::{Arenas, DebugInfo, Lookup};

@@ -8,8 +8,8 @@ use crate::{Effect, Flow, Sum};
 /// By the number in an instruction's encoding.
 const DWARF_NUMBERS: [u8; 16] = [0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15];
 const RBX: u8 = 3;
-const RBP: u8 = 6;
-const RSP: u8 = 7;
+pub(super) const RBP: u8 = 6;
+pub(super) const RSP: u8 = 7;
 /// rax, rdx, rcx, rsi, rdi and r11: all that instructions write without naming them, but for the three above.
 const IMPLIED: [u8; 6] = [0, 1, 2, 4, 5, 11];
 const WORD: i32 = 8;
@@ -69,7 +69,7 @@ fn followed(decoded: &Instruction, apply: &mut impl FnMut(Effect)) -> Option<()>
 }
 
 /// Errs on the side of naming too many.
-fn clobbered(decoded: &Instruction, mut clobber: impl FnMut(u8)) {
+pub(super) fn clobbered(decoded: &Instruction, mut clobber: impl FnMut(u8)) {
     let opcode = decoded.opcode();
     let written_operands = match opcode {
         CMP | TEST | BT | MUL | DIV | IDIV => 0,
@@ -95,7 +95,7 @@ fn clobbered(decoded: &Instruction, mut clobber: impl FnMut(u8)) {
 }
 
 /// The general register that this is, or is a part of.
-fn general(register: RegSpec) -> Option<u8> {
+pub(super) fn general(register: RegSpec) -> Option<u8> {
     let number = match register.class() {
         register_class::Q | register_class::D | register_class::W | register_class::RB => register.num(),
         // The last four are the second bytes of the first four.

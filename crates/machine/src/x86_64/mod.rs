@@ -1,6 +1,8 @@
 //! x86-64, decoded by `yaxpeax-x86`.
 
+mod accesses;
 mod arithmetic;
+mod dataflow;
 mod effects;
 #[cfg(test)]
 mod tests;
@@ -9,6 +11,8 @@ use crate::{Flow, Instruction, TableClue, Target};
 use yaxpeax_arch::LengthedInstruction;
 use yaxpeax_x86::long_mode::{self, InstDecoder, Opcode, Operand, RegSpec};
 
+pub use accesses::{rules_out, suspects};
+pub use dataflow::{CHANGED_BY_CALLS, dataflow};
 pub use effects::effects;
 
 /// Without prefixes, which change neither where a call ends nor where it goes.

@@ -6,3 +6,4 @@ mod languages;
 mod loops;
 mod machine_code;
 mod program;
+mod spins;

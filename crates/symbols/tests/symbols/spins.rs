@@ -1,0 +1,55 @@
+//! Waiting loops, and the names of variables.
+
+use crate::program::Program;
+use object::{Object, ObjectSection, ObjectSymbol};
+use omprun_machine::{Flow, x86_64::decode};
+use omprun_symbols::Spin;
+
+fn check(compiler: &str) {
+    let mut faults = Vec::new();
+    for level in ["-O0", "-O2"] {
+        let program = Program::build(&format!("{compiler} {level} -fopenmp"), "spins.cpp");
+        let (module, bytes) = (program.open(), std::fs::read(program.path("app")).unwrap());
+        let elf = object::File::parse(&*bytes).unwrap();
+        let text = elf.section_by_name(".text").unwrap().data().unwrap();
+        let mut checked = 0;
+        for (name, range) in &program.symbols {
+            let expected = match name.split('_').next().unwrap() {
+                "waits" => Some(Spin::Waits),
+                "tries" => Some(Spin::Tries),
+                "works" => None,
+                _ => continue,
+            };
+            let (mut address, mut found) = (range.start, Vec::new());
+            while address < range.end {
+                let instruction = decode(&text[(address - program.text.start) as usize..], address).unwrap();
+                let spin = module.spin(address);
+                address += u64::from(instruction.length);
+                if matches!(instruction.flow, Flow::Call(_)) {
+                    assert_eq!(module.spin_at_call(address - 1), spin, "{level} {name}");
+                }
+                found.extend(spin);
+            }
+            if !expected.map_or(found.is_empty(), |spin| found.contains(&spin)) {
+                faults.push(format!("{level} {name}: {found:?}"));
+            }
+            checked += 1;
+        }
+        assert!(checked >= 13);
+
+        let hits = elf.symbols().find(|symbol| symbol.name() == Ok("_ZN5tally4hitsE")).unwrap().address();
+        assert_eq!(module.variable(hits + 63).as_deref(), Some("tally::hits"));
+        assert_ne!(module.variable(hits + 64).as_deref(), Some("tally::hits"));
+    }
+    assert!(faults.is_empty(), "{faults:#?}");
+}
+
+#[test]
+fn gccs_waiting_loops_are_told_from_working_ones() {
+    check("g++");
+}
+
+#[test]
+fn clangs_waiting_loops_are_told_from_working_ones() {
+    check("clang++-19");
+}
