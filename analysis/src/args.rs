@@ -76,6 +76,32 @@ pub struct Costs {
     /// Show the OpenMP and GPU runtimes' frames and the compiler's outlined functions
     #[arg(long)]
     pub runtime_frames: bool,
+    #[command(flatten)]
+    pub loops: Loops,
+}
+
+#[derive(Args)]
+pub struct Loops {
+    /// Show loops as frames [default in text and on the page]
+    #[arg(long, overrides_with = "no_loops")]
+    loops: bool,
+    /// Count each loop as part of its function [default in JSON, CSV and exports]
+    #[arg(long)]
+    no_loops: bool,
+}
+
+impl Loops {
+    pub fn are_shown(&self, is_for_people: bool) -> bool {
+        self.loops || (is_for_people && !self.no_loops)
+    }
+}
+
+impl Flat {
+    /// A focus on a loop needs its frame.
+    pub fn shows_loops(&self) -> bool {
+        self.costs.loops.are_shown(self.listing.format == Format::Text)
+            || self.focus.as_ref().is_some_and(|name| name.starts_with("<loop>"))
+    }
 }
 
 #[derive(Args)]
@@ -104,7 +130,7 @@ pub struct Flat {
     pub focus: Option<String>,
 }
 
-/// The report's options choose its list of hot spots.
+/// The report's metric and threshold choose its list of hot spots.
 pub type Report = Flat;
 
 #[derive(Args)]

@@ -35,6 +35,8 @@ pub enum Command {
     Callers(Outline),
     /// Functions and constructs, whatever their callers
     Flat(Flat),
+    /// Loops, with their costs and whether their arithmetic is vectorized
+    Loops(Flat),
     /// Parallel regions, with their loops, barriers, tasks and locks
     Regions(Regions),
     /// Each thread's and rank's time, with its binding

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
-use omprun_cct::{Folder, Measurement, Metric, Options, Selection, Warning};
+use omprun_cct::{Focus, Folder, Measurement, Metric, Options, Selection, Warning};
 use omprun_symbols::{BadLimit, Cache};
 
 use crate::args::{self, Costs, Input, Search};
@@ -21,8 +21,8 @@ pub struct Loaded {
 }
 
 impl Input {
-    pub fn load(&self, runtime_frames: bool) -> Result<Loaded> {
-        self.folder.load(Selection { ranks: self.rank.clone(), threads: self.thread.clone() }, runtime_frames)
+    pub fn load(&self, runtime_frames: bool, loops: bool) -> Result<Loaded> {
+        self.folder.load(Selection { ranks: self.rank.clone(), threads: self.thread.clone() }, runtime_frames, loops)
     }
 }
 
@@ -32,8 +32,8 @@ impl args::Folder {
         Ok(Folder::runs_in(&named_or_newest(self.dir.as_deref())?))
     }
 
-    pub fn load(&self, selection: Selection, runtime_frames: bool) -> Result<Loaded> {
-        load(self.dir.as_deref(), Options { selection, runtime_frames, ..self.search.options()? })
+    pub fn load(&self, selection: Selection, runtime_frames: bool, loops: bool) -> Result<Loaded> {
+        load(self.dir.as_deref(), Options { selection, runtime_frames, loops, ..self.search.options()? })
     }
 }
 
@@ -111,6 +111,21 @@ impl Loaded {
         Self { warnings: omprun_diagnose::warnings(&measurement), folder, options, measurement }
     }
 
+    /// Reads the run again, for what ran below the frames with this name. The warnings stay those of the whole run.
+    pub fn focus(&mut self, name: &str) -> Result<()> {
+        let focus = Focus::in_tree(&self.measurement.tree, name).ok_or_else(|| unknown_frame(name))?;
+        let options = Options { focus: Some(focus), ..self.options.clone() };
+        let mut part = match with_progress(|file_done| omprun_cct::load(&self.folder, &options, file_done)) {
+            Err(omprun_cct::Error::NothingSelected) => {
+                bail!("no time was measured in {name}. Name a frame that `ompanalyze tree` shows.")
+            }
+            loaded => loaded?,
+        };
+        part.close_gaps(&self.measurement);
+        self.measurement = part;
+        Ok(())
+    }
+
     pub fn sources(&self) -> Sources<'_> {
         Sources::of(&self.measurement, &self.folder, &self.options)
     }
@@ -127,4 +142,8 @@ impl Loaded {
 
 pub fn warning_text(Warning { message, cure, .. }: &Warning) -> String {
     format!("{}. {}", message.trim_end_matches('.'), sentence(cure)).trim_end().to_owned()
+}
+
+pub fn unknown_frame(name: &str) -> anyhow::Error {
+    anyhow!("no frame has {name} in its name. `ompanalyze flat --threshold 0` lists the names.")
 }

@@ -73,7 +73,7 @@ function withPaths(rows) {
 }
 
 async function assertTable(page, command, ...options) {
-  const expected = json(command, ...options);
+  const expected = json(command, "--loops", ...options);
   assertShows(await page.textContent("#status"), expected.total, options);
   const [shown, ours] = [withPaths(await allRows(page)), withPaths(expected.rows)];
   // A row of less than a microsecond may be rounded away. Waits at different lines have the same path.
@@ -92,13 +92,16 @@ async function tree(page) {
   await page.fill("#search", "inlined_step");
   const names = () => page.locator(".rows .name").allTextContents();
   // Whether the match was open before the search depends on its share of this run.
-  const shown = (await names()).filter((name) => name !== "burn");
+  const shown = (await names()).filter((name) => name !== "burn" && !name.startsWith("<loop>"));
   assert.deepEqual(shown, ["<program root>", "main", "prepare", "inlined_step"]);
   await page.selectOption("#metric", "cpu");
   await page.fill("#search", "");
   await page.locator(".rows .name", { hasText: /^prepare$/ }).click();
   await page.keyboard.press("h");
-  assert.equal(await page.textContent(".row[aria-selected=true] .name"), "burn");
+  const selected = () => page.textContent(".row[aria-selected=true] .name");
+  assert.match(await selected(), /^<loop> work\.h:/);
+  await page.keyboard.press("ArrowUp");
+  assert.equal(await selected(), "burn");
   await page.keyboard.press("ArrowUp");
   assert.equal(await page.textContent(".source h2"), "inlined_step");
   const [line] = json("source", "--function", "inlined_step", "--metric", "cpu").rows;

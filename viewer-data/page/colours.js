@@ -19,6 +19,7 @@ export const GPU_COLOUR = "var(--green)";
 /** Each is a name, a colour, and the kinds of frame that have it. */
 export const FRAME_COLOURS = [
   ["work", PART_COLOURS.work, ["function"]],
+  ["loop", "color-mix(in srgb, var(--sky) 60%, var(--green))", ["loop"]],
   ["construct", "var(--blue)", ["parallel", "teams", "task", "target"]],
   ["barrier wait", PART_COLOURS.imbalance, ["barrier_wait"]],
   ["task wait", PART_COLOURS.task_wait, ["task_wait"]],

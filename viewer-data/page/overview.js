@@ -128,9 +128,8 @@ function findingsSection() {
 
 function findingItem(finding, position) {
   const context = data.finding_contexts[position];
-  const place = [finding.line > 0 && `${baseName(finding.file)}:${finding.line}`, finding.function]
-    .filter(Boolean)
-    .join(" in ");
+  const { site } = finding;
+  const place = [site.line > 0 && `${baseName(site.file)}:${site.line}`, site.function].filter(Boolean).join(" in ");
   const link = context === null ? place : el("a", { href: linkToNode(pathOfContext(context), finding.line) }, place);
   const share = percent(ratio(finding.gain_s, data.summary.elapsed_s), 0);
   return el(
@@ -140,7 +139,7 @@ function findingItem(finding, position) {
       "div",
       { class: "gain" },
       el("b", {}, duration(finding.gain_s)),
-      el("small", { class: "faint" }, `${share} of the run`),
+      el("small", { class: "faint" }, `${finding.is_ceiling ? "at most " : ""}${share} of the run`),
     ),
     el(
       "div",
@@ -148,7 +147,7 @@ function findingItem(finding, position) {
       el("h3", {}, FINDING_TITLES[finding.kind] ?? finding.kind, place && [" at ", link]),
       el("p", {}, fullStop(finding.evidence)),
       el("p", {}, el("b", {}, "Fix: "), fullStop(finding.remedy)),
-      el("small", { class: "faint" }, finding.context.slice(1).slice(-8).join(" › ")),
+      el("small", { class: "faint" }, finding.short_context.join(" › ")),
     ),
   );
 }

@@ -10,19 +10,20 @@ const MOST_LABELLED_BARS = 64;
 const MOST_BARS = 160;
 
 const timeOrNothing = (seconds) => seconds > 0 && duration(seconds);
-const constructName = (row) => `${row.kind} ${row.line > 0 ? `${baseName(row.file)}:${row.line}` : row.function}`;
+const placeName = (site) => (site.line > 0 ? `${baseName(site.file)}:${site.line}` : site.function);
+const constructName = (row) => `${row.kind} ${row.after ? `after ${placeName(row.after)}` : placeName(row.site)}`;
 
 /** Each is a field, its title, and its cell's content. */
 const CONSTRUCT_COLUMNS = [
   ["instances", "Count", (row) => count(row.instances)],
-  ["elapsed_s", "Elapsed", (row) => timeOrNothing(row.elapsed_s)],
-  ["mean_s", "Mean", (row) => timeOrNothing(row.mean_s)],
+  ["elapsed_s", "Elapsed", (row) => [row.is_estimate && "~", timeOrNothing(row.elapsed_s)]],
+  ["mean_s", "Mean", (row) => [timeOrNothing(row.mean_s), row.waits > 0 && ` of ${counted(row.waits, "wait")}`]],
   [
     "imbalance",
     "Imbalance",
     (row) => row.imbalance !== null && [percent(row.imbalance), meter(row.imbalance, PART_COLOURS.imbalance)],
   ],
-  ["potential_gain_s", "Could save", (row) => timeOrNothing(row.potential_gain_s)],
+  ["potential_gain_s", "Lost in all", (row) => timeOrNothing(row.potential_gain_s)],
 ];
 
 function constructTable(title, rows, nameCell, attributes = () => ({})) {
@@ -101,7 +102,10 @@ function regionsPane() {
 
   const chosen = () => (/^\d+$/.test(state.region) && groups[state.region] ? Number(state.region) : 0);
   const select = (position) => groups[position] && adjust({ region: String(position) });
-  const name = (row) => [constructName(row), el("small", { class: "faint", title: row.function }, row.function)];
+  const name = (row) => [
+    constructName(row),
+    el("small", { class: "faint", title: row.site.function }, row.site.function),
+  ];
   const table = constructTable(
     "Region (all threads)",
     groups.map((it) => it.region),
@@ -122,7 +126,7 @@ function regionsPane() {
     table.tBodies[0].rows[chosen()].scrollIntoView({ block: "nearest" });
     fill(
       details,
-      el("h2", {}, contextLink(region, constructName(region)), ` in ${region.function}`),
+      el("h2", {}, contextLink(region, constructName(region)), ` in ${region.site.function}`),
       threadBars(region),
       inside.length > 0 && constructTable("Inside it", inside, (row) => contextLink(row, constructName(row))),
     );

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use omprun_cct::views::{Limits, Row, View};
 use omprun_cct::{FrameKind, Location, Measurement, Metric, Spread, ratio};
 use omprun_diagnose::SetAside;
@@ -10,6 +10,7 @@ use serde::Serialize;
 
 use super::{Costed, amount, value, write_view};
 use crate::args::{Flat, Format};
+use crate::input::unknown_frame;
 use crate::table::{Column, Table, share, write_csv};
 use crate::terminal::{Style, Terminal};
 
@@ -28,7 +29,7 @@ pub fn run(
     terminal: &Terminal,
 ) -> Result<()> {
     let format = args.listing.format;
-    let mut loaded = args.listing.input.load(args.costs.runtime_frames)?;
+    let mut loaded = args.listing.input.load(args.costs.runtime_frames, args.shows_loops())?;
     if format == Format::Text {
         loaded.measurement.leave_out_set_aside();
     }
@@ -76,8 +77,7 @@ pub fn view<'a>(args: &Flat, measurement: &'a Measurement) -> Result<(Metric, Vi
     let metric = args.costs.metric(measurement)?;
     let view = View::new(&measurement.tree, metric);
     let Some(name) = &args.focus else { return Ok((metric, view)) };
-    let unknown = || anyhow!("no frame has {name} in its name. `ompanalyze flat --threshold 0` lists the names.");
-    Ok((metric, view.focus(name).ok_or_else(unknown)?))
+    Ok((metric, view.focus(name).ok_or_else(|| unknown_frame(name))?))
 }
 
 /// For each row, how the cost in its first column differs between the ranks.
@@ -190,10 +190,14 @@ pub fn write_rows(
         let frame = &row.location.frame;
         let percent = if first > 0.0 { share(ratio(first, total)) } else { String::new() };
         let place = match row.location.place() {
+            _ if direction == Direction::Flat && frame.kind == FrameKind::Loop => format!("in {}", frame.function),
             place if direction == Direction::Flat && frame.kind.is_construct() && place.has_line() => {
                 format!("{place} in {}", frame.function)
             }
-            place if frame.kind.is_construct() && (&place.file, place.line) == (&frame.file, frame.line) => {
+            place
+                if (frame.kind.is_construct() || frame.kind == FrameKind::Loop)
+                    && (&place.file, place.line) == (&frame.file, frame.line) =>
+            {
                 String::new()
             }
             place if place.has_line() => place.to_string(),

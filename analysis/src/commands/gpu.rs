@@ -21,7 +21,7 @@ const SHOWN_CONTEXTS: usize = 3;
 const SHOWN_CULPRITS: usize = 5;
 
 pub fn run(args: &Listing, out: &mut dyn Write, terminal: &Terminal) -> Result<()> {
-    let loaded = args.input.load(false)?;
+    let loaded = args.input.load(false, false)?;
     loaded.note_warnings();
     let measurement = &loaded.measurement;
     let (rows, devices) = (omprun_diagnose::gpu_rows(measurement), omprun_diagnose::device_rows(measurement));

@@ -3,6 +3,7 @@
 mod cache;
 mod contexts;
 mod gpu;
+mod loops;
 mod regions;
 mod report;
 mod scaling;
@@ -30,6 +31,7 @@ pub fn run(command: Command, out: &mut dyn Write, terminal: &Terminal) -> Result
         Command::Tree(args) => contexts::run(Direction::TopDown, &args.flat, args.depth, out, terminal),
         Command::Callers(args) => contexts::run(Direction::BottomUp, &args.flat, args.depth, out, terminal),
         Command::Flat(args) => contexts::run(Direction::Flat, &args, None, out, terminal),
+        Command::Loops(args) => loops::run(&args, out, terminal),
         Command::Regions(args) => regions::run(&args, out, terminal),
         Command::Threads(args) => threads::run(&args, out, terminal),
         Command::Source(args) => source::run(&args, out, terminal),

@@ -13,10 +13,11 @@ use crate::table::{Column, Table, share, write_csv};
 use crate::terminal::{Style, Terminal};
 
 const FIELDS: &str = "depth kind function file line instances team_size elapsed_s mean_s deviation_s longest_s wait_s \
-                      imbalance tasks task_grain_s potential_gain_s";
+                      imbalance tasks task_grain_s potential_gain_s waits schedule iterations is_estimate site_function \
+                      site_file site_line";
 
 pub fn run(args: &Regions, out: &mut dyn Write, terminal: &Terminal) -> Result<()> {
-    let loaded = args.folder.load(Selection { ranks: args.rank.clone(), threads: Vec::new() }, false)?;
+    let loaded = args.folder.load(Selection { ranks: args.rank.clone(), threads: Vec::new() }, false, false)?;
     loaded.note_warnings();
     let (elapsed, threshold) = (units::seconds(loaded.measurement.elapsed()), args.threshold.share(args.format));
     let mut rows = omprun_diagnose::constructs(&loaded.measurement);
@@ -29,7 +30,7 @@ pub fn run(args: &Regions, out: &mut dyn Write, terminal: &Terminal) -> Result<(
     });
     match args.format {
         Format::Json => write_view(out, &loaded, json!({ "elapsed_s": elapsed, "rows": rows }))?,
-        Format::Csv => write_csv(out, &FIELDS.split(' ').collect::<Vec<_>>(), &rows)?,
+        Format::Csv => write_csv(out, &FIELDS.split(' ').collect::<Vec<_>>(), rows.iter().map(csv_record))?,
         Format::Text if all == 0 => terminal.line(out, Style::Plain, "No OpenMP construct was measured.")?,
         Format::Text => {
             let mut heading = format!("{} elapsed", units::duration(elapsed));
@@ -37,10 +38,47 @@ pub fn run(args: &Regions, out: &mut dyn Write, terminal: &Terminal) -> Result<(
                 heading += &format!("; constructs under {} are left out", share(threshold));
             }
             terminal.paragraph(out, "", Style::Bold, &heading)?;
-            write_rows(&without_repeats(&rows), out, terminal)?;
+            let shown = without_repeats(&rows);
+            write_rows(&shown, out, terminal)?;
+            terminal.paragraph(out, "", Style::Dim, &legend(&shown))?;
         }
     }
     Ok(())
+}
+
+fn csv_record(row: &ConstructRow) -> serde_json::Value {
+    let mut record = json!(row);
+    for field in ["function", "file", "line"] {
+        record[format!("site_{field}")] = record["site"][field].clone();
+    }
+    record
+}
+
+fn legend(rows: &[&ConstructRow]) -> String {
+    let mut text =
+        "lost is the wall time of all waiting and overhead there; a finding's gain is one cause's part of it."
+            .to_owned();
+    if rows.iter().any(|row| row.waits.is_some_and(|waits| waits > 0)) {
+        text += " A lock's mean is of its waits, and its elapsed time is their sum over the team's size.";
+    }
+    if rows.iter().any(|row| row.is_estimate) {
+        text += " ~ marks a loop that the runtime never sees: its times come from samples.";
+    }
+    text
+}
+
+fn name(row: &ConstructRow) -> String {
+    let (indent, kind, place) = ("  ".repeat(row.depth), row.kind, &row.site.place);
+    match (&row.after, row.waits) {
+        // GCC's barriers have no lines of their own.
+        (Some(after), _) if row.site.address != 0 && after.line > 0 => {
+            format!("{indent}{kind} after {}:{}", omprun_cct::base_name(&after.file), after.line)
+        }
+        (_, Some(waits)) if waits > 0 && waits < row.instances => {
+            format!("{indent}{kind} {place}, {}", units::counted(waits as f64, "wait"))
+        }
+        _ => format!("{indent}{kind} {place}"),
+    }
 }
 
 /// A region's only barrier says the same as the region, and so does the loop of a `parallel for`.
@@ -72,17 +110,17 @@ fn write_rows(rows: &[&ConstructRow], out: &mut dyn Write, terminal: &Terminal) 
         Column::number("imbalance").spare(1),
         Column::number("tasks").spare(7),
         Column::number("grain").spare(7),
-        Column::number("gain"),
+        Column::number("lost"),
     ]);
     for row in rows {
         let is_region = row.site.kind.is_region();
         let tasks = row.task_grain_s.filter(|_| is_region);
         let cells = [
-            format!("{}{} {}", "  ".repeat(row.depth), row.kind, row.site.place),
-            row.function.clone(),
-            units::count(row.instances as f64),
+            name(row),
+            row.site.place.function.clone(),
+            if row.is_estimate && row.instances == 0 { String::new() } else { units::count(row.instances as f64) },
             row.team_size.filter(|_| is_region).map_or(String::new(), team),
-            time(row.elapsed_s),
+            format!("{}{}", if row.is_estimate { "~" } else { "" }, time(row.elapsed_s)),
             time(row.mean_s),
             row.deviation_s.filter(|_| row.instances > 1).map_or(String::new(), time),
             time(row.wait_s),

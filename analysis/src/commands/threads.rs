@@ -66,7 +66,7 @@ fn csv_fields() -> String {
 }
 
 pub fn run(args: &Listing, out: &mut dyn Write, terminal: &Terminal) -> Result<()> {
-    let loaded = args.input.load(false)?;
+    let loaded = args.input.load(false, false)?;
     loaded.note_warnings();
     let measurement = &loaded.measurement;
     let crowds = Crowds::of(measurement);

@@ -40,7 +40,7 @@ pub fn run(args: &Export, out: &mut dyn Write) -> Result<()> {
     if (is_timeline || args.format == ExportFormat::Pprof) && args.output.is_none() && io::stdout().is_terminal() {
         bail!("this format is binary, and standard output is a terminal. Name a file with -o.");
     }
-    let loaded = super::load(&args.input, args.costs.runtime_frames, is_timeline)?;
+    let loaded = super::load(&args.input, args.costs.runtime_frames, args.costs.loops.are_shown(false), is_timeline)?;
     let measurement = &loaded.measurement;
     let metric = args.costs.metric(measurement)?;
     if is_timeline && !perfetto::has_timeline(measurement) {

@@ -5,11 +5,12 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
+use omprun_diagnose::Summary;
 use omprun_diagnose::units::counted;
 use omprun_viewer_data::model::{self, ReadSource};
 use omprun_viewer_data::page::{MAX_BYTES, Page};
 
-use crate::args::Input;
+use crate::args::{Input, Loops};
 use crate::terminal::note;
 
 #[derive(Args)]
@@ -25,10 +26,16 @@ pub struct Html {
     /// Show the OpenMP runtime's frames and the compiler's outlined functions
     #[arg(long)]
     pub runtime_frames: bool,
+    #[command(flatten)]
+    pub loops: Loops,
 }
 
 pub fn run(args: &Html) -> Result<()> {
-    let mut loaded = super::load(&args.input, args.runtime_frames, true)?;
+    let mut loaded = super::load(&args.input, args.runtime_frames, true, true)?;
+    let summary = Summary::of(&loaded.measurement);
+    if !args.loops.are_shown(true) {
+        loaded.measurement.hide_loops();
+    }
     loaded.measurement.leave_out_set_aside();
     loaded.note_warnings();
     let (measurement, sources) = (&loaded.measurement, loaded.sources());
@@ -36,6 +43,7 @@ pub fn run(args: &Html) -> Result<()> {
     let chosen: Vec<_> = [listed("rank", &args.input.rank), listed("thread", &args.input.thread)].concat();
     let page = Page::of(&model::Input {
         measurement,
+        summary: &summary,
         warnings: &loaded.warnings,
         read_source: (!args.no_source).then_some(read),
         selection: (!chosen.is_empty()).then(|| chosen.join(", ")),

@@ -32,9 +32,9 @@ pub fn run(command: Command, out: &mut dyn Write, _terminal: &Terminal) -> Resul
     }
 }
 
-fn load(input: &Input, runtime_frames: bool, thread_details: bool) -> Result<Loaded> {
+fn load(input: &Input, runtime_frames: bool, loops: bool, thread_details: bool) -> Result<Loaded> {
     let selection = Selection { ranks: input.rank.clone(), threads: input.thread.clone() };
-    let options = Options { selection, runtime_frames, thread_details, ..input.folder.search.options()? };
+    let options = Options { selection, runtime_frames, loops, thread_details, ..input.folder.search.options()? };
     input::load(input.folder.dir.as_deref(), options)
 }
 

@@ -1,13 +1,16 @@
 //! Tests of `ompanalyze` on synthetic measurements, whose right answers are known exactly.
 
 mod accounting;
+mod causes;
 mod encodings;
 mod findings;
 mod folders;
 mod golden;
 mod gpu;
+mod loops;
 mod merged;
 mod merged_format;
+mod phases;
 mod program;
 mod properties;
 mod repeats;

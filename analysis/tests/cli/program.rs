@@ -35,6 +35,17 @@ impl Program {
         self.first(|chain| chain[chain.len() - 1].line == line)
     }
 
+    /// The last bytes of a line's code. Those of a `for` are inside its loop.
+    pub fn end_of_line(&self, line: u32, back: usize) -> u64 {
+        self.code
+            .iter()
+            .rev()
+            .filter(|(_, chain)| chain[chain.len() - 1].line == line)
+            .nth(back)
+            .expect("no such code")
+            .0
+    }
+
     pub fn function(&self, name: &str) -> u64 {
         self.first(|chain| chain[0].function == name)
     }

@@ -4,7 +4,8 @@ use omprun_cct::views::{Limits, View};
 use omprun_cct::{Folder, Measurement, Metric, Options, Part, Selection};
 use omprun_diagnose::{Scaling, Summary, device_rows, gpu_rows};
 use omprun_format::record::{
-    Barrier, DeviceLoad, DeviceWork, Loop, MutexBlame, Record, Region, Samples, Thread, TimedSample,
+    Barrier, DeviceLoad, DeviceWork, IntervalSamples, Loop, MutexBlame, Record, Region, SameBarrier, Samples, Thread,
+    TimedSample,
 };
 use omprun_format::vocabulary::{Ending, NodeKind, Role};
 use proptest::collection::vec;
@@ -36,7 +37,7 @@ fn process() -> impl Strategy<Value = Known> {
                     it.construct(parent, kind, ["solve", "walk", "spawn"][thread as usize])
                 }
                 Some(&kind) => it.node(parent, kind, thread + 1, 1),
-                None => it.frame(parent, PROGRAM, SOLVER.line([8, 11, 22, 36][choice % 4])),
+                None => it.frame(parent, PROGRAM, SOLVER.line([8, 11, 22, 36, 61, 75][choice % 6])),
             };
             if matches!(choice + 1, 7..=13 | 16 | 18) {
                 accounts.push((node, time));
@@ -124,6 +125,27 @@ proptest! {
         prop_assert!(summary.findings.iter().all(|finding| (0.0..=summary.elapsed_s).contains(&finding.gain_s)));
     }
 
+    /// The rules for what a report says: its figures follow from each other, and do not depend on how it is shown.
+    #[test]
+    fn a_report_agrees_with_itself(known in vec(process(), 1..3)) {
+        let desk = desk(&known);
+        let (looped, plain) = (load(&desk, &Options { loops: true, ..Options::default() }), load(&desk, &Options::default()));
+        let summary = Summary::of(&looped);
+        prop_assert_eq!(summary.thread_time_s, Summary::of(&plain).thread_time_s);
+        prop_assert!((plain.tree.total(Metric::Time) / 1e9 - summary.all_thread_time_s()).abs() < 1e-6);
+        prop_assert!(Metric::STANDARD.iter().all(|&metric| looped.tree.total(metric) == plain.tree.total(metric)));
+        for row in omprun_diagnose::constructs(&looped) {
+            prop_assert!(row.elapsed_s.max(row.potential_gain_s) <= summary.elapsed_s + 1e-9, "{row:?}");
+            prop_assert!(row.team_size.is_none_or(|size| size.fract() == 0.0), "{row:?}");
+        }
+        prop_assert!(summary.findings.is_sorted_by(|above, below| above.gain_s >= below.gain_s));
+        for finding in &summary.findings {
+            prop_assert!(finding.similar > 0 || finding.gain_s <= summary.elapsed_s + 1e-9, "{finding:?}");
+            prop_assert!(finding.message.contains(&finding.remedy) && finding.message.contains("at most") == finding.is_ceiling);
+            prop_assert!(finding.site.file.is_empty() || finding.site.file == "/src/solver.c", "{finding:?}");
+        }
+    }
+
     #[test]
     fn all_views_and_all_threads_agree(known in vec(process(), 1..3)) {
         let desk = desk(&known);
@@ -169,13 +191,15 @@ proptest! {
         (it.process.peak_workers, it.threads[2].role, it.threads[1].cpu_ns) = (peak_workers, Role::Other as u64, 0);
         for (thread, node, values) in records {
             let words = [&[thread, node][..], &values].concat();
-            match values[9] % 7 {
+            match values[9] % 9 {
                 0 => it.add(Region::from_words(&words), Region::to_words),
                 1 => it.add(Barrier { worksharing: values[0] % 48, ..Barrier::from_words(&words) }, Barrier::to_words),
                 2 => it.add(Loop::from_words(&words), Loop::to_words),
                 3 => it.add(DeviceWork::from_words(&words), DeviceWork::to_words),
                 4 => it.add(TimedSample::from_words(&words), TimedSample::to_words),
                 5 => _ = it.records.record(<DeviceLoad>::KIND, [&[2][..], &values].concat()),
+                6 => it.add(IntervalSamples { barrier: values[0] % 48, ..IntervalSamples::from_words(&words) }, IntervalSamples::to_words),
+                7 => it.add(SameBarrier { thread, node, other: values[0] % 48 }, SameBarrier::to_words),
                 _ => it.add(Samples::from_words(&words), Samples::to_words),
             }
         }

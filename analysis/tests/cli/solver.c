@@ -48,3 +48,40 @@ int main(void) {
     kernel(0);
     return 0;
 }
+
+void book(void) {
+    sum = 2;
+}
+
+void step(void) {
+#pragma omp parallel
+    for (int turn = 0; turn < 8; turn++) {
+#pragma omp for
+        for (int cell = 0; cell < 8; cell++) {
+            kernel(cell);
+            book();
+        }
+#pragma omp for
+        for (int cell = 0; cell < 8; cell++)
+            kernel(cell);
+#pragma omp single
+        book();
+    }
+}
+
+void drive(void) {
+    read_mesh();
+    for (int turn = 0; turn < 8; turn++)
+        solve();
+    book();
+}
+
+void each(void (*body)(void)) {
+#pragma omp parallel
+    body();
+}
+
+void use_each(void) {
+    each(read_mesh);
+    each(book);
+}

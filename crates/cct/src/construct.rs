@@ -1,11 +1,14 @@
 //! What the callbacks counted and timed at each region, loop, barrier, task construct and lock.
 
+mod culprit;
+
 use std::collections::BTreeMap;
 use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{MutexKind, NodeId, Place, TimeSplit, Tree, ratio};
+pub use self::culprit::{Culprit, CulpritStats};
+use crate::{MutexKind, NodeId, Place, Schedule, TimeSplit, ratio};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum ConstructKind {
@@ -49,9 +52,10 @@ impl ConstructKind {
 /// A construct in the program's code, whatever its callers.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Site {
+    /// In the user's own code. See [`ConstructStats::written_at`].
     pub place: Place,
     pub kind: ConstructKind,
-    /// Tells apart regions and tasks on one line, and other constructs that have no line.
+    /// Tells apart regions, tasks and GCC's barriers on one line, and other constructs that have no line.
     pub address: u64,
 }
 
@@ -117,6 +121,16 @@ pub struct BarrierLosses {
     pub starved: f64,
 }
 
+impl BarrierLosses {
+    /// This share of the times, over the same intervals.
+    pub(crate) fn part(self, share: f64) -> Self {
+        let Self { intervals, imbalance, scheduling, caused_by_locks, uneven, starved } = self;
+        let [imbalance, scheduling, caused_by_locks, uneven, starved] =
+            [imbalance, scheduling, caused_by_locks, uneven, starved].map(|time| (time * share).round());
+        Self { intervals, imbalance, scheduling, caused_by_locks, uneven, starved }
+    }
+}
+
 impl AddAssign for BarrierLosses {
     fn add_assign(&mut self, other: Self) {
         self.intervals += other.intervals;
@@ -139,7 +153,7 @@ pub struct ConstructStats {
     pub losses: BarrierLosses,
     /// For a region: elapsed time by team size.
     pub team_time: f64,
-    /// For a region: as `team_time`, times the sizes of the teams around it.
+    /// For a region: as `team_time`, times the number of its teams that ran side by side.
     pub nest_time: f64,
     pub largest_team: u64,
     /// For a region: its threads' part of [`crate::ThreadSummary::preempted_at_work`].
@@ -157,6 +171,18 @@ pub struct ConstructStats {
     pub blame: f64,
     /// Its nodes in the tree, with their time and blame.
     pub contexts: BTreeMap<NodeId, f64>,
+    /// Where the construct itself is, if a library or a wrapper met it on the user's behalf.
+    pub written_at: Option<Place>,
+    /// For a region; 0 if unknown.
+    pub smallest_team: u64,
+    /// For a loop, or a region that is one loop, where the runtime has told.
+    pub schedule: Option<Schedule>,
+    /// Likewise: the most that it had, or 0.
+    pub iterations: u64,
+    /// For a loop: the runtime never heard of it, so its time comes from samples.
+    pub is_sampled: bool,
+    /// For a barrier: the uneven wait, by the code that was waited for, as far as samples show that.
+    pub culprits: BTreeMap<Culprit, CulpritStats>,
 }
 
 impl ConstructStats {
@@ -165,11 +191,24 @@ impl ConstructStats {
         ratio(self.team_time, self.durations.sum).max(1.0)
     }
 
-    /// The path of the context that weighs most.
-    pub fn main_context(&self, tree: &Tree) -> Vec<String> {
-        let most = self.contexts.values().copied().fold(0.0, f64::max);
-        let heaviest = self.contexts.iter().filter(|(_, weight)| **weight == most);
-        heaviest.map(|(&node, _)| tree.path(node)).min().unwrap_or_default()
+    /// A region's useful thread time, with all that its threads spent in regions nested in it.
+    pub fn work(&self) -> f64 {
+        self.time.useful() + (self.team_time - self.time.total()).max(0.0)
+    }
+
+    /// A size that a region's team really had: the smallest or the largest, whichever is nearer to the mean.
+    pub fn usual_team(&self) -> f64 {
+        let (smallest, largest) = (self.smallest_team as f64, self.largest_team.max(1) as f64);
+        if smallest > 0.0 && self.team_size() < smallest.midpoint(largest) { smallest } else { largest }
+    }
+
+    pub(crate) fn add_team_sizes(&mut self, smallest: u64, largest: u64) {
+        self.smallest_team = [self.smallest_team, smallest].into_iter().filter(|size| *size > 0).min().unwrap_or(0);
+        self.largest_team = self.largest_team.max(largest);
+    }
+
+    pub(crate) fn add_plan(&mut self, schedule: Option<Schedule>, iterations: u64) {
+        (self.schedule, self.iterations) = (self.schedule.max(schedule), self.iterations.max(iterations));
     }
 
     /// `moved` says where the nodes of the other's tree are in this one's.
@@ -179,13 +218,19 @@ impl ConstructStats {
         self.losses += other.losses;
         self.team_time += other.team_time;
         self.nest_time += other.nest_time;
-        self.largest_team = self.largest_team.max(other.largest_team);
+        self.add_team_sizes(other.smallest_team, other.largest_team);
+        self.add_plan(other.schedule, other.iterations);
+        self.written_at = self.written_at.take().max(other.written_at);
+        self.is_sampled |= other.is_sampled;
         self.preempted_at_work += other.preempted_at_work;
         self.preempted_in_waits += other.preempted_in_waits;
         self.unequal_work += other.unequal_work;
         self.blame += other.blame;
         add_all(&mut self.steady_wait, other.steady_wait);
         add_all(&mut self.loops, other.loops);
+        for (culprit, stats) in other.culprits {
+            self.culprits.entry(culprit).or_default().merge(stats, &moved);
+        }
         add_all(&mut self.contexts, other.contexts.into_iter().map(|(node, weight)| (moved(node), weight)));
     }
 }

@@ -31,6 +31,8 @@ pub enum FrameKind {
     /// In the OpenMP runtime, or in omprun's library.
     Overhead,
     OffCpu,
+    /// A loop of the source, below the function or construct in which it is written.
+    Loop,
 }
 
 impl FrameKind {
@@ -64,13 +66,18 @@ pub struct Frame {
     pub module: String,
     /// Where the function or construct is written.
     pub file: Option<Shared<String>>,
-    /// A construct's line.
+    /// A construct's or a loop's line.
     pub line: u32,
-    /// Tells apart constructs on one line.
+    /// Tells apart constructs on one line, and loops that have no line.
     pub address: u64,
 }
 
 impl Frame {
+    /// Where a construct or a loop is written.
+    pub fn place(&self) -> Place {
+        Place { function: self.function.clone(), file: self.file.clone(), line: self.line }
+    }
+
     pub(crate) fn named(kind: FrameKind, name: &str) -> Self {
         let (name, function) = (name.to_owned(), name.to_owned());
         Self { name, kind, function, module: String::new(), file: None, line: 0, address: 0 }
@@ -168,4 +175,10 @@ impl<'de, T: Eq + Hash + Deserialize<'de>> Deserialize<'de> for Shared<T> {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
         T::deserialize(input).map(Self::new)
     }
+}
+
+/// Whether the file is one that gets included, as far as its name tells. The C++ library's have no extension.
+pub(crate) fn is_header(path: &str) -> bool {
+    let extension = base_name(path).rsplit_once('.').map(|(_, extension)| extension.to_ascii_lowercase());
+    extension.is_none_or(|it| it.starts_with('h') || ["cuh", "inc", "inl", "ipp", "tcc", "tpp", "txx"].contains(&&*it))
 }

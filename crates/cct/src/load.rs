@@ -11,9 +11,17 @@ use crate::{Error, Folder, Measurement, Options, folder, merged};
 
 /// Calls `file_done` with the number of files, once for each that it reads, from any thread.
 pub fn load(folder: &Folder, options: &Options, file_done: impl Fn(usize) + Sync) -> Result<Measurement, Error> {
-    if folder.is_merged() {
-        return merged::load(folder, options, file_done);
+    let mut measurement = match folder.is_merged() {
+        true => merged::load(folder, options, file_done)?,
+        false => load_files(folder, options, file_done)?,
+    };
+    if !options.loops {
+        measurement.hide_loops();
     }
+    Ok(measurement)
+}
+
+fn load_files(folder: &Folder, options: &Options, file_done: impl Fn(usize) + Sync) -> Result<Measurement, Error> {
     let symbolizer = Symbolizer::new(folder.search(options));
     let reader = Reader::new(&symbolizer, options);
     let add = |sorted: &mut Sorted, file: &PathBuf| {

@@ -7,6 +7,8 @@ use omprun_format::read::Profile;
 use omprun_symbols::Cache;
 use serde::{Deserialize, Serialize};
 
+use crate::Focus;
+
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     /// More folders with binaries and debug files.
@@ -15,7 +17,11 @@ pub struct Options {
     pub cache: Option<Cache>,
     /// Shows the OpenMP runtime's frames and the compiler's outlined functions.
     pub runtime_frames: bool,
+    /// Shows loops as frames. The findings need them to tell set-up from the part that repeats.
+    pub loops: bool,
     pub selection: Selection,
+    /// Loads only what ran there, as if it were the whole run.
+    pub focus: Option<Focus>,
     /// Fills in [`crate::ThreadSummary::details`] and [`crate::ProcessSummary::costs`], within `detail_limits`.
     pub thread_details: bool,
     pub detail_limits: DetailLimits,

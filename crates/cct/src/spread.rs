@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::views::{Row, row_key};
-use crate::{Costs, Frame, Location, Metric, NodeId, Shared, Tree};
+use crate::{Costs, Frame, FrameKind, Location, Metric, NodeId, Shared, Tree};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Spread {
@@ -86,6 +86,9 @@ pub(crate) struct Spreads {
     /// These follow from the tree.
     #[serde(skip)]
     rows: Rows,
+    /// Takes each loop as part of the function that holds it.
+    #[serde(skip)]
+    skips_loops: bool,
     /// By row: a flat row's exclusive cost, and a top-down row's inclusive one.
     tallies: BTreeMap<Metric, Vec<Tally>>,
     #[serde(skip)]
@@ -107,11 +110,58 @@ impl Sums {
     }
 }
 
+/// A function's own cost differs with and without its loops, so each way has its tallies.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct BothSpreads {
+    /// For the tree as it is.
+    pub shown: Spreads,
+    without_loops: Spreads,
+}
+
+impl From<Spreads> for BothSpreads {
+    /// For a tree that has no loops.
+    fn from(spreads: Spreads) -> Self {
+        Self { shown: spreads.clone(), without_loops: spreads }
+    }
+}
+
+impl BothSpreads {
+    fn each(&mut self) -> [&mut Spreads; 2] {
+        self.without_loops.skips_loops = true;
+        [&mut self.shown, &mut self.without_loops]
+    }
+
+    pub fn follow(&mut self, tree: &Tree) {
+        self.each().into_iter().for_each(|spreads| spreads.follow(tree));
+    }
+
+    pub fn add(&mut self, tree: &Tree, rank: u32, costs: &Costs) {
+        self.each().into_iter().for_each(|spreads| spreads.add(tree, rank, costs));
+    }
+
+    pub fn merge(&mut self, other: Self, tree: &Tree, moved: &[NodeId]) {
+        let others = [other.shown, other.without_loops];
+        self.each().into_iter().zip(others).for_each(|(spreads, other)| spreads.merge(other, tree, moved));
+    }
+
+    /// Rows are then looked up by their frames. Nothing can be added any more.
+    pub fn hide_loops(&mut self) {
+        self.shown = self.without_loops.clone();
+    }
+}
+
 impl Spreads {
     /// Numbers the rows of the tree's new nodes, if there is anything to look up.
     pub fn follow(&mut self, tree: &Tree) {
         let Rows { flat, top_down, parents, of_nodes } = &mut self.rows;
         for node in tree.nodes().skip(of_nodes.len()).take_while(|_| !self.tallies.is_empty()) {
+            if let Some(holder) = tree.parent(node)
+                && self.skips_loops
+                && tree.location(node).frame.kind == FrameKind::Loop
+            {
+                of_nodes.push(of_nodes[holder.index()]);
+                continue;
+            }
             let mut new_row = |parent| {
                 parents.push(parent);
                 parents.len() as u32 - 1
@@ -125,7 +175,7 @@ impl Spreads {
     pub fn add(&mut self, tree: &Tree, rank: u32, costs: &Costs) {
         costs.iter().for_each(|(metric, _)| _ = self.tallies.entry(*metric).or_default());
         self.follow(tree);
-        let Self { rows, tallies, sums } = self;
+        let Self { rows, tallies, sums, .. } = self;
         sums.costs.resize(rows.parents.len(), 0.0);
         sums.touched.resize(rows.parents.len().div_ceil(64), 0);
         for (metric, list) in costs {

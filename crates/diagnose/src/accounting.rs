@@ -39,7 +39,7 @@ pub struct Efficiency {
     pub serialization: Option<f64>,
     pub load_balance: Option<f64>,
     pub scheduling: Option<f64>,
-    /// Non-useful time beyond the least of any teammate, summed over barrier intervals.
+    /// Non-useful time beyond the least of any teammate, summed over barrier intervals, but for waits for serial code.
     pub imbalance_s: Option<f64>,
     /// The rest of the time that was neither useful nor idle, such as the runtime's, in regions or not.
     pub scheduling_s: Option<f64>,
@@ -57,8 +57,9 @@ impl Efficiency {
             let lost = time.total() - time[Activity::Idle] - time.useful();
             // A serial step without OpenMP has no thread in the breakdown, and is the job's one working thread.
             useful += time.useful() + if process.is_openmp() { 0.0 } else { process.serial_step.alone };
-            serial += time[Activity::Idle];
-            imbalance += process.imbalance.min(lost);
+            let alone = process.serial_in_regions.min(process.imbalance).min(lost);
+            serial += time[Activity::Idle] + alone;
+            imbalance += process.imbalance.min(lost) - alone;
             scheduling += lost - process.imbalance.min(lost);
         }
         let kept = |kept: f64, lost: f64| Some(1.0 - ratio(lost, kept + lost));

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use omprun_cct::{Activity, ConstructKind, ConstructStats, Measurement, Site, ratio};
+use omprun_cct::{Activity, ConstructKind, ConstructStats, Measurement, Schedule, Site, ratio};
 use serde::Serialize;
 
 use crate::gain::{Gains, lock_loss};
 use crate::units::seconds;
+use crate::users_site::UsersSite;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct ConstructRow {
@@ -36,6 +37,18 @@ pub struct ConstructRow {
     pub task_grain_s: Option<f64>,
     /// The wall time saved if no thread waited here and the runtime cost nothing.
     pub potential_gain_s: f64,
+    /// `function`, `file` and `line` say where the construct is written, which may be in a library.
+    #[serde(rename = "site")]
+    pub users_site: UsersSite,
+    /// For a barrier: the loop that it waits for most.
+    pub after: Option<UsersSite>,
+    /// For a lock: the times that a thread had to wait, which `mean_s` is of.
+    pub waits: Option<u64>,
+    /// For a loop, where the runtime tells.
+    pub schedule: Option<&'static str>,
+    pub iterations: Option<u64>,
+    /// For a loop: its time comes from samples, and its count is that of its barrier.
+    pub is_estimate: bool,
 }
 
 /// Regions come by elapsed time, each followed by what is in it. Constructs outside any region come last.
@@ -67,7 +80,7 @@ impl Table<'_> {
             tasks.fold((0.0, 0.0), |sum, (_, it)| (sum.0 + it.durations.count, sum.1 + it.durations.sum));
         let lost = stats.time.total() - stats.time.useful() - stats.time[Activity::Profiler];
         self.rows.push(ConstructRow {
-            team_size: Some(stats.team_size()),
+            team_size: Some(stats.usual_team()),
             elapsed_s: self.gains.in_region(stats.nest_time.min(stats.team_time), Some(stats)),
             imbalance: Some(ratio(stats.losses.imbalance, stats.team_time).min(1.0)),
             tasks: count as u64,
@@ -75,7 +88,11 @@ impl Table<'_> {
             potential_gain_s: self.gains.in_region(lost, Some(stats)),
             ..row(site, stats)
         });
-        inside.sort_by_key(|(site, _)| (site.kind == ConstructKind::ClosingBarrier, &site.place.file, site.place.line));
+        inside.sort_by_key(|(site, inner)| {
+            let after = loop_before(site, inner);
+            let place = &after.unwrap_or(site).place;
+            (site.kind == ConstructKind::ClosingBarrier, &place.file, place.line, after.is_some())
+        });
         inside.into_iter().for_each(|(site, inner)| self.add_inner(site, inner, Some(stats)));
     }
 
@@ -88,14 +105,14 @@ impl Table<'_> {
         match site.kind {
             ConstructKind::Loop => {
                 row.instances = (stats.durations.count / team).round() as u64;
-                row.team_size = Some(team);
+                row.team_size = Some(region.map_or(1.0, ConstructStats::usual_team));
                 row.wait_s = seconds(at_barrier);
                 let whole = stats.durations.sum + at_barrier;
                 row.imbalance = (stats.losses.intervals > 0.0).then(|| ratio(stats.losses.imbalance, whole));
                 row.potential_gain_s = wall(stats.losses.imbalance);
             }
             ConstructKind::Barrier | ConstructKind::ClosingBarrier => {
-                row.team_size = Some(team);
+                row.team_size = Some(region.map_or(1.0, ConstructStats::usual_team));
                 row.elapsed_s = wall(stats.durations.sum * team);
                 row.imbalance = Some(ratio(stats.losses.imbalance, stats.durations.sum * team).min(1.0));
                 row.potential_gain_s = wall(stats.time.total());
@@ -105,6 +122,7 @@ impl Table<'_> {
                 row.potential_gain_s = wall(stats.time[Activity::Runtime]);
             }
             ConstructKind::Mutex(_) => {
+                row.waits = Some(row.instances);
                 row.instances = row.instances.max(self.acquisitions.remove(site).unwrap_or(0.0) as u64);
                 row.potential_gain_s = wall(lock_loss(stats, region));
             }
@@ -115,13 +133,13 @@ impl Table<'_> {
 }
 
 fn row(site: &Site, stats: &ConstructStats) -> ConstructRow {
-    let durations = &stats.durations;
+    let (durations, written) = (&stats.durations, stats.written_at.as_ref().unwrap_or(&site.place));
     ConstructRow {
         site: site.clone(),
         kind: site.kind.name(),
-        function: site.place.function.clone(),
-        file: site.place.path().to_owned(),
-        line: site.place.line,
+        function: written.function.clone(),
+        file: written.path().to_owned(),
+        line: written.line,
         depth: 0,
         instances: durations.count as u64,
         team_size: None,
@@ -134,5 +152,26 @@ fn row(site: &Site, stats: &ConstructStats) -> ConstructRow {
         tasks: 0,
         task_grain_s: None,
         potential_gain_s: 0.0,
+        users_site: (&site.place).into(),
+        after: loop_before(site, stats).map(|site| (&site.place).into()),
+        waits: None,
+        schedule: stats.schedule.map(schedule_name),
+        iterations: (stats.iterations > 0).then_some(stats.iterations),
+        is_estimate: stats.is_sampled,
+    }
+}
+
+fn loop_before<'a>(site: &Site, barrier: &'a ConstructStats) -> Option<&'a Site> {
+    let loops = barrier.loops.iter().filter(|_| site.kind == ConstructKind::Barrier);
+    loops.max_by(|a, b| a.1.total_cmp(b.1)).map(|(site, _)| site)
+}
+
+pub(crate) fn schedule_name(schedule: Schedule) -> &'static str {
+    match schedule {
+        Schedule::Static => "static",
+        Schedule::Dynamic => "dynamic",
+        Schedule::Guided => "guided",
+        Schedule::Runtime => "runtime",
+        Schedule::Sections => "sections",
     }
 }

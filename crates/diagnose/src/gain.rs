@@ -1,11 +1,18 @@
 //! From thread time lost to wall time that could be saved.
 
-use omprun_cct::{Construct, ConstructStats, Measurement, ProcessSummary, Site, ratio};
+use std::collections::BTreeMap;
+
+use omprun_cct::{Construct, ConstructStats, Measurement, NodeId, Ownership, ProcessSummary, Site, Tree, ratio};
 
 use crate::units::seconds;
 
 pub struct Gains<'a> {
     pub measurement: &'a Measurement,
+    /// The measurement's, without loops. Findings name functions and lines, however the tree is shown.
+    pub tree: Tree,
+    /// Where the measurement's nodes are in that.
+    pub moved: Vec<NodeId>,
+    pub ownership: Vec<Ownership>,
     /// Nanoseconds.
     pub elapsed: f64,
     /// How many processes ran side by side. Their gains overlap.
@@ -23,13 +30,24 @@ impl<'a> Gains<'a> {
         let teams = measurement.processes.iter().filter(|process| process.peak_threads > 1.0 || !any_team);
         let sum = |weight: fn(&ProcessSummary) -> f64| teams.clone().map(|it| it.elapsed * weight(it)).sum();
         let lives = sum(|_| 1.0);
+        let (tree, moved) = measurement.tree.without_loops();
         Self {
             measurement,
+            ownership: measurement.ownership_in(&tree),
+            tree,
+            moved,
             elapsed,
             concurrency: ratio(lives, elapsed).max(1.0),
             threads: ratio(sum(|it| it.usable_threads), lives).max(1.0),
             peak_threads: ratio(sum(|it| it.peak_threads), lives).max(1.0),
         }
+    }
+
+    /// Weights of the measurement's nodes, as weights in [`Self::tree`].
+    pub fn plain<'b>(&self, contexts: impl IntoIterator<Item = (&'b NodeId, &'b f64)>) -> BTreeMap<NodeId, f64> {
+        let mut plain = BTreeMap::new();
+        contexts.into_iter().for_each(|(node, weight)| *plain.entry(self.moved[node.index()]).or_default() += weight);
+        plain
     }
 
     /// Seconds of wall time, from nanoseconds that this many threads of each process lost together.

@@ -8,23 +8,27 @@ mod findings;
 mod gain;
 mod gpu;
 mod growth;
+mod loops;
 mod preemption;
 mod repeated;
 mod scaling;
 mod steps;
 mod summary;
 pub mod units;
+mod users_site;
 
 pub use accounting::{Breakdown, Efficiency, RankSpread};
 pub use constructs::{ConstructRow, constructs};
-pub use findings::{Finding, FindingKind};
+pub use findings::{Cause, Finding, FindingKind, Phase, Repeating};
 pub use gpu::{DeviceRow, GpuRow, device_rows, gpu_rows};
 pub use growth::Growth;
+pub use loops::{LoopRow, loops};
 pub use preemption::{Crowd, Crowds, RegionPreemption, delay_by_other_jobs, preempted_share};
-pub use repeated::{Ranges, median, typical_run, unlike_runs};
+pub use repeated::{median, typical_run, unlike_runs};
 pub use scaling::{Scaling, ScalingRun};
 pub use steps::Step;
-pub use summary::{BUSY_MACHINE, SetAside, Summary, warnings};
+pub use summary::{BUSY_MACHINE, Ranges, SetAside, Summary, warnings};
+pub use users_site::UsersSite;
 
 /// The version of the JSON documents. Fields may be added without raising it.
 pub const SCHEMA: u32 = 1;

@@ -3,18 +3,8 @@
 use std::collections::BTreeMap;
 
 use omprun_cct::{Activity, Measurement, Part, TimeSplit, Warning};
-use serde::Serialize;
 
-use crate::{Breakdown, ConstructRow, Efficiency, Finding, FindingKind, Summary};
-
-/// The least and the most of any run.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Ranges {
-    pub elapsed_s: [f64; 2],
-    pub parallel_efficiency: Option<[f64; 2]>,
-    /// By the fields of the breakdown.
-    pub thread_time_s: BTreeMap<&'static str, [f64; 2]>,
-}
+use crate::{Breakdown, ConstructRow, Efficiency, Finding, FindingKind, Ranges, Summary};
 
 /// 0 of no values.
 pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
@@ -136,8 +126,8 @@ fn findings(runs: &[Summary], elapsed_s: f64) -> Vec<Finding> {
         let mut earlier = BTreeMap::<_, usize>::new();
         for finding in &run.findings {
             // Serial code is shown at its costliest line, which sampling can change.
-            let line = if finding.kind == FindingKind::Serial { 0 } else { finding.line };
-            let place = (finding.kind, &finding.function, &finding.file, line);
+            let line = if finding.kind == FindingKind::Serial { 0 } else { finding.site.line };
+            let place = (finding.kind, &finding.site.function, &finding.site.file, line);
             let nth = earlier.entry(place).and_modify(|count| *count += 1).or_default();
             sightings.entry((place, *nth)).or_default().push(finding);
         }

@@ -7,7 +7,9 @@ use serde::Serialize;
 
 use crate::preemption::{Delays, cpu_of_other_jobs};
 use crate::units::{duration, percent, seconds};
-use crate::{Breakdown, ConstructRow, Crowd, Crowds, Efficiency, Finding, Ranges, RankSpread, SCHEMA, Step, findings};
+use crate::{
+    Breakdown, ConstructRow, Crowd, Crowds, Efficiency, Finding, RankSpread, Repeating, SCHEMA, Step, findings,
+};
 
 /// The code of the warning that the OpenMP threads were kept from their CPUs.
 pub const BUSY_MACHINE: &str = "busy-machine";
@@ -41,6 +43,17 @@ pub struct Summary {
     /// Parallel regions only.
     pub regions: Vec<ConstructRow>,
     pub findings: Vec<Finding>,
+    /// The loop that findings' phases refer to.
+    pub repeating_part: Option<Repeating>,
+}
+
+/// The least and the most of any run.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Ranges {
+    pub elapsed_s: [f64; 2],
+    pub parallel_efficiency: Option<[f64; 2]>,
+    /// By the fields of the breakdown.
+    pub thread_time_s: BTreeMap<&'static str, [f64; 2]>,
 }
 
 /// Thread time that is neither work nor a loss.
@@ -81,6 +94,7 @@ impl Summary {
         let processes = &measurement.processes;
         let mut regions = crate::constructs(measurement);
         regions.retain(|row| row.site.kind == omprun_cct::ConstructKind::Parallel);
+        let (findings, repeating_part) = findings::of(measurement);
         Self {
             schema: SCHEMA,
             runs: 1,
@@ -103,7 +117,8 @@ impl Summary {
             efficiency: Efficiency::of(processes),
             rank_spread: RankSpread::of(measurement),
             regions,
-            findings: findings::of(measurement),
+            findings,
+            repeating_part,
         }
     }
 }

@@ -363,4 +363,11 @@ records! {
         barrier,
         count,
     }
+
+    /// A primary at the barrier `node` met a teammate at the barrier `other`: the compiler has copied the call.
+    SameBarrier = 26 {
+        thread,
+        node,
+        other,
+    }
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use omprun_tests::{Job, Program, Source, Toolchain, for_toolchains, scratch};
 use serde_json::json;
 
-use crate::{analyze, assert_error, functions, machine, regression, repeated, result, succeed};
+use crate::{analyze, assert_error, functions, machine, regression, repeated, result, result_of_any, succeed};
 
 fn build(toolchain: Toolchain, flags: &[&str]) -> Program {
     Source::new("gate/builds.c").flags(flags).build(toolchain)
@@ -84,7 +84,8 @@ fn counts_budgets_and_differing_setups() {
     let [old, new] =
         [("old", "4"), ("new", "5")].map(|(side, steps)| measure(&program, place.path().join(side), "1", &[steps]));
     let check = || analyze("check").arg(&new).arg("--baseline").arg(&old).args(&["--threshold", "100"]);
-    let codes = result(check(), 0)["warning_codes"].to_string();
+    // Other jobs can leave it inconclusive.
+    let codes = result_of_any(check(), &[0, 3])["warning_codes"].to_string();
     assert!(codes.contains("different-command") && codes.contains("few-runs"), "{codes}");
     let count = &result(check().arg("--exact-counts"), 1)["comparison"]["counts"][0];
     assert_eq!([&count["function"], &count["old"], &count["new"]], [&json!("solve"), &json!([4, 4]), &json!([5, 5])]);

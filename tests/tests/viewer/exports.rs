@@ -34,12 +34,17 @@ fn pprof_shows_our_totals_functions_lines_and_inlining() {
         let total = whole(metric, &ours["total"]);
         assert!(total == 0 || top.contains(&format!(" of {total}ns total")), "{metric} is {total}, in\n{top}");
         let is_compared = |row: &&Value| !row["name"].as_str().unwrap().ends_with("wait>");
+        // The C library and the kernel's vDSO each have a `clock_gettime`.
+        let mut by_name = std::collections::BTreeMap::<_, u64>::new();
         for row in ours["rows"].as_array().unwrap().iter().filter(is_compared) {
-            let name = format!("  {}", row["name"].as_str().unwrap());
+            *by_name.entry(format!("  {}", row["name"].as_str().unwrap())).or_default() +=
+                whole(metric, &row["exclusive"]);
+        }
+        for (name, exclusive) in by_name {
             let lines = top.lines().filter(|line| line.trim_end_matches(" (inline)").ends_with(&name));
             let own = lines.map(|line| line.split_whitespace().next().unwrap().trim_end_matches("ns").parse::<u64>());
             let own: u64 = own.map(Result::unwrap).sum();
-            assert_eq!(own, whole(metric, &row["exclusive"]), "{metric} of{name}, in\n{top}");
+            assert_eq!(own, exclusive, "{metric} of{name}, in\n{top}");
         }
     }
     let lines = pprof(&["-top", "-lines", "-nodefraction=0"]);

@@ -21,7 +21,8 @@ fn pruning_keeps_every_total_and_says_what_it_did() {
     let options = Options { thread_details: true, ..Options::default() };
     let measurement = omprun_cct::load(&Folder::open(&run.folder()).unwrap(), &options, |_| ()).unwrap();
     let read = |_: &str| Ok([(1, "x".repeat(100))].into());
-    let input = Input { measurement: &measurement, warnings: &[], read_source: Some(&read), selection: None };
+    let summary = &omprun_diagnose::Summary::of(&measurement);
+    let input = Input { measurement: &measurement, summary, warnings: &[], read_source: Some(&read), selection: None };
     let whole = json!(Data::of(&input, Budget::shrinking().next().unwrap()));
     let tight =
         Budget { contexts: 5, rank_costs: 1, thread_costs: 120, timeline: 40, constructs: 3, bars: 1, source_bytes: 1 };

@@ -96,12 +96,14 @@ impl<'a> Table<'a> {
         leaf
     }
 
-    /// A context with these names from the root down, at this line if there is one.
+    /// A context with these names from the root down, loops aside, at this line if there is one.
     pub fn find(&mut self, names: &[String], line: u32) -> Option<usize> {
         let tree = self.tree;
-        let name = |node| &tree.location(node).frame.name;
-        let matches = tree.nodes().filter(|&node| tree.ancestry(node).map(name).eq(names.iter().rev()));
-        matches.min_by_key(|&node| tree.location(node).line != line).map(|node| self.context(node))
+        let frame = |node| &tree.location(node).frame;
+        let path = |node| tree.ancestry(node).map(frame).filter(|it| it.kind != FrameKind::Loop).map(|it| &it.name);
+        let matches = tree.nodes().filter(|&node| path(node).eq(names.iter().rev()));
+        let distance = |&node: &NodeId| (tree.location(node).line != line, frame(node).kind == FrameKind::Loop);
+        matches.min_by_key(distance).map(|node| self.context(node))
     }
 
     fn push(&mut self, parent: Option<usize>, frame: usize, file: Option<usize>, line: u32) -> usize {

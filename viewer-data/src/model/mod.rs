@@ -30,6 +30,8 @@ pub use self::timeline::Timeline;
 pub struct Input<'a> {
     /// Loaded with its threads' details.
     pub measurement: &'a Measurement,
+    /// Made while the measurement still had its loops.
+    pub summary: &'a Summary,
     pub warnings: &'a [Warning],
     /// `None` leaves all source text out.
     pub read_source: Option<ReadSource<'a>>,
@@ -116,7 +118,7 @@ impl<'a> Data<'a> {
         let constructs = regions::of(&mut table, measurement, &threads, budget, &mut pruned);
         let operations = devices::operations(&mut table, measurement, budget, &mut pruned);
         let loads = devices::loads(measurement, budget, &mut pruned);
-        let summary = Summary { regions: Vec::new(), ..Summary::of(measurement) };
+        let summary = Summary { regions: Vec::new(), ..input.summary.clone() };
         let finding_contexts = summary.findings.iter().map(|it| table.find(&it.context, it.line)).collect();
         let (frames, contexts, paths) = table.finish();
         let thread = |((&(process, thread), costs), timeline): ((&Member, _), _)| Thread {

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use std::io::Write;
 
 use anyhow::Result;
-use omprun_cct::views::{Row, row_key};
+use omprun_cct::views::{Row, View, row_key};
 use omprun_cct::{Measurement, Metric, Options, Selection};
 use omprun_diagnose::{BUSY_MACHINE, Summary, median, typical_run};
 use serde::Serialize;
@@ -27,6 +27,7 @@ const SHOWN_HOT_SPOTS: usize = 6;
 struct Document<'a> {
     #[serde(flatten)]
     summary: &'a Summary,
+    focus: Option<&'a str>,
     hot_spots: Costed<Record<'a>>,
     warnings: Vec<String>,
     warning_codes: Vec<&'static str>,
@@ -35,16 +36,26 @@ struct Document<'a> {
 pub fn run(args: &Report, out: &mut dyn Write, terminal: &Terminal) -> Result<()> {
     let (format, input) = (args.listing.format, &args.listing.input);
     let selection = Selection { ranks: input.rank.clone(), threads: input.thread.clone() };
-    let options = Options { selection, runtime_frames: args.costs.runtime_frames, ..input.folder.search.options()? };
+    let options =
+        Options { selection, runtime_frames: args.costs.runtime_frames, loops: true, ..input.folder.search.options()? };
     let mut repeats = Repeats::load(input.folder.dir.as_deref(), &options)?;
-    if format == Format::Text {
-        repeats.runs.iter_mut().for_each(|run| run.measurement.leave_out_set_aside());
+    if let Some(name) = &args.focus {
+        repeats.runs.iter_mut().try_for_each(|run| run.focus(name))?;
+    }
+    let summary = Summary::of_repeats(&repeats.measurements());
+    for run in &mut repeats.runs {
+        if format == Format::Text {
+            run.measurement.leave_out_set_aside();
+        }
+        if !args.shows_loops() {
+            run.measurement.hide_loops();
+        }
     }
     let (runs, warnings) = (repeats.measurements(), repeats.warnings());
-    let (summary, typical) = (Summary::of_repeats(&runs), runs[typical_run(&runs)]);
+    let typical = runs[typical_run(&runs)];
     let (metric, mut total, hot) = hot_spots(args, &runs)?;
     let spreads = match runs[..] {
-        [only] => contexts::spreads(Direction::Flat, args, only, metric, &hot),
+        [only] => only.flat_spreads(metric, &hot),
         _ => vec![None; hot.len()],
     };
     let texts: Vec<_> = warnings.iter().map(warning_text).collect();
@@ -53,7 +64,16 @@ pub fn run(args: &Report, out: &mut dyn Write, terminal: &Terminal) -> Result<()
             let rows = hot.iter().zip(spreads).map(|(row, spread)| Record::of(row, spread, metric));
             let hot_spots = Costed::new(metric, total, rows.collect());
             let warning_codes = warnings.iter().map(|warning| warning.code).collect();
-            write_json(out, &Document { summary: &summary, hot_spots, warnings: texts, warning_codes })?;
+            write_json(
+                out,
+                &Document {
+                    summary: &summary,
+                    focus: args.focus.as_deref(),
+                    hot_spots,
+                    warnings: texts,
+                    warning_codes,
+                },
+            )?;
         }
         Format::Csv => {
             texts.iter().for_each(|text| note(&format!("warning: {text}")));
@@ -61,13 +81,13 @@ pub fn run(args: &Report, out: &mut dyn Write, terminal: &Terminal) -> Result<()
         }
         Format::Text => {
             let mut screen = Screen { out, terminal, summary: &summary };
-            screen.run_facts(typical, &repeats.path, &texts)?;
+            screen.run_facts(typical, &repeats.path, args.focus.as_deref(), &texts)?;
             screen.steps()?;
             screen.breakdown()?;
             screen.findings(warnings.iter().any(|warning| warning.code == BUSY_MACHINE))?;
             screen.regions()?;
             screen.device_work(typical)?;
-            if runs.len() > 1 && metric == Metric::Time && args.focus.is_none() {
+            if runs.len() > 1 && metric == Metric::Time {
                 // The median of the totals is not the total of the medians, which the breakdown has.
                 total = summary.all_thread_time_s() * 1e9;
             }
@@ -83,7 +103,10 @@ pub fn run(args: &Report, out: &mut dyn Write, terminal: &Terminal) -> Result<()
 
 /// The metric, its total, and the typical run's rows that cost most, with their median costs.
 fn hot_spots<'a>(args: &Report, runs: &[&'a Measurement]) -> Result<(Metric, f64, Vec<Row<'a>>)> {
-    let views = runs.iter().map(|run| contexts::view(args, run)).collect::<Result<Vec<_>>>()?;
+    let views = runs
+        .iter()
+        .map(|run| args.costs.metric(run).map(|metric| (metric, View::new(&run.tree, metric))))
+        .collect::<Result<Vec<_>>>()?;
     let mut rows: Vec<_> = views.iter().map(|(_, view)| view.flat()).collect();
     let (metric, total) = (views[0].0, median(views.iter().map(|(_, view)| view.total())));
     let mut hot = rows.swap_remove(typical_run(runs));

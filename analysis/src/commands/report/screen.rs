@@ -5,8 +5,7 @@ use std::path::Path;
 
 use omprun_cct::{Measurement, Part, ratio};
 use omprun_diagnose::units::{counted, duration, percent};
-use omprun_diagnose::{Efficiency, Finding, GpuRow, Summary, units};
-use unicode_width::UnicodeWidthStr;
+use omprun_diagnose::{Efficiency, Finding, GpuRow, Phase, Summary, units};
 
 use crate::commands::{gpu, time};
 use crate::table::{Column, Table, share};
@@ -40,24 +39,13 @@ fn subject(finding: &Finding) -> String {
     if finding.place.has_line() {
         subject += &format!(" at {}", finding.place);
     }
-    if !finding.function.is_empty() && !finding.function.starts_with('<') {
-        subject += &format!(" in {}", finding.function);
+    if !finding.site.function.is_empty() && !finding.site.function.starts_with('<') {
+        subject += &format!(" in {}", finding.site.function);
     }
     if finding.similar > 0 {
         subject += &format!(", and {}", counted(finding.similar as f64, "smaller place"));
     }
     subject
-}
-
-/// As many of a path's last frames as fit, and at least one.
-fn innermost(path: &[String], room: usize) -> String {
-    let mut used = 0;
-    let fits = |name: &&String| {
-        used += name.width() + " > ".len();
-        used <= room + " > ".len()
-    };
-    let first = path.len() - path.iter().rev().take_while(fits).count().max(1);
-    format!("{}{}", if first > 0 { "… > " } else { "" }, path[first..].join(" > "))
 }
 
 pub struct Screen<'a> {
@@ -76,7 +64,13 @@ impl Screen<'_> {
         self.terminal.paragraph(self.out, lead, Style::Plain, text)
     }
 
-    pub fn run_facts(&mut self, measurement: &Measurement, from: &Path, warnings: &[String]) -> io::Result<()> {
+    pub fn run_facts(
+        &mut self,
+        measurement: &Measurement,
+        from: &Path,
+        focus: Option<&str>,
+        warnings: &[String],
+    ) -> io::Result<()> {
         let summary = self.summary;
         self.terminal.line(self.out, Style::Bold, &summary.command.join(" "))?;
         let mut facts = vec![format!("{} elapsed", duration(summary.elapsed_s))];
@@ -88,6 +82,9 @@ impl Screen<'_> {
         }
         facts.extend(summary.exit_status.map(|status| format!("exit status {status}")));
         self.say("", &format!("{}; from {}", facts.join(", "), from.display()))?;
+        if let Some(name) = focus {
+            self.say("", &format!("All figures are of what ran under {name}, as if that were the whole run."))?;
+        }
         if let Some(ranges) = &summary.ranges {
             let [least, most] = ranges.elapsed_s.map(duration);
             let mut text = format!("Medians of {} runs, which took {least} to {most}", summary.runs);
@@ -208,9 +205,14 @@ impl Screen<'_> {
         }
         let order = if *runs > 1 { "the runs that have them, and " } else { "" };
         self.heading(&format!("Findings, by {order}the wall time that a fix could save"))?;
-        for (position, finding) in findings.iter().enumerate().take(SHOWN_FINDINGS) {
+        let top_repeating = findings.iter().position(|finding| finding.phase == Some(Phase::Repeating));
+        let is_shown = |position: usize| position < SHOWN_FINDINGS || Some(position) == top_repeating;
+        for (position, finding) in findings.iter().enumerate().filter(|(position, _)| is_shown(*position)) {
             let share = percent(ratio(finding.gain_s, *elapsed_s));
             let mut title = match finding.gain_s > 0.0 {
+                true if finding.is_ceiling => {
+                    format!("at most {} ({share}) {}", duration(finding.gain_s), subject(finding))
+                }
                 true => format!("{} ({share}) {}", duration(finding.gain_s), subject(finding)),
                 false => format!("{}, with no gain that this run shows", subject(finding)),
             };
@@ -221,16 +223,26 @@ impl Screen<'_> {
             self.terminal.paragraph(self.out, &format!("{}. ", position + 1), Style::Bold, &title)?;
             // The evidence may begin with a function's name, whose case must stay.
             let evidence = &finding.evidence;
-            if let Some(earlier) = findings[..position].iter().position(|other| other.remedy == finding.remedy) {
+            if let Some(earlier) =
+                findings[..position.min(SHOWN_FINDINGS)].iter().position(|other| other.remedy == finding.remedy)
+            {
                 self.say("   ", &format!("{evidence}. Fix: as in {}.", earlier + 1))?;
                 continue;
             }
             self.say("   ", &format!("{evidence}."))?;
             self.say("   ", &format!("Fix: {}.", finding.remedy))?;
-            if finding.context.len() > 2 {
-                let path = innermost(&finding.context[1..], self.terminal.prose_width() - "   in … > ".width());
-                self.terminal.line(self.out, Style::Dim, &format!("   in {path}"))?;
+            if finding.short_context.len() > 1 {
+                self.terminal.paragraph(self.out, "   in ", Style::Dim, &finding.short_context.join(" > "))?;
             }
+        }
+        let comes_once = |finding: &Finding| finding.phase.is_some_and(|phase| phase != Phase::Repeating);
+        if let Some(part) =
+            self.summary.repeating_part.as_ref().filter(|_| findings.iter().take(SHOWN_FINDINGS).any(comes_once))
+        {
+            let top = top_repeating
+                .map_or("It has no finding".into(), |position| format!("Its top finding is {}", position + 1));
+            let (name, function, time) = (&part.name, &part.site.function, duration(part.elapsed_s));
+            self.say("", &format!("The part that repeats is {name} in {function}, with {time}. {top}; --focus '{name}' reports on it alone."))?;
         }
         if findings.len() > SHOWN_FINDINGS {
             self.say("", &format!("--format json lists all {} findings.", findings.len()))?;
@@ -273,7 +285,7 @@ impl Screen<'_> {
                 units::count(row.instances as f64),
                 row.imbalance.map_or(String::new(), share),
                 row.site.place.to_string(),
-                row.function.clone(),
+                row.site.place.function.clone(),
             ];
             table.row(Style::Plain, cells);
         }

@@ -92,15 +92,18 @@ const MOST_SCALING: f64 = 2.0;
 fn charge_team_waits(charges: &mut Charges, layout: &Layout, times: &Times, teams: &Teams) {
     let is_team_wait = |slot: &Slot| slot.activity.state().awaits_teammates();
     let idle_seen = |slot: &Slot, cost: &NodeCost| if is_team_wait(slot) { 0.0 } else { cost.idle_seen };
+    let waiting_team = |slot: &Slot| Some(teams.get(&slot.region?)?.waiting_team);
+    let mut asleep = FxHashMap::<u32, f64>::default();
+    teams.values().for_each(|team| *asleep.entry(team.waiting_team).or_default() += team.stats.time[Activity::OffCpu]);
     let mut seen = FxHashMap::<u32, f64>::default();
     for (slot, cost) in layout.slots.iter().zip(&times.all).filter(|(_, cost)| cost.idle_seen > 0.0) {
-        if let Some(region) = slot.region {
+        if let Some(region) = waiting_team(slot) {
             *seen.entry(region).or_default() += idle_seen(slot, cost);
         }
     }
     let mut factors = FxHashMap::default();
     for (&region, team) in teams {
-        let (wait, off_cpu) = (team.stats.time.team_wait(), team.stats.time[Activity::OffCpu]);
+        let (wait, off_cpu) = (team.stats.time.team_wait(), asleep.get(&region).copied().unwrap_or(0.0));
         let seen = seen.get(&region).copied().unwrap_or(0.0);
         let to_sleepers = (wait - seen).clamp(0.0, off_cpu * (team.stats.team_size() - 1.0));
         let to_samples = (wait - to_sleepers).min(seen * MOST_SCALING);
@@ -108,7 +111,8 @@ fn charge_team_waits(charges: &mut Charges, layout: &Layout, times: &Times, team
         factors.insert(region, [ratio(to_samples, seen), ratio(to_sleepers, off_cpu), ratio(unexplained, wait)]);
     }
     for (thread, slot, cost) in times.chosen(layout) {
-        let factors = slot.region.and_then(|region| factors.get(&region));
+        let whose = if is_team_wait(slot) { slot.region } else { waiting_team(slot) };
+        let factors = whose.and_then(|region| factors.get(&region));
         let [of_samples, of_sleep, of_wait] = factors.copied().unwrap_or([0.0, 0.0, 1.0]);
         charges.add(thread, slot.leaf, Metric::IdleBlame, idle_seen(slot, cost) * of_samples);
         charges.add_off_cpu(thread, slot, Metric::IdleBlame, cost.time.off_cpu * of_sleep);

@@ -11,7 +11,8 @@ use super::sites::{Sites, site};
 use super::time::Times;
 use crate::construct::add_all;
 use crate::{
-    Activity, BarrierLosses, ConstructKind, ConstructStats, Durations, Measurement, MutexKind, TimeSplit, ratio,
+    Activity, BarrierLosses, ConstructKind, ConstructStats, Culprit, Durations, Measurement, MutexKind, Schedule,
+    TimeSplit, ratio,
 };
 
 /// A region in one context.
@@ -20,7 +21,11 @@ pub struct Team {
     pub stats: ConstructStats,
     /// The recorded node of the outermost region around it, or its own.
     pub outermost: u32,
-    /// Each member's thread and time, in the order of the threads.
+    /// Its own, or for a team of one that of the nearest larger team around it. That team waits for its work.
+    pub waiting_team: u32,
+    /// The part of its imbalance for which one thread ran code of its own.
+    pub serial_wait: f64,
+    /// Each member's thread and time, with that in teams of one inside, in the order of the threads.
     members: Vec<(usize, TimeSplit)>,
 }
 
@@ -28,18 +33,28 @@ pub struct Team {
 pub type Teams = BTreeMap<u32, Team>;
 
 pub fn add(into: &mut Measurement, profile: &Profile, modules: &Modules, layout: &Layout, times: &Times) -> Teams {
-    let sites = Sites { profile, modules, layout, tree: &into.tree };
+    let on_behalf = super::wrappers::on_behalf(profile, modules, layout, &into.tree, times);
+    let sites = Sites { profile, modules, layout, tree: &into.tree, loops: &into.loops, on_behalf };
     let mut gathered = Gathered { profile, layout, times, teams: Teams::new(), others: BTreeMap::new() };
     gathered.add_records(&sites);
     gathered.add_times();
     gathered.finish_teams();
-    let regions = gathered.teams.iter().map(|(&node, team)| (node, team.stats.clone()));
-    for (node, mut stats) in regions.chain(gathered.others) {
-        if let Some(construct) = sites.construct(node) {
-            let weight = stats.time.total() + stats.blame + stats.losses.imbalance;
-            stats.contexts.insert(layout.slots[node as usize].user, weight);
-            into.constructs.entry(construct).or_default().merge(stats, |node| node);
+    let sampled_loops = super::culprits::add(&sites, times, &gathered.teams, &mut gathered.others);
+    for (&barrier, stats) in &gathered.others {
+        let serial = stats.culprits.iter().filter(|(culprit, _)| matches!(culprit, Culprit::Serial(..)));
+        if let Some(team) = layout.slots[barrier as usize].region.and_then(|region| gathered.teams.get_mut(&region)) {
+            team.serial_wait += serial.map(|(_, stats)| stats.wait).sum::<f64>();
         }
+    }
+    let regions = gathered.teams.iter().map(|(&node, team)| (node, team.stats.clone()));
+    let recorded = regions.chain(gathered.others).filter_map(|(node, mut stats)| {
+        let weight = stats.time.total() + stats.blame + stats.losses.imbalance;
+        stats.contexts.insert(layout.slots[node as usize].user, weight);
+        let (construct, written_at) = sites.construct(node)?;
+        Some((construct, ConstructStats { written_at, ..stats }))
+    });
+    for (construct, stats) in recorded.chain(sampled_loops) {
+        into.constructs.entry(construct).or_default().merge(stats, |node| node);
     }
     let taken = profile.lock_sites.iter().filter_map(|record| {
         let kind = ConstructKind::Mutex(MutexKind::from_word(record.kind)?);
@@ -70,7 +85,9 @@ impl Gathered<'_> {
 
     /// A record that names a node of another kind counts for nothing.
     fn stats(&mut self, node: u64, kinds: &[NodeKind]) -> Option<&mut ConstructStats> {
-        kinds.contains(&self.kind(node as u32)).then(|| self.others.entry(node as u32).or_default())
+        kinds
+            .contains(&self.kind(node as u32))
+            .then(|| self.others.entry(self.layout.barrier_of(node as u32)).or_default())
     }
 
     fn add_records(&mut self, sites: &Sites) {
@@ -79,7 +96,7 @@ impl Gathered<'_> {
             if let Some(Team { stats, .. }) = self.team(it.node as u32) {
                 stats.durations += Durations::recorded(it.instances, it.time, it.squares, it.longest);
                 stats.team_time += it.team_time as f64;
-                stats.largest_team = stats.largest_team.max(it.largest_team);
+                stats.add_team_sizes(it.smallest_team, it.largest_team);
             }
         }
         for it in &profile.accounts {
@@ -90,6 +107,9 @@ impl Gathered<'_> {
         for it in &profile.loops {
             if let Some(stats) = self.stats(it.node, &[NodeKind::Loop]) {
                 stats.durations += Durations::recorded(it.count, it.time, it.squares, 0);
+                stats.add_plan(Schedule::from_word(it.schedule), it.iterations);
+            } else if let Some(team) = self.team(it.node as u32) {
+                team.stats.add_plan(Schedule::from_word(it.schedule), it.iterations);
             }
         }
         let factor = super::blame::mutex_factor(profile, self.times);
@@ -121,13 +141,17 @@ impl Gathered<'_> {
     fn add_times(&mut self) {
         const TIMED: [NodeKind; 4] = [NodeKind::Task, NodeKind::TaskWait, NodeKind::MutexWait, NodeKind::BarrierWait];
         let no_holders = super::blame::mutex_factor(self.profile, self.times) == 0.0;
-        let mut barrier_waits = BTreeMap::<u32, Vec<(usize, f64)>>::new();
+        let mut barrier_waits = BTreeMap::<u32, BTreeMap<usize, f64>>::new();
         for spent in &self.times.spent {
-            if let Some(team) = self.team(spent.node) {
-                team.stats.time += spent.time;
-                match team.members.last_mut() {
-                    Some((thread, time)) if *thread == spent.thread => *time += spent.time,
-                    _ => team.members.push((spent.thread, spent.time)),
+            if let Some(region) = self.layout.slots[spent.node as usize].region {
+                self.teams.entry(region).or_default().stats.time += spent.time;
+                let waiting = Some(self.layout.waiting_team(self.profile, region)).filter(|team| *team != region);
+                for team in waiting.into_iter().chain([region]) {
+                    let members = &mut self.teams.entry(team).or_default().members;
+                    match members.last_mut() {
+                        Some((thread, time)) if *thread == spent.thread => *time += spent.time,
+                        _ => members.push((spent.thread, spent.time)),
+                    }
                 }
             }
             if let Some(stats) = self.stats(spent.node.into(), &TIMED) {
@@ -135,19 +159,20 @@ impl Gathered<'_> {
                 stats.blame += if no_holders { spent.time[Activity::MutexWait] } else { 0.0 };
             }
             if self.kind(spent.node) == NodeKind::BarrierWait {
-                barrier_waits.entry(spent.node).or_default().push((spent.thread, spent.time.total()));
+                let waits = barrier_waits.entry(self.layout.barrier_of(spent.node)).or_default();
+                add_all(waits, [(spent.thread, spent.time.total())]);
             }
         }
         barrier_waits.iter().for_each(|(&node, waits)| self.add_steady_wait(node, waits));
     }
 
-    fn add_steady_wait(&mut self, barrier: u32, waits: &[(usize, f64)]) {
+    fn add_steady_wait(&mut self, barrier: u32, waits: &BTreeMap<usize, f64>) {
         let region = self.layout.slots[barrier as usize].region;
         let (Some(team), Some(stats)) = (region.and_then(|it| self.teams.get_mut(&it)), self.others.get_mut(&barrier))
         else {
             return;
         };
-        let wait = |thread: usize| waits.binary_search_by_key(&thread, |it| it.0).map_or(0.0, |at| waits[at].1);
+        let wait = |thread: usize| waits.get(&thread).copied().unwrap_or(0.0);
         let members = team.members.iter().map(|&(thread, _)| (thread, wait(thread)));
         let Some((slowest, least)) = members.min_by(|a, b| a.1.total_cmp(&b.1)) else { return };
         let steady = stats.time.total() - least * team.members.len() as f64;
@@ -172,6 +197,7 @@ impl Gathered<'_> {
 
     fn finish_teams(&mut self) {
         let nodes: Vec<u32> = self.teams.keys().copied().collect();
+        let side_by_side = super::openers::side_by_side(self.profile);
         for node in nodes {
             let around = self.profile.nodes[node as usize].parent.and_then(|it| self.layout.slots[it as usize].region);
             let outer = around.and_then(|it| self.teams.get(&it));
@@ -180,13 +206,16 @@ impl Gathered<'_> {
                 outer.map_or(1.0, |team| ratio(team.stats.nest_time, team.stats.durations.sum).max(1.0));
             let team = self.teams.entry(node).or_default();
             team.outermost = outermost;
+            team.waiting_team = self.layout.waiting_team(self.profile, node);
             // A region that calls `exit` never ends either.
             if self.profile.ending == Ending::Unfinished || team.stats.durations.count == 0.0 {
                 team.add_open_instance();
             }
             let threads = outer_threads * team.stats.team_size();
-            team.stats.nest_time =
-                (team.stats.durations.sum * threads.min(super::peak_workers(self.profile) + 1.0)).round();
+            let openers = side_by_side.get(&node).copied().filter(|_| node == outermost).unwrap_or(1.0);
+            team.stats.nest_time = (team.stats.durations.sum
+                * (threads * openers).min(super::peak_workers(self.profile) + openers))
+            .round();
             team.add_preemption(self.times);
         }
     }

@@ -1,17 +1,20 @@
 //! Places each recorded node in the displayed tree: the calling contexts that the user wrote.
 
 mod construct;
+mod loops;
 mod offload;
 mod steps;
 
 use omprun_format::read::{NodeInfo, Profile};
 use omprun_format::vocabulary::NodeKind;
+use omprun_symbols::Arithmetic;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::steps::Steps;
 use super::modules::{Module, ModuleKind, Modules};
 use crate::marks::{self, MARKS};
 use crate::symbolizer::Symbol;
-use crate::{Activity, FrameKind, Location, NodeId, Owner, ThreadState, Tree};
+use crate::{Activity, FrameKind, Location, Loops, Measurement, NodeId, Owner, ThreadState, Tree};
 
 /// What a recorded node became.
 #[derive(Clone, Copy)]
@@ -20,7 +23,7 @@ pub struct Slot {
     pub leaf: NodeId,
     /// The parent of whatever is shown below.
     pub cursor: NodeId,
-    /// The innermost function, construct or root of the user's.
+    /// The innermost function, loop, construct or root of the user's.
     pub user: NodeId,
     /// What a thread is doing here.
     pub activity: Activity,
@@ -30,6 +33,8 @@ pub struct Slot {
     pub region: Option<u32>,
     /// In a target construct, also through the constructs in its body.
     pub in_target: bool,
+    /// The innermost loop of this very stack frame, and the arithmetic of the copy of it that was running.
+    pub loop_copy: Option<(NodeId, Arithmetic)>,
     code_kind: CodeKind,
     in_mpi: bool,
 }
@@ -73,15 +78,26 @@ impl Slot {
 pub struct Layout {
     /// By recorded node.
     pub slots: Vec<Slot>,
+    inactive: FxHashSet<u32>,
+    /// For the calls of a barrier that the compiler has copied: the one that stands for them all.
+    copied_barriers: FxHashMap<u32, u32>,
 }
 
 impl Layout {
-    pub fn of(profile: &Profile, modules: &Modules, runtime_frames: bool, tree: &mut Tree, steps: &mut Steps) -> Self {
+    pub fn of(
+        profile: &Profile,
+        modules: &Modules,
+        runtime_frames: bool,
+        into: &mut Measurement,
+        steps: &mut Steps,
+    ) -> Self {
         let mut placer = Placer {
             profile,
             modules,
-            tree,
+            tree: &mut into.tree,
+            loops: &mut into.loops,
             steps,
+            inactive: inactive_regions(profile),
             hides_runtime: profile.is_stitched() && !runtime_frames,
             hides_offload: !runtime_frames,
         };
@@ -89,18 +105,67 @@ impl Layout {
         for (position, node) in (0..).zip(&profile.nodes) {
             slots.push(match node.parent {
                 None => placer.root(position, node.kind),
-                Some(parent) => placer.below(slots[parent as usize], position, node),
+                Some(parent) => placer.below(Slot { loop_copy: None, ..slots[parent as usize] }, position, node),
             });
         }
-        Self { slots }
+        Self { slots, inactive: placer.inactive, copied_barriers: copied_barriers(profile) }
     }
+
+    /// The team that waits for work in this region: its own or, for a team of one, the nearest larger one around it.
+    pub fn waiting_team(&self, profile: &Profile, mut region: u32) -> u32 {
+        while self.inactive.contains(&region)
+            && let Some(outer) = profile.nodes[region as usize].parent.and_then(|it| self.slots[it as usize].region)
+        {
+            region = outer;
+        }
+        region
+    }
+
+    /// Any other node stands for itself.
+    pub fn barrier_of(&self, node: u32) -> u32 {
+        self.copied_barriers.get(&node).copied().unwrap_or(node)
+    }
+}
+
+/// The regions inside other constructs that never had more than one thread.
+fn inactive_regions(profile: &Profile) -> FxHashSet<u32> {
+    let is_nested = |node: u32| {
+        let mut above = std::iter::successors(Some(node), |&node| profile.nodes[node as usize].parent).skip(1);
+        above.any(|node| profile.nodes[node as usize].kind == NodeKind::Parallel)
+    };
+    let alone = profile.regions.iter().filter(|region| region.largest_team == 1).map(|region| region.node as u32);
+    let mut inactive: FxHashSet<_> = alone.filter(|&node| is_nested(node)).collect();
+    profile.regions.iter().filter(|it| it.largest_team > 1).for_each(|it| _ = inactive.remove(&(it.node as u32)));
+    inactive
+}
+
+/// Calls at which teammates met are one barrier. The one at the lowest address stands for it, in every process alike.
+fn copied_barriers(profile: &Profile) -> FxHashMap<u32, u32> {
+    let call = |node: u32| {
+        let info = Some(&profile.nodes[node as usize]).filter(|info| info.kind == NodeKind::BarrierWait)?;
+        Some(&profile.nodes[info.parent? as usize])
+            .filter(|caller| !caller.kind.is_construct())
+            .map(|it| (it.address, node))
+    };
+    let mut lower = FxHashMap::<u32, u32>::default();
+    let lowest =
+        |lower: &FxHashMap<u32, u32>, node| std::iter::successors(Some(node), |it| lower.get(it).copied()).last();
+    for met in &profile.same_barriers {
+        let [a, b] = [met.node, met.other].map(|node| lowest(&lower, node as u32).and_then(call));
+        if let Some((a, b)) = a.zip(b).filter(|(a, b)| a != b) {
+            lower.insert(a.max(b).1, a.min(b).1);
+        }
+    }
+    lower.keys().filter_map(|&node| Some((node, lowest(&lower, node)?))).collect()
 }
 
 struct Placer<'a> {
     profile: &'a Profile,
     modules: &'a Modules,
     tree: &'a mut Tree,
+    loops: &'a mut Loops,
     steps: &'a mut Steps,
+    inactive: FxHashSet<u32>,
     hides_runtime: bool,
     hides_offload: bool,
 }
@@ -121,13 +186,20 @@ impl Placer<'_> {
             account: position,
             region: None,
             in_target: false,
+            loop_copy: None,
             code_kind,
             in_mpi: false,
         }
     }
 
     fn below(&mut self, above: Slot, position: u32, node: &NodeInfo) -> Slot {
-        let state = ThreadState::at(node.kind);
+        let state = match ThreadState::at(node.kind) {
+            // A team of one has nobody to wait for: its barrier is a call into the runtime.
+            ThreadState::AtBarrier if above.region.is_some_and(|it| self.inactive.contains(&it)) => {
+                ThreadState::Forking
+            }
+            state => state,
+        };
         if let Some(mark) = marks::of_wait(state) {
             return self.wait(above, position, mark, state.activity());
         }
@@ -151,7 +223,16 @@ impl Placer<'_> {
         }
     }
 
-    fn wait(&mut self, above: Slot, position: u32, mark: &Location, activity: Activity) -> Slot {
+    fn wait(&mut self, mut above: Slot, position: u32, mark: &Location, activity: Activity) -> Slot {
+        if activity == Activity::BarrierWait && above.user == above.cursor {
+            // GCC gives the call the inline chain of whatever came before it, and a library's header has no barrier.
+            let is_own = |node: &NodeId| {
+                let at = self.tree.location(*node);
+                !at.inlined || self.modules.is_users_frame(&at.frame)
+            };
+            let own = self.tree.stack_frame(above.user).find(is_own).unwrap_or(above.user);
+            above = Slot { user: own, ..above.at(own) };
+        }
         let node = match mark.frame.kind.is_wait() {
             true => self.at_callers_line(above, mark),
             false => self.tree.child(Some(above.cursor), mark.clone()),
@@ -215,7 +296,7 @@ impl Placer<'_> {
                 };
                 let in_mpi = above.in_mpi || chain.iter().any(|symbol| Owner::is_mpi(&symbol.location.frame));
                 let slot = Slot { in_mpi, ..above }.in_user_code();
-                chain[first..].iter().fold(slot, |slot, symbol| self.user_frame(slot, symbol))
+                self.chain(slot, module, node.address, &chain, first)
             }
         }
     }
@@ -234,20 +315,20 @@ impl Placer<'_> {
         module.code(address).iter().fold(slot, |slot, symbol| self.push(slot, &symbol.location))
     }
 
-    fn user_frame(&mut self, above: Slot, symbol: &Symbol) -> Slot {
+    fn user_frame(&mut self, above: Slot, symbol: &Symbol, location: &Location) -> Slot {
         if symbol.is_offload {
             return self.offload_symbols(above, std::slice::from_ref(symbol));
         }
         let slot = if symbol.is_outlined && self.hides_runtime {
             // The construct stands in for its outlined body, and takes the body's line.
             let shown = self.tree.location(above.cursor);
-            if !shown.frame.kind.is_construct() || symbol.location.line == 0 {
+            if !shown.frame.kind.is_construct() || location.line == 0 {
                 return above;
             }
-            let location = Location { frame: shown.frame.clone(), inlined: false, ..symbol.location.clone() };
+            let location = Location { frame: shown.frame.clone(), inlined: false, ..location.clone() };
             above.at(self.tree.child(self.tree.parent(above.cursor), location))
         } else {
-            self.push(above, &symbol.location)
+            self.push(above, location)
         };
         Slot { user: slot.cursor, ..slot }
     }

@@ -1,17 +1,23 @@
 //! Turns one process's records into costs on the merged tree. `docs/findings.md` explains the model.
 
 mod accounts;
+mod arithmetic;
 mod blame;
 mod capacity;
 mod constructs;
+mod culprits;
 mod details;
 mod device_blame;
 mod devices;
+mod focus;
+mod intervals;
 mod layout;
 mod modules;
+mod openers;
 mod sites;
 mod time;
 mod timelines;
+mod wrappers;
 
 use std::path::Path;
 
@@ -46,10 +52,17 @@ pub fn add(
 ) {
     let modules = Modules::of(profile, symbolizer);
     modules.warm_up(profile);
-    let layout = Layout::of(profile, &modules, options.runtime_frames, &mut into.tree, steps);
+    let layout = Layout::of(profile, &modules, options.runtime_frames, into, steps);
+    let in_focus = options.focus.as_ref().map(|focus| focus::restrict(profile, &layout, &into.tree, focus));
+    let profile = match &in_focus {
+        None => profile,
+        Some(Some(part)) => part,
+        Some(None) => return,
+    };
     let by_thread = keep.detail == Detail::Threads;
     let mut times = Times::of(profile, &layout, &options.selection, by_thread);
     let teams = constructs::add(into, profile, &modules, &layout, &times);
+    arithmetic::add(into, &layout, &times);
     let detailed = if by_thread { profile.threads.len() } else { 0 };
     let mut charges = Charges {
         tree: &mut into.tree,
@@ -111,6 +124,7 @@ pub fn add(
         host_cpus: capacity::host_cpus(profile),
         serial_step: Default::default(),
         imbalance: teams.values().map(|team| team.stats.losses.imbalance).sum(),
+        serial_in_regions: teams.values().map(|team| team.serial_wait).sum(),
         has_all_threads: times.threads.len() == profile.threads.len(),
         threads: times.threads,
         devices,

@@ -9,7 +9,7 @@ use omprun_format::vocabulary::{NodeKind, module_flag};
 
 use crate::owner::Provenance;
 use crate::symbolizer::{Binary, Chain, Symbol, Symbolizer};
-use crate::{Measurement, ModuleUse, Owner};
+use crate::{Frame, Measurement, ModuleUse, Owner};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ModuleKind {
@@ -55,8 +55,11 @@ impl Module {
 
     /// Whether it is the user's, as far as that is known before the whole measurement is.
     pub fn is_users(&self, symbol: &Symbol) -> bool {
-        let provenance = Provenance::of(&self.binary.id, self.kind == ModuleKind::Program);
-        Owner::of(&symbol.location.frame, provenance) == Owner::User
+        self.is_users_frame(&symbol.location.frame)
+    }
+
+    fn is_users_frame(&self, frame: &Frame) -> bool {
+        Owner::of(frame, Provenance::of(&self.binary.id, self.kind == ModuleKind::Program)) == Owner::User
     }
 
     pub fn body(&self, entry: u64) -> Chain {
@@ -81,6 +84,11 @@ impl Modules {
 
     pub fn get(&self, position: Option<u32>) -> Option<&Module> {
         self.0.get(position? as usize)
+    }
+
+    /// As [`Module::is_users`], for a function, loop or construct of the tree.
+    pub fn is_users_frame(&self, frame: &Frame) -> bool {
+        self.0.iter().any(|module| module.binary.name == frame.module && module.is_users_frame(frame))
     }
 
     /// The first time, names the program's frames while a second thread reads the system libraries that it calls. The

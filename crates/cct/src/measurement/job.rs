@@ -1,6 +1,6 @@
 //! A script's steps are one job: while only steps without a team run, the threads of the others are idle.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::marks::{MARKS, mark};
 use crate::{FrameKind, Measurement, Metric, ProcessSummary, SerialStep, Slices, ratio};
@@ -55,4 +55,27 @@ fn find_serial_steps(steps: &mut [&mut ProcessSummary]) {
 fn in_exact_steps(weight: f64) -> f64 {
     const STEPS: f64 = 1024.0;
     (weight * STEPS).round().max(1.0) / STEPS
+}
+
+impl Measurement {
+    /// Moves the parts of a script's steps that are in focus together, so that what lay between them takes no time.
+    pub fn close_gaps(&mut self, whole: &Self) {
+        let lengths: BTreeMap<_, _> = whole.processes.iter().map(|it| (&it.file, it.elapsed)).collect();
+        let mut steps = Vec::from_iter(&mut self.processes);
+        steps.sort_by_key(|step| (step.run, step.launch, step.start_unix_ns));
+        for job in steps.chunk_by_mut(|a, b| (a.run, a.launch) == (b.run, b.launch)) {
+            // The real ends of the steps so far, each with its new end.
+            let mut running = BTreeSet::<(u64, u64)>::new();
+            let mut earliest = job[0].start_unix_ns;
+            for step in job {
+                while let Some(&(_, end)) = running.first().filter(|(real_end, _)| *real_end <= step.start_unix_ns) {
+                    earliest = earliest.max(end);
+                    running.pop_first();
+                }
+                let real_end = step.start_unix_ns + lengths.get(&step.file).map_or(0, |length| *length as u64);
+                running.insert((real_end, earliest + step.elapsed as u64));
+                step.start_unix_ns = earliest;
+            }
+        }
+    }
 }

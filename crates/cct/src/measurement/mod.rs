@@ -6,18 +6,19 @@ mod set_aside;
 mod warnings;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::mem::take;
 
 use omprun_symbols::{ModuleId, Status};
 use serde::{Deserialize, Serialize};
 
 pub use self::process::{ProcessSummary, SerialStep, ThreadSummary};
 use crate::construct::add_all;
-use crate::spread::Spreads;
+use crate::spread::BothSpreads;
 use crate::views::Row;
 use crate::warning::Warnings;
 use crate::{
-    Construct, ConstructStats, Detail, Launch, LaunchStats, Launched, Metric, MissingRanks, ModuleUse, Ownership, Role,
-    Site, SourceFiles, Spread, Tree, Warning,
+    Construct, ConstructStats, Detail, Launch, LaunchStats, Launched, Loops, Metric, MissingRanks, ModuleUse, NodeId,
+    Ownership, Role, Site, SourceFiles, Spread, Tree, Warning,
 };
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -31,6 +32,7 @@ pub struct Measurement {
     pub exit_statuses: BTreeSet<u8>,
     /// These cover all threads of the chosen ranks, whichever threads were chosen.
     pub constructs: BTreeMap<Construct, ConstructStats>,
+    pub loops: Loops,
     /// How often each lock was taken, with or without a wait.
     pub acquisitions: BTreeMap<Site, f64>,
     /// What the chosen threads asked of devices.
@@ -43,7 +45,7 @@ pub struct Measurement {
     pub unreadable_files: usize,
     /// Whose costs were kept apart, of those that [`crate::Options::thread_details`] asks for.
     pub detail: Detail,
-    pub(crate) spreads: Spreads,
+    pub(crate) spreads: BothSpreads,
     pub(crate) warnings: Warnings,
     /// Of the first program that `omprun` started, after its rank and its start.
     pub(crate) first_command: Option<(Option<u32>, u64, Vec<String>)>,
@@ -124,7 +126,12 @@ impl Measurement {
 
     /// Whose code each node of the tree is, by [`crate::NodeId::index`].
     pub fn ownership(&self) -> Vec<Ownership> {
-        crate::owner::of_nodes(&self.tree, &self.modules)
+        self.ownership_in(&self.tree)
+    }
+
+    /// Likewise, for a tree that was made from its own.
+    pub fn ownership_in(&self, tree: &Tree) -> Vec<Ownership> {
+        crate::owner::of_nodes(tree, &self.modules)
     }
 
     pub fn warnings(&self) -> Vec<Warning> {
@@ -133,19 +140,19 @@ impl Measurement {
 
     /// The spread of each row's exclusive cost, for a flat view without a focus.
     pub fn flat_spreads(&self, metric: Metric, rows: &[Row]) -> Vec<Option<Spread>> {
-        self.spreads_of(metric, self.spreads.flat_numbers(rows))
+        self.spreads_of(metric, self.spreads.shown.flat_numbers(rows))
     }
 
     /// The spread of each row's inclusive cost, for a top-down view without a focus.
     pub fn top_down_spreads(&self, metric: Metric, rows: &[Row]) -> Vec<Option<Spread>> {
-        self.spreads_of(metric, self.spreads.top_down_numbers(rows))
+        self.spreads_of(metric, self.spreads.shown.top_down_numbers(rows))
     }
 
     fn spreads_of(&self, metric: Metric, rows: Vec<Option<u32>>) -> Vec<Option<Spread>> {
-        let mut spreads = self.spreads.of(metric, self.job_size(), rows.clone());
+        let mut spreads = self.spreads.shown.of(metric, self.job_size(), rows.clone());
         if metric == Metric::Time && self.lacks_set_aside {
             // The ranks' figures would hold time that the row does not.
-            let aside = self.spreads.of(Metric::SetAside, self.job_size(), rows);
+            let aside = self.spreads.shown.of(Metric::SetAside, self.job_size(), rows);
             let touched = spreads.iter_mut().zip(aside).filter(|(_, aside)| aside.is_some_and(|it| it.most > 0.0));
             touched.for_each(|(spread, _)| *spread = None);
         }
@@ -162,15 +169,8 @@ impl Measurement {
         other.spreads.follow(&other.tree);
         let moved = self.tree.merge(other.tree);
         self.spreads.merge(other.spreads, &self.tree, &moved);
-        let costs = other.processes.iter_mut().flat_map(|it| &mut it.costs).flat_map(|(_, list)| list);
-        costs.for_each(|(node, _)| *node = moved[node.index()]);
-        other.processes.iter_mut().flat_map(|it| &mut it.threads).for_each(|it| it.details.move_nodes(&moved));
-        for (construct, stats) in other.constructs {
-            self.constructs.entry(construct).or_default().merge(stats, |node| moved[node.index()]);
-        }
-        for (launch, stats) in other.launches {
-            self.launches.entry(Launch { node: moved[launch.node.index()], ..launch }).or_default().add(&stats);
-        }
+        self.add_moved(other.constructs, other.launches, &mut other.processes, &moved);
+        other.loops.into_iter().for_each(|(frame, facts)| self.loops.entry(frame).or_default().merge(facts));
         add_all(&mut self.acquisitions, other.acquisitions);
         other.modules.into_iter().for_each(|(id, used)| self.use_module(id, used));
         self.processes.extend(other.processes);
@@ -180,6 +180,40 @@ impl Measurement {
         self.unreadable_files += other.unreadable_files;
         self.warnings.merge(other.warnings);
         self.note_command(other.first_command);
+    }
+
+    /// Makes each loop part of the function that holds it.
+    pub fn hide_loops(&mut self) {
+        if self.loops.is_empty() {
+            return;
+        }
+        let moved;
+        (self.tree, moved) = self.tree.without_loops();
+        self.loops.clear();
+        self.spreads.hide_loops();
+        let (constructs, launches, mut processes) =
+            (take(&mut self.constructs), take(&mut self.launches), take(&mut self.processes));
+        self.add_moved(constructs, launches, &mut processes, &moved);
+        self.processes = processes;
+    }
+
+    /// Follows all that names nodes of another tree to where they were `moved` in this one.
+    fn add_moved(
+        &mut self,
+        constructs: BTreeMap<Construct, ConstructStats>,
+        launches: BTreeMap<Launch, LaunchStats>,
+        processes: &mut [ProcessSummary],
+        moved: &[NodeId],
+    ) {
+        let costs = processes.iter_mut().flat_map(|it| &mut it.costs).flat_map(|(_, list)| list);
+        costs.for_each(|(node, _)| *node = moved[node.index()]);
+        processes.iter_mut().flat_map(|it| &mut it.threads).for_each(|it| it.details.move_nodes(moved));
+        for (construct, stats) in constructs {
+            self.constructs.entry(construct).or_default().merge(stats, |node| moved[node.index()]);
+        }
+        for (launch, stats) in launches {
+            self.launches.entry(Launch { node: moved[launch.node.index()], ..launch }).or_default().add(&stats);
+        }
     }
 
     pub(crate) fn note_command(&mut self, launched: Option<(Option<u32>, u64, Vec<String>)>) {
@@ -198,7 +232,9 @@ impl Measurement {
 
     /// Whether a stored one names only nodes that it has.
     pub(crate) fn is_consistent(&self) -> bool {
-        let contexts = self.constructs.values().flat_map(|stats| stats.contexts.keys());
+        let culprits =
+            self.constructs.values().flat_map(|stats| stats.culprits.values()).flat_map(|it| it.contexts.keys());
+        let contexts = self.constructs.values().flat_map(|stats| stats.contexts.keys()).chain(culprits);
         let costs = self.processes.iter().flat_map(|it| &it.costs).flat_map(|(_, list)| list).map(|(node, _)| node);
         let mut nodes = contexts.chain(costs).chain(self.launches.keys().map(|launch| &launch.node));
         !self.processes.is_empty() && nodes.all(|node| node.index() < self.tree.nodes().len())

@@ -47,6 +47,8 @@ pub struct ProcessSummary {
     pub serial_step: SerialStep,
     /// The time in regions that was not useful, beyond the least of any teammate, per barrier interval.
     pub imbalance: f64,
+    /// The part of that for which one thread ran code of its own.
+    pub serial_in_regions: f64,
     /// The chosen threads.
     pub threads: Vec<ThreadSummary>,
     pub has_all_threads: bool,

@@ -14,8 +14,9 @@ use crate::Detail;
 use crate::spread::Spreads;
 use crate::warning::Warnings;
 use crate::{
-    Construct, ConstructStats, DeviceId, DeviceUse, Launch, LaunchStats, Launched, Measurement, MissingRanks,
-    ModuleUse, ProcessSummary, Site, SourceFiles, ThreadSummary, Tree, ratio,
+    BarrierLosses, Construct, ConstructStats, DeviceId, DeviceUse, Durations, Launch, LaunchStats, Launched,
+    Measurement, MissingRanks, ModuleUse, NodeId, ProcessSummary, Site, SourceFiles, ThreadSummary, TimeSplit, Tree,
+    ratio,
 };
 
 type Reader = fn(&[u8]) -> postcard::Result<Measurement>;
@@ -56,7 +57,7 @@ macro_rules! stored {
 stored!(Totals1 as Measurement {
     tree: Tree,
     processes: Processes<Absent>,
-    constructs: BTreeMap<Construct, ConstructStats>,
+    constructs: Constructs,
     acquisitions: BTreeMap<Site, f64>,
     launches: BTreeMap<Launch, LaunchStats>,
     modules: BTreeMap<ModuleId, ModuleUse>,
@@ -73,7 +74,7 @@ stored!(Totals3 as Measurement {
     processes: Processes<bool>,
     launched: Vec<Launched>,
     exit_statuses: BTreeSet<u8>,
-    constructs: BTreeMap<Construct, ConstructStats>,
+    constructs: Constructs,
     acquisitions: BTreeMap<Site, f64>,
     launches: BTreeMap<Launch, LaunchStats>,
     modules: BTreeMap<ModuleId, ModuleUse>,
@@ -85,6 +86,31 @@ stored!(Totals3 as Measurement {
     spreads: Spreads,
     warnings: Warnings
 } with { ..Self::default() });
+
+stored!(Stats as ConstructStats {
+    durations: Durations,
+    time: TimeSplit,
+    losses: BarrierLosses,
+    team_time: f64,
+    nest_time: f64,
+    largest_team: u64,
+    preempted_at_work: f64,
+    preempted_in_waits: f64,
+    unequal_work: f64,
+    steady_wait: BTreeMap<u32, f64>,
+    loops: BTreeMap<Site, f64>,
+    blame: f64,
+    contexts: BTreeMap<NodeId, f64>
+} with { ..Self::default() });
+
+#[derive(Deserialize)]
+struct Constructs(BTreeMap<Construct, Stats>);
+
+impl From<Constructs> for BTreeMap<Construct, ConstructStats> {
+    fn from(constructs: Constructs) -> Self {
+        constructs.0.into_iter().map(|(construct, stats)| (construct, stats.into())).collect()
+    }
+}
 
 /// A flag that layout 1 does not have. It takes no bytes there.
 #[derive(Deserialize)]
@@ -150,6 +176,7 @@ impl<Flag: Into<bool>> From<Processes<Flag>> for Vec<ProcessSummary> {
             unfollowed: old.unfollowed,
             peak_threads: old.peak_threads,
             imbalance: old.imbalance,
+            serial_in_regions: 0.0,
             threads: old.threads,
             has_all_threads: old.has_all_threads,
             devices: old.devices,

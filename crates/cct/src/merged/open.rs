@@ -68,7 +68,9 @@ impl Merged {
             (true, true) => None,
         };
         let Some(&block) = section.filter(|_| {
-            options.selection.is_everything() && !self.catalog.modules.iter().any(|module| is_bettered(module, search))
+            options.selection.is_everything()
+                && options.focus.is_none()
+                && !self.catalog.modules.iter().any(|module| is_bettered(module, search))
         }) else {
             return Ok(None);
         };

@@ -5,7 +5,7 @@ mod stored;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, RwLock};
 
 use omprun_format::read::ModuleInfo;
-use omprun_symbols::{self as symbols, Module, ModuleId, Search, Status};
+use omprun_symbols::{self as symbols, Module, ModuleId, Search, SourceLoop, Status};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::stored::{Answers, StoredSymbols};
@@ -77,6 +77,7 @@ pub struct Symbol {
     /// An outlined function's frame has its parent as `function`, where that is known.
     pub location: Location,
     pub is_outlined: bool,
+    pub is_gcc_body: bool,
     pub has_parent: bool,
     /// It has a name of its own, and not just an address.
     pub is_named: bool,
@@ -137,6 +138,15 @@ impl Binary {
             Origin::File(module) => module.calls_runtime(call),
             Origin::Stored(_) => None,
         })
+    }
+
+    /// The loops around the address, outermost first.
+    pub fn loops(&self, address: u64) -> Vec<SourceLoop> {
+        let Opened { origin, answers, .. } = &mut *self.open();
+        match origin {
+            Origin::File(module) => answers.loops.entry(address).or_insert_with(|| module.loops(address)).clone(),
+            Origin::Stored(_) => answers.loops.get(&address).cloned().unwrap_or_default(),
+        }
     }
 
     pub fn is_open(&self) -> bool {
@@ -215,6 +225,7 @@ impl Opened {
             Location { frame: intern(&mut self.frames, frame), file, line: found.line, inlined: found.inlined };
         Symbol {
             is_outlined: found.outlined.is_some(),
+            is_gcc_body: found.linkage_name.contains("._omp_fn."),
             has_parent,
             is_named: !found.linkage_name.is_empty(),
             is_runtime: symbols::is_runtime_symbol(&found.linkage_name),

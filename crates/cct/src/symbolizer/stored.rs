@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
-use omprun_symbols::{ModuleId, SourceFrame, Status};
+use omprun_symbols::{ModuleId, SourceFrame, SourceLoop, Status};
 use serde::{Deserialize, Serialize};
 
 /// One module's, by address. They are stored as JSON.
@@ -13,6 +13,7 @@ pub struct Answers {
     pub code: BTreeMap<u64, Vec<SourceFrame>>,
     pub bodies: BTreeMap<u64, Vec<SourceFrame>>,
     pub calls_runtime: BTreeMap<u64, Option<bool>>,
+    pub loops: BTreeMap<u64, Vec<SourceLoop>>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -32,6 +33,7 @@ impl StoredSymbols {
                     known.code.extend(answers.code);
                     known.bodies.extend(answers.bodies);
                     known.calls_runtime.extend(answers.calls_runtime);
+                    known.loops.extend(answers.loops);
                 }
             }
         }

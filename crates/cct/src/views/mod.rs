@@ -11,7 +11,7 @@ pub use outline::Limits;
 pub use paths::Paths;
 use rustc_hash::FxHashMap;
 
-use crate::{Frame, Location, Metric, NodeId, Shared, Tree};
+use crate::{Focus, Frame, Location, Metric, NodeId, Shared, Tree};
 
 /// A frame with its cost.
 #[derive(Clone, Debug, PartialEq)]
@@ -54,15 +54,14 @@ impl<'tree> View<'tree> {
     /// `None` if no frame matches.
     pub fn focus(mut self, text: &str) -> Option<Self> {
         let tree = self.tree;
-        let name = |node| tree.location(node).frame.name.as_str();
-        let is_exact = tree.nodes().any(|node| name(node) == text);
-        let matches = |node| if is_exact { name(node) == text } else { name(node).contains(text) };
+        let focus = Focus::in_tree(tree, text)?;
+        let matches = |node| focus.matches(&tree.location(node).frame);
         let mut pending = std::mem::take(&mut self.tops);
         while let Some(node) = pending.pop() {
             if matches(node) { self.tops.push(node) } else { pending.extend(&self.children[node.index()]) }
         }
         self.is_focused = true;
-        tree.nodes().any(matches).then_some(self)
+        Some(self)
     }
 
     pub fn total(&self) -> f64 {

@@ -28,12 +28,11 @@ pub(super) fn candidates(gains: &Gains) -> Vec<Candidate> {
             evidence += &format!(", and {} more at barriers as a result", duration(seconds(at_barriers)));
         }
         Some(Candidate {
-            kind: FindingKind::Contention,
             place: site.place.clone(),
             gain_s: uses.iter().map(|&(lock, region)| gains.in_region(lock_loss(lock, region), region)).sum(),
-            evidence,
-            remedy: remedy.into(),
-            context: worst.main_context(&gains.measurement.tree),
+            written_at: worst.written_at.clone(),
+            contexts: gains.plain(uses.iter().flat_map(|(lock, _)| &lock.contexts)),
+            ..Candidate::new(FindingKind::Contention, evidence, remedy)
         })
     };
     locks.into_iter().filter_map(candidate).collect()

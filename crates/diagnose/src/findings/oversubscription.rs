@@ -1,6 +1,6 @@
 //! `oversubscription`: threads that share too few CPUs. There are two remedies, and each has a gain of its own.
 
-use omprun_cct::{Activity, Metric, Place, Tree, ratio};
+use omprun_cct::{Activity, Metric, Tree, ratio};
 
 use super::{Candidate, FindingKind, LEAST_SECONDS};
 use crate::gain::Gains;
@@ -30,7 +30,7 @@ pub(super) fn candidate(gains: &Gains) -> Option<(Candidate, bool)> {
     let kind = FindingKind::Oversubscription;
     let waited = gains.wall(delays.by_crowding, gains.peak_threads);
     let is_glaring = waited >= (GLARING * seconds(gains.elapsed)).max(LEAST_SECONDS);
-    Some((Candidate { kind, place: Place::default(), gain_s, evidence, remedy, context: Vec::new() }, is_glaring))
+    Some((Candidate { gain_s, is_ceiling: false, ..Candidate::new(kind, evidence, remedy) }, is_glaring))
 }
 
 /// Spreading the threads over the host ends as much of their wait for a CPU as the host has CPUs for.

@@ -56,12 +56,10 @@ fn candidate(gains: &Gains, kind: FindingKind, launches: &[(&Launch, &LaunchStat
         }
     };
     let candidate = Candidate {
-        kind,
         place: worst.place.clone(),
         gain_s: gains.wall(lost, 1.0),
-        evidence,
-        remedy: remedy.into(),
-        context: crate::gpu::context(gains.measurement, worst.node),
+        contexts: gains.plain([(&gains.measurement.tree.parent(worst.node).unwrap_or(worst.node), &1.0)]),
+        ..Candidate::new(kind, evidence, remedy)
     };
     Some((candidate, launches.iter().any(|(_, stats)| is_large(stats))))
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use omprun_cct::{Frame, FrameKind, Location, Metric, NodeId, Owner, Ownership, Shared, Tree};
+use omprun_cct::{ConstructStats, Frame, FrameKind, Location, Metric, NodeId, Owner, Ownership, Shared, Tree};
 
 use super::{Candidate, FindingKind, heaviest};
 use crate::gain::Gains;
@@ -20,11 +20,11 @@ struct Culprit<'a> {
 }
 
 pub(super) fn candidates(gains: &Gains) -> Vec<Candidate> {
-    let tree = &gains.measurement.tree;
+    let tree = &gains.tree;
     let asleep = 1.0 - preempted_share_outside_regions(gains.measurement);
     let mut culprits = BTreeMap::<&Shared<Frame>, Culprit>::new();
-    let ownership = gains.measurement.ownership();
-    let reported = reported_at(tree, &ownership);
+    let ownership = &gains.ownership;
+    let reported = reported_at(tree, ownership);
     let mut entries: Vec<Option<NodeId>> = Vec::with_capacity(tree.nodes().len());
     for ((node, blame), reported) in tree.nodes().zip(tree.exclusive(Metric::SerialBlame)).zip(reported) {
         let (frame, location) = (&tree.location(node).frame, tree.location(reported));
@@ -88,18 +88,24 @@ fn frames_in_regions(tree: &Tree) -> HashSet<&Shared<Frame>> {
 }
 
 fn candidate(gains: &Gains, culprit: Culprit) -> Option<Candidate> {
-    let tree = &gains.measurement.tree;
+    let tree = &gains.tree;
     let idle: f64 = culprit.lines.values().sum();
     let (location, _) = heaviest(culprit.lines)?;
     let ((leaf, in_mpi), leaf_idle) = heaviest(culprit.leaves)?;
-    let most = culprit.contexts.values().copied().fold(0.0, f64::max);
-    let context = culprit.contexts.iter().filter(|it| *it.1 == most).map(|(&node, _)| tree.path(node)).min()?;
     let (frame, mut place) = (&location.frame, location.place());
+    let mut written_at = None;
     let workers = (gains.threads - 1.0).max(1.0);
     let (alone, idlers) = (duration(gains.wall(idle, workers)), counted(workers, "worker"));
     let (evidence, remedy) = if frame.kind.is_region() {
         (place.file, place.line) = (frame.file.clone(), frame.line);
-        let team = gains.regions().find(|(site, _)| site.place == place).map_or(1.0, |(_, stats)| stats.team_size());
+        let is_here = |stats: &ConstructStats| {
+            gains.plain(&stats.contexts).keys().any(|&node| tree.location(node).frame == *frame)
+        };
+        let region = gains.regions().find(|(_, stats)| is_here(stats));
+        if let Some((site, stats)) = region {
+            (place, written_at) = (site.place.clone(), stats.written_at.clone());
+        }
+        let team = region.map_or(1.0, |(_, stats)| stats.usual_team());
         (
             format!("this region runs on {team:.0} of the {}", counted(gains.threads, "thread")),
             "check its if and num_threads clauses, and OMP_DYNAMIC",
@@ -126,5 +132,11 @@ fn candidate(gains: &Gains, culprit: Culprit) -> Option<Candidate> {
         (format!("{} runs serially for {alone}{mostly}, with {idlers} idle", frame.name), remedy)
     };
     let gain_s = gains.wall(idle, gains.threads);
-    Some(Candidate { kind: FindingKind::Serial, place, gain_s, evidence, remedy: remedy.into(), context })
+    Some(Candidate {
+        place,
+        written_at,
+        gain_s,
+        contexts: culprit.contexts,
+        ..Candidate::new(FindingKind::Serial, evidence, remedy)
+    })
 }

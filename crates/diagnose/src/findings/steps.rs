@@ -20,13 +20,12 @@ pub(super) fn candidates(gains: &Gains) -> Vec<Candidate> {
         let mean = |of: fn(&ProcessSummary) -> f64| seconds(steps.iter().map(|step| of(step)).sum::<f64>() / jobs);
         let threads = steps.iter().map(|step| step.serial_step.job_threads).fold(0.0, f64::max);
         let (alone, threads) = (duration(mean(|it| it.serial_step.alone)), counted(threads, "thread"));
+        let evidence = format!("the step {program} runs for {alone} without a team, in a job that can use {threads}");
+        let remedy = "parallelize this step, make it shorter, or run it outside the job";
         Candidate {
-            kind: FindingKind::Serial,
             place: Place { function: program.into(), ..Place::default() },
             gain_s: mean(|it| ratio(it.serial_step.idle, it.serial_step.job_threads)),
-            evidence: format!("the step {program} runs for {alone} without a team, in a job that can use {threads}"),
-            remedy: "parallelize this step, make it shorter, or run it outside the job".into(),
-            context: Vec::new(),
+            ..Candidate::new(FindingKind::Serial, evidence, remedy)
         }
     };
     programs.into_iter().map(candidate).collect()

@@ -1,8 +1,8 @@
-//! Why a region's threads waited for each other: `imbalance`, `task_starvation`, `fine_tasks` or `fine_regions`.
+//! Why a region's threads waited for each other: `task_starvation`, `fine_tasks`, `fine_regions`, or [`imbalance`].
 
 use omprun_cct::{Activity, ConstructKind, ConstructStats, Site, ratio};
 
-use super::{Candidate, FindingKind, heaviest};
+use super::{Candidate, FindingKind, heaviest, imbalance};
 use crate::RegionPreemption;
 use crate::gain::Gains;
 use crate::units::{counted, duration, percent, seconds};
@@ -17,8 +17,6 @@ const LATENCY: (f64, f64) = (1e3, 100e3);
 const EMPTY: f64 = 500.0;
 /// From this share of a region with long intervals, the runtime's own time is reported.
 const MUCH_OVERHEAD: f64 = 0.1;
-/// From this share of a barrier's uneven wait, one thread is taken to be always the slowest.
-const STEADY: f64 = 0.8;
 
 pub(super) fn candidates(gains: &Gains) -> Vec<Candidate> {
     let mut candidates = Vec::new();
@@ -28,7 +26,7 @@ pub(super) fn candidates(gains: &Gains) -> Vec<Candidate> {
         let tasks = region.tasks();
         let barriers = region.inside.iter().filter(|(site, _)| site.kind.is_barrier());
         let (tiny, others): (Vec<_>, Vec<_>) = barriers.partition(|(_, barrier)| region.is_tiny(barrier));
-        candidates.extend(others.into_iter().map(|&(site, barrier)| region.imbalance(site, barrier)));
+        candidates.extend(imbalance::candidates(gains, (site, stats), &others));
         if tasks.is_empty() {
             candidates.extend(region.fine_regions(tiny.iter().map(|(_, barrier)| barrier.losses.uneven).sum()));
         }
@@ -54,12 +52,11 @@ impl Region<'_> {
         words: (String, &str),
     ) -> Candidate {
         Candidate {
-            kind,
             place: at.0.place.clone(),
+            written_at: at.1.written_at.clone(),
             gain_s: self.gains.in_region(lost, Some(self.stats)),
-            evidence: words.0,
-            remedy: words.1.into(),
-            context: if lost > 0.0 { at.1.main_context(&self.gains.measurement.tree) } else { Vec::new() },
+            contexts: self.gains.plain(&at.1.contexts),
+            ..Candidate::new(kind, words.0, words.1)
         }
     }
 
@@ -77,7 +74,7 @@ impl Region<'_> {
     }
 
     fn work_per_interval(&self) -> f64 {
-        ratio(self.stats.time.useful() * self.unpreempted(), self.intervals() * self.stats.team_size())
+        ratio(self.stats.work() * self.unpreempted(), self.intervals() * self.stats.team_size())
     }
 
     fn is_tiny(&self, barrier: &ConstructStats) -> bool {
@@ -89,36 +86,6 @@ impl Region<'_> {
     fn latency(&self, waits: f64, passes: f64, work: f64) -> f64 {
         let preemption = if work < EMPTY { 0.0 } else { self.preemption.wait_for_waiters() };
         (waits - preemption).clamp(LATENCY.0 * passes, LATENCY.1 * passes).min(waits)
-    }
-
-    fn imbalance(&self, site: &Site, barrier: &ConstructStats) -> Candidate {
-        let (uneven, team) = (barrier.losses.uneven, self.stats.team_size());
-        let worksharing =
-            heaviest(barrier.loops.iter().map(|(site, wait)| (site, *wait))).filter(|it| it.1 > uneven / 2.0);
-        let (site, what) = match worksharing {
-            Some((worksharing, _)) => (worksharing, "this loop"),
-            None if site.kind == ConstructKind::ClosingBarrier
-                && barrier.losses.intervals == self.stats.losses.intervals =>
-            {
-                (site, "this region")
-            }
-            None if site.kind == ConstructKind::ClosingBarrier => (site, "this region's last part"),
-            None => (site, "the work before this barrier"),
-        };
-        let whole = if barrier.durations.sum > 0.0 { barrier.durations.sum * team } else { self.stats.team_time };
-        let steady = heaviest(barrier.steady_wait.iter().map(|(thread, wait)| (thread, *wait)));
-        let slowest = match steady.filter(|(_, wait)| *wait >= STEADY * uneven) {
-            Some((thread, _)) if barrier.losses.intervals <= 1.0 => format!("the slowest is thread {thread}"),
-            Some((thread, _)) => format!("the slowest is always thread {thread}"),
-            None => "the slowest thread changes".into(),
-        };
-        let evidence = format!("threads wait {} of {what} and {slowest}", percent(ratio(uneven, whole).min(1.0)));
-        let remedy = match worksharing {
-            Some(_) => "try schedule(dynamic), or smaller chunks if it has that already",
-            None => "if it is a loop, try schedule(dynamic); otherwise share the work more evenly, or as tasks",
-        };
-        let lost = uneven * (1.0 - self.preemption.share_of_imbalance());
-        self.candidate(FindingKind::Imbalance, (site, barrier), lost, (evidence, remedy))
     }
 
     /// `jitter` is the uneven wait at barriers with tiny intervals.

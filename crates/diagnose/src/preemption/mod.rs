@@ -58,7 +58,7 @@ pub struct RegionPreemption<'a>(pub &'a ConstructStats);
 impl RegionPreemption<'_> {
     /// Of the useful time.
     pub fn share_of_work(self) -> f64 {
-        ratio(self.0.preempted_at_work, self.0.time.useful()).min(1.0)
+        ratio(self.0.preempted_at_work, self.0.work()).min(1.0)
     }
 
     /// The most wait for threads that were preempted at work. It looks like imbalance.

@@ -7,12 +7,12 @@ use std::path::PathBuf;
 use crate::event::Sampled;
 use crate::record::{
     Account, Barrier, Callback, Counts, DeviceLoad, DeviceWork, IntervalSamples, LockSite, Loop, MutexBlame, Process,
-    Region, Samples, Span, TimedSample,
+    Region, SameBarrier, Samples, Span, TimedSample,
 };
 use crate::vocabulary::{Ending, Loss, NodeKind, Role, process_flag};
 
 /// Unlike in the file, all times are nanoseconds, no account is open, and references are positions: a `thread` in
-/// [`Self::threads`], a `node` or `barrier` in [`Self::nodes`], an `event` in [`Self::events`]. A `module` or a `worksharing` in a
+/// [`Self::threads`], a `node`, `barrier` or `other` in [`Self::nodes`], an `event` in [`Self::events`]. A `module` or a `worksharing` in a
 /// record is a position plus one, or 0 for none. Several records may have the same thread and node; they add up.
 /// No time or count is above 2^56, and a file's sum of any one field fits in 64 bits unless it was forged: add with
 /// saturation or as floats.
@@ -50,6 +50,7 @@ pub struct Profile {
     pub barriers: Vec<Barrier>,
     pub loops: Vec<Loop>,
     pub interval_samples: Vec<IntervalSamples>,
+    pub same_barriers: Vec<SameBarrier>,
     pub mutex_blame: Vec<MutexBlame>,
     pub lock_sites: Vec<LockSite>,
     /// Those in use, by thread and then by time.

@@ -33,6 +33,8 @@ struct Report {
     stamp: AtomicU64,
     useful: AtomicU64,
     lock_wait: AtomicU64,
+    /// The id of the node at which the worker waits.
+    barrier: AtomicU64,
 }
 
 #[derive(Default)]
@@ -77,6 +79,7 @@ impl Regions {
             report.stamp.set(stamp(membership) | u64::from(recorder.interval().ran_tasks));
             report.useful.set(recorder.interval().useful);
             report.lock_wait.set(recorder.interval().lock_wait);
+            report.barrier.set(recorder.open_node().id.into());
             arch::prefetch_to_write(self.member.reports.at(membership.epoch, membership.barriers_passed + 1));
         }
     }
@@ -114,11 +117,15 @@ impl Regions {
             let report = worker.reports.at(membership.epoch, membership.barriers_passed);
             let [mark, useful, lock_wait] = [&report.stamp, &report.useful, &report.lock_wait].map(Tally::get);
             // After a cancellation, threads can disagree on which barrier this is.
-            (mark & !1 == stamp(membership)).then_some(Interval { useful, lock_wait, ran_tasks: mark & 1 != 0 })
+            (mark & !1 == stamp(membership))
+                .then(|| (Interval { useful, lock_wait, ran_tasks: mark & 1 != 0 }, report.barrier.get()))
         });
         let mut total = recorder.interval();
         let (mut threads, mut most_useful, mut last_arrival) = (1, total.useful, total.useful + total.lock_wait);
-        for worker in workers {
+        for (worker, its_barrier) in workers {
+            if its_barrier != u64::from(barrier.id) {
+                recorder.record::<live::SameBarrier>(barrier, its_barrier);
+            }
             threads += 1;
             total = Interval { ran_tasks: total.ran_tasks | worker.ran_tasks, ..total.plus(worker) };
             most_useful = worker.useful.max(most_useful);

@@ -87,3 +87,18 @@ fn a_region_keeps_its_smallest_team_and_when_it_ran() {
     let [region] = run.exit().regions[..] else { panic!() };
     assert_eq!((region.smallest_team, region.largest_team, region.last_end - region.first_start), (2, 3, 250));
 }
+
+#[test]
+fn teammates_that_meet_at_different_calls_make_them_one_barrier() {
+    let run = Run::new();
+    let mut threads = run.threads(2);
+    let team = begin_region(&mut threads, "solve");
+    pass_barrier(&mut threads, "first");
+    threads[0].call("after").begin_barrier();
+    threads[1].call("past").begin_barrier();
+    threads.iter_mut().for_each(|thread| thread.back(1).events.end_barrier());
+    end_region(&mut threads, team);
+    let profile = run.exit();
+    let [met] = profile.same_barriers[..] else { panic!("{:?}", profile.same_barriers) };
+    assert!(path(&profile, met.node).contains("after") && path(&profile, met.other).contains("past"));
+}

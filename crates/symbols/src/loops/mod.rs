@@ -42,6 +42,8 @@ pub struct SourceLoop {
     pub address: u64,
     /// Of the copy that holds the address, without inner loops. Iterations outside any copy count as one more.
     pub arithmetic: Arithmetic,
+    /// Its function calls `omp_get_num_threads`, as GCC's code does to divide a static loop.
+    pub asks_team_size: bool,
 }
 
 /// Counts of floating-point instructions.

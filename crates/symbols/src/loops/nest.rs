@@ -43,6 +43,7 @@ struct Analysis<'a> {
     loops: Loops,
     /// By loop and copy.
     arithmetic: FxHashMap<(usize, Option<usize>), Arithmetic>,
+    asks_team_size: bool,
 }
 
 impl Nest {
@@ -59,7 +60,11 @@ impl Nest {
         });
         let head = |cycle: usize| code.steps[graph.blocks[cycles.all[cycle].head].steps.start].address;
         let loops = Loops::join(cycles, &spans, places, head);
-        let mut analysis = Analysis { cycles, places, loops, arithmetic: FxHashMap::default() };
+        let asks_team_size = code.steps.iter().any(|step| {
+            matches!(step.instruction.flow, Flow::Call(target)
+                if code::callee_name(binary, target).is_some_and(|name| name.starts_with("omp_get_num_threads")))
+        });
+        let mut analysis = Analysis { cycles, places, loops, arithmetic: FxHashMap::default(), asks_team_size };
 
         let (mut runs, mut distinct, mut numbers) = (Vec::new(), Vec::new(), FxHashMap::default());
         for (block, &cycle) in graph.blocks.iter().zip(&cycles.innermost) {
@@ -124,7 +129,8 @@ impl Analysis<'_> {
         let Loop { span, head, .. } = self.loops.all[number];
         let arithmetic =
             self.arithmetic.get(&(number, self.copy(number, membership.cycle))).copied().unwrap_or_default();
-        let unnamed = SourceLoop { address: head, arithmetic, ..SourceLoop::default() };
+        let unnamed =
+            SourceLoop { address: head, arithmetic, asks_team_size: self.asks_team_size, ..SourceLoop::default() };
         let Some(places) = self.places else { return Some(Found { source_loop: unnamed, call_lines: Vec::new() }) };
         let span = span.filter(|span| places.is_within(membership.instance, span.text.instance))?;
         let callers = places.chain(span.text.instance, Position::default()).skip(1);

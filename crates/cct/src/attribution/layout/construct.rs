@@ -68,14 +68,14 @@ impl Placer<'_> {
         }
     }
 
-    /// The innermost node of the calling frame's inline chain that is this function.
+    /// The innermost node of the calling frame's inline chain that is this function, or one of its loops.
     fn holder(&self, above: Slot, function: &str) -> Option<NodeId> {
-        let outward = |&node: &NodeId| self.tree.parent(node).filter(|_| self.tree.location(node).inlined);
         let is_it = |node: &NodeId| {
             let frame = &self.tree.location(*node).frame;
-            frame.function == function && (frame.kind == FrameKind::Function || frame.kind.is_construct())
+            frame.function == function
+                && (matches!(frame.kind, FrameKind::Function | FrameKind::Loop) || frame.kind.is_construct())
         };
-        std::iter::successors(Some(above.user).filter(|user| *user == above.cursor), outward).find(is_it)
+        self.tree.stack_frame(above.user).filter(|_| above.user == above.cursor).find(is_it)
     }
 
     /// Whether a tail call into the runtime erased the function that holds the construct, which `caller` is not.

@@ -2,6 +2,7 @@
 
 use omprun_format::read::NodeInfo;
 use omprun_format::vocabulary::NodeKind;
+use omprun_symbols::Arithmetic;
 use rustc_hash::FxHashMap;
 
 use super::{CodeKind, Placer, Slot};
@@ -22,6 +23,7 @@ struct Position {
     activity: Activity,
     code_kind: CodeKind,
     in_mpi: bool,
+    loop_copy: Option<(NodeId, Arithmetic)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -34,8 +36,10 @@ struct Code {
 }
 
 impl Position {
-    fn of(Slot { leaf, cursor, user, activity, code_kind, in_mpi, account: _, region: _, in_target: _ }: Slot) -> Self {
-        Self { nodes: [leaf, cursor, user], activity, code_kind, in_mpi }
+    fn of(
+        Slot { leaf, cursor, user, activity, code_kind, in_mpi, loop_copy, account: _, region: _, in_target: _ }: Slot,
+    ) -> Self {
+        Self { nodes: [leaf, cursor, user], activity, code_kind, in_mpi, loop_copy }
     }
 }
 
@@ -45,8 +49,10 @@ impl Placer<'_> {
         let (binary, module_kind, hides_runtime) = (module.binary.number, module.kind, self.hides_runtime);
         let step =
             (Position::of(above), Code { address: node.address, binary, module_kind, kind: node.kind, hides_runtime });
-        if let Some(&Position { nodes: [leaf, cursor, user], activity, code_kind, in_mpi }) = self.steps.0.get(&step) {
-            return Slot { leaf, cursor, user, activity, code_kind, in_mpi, ..above };
+        if let Some(&Position { nodes: [leaf, cursor, user], activity, code_kind, in_mpi, loop_copy }) =
+            self.steps.0.get(&step)
+        {
+            return Slot { leaf, cursor, user, activity, code_kind, in_mpi, loop_copy, ..above };
         }
         let slot = self.frame(above, node);
         if self.steps.0.len() < MOST_STEPS {

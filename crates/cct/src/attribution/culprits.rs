@@ -1,0 +1,317 @@
+//! Gives each barrier's losses to the pieces of its interval, and makes constructs of the loops that GCC divides itself.
+
+use std::collections::BTreeMap;
+
+use omprun_format::record::Barrier;
+use omprun_format::vocabulary::NodeKind;
+use rustc_hash::FxHashMap;
+
+use super::constructs::Teams;
+use super::intervals::{self, Piece, Pieces, Sampled};
+use super::sites::{Sites, site};
+use super::time::Times;
+use crate::construct::add_all;
+use crate::{
+    Construct, ConstructKind, ConstructStats, Culprit, CulpritStats, Durations, Frame, FrameKind, NodeId, Place,
+    Schedule, Site, ratio,
+};
+
+/// A loop's first line is at most this far below its pragma.
+const BELOW_PRAGMA: u32 = 3;
+
+/// Fills in the barriers' culprits, and returns the loops that only samples show.
+pub fn add(
+    sites: &Sites,
+    times: &Times,
+    teams: &Teams,
+    others: &mut BTreeMap<u32, ConstructStats>,
+) -> Vec<(Construct, ConstructStats)> {
+    let Sites { profile, layout, tree, .. } = *sites;
+    let pieces = Pieces::new(profile, layout, tree);
+    let mut reported = FxHashMap::<u32, Vec<(Site, bool)>>::default();
+    for (&node, stats) in others.iter().filter(|(node, _)| profile.nodes[**node as usize].kind == NodeKind::Loop) {
+        let loops = reported.entry(layout.slots[node as usize].region.unwrap_or(node)).or_default();
+        loops.extend(sites.written_loop(node).map(|site| (site, adapts(stats))));
+    }
+    let with_loop = |it: &Barrier| Some((layout.barrier_of(it.node as u32), it.worksharing.checked_sub(1)? as u32));
+    let only_loops: FxHashMap<_, _> = profile.barriers.iter().filter_map(with_loop).collect();
+    let sampled = intervals::of(profile, layout, times, teams);
+    let intervals = sampled.iter().filter_map(|(&(region, barrier), samples)| {
+        let stats = &teams.get(&region)?.stats;
+        let reported = reported.get(&region).map_or(&[][..], Vec::as_slice);
+        let only_loop = barrier.and_then(|barrier| sites.written_loop(*only_loops.get(&barrier)?));
+        let only_loop = reported.iter().find(|(site, _)| Some(site) == only_loop.as_ref());
+        let is_gccs = sites.is_gccs(Some(region));
+        let mut interval = Interval { sites, region, stats, barrier, reported, only_loop, is_gccs, pieces: Vec::new() };
+        interval.pieces =
+            pieces.of(region, samples, stats.team_size(), |node, sole| interval.may_be_serial(node, sole, times));
+        Some(interval)
+    });
+    let intervals = Vec::from_iter(intervals);
+    let mut in_fixed_shares = Loads::new();
+    for interval in &intervals {
+        add_all(&mut in_fixed_shares, interval.fixed_shares().flat_map(|piece| loads(&piece.samples)));
+    }
+    let mut found = Vec::new();
+    for interval in &intervals {
+        let mut unlinked = ConstructStats::default();
+        let barrier = interval.barrier.and_then(|barrier| others.get_mut(&barrier)).unwrap_or(&mut unlinked);
+        let shares = interval.shares_of_wait(barrier);
+        for (piece, share) in interval.pieces.iter().zip(shares) {
+            let culprit = interval.culprit(piece);
+            let wait = (barrier.losses.uneven * share).round();
+            if let Culprit::Worksharing(site) = &culprit
+                && interval.reported_loop(piece.node).is_none()
+            {
+                add_all(&mut barrier.loops, [(site.clone(), wait)]);
+                let construct = Construct { region: sites.site(interval.region), site: site.clone() };
+                found.push((construct, interval.sampled_loop(piece, barrier, share)));
+            }
+            if wait > 0.0 {
+                let evidence = Evidence { interval, piece, pieces: &pieces, in_fixed_shares: &in_fixed_shares, times };
+                let stats = evidence.stats(barrier, wait);
+                barrier.culprits.entry(culprit).or_default().merge(stats, |node| node);
+            }
+        }
+    }
+    found
+}
+
+/// From the call that starts a loop to the loop, in lines or else in bytes, if the two can belong together.
+fn distance(call: &Site, found: &Frame) -> Option<u64> {
+    match found.line {
+        0 => found.address.checked_sub(call.address),
+        line => line.checked_sub(call.place.line).filter(|lines| *lines <= BELOW_PRAGMA).map(u64::from),
+    }
+}
+
+/// Whether a slow thread gets less of it.
+fn adapts(stats: &ConstructStats) -> bool {
+    stats.schedule.is_some_and(|schedule| schedule != Schedule::Static)
+}
+
+/// CPU time by thread.
+type Loads = BTreeMap<u32, f64>;
+
+fn loads<'a>(samples: impl IntoIterator<Item = &'a Sampled>) -> Loads {
+    let mut loads = Loads::new();
+    add_all(&mut loads, samples.into_iter().map(|it| (it.thread, it.cpu)));
+    loads
+}
+
+/// One thread's load, and the mean of its teammates'.
+fn against_others(loads: &Loads, thread: u32, team: f64) -> (f64, f64) {
+    let own = loads.get(&thread).copied().unwrap_or(0.0);
+    (own, ratio(loads.values().sum::<f64>() - own, team - 1.0))
+}
+
+struct Interval<'a> {
+    sites: &'a Sites<'a>,
+    region: u32,
+    stats: &'a ConstructStats,
+    barrier: Option<u32>,
+    /// The region's loops that the runtime heard of, where they are written, and whether each adapts to its threads.
+    reported: &'a [(Site, bool)],
+    /// The one of those that the runtime says this interval had.
+    only_loop: Option<&'a (Site, bool)>,
+    is_gccs: bool,
+    pieces: Vec<Piece>,
+}
+
+impl Interval<'_> {
+    fn reported_loop(&self, node: Option<NodeId>) -> Option<&(Site, bool)> {
+        let frame = &self.sites.tree.location(node?).frame;
+        let in_function = self.reported.iter().filter(|(site, _)| site.place.function == frame.function);
+        let distance_to = |site: &Site, node| distance(site, &self.sites.tree.location(node).frame);
+        let distance = |(site, _): &&(Site, bool)| distance_to(site, node?);
+        let near = in_function.filter(|it| distance(it).is_some()).min_by_key(distance);
+        let has_nearer_loop = |it: &&(Site, bool)| {
+            let others = self.sites.loops.keys().filter(|other| other.function == frame.function);
+            others.filter_map(|other| self::distance(&it.0, other)).any(|other| Some(other) < distance(it))
+        };
+        let near = near.filter(|it| !self.is_gccs || !has_nearer_loop(it));
+        // GCC may give the call any line. The barrier knows its interval's only loop, which is then the costliest.
+        let costliest = || self.shared().max_by(|a, b| a.sum(|it| it.cpu).total_cmp(&b.sum(|it| it.cpu)))?.node;
+        let is_unmatched = |it: &&(Site, bool)| {
+            !self.shared().filter_map(|piece| piece.node).any(|other| distance_to(&it.0, other).is_some())
+        };
+        near.or_else(|| {
+            self.only_loop
+                .filter(|it| it.0.place.function == frame.function && costliest() == node)
+                .filter(is_unmatched)
+        })
+    }
+
+    fn is_only_interval(&self) -> bool {
+        self.stats.losses.intervals <= self.stats.durations.count
+    }
+
+    /// Whether it can be a worksharing loop that the runtime was not told of.
+    fn may_be_divided(&self, node: NodeId) -> bool {
+        let facts = self.sites.loops.get(&self.sites.tree.location(node).frame);
+        self.is_gccs && (self.stats.schedule.is_some() || facts.is_some_and(|facts| facts.asks_team_size))
+    }
+
+    /// Under GCC, a static loop whose work is all in one thread's part looks like a loop under `masked`. It is taken
+    /// for that if it is the primary's, in a region with barriers.
+    fn may_be_serial(&self, node: NodeId, sole_thread: Option<u32>, times: &Times) -> bool {
+        let is_primary = |thread: u32| times.threads[thread as usize].team_index == 0;
+        self.reported_loop(Some(node)).is_none()
+            && (!self.may_be_divided(node) || (sole_thread.is_none_or(is_primary) && !self.is_only_interval()))
+    }
+
+    fn shared(&self) -> impl Iterator<Item = &Piece> {
+        self.pieces.iter().filter(|piece| !piece.is_serial)
+    }
+
+    /// The pieces of which each thread gets the same part, however fast it is.
+    fn fixed_shares(&self) -> impl Iterator<Item = &Piece> {
+        self.shared().filter(|piece| !adapts(self.stats) && self.reported_loop(piece.node).is_none_or(|it| !it.1))
+    }
+
+    fn slowest(&self) -> Option<u32> {
+        let loads = loads(self.shared().flat_map(|piece| &piece.samples));
+        loads.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).map(|(thread, _)| thread)
+    }
+
+    /// Serial code gets the waiting that its samples saw. Where one thread is the slowest throughout, the rest goes to
+    /// the pieces in which it fell behind, and otherwise to those that the others were seen to wait for.
+    fn shares_of_wait(&self, barrier: &ConstructStats) -> Vec<f64> {
+        let (team, slowest) = (self.stats.team_size(), self.slowest().unwrap_or(0));
+        let idle = |piece: &Piece| piece.sum(|it| it.idle);
+        let lead = |piece: &Piece| {
+            let (own, others) = against_others(&loads(&piece.samples), slowest, team);
+            (own - others).max(0.0) * (team - 1.0)
+        };
+        let seen: f64 = self.pieces.iter().map(idle).sum();
+        let shared = if seen > 0.0 { self.shared().map(idle).sum::<f64>() / seen } else { 1.0 };
+        let weights: [&dyn Fn(&Piece) -> f64; 3] = [&lead, &idle, &|piece| piece.sum(|it| it.cpu)];
+        let least = [shared * barrier.losses.uneven / 2.0, 0.0, 0.0];
+        let totals = weights.into_iter().map(|weight| (weight, self.shared().map(weight).sum::<f64>()));
+        let chosen = totals.zip(least).find(|((_, total), least)| total > least).map(|(chosen, _)| chosen);
+        let share = |piece: &Piece| match piece.is_serial {
+            true => ratio(idle(piece), seen),
+            false => chosen.map_or(0.0, |(weight, total)| shared * weight(piece) / total),
+        };
+        self.pieces.iter().map(share).collect()
+    }
+
+    fn culprit(&self, piece: &Piece) -> Culprit {
+        let Sites { tree, modules, .. } = *self.sites;
+        let Some(node) = piece.node else { return Culprit::Other };
+        let (at, region) = (tree.location(node), Some(self.region));
+        if piece.is_serial {
+            let users =
+                tree.ancestry(node).map(|node| tree.location(node)).find(|at| modules.is_users_frame(&at.frame));
+            let place = match users.unwrap_or(at) {
+                users if users.frame.kind == FrameKind::Loop && users == at => users.frame.place(),
+                users => users.place(),
+            };
+            return Culprit::Serial(self.sites.users_place(region, place), at.frame.name.clone());
+        }
+        if let Some((written, _)) = self.reported_loop(piece.node) {
+            return Culprit::Worksharing(Site {
+                place: self.sites.users_place(region, written.place.clone()),
+                ..written.clone()
+            });
+        }
+        let place = self.sites.users_place(region, self.at_pragma(at.frame.place()));
+        match () {
+            () if !modules.is_users_frame(&at.frame) && !self.sites.on_behalf.contains_key(&self.region) => {
+                Culprit::Other
+            }
+            () if self.may_be_divided(node) => Culprit::Worksharing(site(ConstructKind::Loop, place, at.frame.address)),
+            () => Culprit::Loop(place),
+        }
+    }
+
+    /// The loop of a `parallel for` is where its region is.
+    fn at_pragma(&self, place: Place) -> Place {
+        let region = self.sites.tree.location(self.sites.layout.slots[self.region as usize].user).frame.place();
+        let follows = place.file == region.file && (region.line..region.line + BELOW_PRAGMA).contains(&place.line);
+        if follows && place.has_line() && self.is_only_interval() { region } else { place }
+    }
+
+    fn sampled_loop(&self, piece: &Piece, barrier: &ConstructStats, share: f64) -> ConstructStats {
+        let passes = if self.barrier.is_some() { barrier.losses.intervals } else { 0.0 };
+        let passes = if self.is_only_interval() { self.stats.durations.count } else { passes };
+        let sum = piece.sum(|it| it.wall).round();
+        let mut stats = ConstructStats {
+            durations: Durations { count: (passes * self.stats.team_size()).round(), sum, ..Durations::default() },
+            losses: barrier.losses.part(share),
+            contexts: piece.node.map(|node| (node, sum)).into_iter().collect(),
+            is_sampled: true,
+            ..ConstructStats::default()
+        };
+        stats.add_plan(self.stats.schedule, self.stats.iterations);
+        stats
+    }
+}
+
+/// What tells why the team waited for a piece.
+struct Evidence<'a> {
+    interval: &'a Interval<'a>,
+    piece: &'a Piece,
+    pieces: &'a Pieces<'a>,
+    /// Over all of the process's regions.
+    in_fixed_shares: &'a Loads,
+    times: &'a Times,
+}
+
+impl Evidence<'_> {
+    fn stats(&self, barrier: &ConstructStats, wait: f64) -> CulpritStats {
+        let Self { interval, piece, .. } = *self;
+        let node = piece.node.unwrap_or(interval.sites.layout.slots[interval.region as usize].user);
+        let ran = piece.sum(|it| it.wall).round();
+        let mut stats = CulpritStats { wait, ran, contexts: [(node, wait)].into(), ..CulpritStats::default() };
+        let Some(slowest) = interval.slowest().filter(|_| !piece.is_serial) else { return stats };
+        let (team, own_loads) = (interval.stats.team_size(), loads(&piece.samples));
+        let (own, others) = against_others(&own_loads, slowest, team);
+        // Timestamps are exact, but cannot tell serial code from the rest.
+        stats.steady_wait = match interval.pieces.iter().any(|piece| piece.is_serial) {
+            true => [(self.times.threads[slowest as usize].team_index, (own - others).max(0.0) * (team - 1.0))].into(),
+            false => {
+                barrier.steady_wait.iter().map(|(&index, all)| (index, all * wait / barrier.losses.uneven)).collect()
+            }
+        };
+        stats.steady_wait.values_mut().for_each(|steady| *steady = steady.min(wait).round());
+        let (all_own, all_others) = against_others(self.in_fixed_shares, slowest, team);
+        let (elsewhere, others_elsewhere) = (all_own - own, all_others - others);
+        // A slow core shows in other work too, to at least a third of the degree.
+        if others_elsewhere >= others / 2.0 {
+            let keeps_up = 3.0 * (ratio(elsewhere, others_elsewhere) - 1.0) < ratio(own, others) - 1.0;
+            *if keeps_up { &mut stats.slow_only_here } else { &mut stats.slow_everywhere } =
+                stats.steady_wait.values().sum();
+        }
+        stats.extra_code.extend(self.extra_code(slowest, own, others).map(|name| (name, wait)));
+        stats
+    }
+
+    /// The outermost frame that has most of the slowest thread's lead, and that takes under a third as much of the
+    /// others' time as of its own. Equal speeds are not assumed, only the mix is compared.
+    fn extra_code(&self, slowest: u32, own: f64, others: f64) -> Option<String> {
+        const LEAST_SAMPLES: f64 = 8.0;
+        let (tree, team) = (self.interval.sites.tree, self.interval.stats.team_size());
+        let mut frames = BTreeMap::<_, (usize, [f64; 3])>::new();
+        for sampled in &self.piece.samples {
+            let path = self.pieces.below(self.interval.region, sampled.leaf).map(|node| &tree.location(node).frame);
+            let path = Vec::from_iter(path.filter(|frame| matches!(frame.kind, FrameKind::Function | FrameKind::Loop)));
+            let mut once = BTreeMap::new();
+            once.extend(path.iter().enumerate().map(|(height, frame)| (*frame, path.len() - height)));
+            for (frame, depth) in once {
+                let (_, [count, own, others]) = frames.entry(frame).or_insert((depth, [0.0; 3]));
+                match sampled.thread == slowest {
+                    true => (*count, *own) = (*count + sampled.count, *own + sampled.cpu),
+                    false => *others += sampled.cpu / (team - 1.0),
+                }
+            }
+        }
+        frames.retain(|_, (_, [count, in_it, others_in_it])| {
+            *count >= LEAST_SAMPLES
+                && others > 0.0
+                && *in_it - *others_in_it >= (own - others) / 2.0
+                && 3.0 * *others_in_it / others < *in_it / own
+        });
+        frames.into_iter().min_by_key(|(_, (depth, _))| *depth).map(|(frame, _)| frame.name.clone())
+    }
+}
