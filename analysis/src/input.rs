@@ -88,7 +88,8 @@ pub fn with_progress<T>(work: impl FnOnce(&(dyn Fn(usize) + Sync)) -> T) -> T {
     let bar = &bar.with_style(template.unwrap_or_else(|_| ProgressStyle::default_bar()));
     let (working, done) = mpsc::channel::<()>();
     std::thread::scope(|scope| {
-        scope.spawn(move || {
+        // Where `ulimit -u` leaves no thread for it, there is no bar.
+        let _ = std::thread::Builder::new().spawn_scoped(scope, move || {
             if done.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout) {
                 bar.set_draw_target(ProgressDrawTarget::stderr());
                 while done.recv_timeout(PATIENCE / 5) == Err(RecvTimeoutError::Timeout) {

@@ -9,6 +9,7 @@ mod gain;
 mod gpu;
 mod growth;
 mod loops;
+mod packaged;
 mod preemption;
 mod repeated;
 mod scaling;

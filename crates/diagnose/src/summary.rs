@@ -95,6 +95,7 @@ impl Summary {
         let mut regions = crate::constructs(measurement);
         regions.retain(|row| row.site.kind == omprun_cct::ConstructKind::Parallel);
         let (findings, repeating_part) = findings::of(measurement);
+        let findings = crate::packaged::reworded(findings, measurement);
         Self {
             schema: SCHEMA,
             runs: 1,

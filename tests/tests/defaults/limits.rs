@@ -13,6 +13,16 @@ fn measured() -> (Project, String) {
 }
 
 #[test]
+fn few_processes_change_no_result() {
+    let (project, expected) = measured();
+    // The limit does not bind root, and counts all of a user's processes.
+    let as_user = "$([ $(id -u) != 0 ] || echo setpriv --reuid 54321 --regid 54321 --clear-groups)";
+    for processes in [1, 2, 3, 20] {
+        assert_eq!(project.run(&format!("{as_user} prlimit --nproc={processes} {ANALYZE}")), expected);
+    }
+}
+
+#[test]
 fn little_address_space_gives_the_same_report_or_the_name_of_the_limit() {
     let (project, expected) = measured();
     for megabytes in [400, 1100] {

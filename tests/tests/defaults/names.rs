@@ -56,3 +56,43 @@ fn source_in_a_folder_that_is_not_named_in_utf_8_is_shown() {
     let shown = project.run("ompanalyze source run");
     assert!(shown.contains(r"caf\xe9/app.c") && shown.contains("the measured text"), "{shown}");
 }
+
+#[test]
+fn a_perf_map_names_generated_code_only_as_far_as_this_run_wrote_it() {
+    let project = Project::new();
+    project.run("gcc -O2 jit.c -o jit");
+    let named = ["<generated code>", "mesh::refine", "py::smooth:/home/me/my sim.py"];
+    for (mode, expected) in [("anew", &named[..]), ("append", &named), ("link", &named[..1])] {
+        let stale = if mode == "link" { "" } else { "echo 70000000 1000 stale > /tmp/perf-$$.map;" };
+        project.run(&format!(
+            "map=$(sh -c 'rm -f /tmp/perf-$$.map; {stale} exec omprun -o {mode} -- ./jit {mode}') && rm -f $map $map.target && \
+             ompanalyze merge {mode} -o {mode}-merged"
+        ));
+        for run in [mode.to_owned(), format!("{mode}-merged")] {
+            let folded = project.run(&format!("ompanalyze export {run} --format folded --metric cpu"));
+            let paths = folded.lines().filter_map(|line| line.strip_prefix("<partial call paths>;<no unwind info>;"));
+            let costs =
+                paths.map(|path| path.rsplit_once(' ').unwrap()).map(|(name, us)| (name, us.parse::<u64>().unwrap()));
+            let names: Vec<_> = costs.filter(|(_, us)| *us > 50_000).map(|(name, _)| name).collect();
+            assert_eq!(names, expected, "{run}: {folded}");
+        }
+    }
+}
+
+#[test]
+fn nobody_is_told_to_parallelize_an_interpreter_or_to_rebuild_a_wheel() {
+    let project = Project::new();
+    project.run(
+        "mkdir -p bin lib/site-packages && gcc -O2 -fopenmp -shared -fPIC wheel.c -o lib/site-packages/_fit.so && \
+         gcc -O2 -g interpreter.c lib/site-packages/_fit.so -o bin/python3.12",
+    );
+    project.run("OMP_NUM_THREADS=2 omprun -o run -- bin/python3.12");
+    let report = project.json("report run");
+    let serial = report["findings"].as_array().unwrap().iter().find(|it| it["kind"] == "serial");
+    let message = serial.and_then(|it| it["message"].as_str()).unwrap_or_else(|| panic!("{report:#}"));
+    assert!(message.contains("the interpreter runs serially") && message.contains("script"), "{message}");
+    assert_eq!(serial.unwrap()["line"], 0);
+    let text = report.to_string();
+    assert!(!["parallelize", "Add -g", "schedule("].iter().any(|advice| text.contains(advice)), "{report:#}");
+    assert!(project.run("ompanalyze regions run").contains("Tree.grow"));
+}

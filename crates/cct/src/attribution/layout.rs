@@ -1,6 +1,7 @@
 //! Places each recorded node in the displayed tree: the calling contexts that the user wrote.
 
 mod construct;
+mod generated;
 mod loops;
 mod offload;
 mod steps;
@@ -210,7 +211,10 @@ impl Placer<'_> {
             NodeKind::Target => self.target(above, position, node),
             NodeKind::DeviceOperation => self.operation(above, node),
             _ if matches!(above.code_kind, CodeKind::Waiting | CodeKind::Clock) => self.collapsed(above, node),
-            NodeKind::Frame | NodeKind::HostFrame => self.remembered_frame(above, node),
+            NodeKind::Frame | NodeKind::HostFrame => match self.profile.generated_names.get(&position) {
+                Some(name) => self.generated(above, name),
+                None => self.remembered_frame(above, node),
+            },
             NodeKind::Profiler => Slot { code_kind: CodeKind::Runtime, ..self.in_profiler(above) },
             NodeKind::Broken => {
                 // A construct's context is known, whatever became of the walk inside it.

@@ -1,0 +1,32 @@
+// Runs three pieces of generated code, and names them in a perf map as its argument says.
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { PIECE = 64, PIECES = 3 };
+// mov ecx, 1 << 20; again: dec ecx; jnz again; ret
+static const unsigned char LOOP[] = {0xb9, 0, 0, 0x10, 0, 0xff, 0xc9, 0x75, 0xfc, 0xc3};
+
+int main(int count, char **arguments) {
+    char path[64], target[80];
+    snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
+    snprintf(target, sizeof target, "%s.target", path);
+    puts(path);
+    // A fixed address, which a map that an earlier program has left can name.
+    char *code = mmap((void *)0x70000000, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (count != 2 || code != (void *)0x70000000) return 1;
+    if (strcmp(arguments[1], "link") == 0 && symlink(target, path) != 0) return 1;
+    FILE *map = fopen(path, strcmp(arguments[1], "append") == 0 ? "a" : "w");
+    // The third piece has taken the place of another.
+    fprintf(map, "70000000 40 py::smooth:/home/me/my sim.py\n%020000d 40 too long\nno line\n", 0);
+    fputs("0x70000040 0x40 _ZN4mesh6refineEi\n70000080 40 old\n70000080 20 new\n70000100 40 never_run\n", map);
+    fclose(map);
+    for (int piece = 0; piece < PIECES; piece++) {
+        void (*run)(void) = (void (*)(void))memcpy(code + piece * PIECE, LOOP, sizeof LOOP);
+        for (clock_t start = clock(); clock() - start < CLOCKS_PER_SEC / 8;) run();
+    }
+}
