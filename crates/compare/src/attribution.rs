@@ -20,8 +20,8 @@ use crate::paths::NamedPaths;
 /// Raise this whenever unchanged code would get other costs. Baselines of other versions are compared by elapsed time.
 ///
 /// Version 1 divided thread time by the number of threads, left out all waiting for a CPU, and did not count the time
-/// outside the measured processes.
-pub const VERSION: u32 = 2;
+/// outside the measured processes. Version 2 took an interpreter for the user's code, and stopped blame at a team of one.
+pub const VERSION: u32 = 3;
 
 /// In nanoseconds.
 #[derive(Clone, Copy, Debug)]

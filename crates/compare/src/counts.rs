@@ -21,7 +21,8 @@ pub(crate) fn of(measurement: &Measurement) -> BTreeMap<(CountKind, String), Cos
             kind if kind.is_region() => CountKind::Regions,
             _ => continue,
         };
-        add(kind, &construct.site.place, stats.durations.count);
+        // Which caller a wrapper works for is judged by samples, and counts must not depend on those.
+        add(kind, stats.written_at.as_ref().unwrap_or(&construct.site.place), stats.durations.count);
     }
     for (launch, stats) in &measurement.launches {
         if launch.operation == Operation::Kernel {

@@ -126,8 +126,12 @@ impl Interval<'_> {
         let distance = |(site, _): &&(Site, bool)| distance_to(site, node?);
         let near = in_function.filter(|it| distance(it).is_some()).min_by_key(distance);
         let has_nearer_loop = |it: &&(Site, bool)| {
-            let others = self.sites.loops.keys().filter(|other| other.function == frame.function);
-            others.filter_map(|other| self::distance(&it.0, other)).any(|other| Some(other) < distance(it))
+            let others = self
+                .sites
+                .loops
+                .iter()
+                .filter(|(other, facts)| other.function == frame.function && facts.end_line < frame.line);
+            others.filter_map(|(other, _)| self::distance(&it.0, other)).any(|other| Some(other) < distance(it))
         };
         let near = near.filter(|it| !self.is_gccs || !has_nearer_loop(it));
         // GCC may give the call any line. The barrier knows its interval's only loop, which is then the costliest.

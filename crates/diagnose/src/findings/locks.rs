@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use omprun_cct::{ConstructKind, ConstructStats, MutexKind, Site};
 
 use super::{Candidate, FindingKind, heaviest};
+use crate::RegionPreemption;
 use crate::gain::{Gains, lock_loss};
 use crate::units::{counted, duration, seconds};
 
@@ -29,13 +30,22 @@ pub(super) fn candidates(gains: &Gains) -> Vec<Candidate> {
         }
         Some(Candidate {
             place: site.place.clone(),
-            gain_s: uses.iter().map(|&(lock, region)| gains.in_region(lock_loss(lock, region), region)).sum(),
+            gain_s: uses
+                .iter()
+                .map(|&(lock, region)| gains.in_region(lock_loss(lock, region) * uncrowded(gains, region), region))
+                .sum(),
             written_at: worst.written_at.clone(),
             contexts: gains.plain(uses.iter().flat_map(|(lock, _)| &lock.contexts)),
             ..Candidate::new(FindingKind::Contention, evidence, remedy)
         })
     };
     locks.into_iter().filter_map(candidate).collect()
+}
+
+/// Where a team outnumbers its CPUs, a holder without a CPU stretches the wait, while others use that CPU.
+fn uncrowded(gains: &Gains, region: Option<&ConstructStats>) -> f64 {
+    let crowded = region.filter(|region| region.team_size().round() > gains.threads);
+    crowded.map_or(1.0, |region| 1.0 - RegionPreemption(region).share_of_work())
 }
 
 fn words(kind: MutexKind) -> (&'static str, &'static str) {
