@@ -25,7 +25,7 @@ fn predicted_gain(job: &Job, kind: &str) -> f64 {
 fn main() {
     println!("| fault | runtime | waiting | slow, s | predicted, s | measured, s | error | noise, s |");
     println!("|---|---|---|---|---|---|---|---|");
-    for kind in ["serial", "imbalance", "contention"] {
+    for kind in ["serial", "imbalance", "contention", "spin_wait", "atomic_contention", "false_sharing"] {
         for (toolchain, runtime) in [(Toolchain::Gcc, "libgomp"), (Toolchain::Clang, "libomp")] {
             for policy in ["active", "passive"] {
                 let [slow, fixed] = [&[][..], &["-DFIXED"]].map(|flags| {

@@ -9,6 +9,9 @@ const FINDING_TITLES = {
   serial: "Serial code",
   imbalance: "Load imbalance",
   contention: "Lock contention",
+  spin_wait: "Spinning",
+  atomic_contention: "Contended atomic",
+  false_sharing: "False sharing",
   fine_regions: "Regions too short",
   fine_tasks: "Tasks too short",
   task_starvation: "Too few tasks",
@@ -105,7 +108,8 @@ function efficiencySection() {
       meter(efficiency[field], PART_COLOURS.work),
       el("small", { class: "faint" }, meaning),
     );
-  return section("efficiencies", "Efficiency", EFFICIENCIES.map(item));
+  const title = efficiency.estimated ? "Efficiency (estimated)" : "Efficiency";
+  return section("efficiencies", title, EFFICIENCIES.map(item));
 }
 
 function findingsSection() {

@@ -16,6 +16,7 @@ mod properties;
 mod repeats;
 mod run;
 mod spread;
+mod stalls;
 mod stitching;
 mod synthetic;
 mod whole_run;

@@ -43,16 +43,20 @@ pub struct Efficiency {
     pub imbalance_s: Option<f64>,
     /// The rest of the time that was neither useful nor idle, such as the runtime's, in regions or not.
     pub scheduling_s: Option<f64>,
+    /// Some of the waiting is spinning, which only samples show.
+    pub estimated: bool,
 }
 
 impl Efficiency {
     /// Useful time comes from the threads' own accounts, so a nested team's losses are counted once.
     pub fn of<'a>(processes: impl IntoIterator<Item = &'a ProcessSummary>) -> Self {
         let (mut useful, mut serial, mut imbalance, mut scheduling) = (0.0, 0.0, 0.0, 0.0);
+        let mut estimated = false;
         for process in processes {
             if process.unfollowed || !process.has_all_threads {
                 return Self::default();
             }
+            estimated |= process.spinning > 0.0;
             let time = process.time();
             let lost = time.total() - time[Activity::Idle] - time.useful();
             // A serial step without OpenMP has no thread in the breakdown, and is the job's one working thread.
@@ -70,6 +74,7 @@ impl Efficiency {
             scheduling: kept(useful + serial + imbalance, scheduling),
             imbalance_s: Some(seconds(imbalance)),
             scheduling_s: Some(seconds(scheduling)),
+            estimated,
         }
     }
 }

@@ -59,6 +59,7 @@ impl Efficiency {
             scheduling: factors[2],
             imbalance_s: of(|it| it.imbalance_s),
             scheduling_s: of(|it| it.scheduling_s),
+            estimated: runs.clone().any(|it| it.estimated),
         }
     }
 }

@@ -370,4 +370,18 @@ records! {
         node,
         other,
     }
+
+    /// One thread's samples at `node` that were at a cache line which another thread wrote in the same stretch of the run.
+    Meetings = 27 {
+        thread,
+        node,
+        /// [`crate::vocabulary::access_flag`] bits.
+        access,
+        /// How many were at bytes that another thread wrote, and how many were not.
+        same_bytes,
+        other_bytes,
+        /// If the first was at static data: the module's id, and the ELF virtual address. Otherwise 0.
+        module,
+        address,
+    }
 }

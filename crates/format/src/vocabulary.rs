@@ -291,6 +291,14 @@ pub mod process_flag {
     pub const TOOL_ENDED: u64 = 1 << 24;
 }
 
+/// The bits of a meetings record's `access`.
+pub mod access_flag {
+    /// How many bytes before the node's address the instruction starts.
+    pub const DISTANCE: u64 = 0xf;
+    pub const WRITES: u64 = 1 << 4;
+    pub const ATOMIC: u64 = 1 << 5;
+}
+
 /// The bits of a module record's `flags`.
 pub mod module_flag {
     pub const PROGRAM: u64 = 1 << 0;

@@ -59,6 +59,12 @@ impl Modules {
         }
     }
 
+    /// The id of the known module that holds this address, and the address in it.
+    pub fn static_place(&self, address: u64) -> Option<(u32, u64)> {
+        let placed = self.placed.iter().find(|it| it.layout.range.contains(&address) && it.link.load(Relaxed) != 0)?;
+        Some((placed.object.id, address.wrapping_sub(placed.object.bias)))
+    }
+
     fn known_at(&self, address: u64, name: &mut Path) -> Option<&'static Placed> {
         self.placed.iter().filter(|placed| placed.layout.range.contains(&address)).find(|placed| {
             let link = placed.link.load(Relaxed);

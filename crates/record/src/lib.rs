@@ -20,6 +20,7 @@ mod thread;
 pub mod device;
 mod locks;
 mod samples;
+mod sharing;
 
 mod openmp;
 
@@ -30,5 +31,6 @@ pub use host::{Clock, Host, Stack, traits};
 pub use locks::QuietLock;
 pub use openmp::{LoopPlan, Request, Team};
 pub use samples::{Overflows, SampleLog, SamplePlace, Weights};
+pub use sharing::{Interrupted, Sharing};
 pub use stack::{Boundary, Caller, Context, Hint};
 pub use thread::ThreadRecords;

@@ -19,10 +19,11 @@ const QUERIES: [&str; 3] = ["omp_get_thread_num", "omp_get_num_threads", "__tls_
 
 /// Merged results hold these as JSON, so a name never changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Spin {
-    Waits,
+pub struct Spin {
+    /// The address of the branch that ends the wait.
+    pub test: u64,
     /// It tries to take a lock, and so also runs where there is nobody to wait for.
-    Tries,
+    pub tries_lock: bool,
 }
 
 /// What has to be known about a module.
@@ -51,8 +52,9 @@ pub fn at(program: &impl Program, address: u64) -> Option<Spin> {
             reads_shared_memory(&round) && carried(&round).is_nothing && (has(|_| true) || is_sure(program, &round))
         }
     };
-    let tries = has(|it| matches!(it, Synchronization::Attempt { .. }));
-    (waits && !updates(&round)).then_some(if tries { Spin::Tries } else { Spin::Waits })
+    let tries_lock = has(|it| matches!(it, Synchronization::Attempt { .. }));
+    let test = round.iter().filter(|step| step.ways[1].is_some()).map(|step| step.address).min()?;
+    (waits && !updates(&round)).then_some(Spin { test, tries_lock })
 }
 
 fn ways(address: u64, length: u8, flow: Flow) -> [Option<u64>; 2] {

@@ -6,6 +6,7 @@
 mod accounting;
 mod faults;
 mod quiet;
+mod stalls;
 
 use omprun_tests::{Measurement, Program, Source, Tolerance, Toolchain};
 use serde_json::Value;

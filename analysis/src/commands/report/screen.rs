@@ -172,9 +172,10 @@ impl Screen<'_> {
             && !self.summary.regions.is_empty()
         {
             let [all, a, b, c] = [all, a, b, c].map(percent);
+            let mark = if efficiency.estimated { " (estimated)" } else { "" };
             self.say(
                 "",
-                &format!("Parallel efficiency {all} = serialization {a} × load balance {b} × scheduling {c}"),
+                &format!("Parallel efficiency {all}{mark} = serialization {a} × load balance {b} × scheduling {c}"),
             )?;
         }
         for spread in self.summary.rank_spread.iter().filter(|spread| spread.most > 0.0) {

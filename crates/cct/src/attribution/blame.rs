@@ -11,23 +11,25 @@ use crate::{Activity, Metric, ratio};
 
 pub fn charge(charges: &mut Charges, profile: &Profile, layout: &Layout, times: &Times, teams: &Teams) {
     charge_team_waits(charges, layout, times, teams);
-    let factor = mutex_factor(profile, times);
+    let factor = mutex_factor(profile, layout, times);
     for record in profile.mutex_blame.iter().filter(|record| times.is_chosen[record.thread as usize]) {
         let thread = Whose::Thread(record.thread as usize);
         charges.add(thread, layout.slots[record.node as usize].user, Metric::MutexBlame, record.time as f64 * factor);
     }
-    if factor == 0.0 {
-        // No holder was seen, so the waiters' own lock calls stand in.
-        for (thread, slot, cost) in times.chosen(layout).filter(|it| it.1.activity == Activity::MutexWait) {
-            charges.add(thread, slot.user, Metric::MutexBlame, cost.time.on_cpu);
-        }
+    // Where no holder was seen, the waiters' own lines stand in.
+    let waits = times.chosen(layout).filter(|it| it.1.activity == Activity::MutexWait);
+    for (thread, slot, cost) in waits.filter(|it| factor == 0.0 || it.1.is_spinning) {
+        charges.add(thread, slot.user, Metric::MutexBlame, cost.time.on_cpu);
     }
 }
 
 /// Scales the recorded blame to the time that threads really waited for locks.
-pub fn mutex_factor(profile: &Profile, times: &Times) -> f64 {
-    let waited = times.threads.iter().map(|thread| thread.time[Activity::MutexWait]).sum();
-    ratio(waited, profile.mutex_blame.iter().map(|record| record.time as f64).sum())
+pub fn mutex_factor(profile: &Profile, layout: &Layout, times: &Times) -> f64 {
+    let waited: f64 = times.threads.iter().map(|thread| thread.time[Activity::MutexWait]).sum();
+    ratio(
+        waited - super::spinning::time(layout, times),
+        profile.mutex_blame.iter().map(|record| record.time as f64).sum(),
+    )
 }
 
 /// Workers are idle while no region is open, and while a region's team leaves them out. Only `workers` of them

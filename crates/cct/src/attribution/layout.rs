@@ -36,6 +36,8 @@ pub struct Slot {
     pub in_target: bool,
     /// The innermost loop of this very stack frame, and the arithmetic of the copy of it that was running.
     pub loop_copy: Option<(NodeId, Arithmetic)>,
+    /// In a loop that waits for another thread, or in something that it calls.
+    pub is_spinning: bool,
     code_kind: CodeKind,
     in_mpi: bool,
 }
@@ -187,6 +189,7 @@ impl Placer<'_> {
             account: position,
             region: None,
             in_target: false,
+            is_spinning: false,
             loop_copy: None,
             code_kind,
             in_mpi: false,

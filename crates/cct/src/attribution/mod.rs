@@ -15,8 +15,11 @@ mod layout;
 mod modules;
 mod openers;
 mod sites;
+mod spinning;
+mod stalls;
 mod time;
 mod timelines;
+mod users_code;
 mod wrappers;
 
 use std::path::Path;
@@ -52,7 +55,8 @@ pub fn add(
 ) {
     let modules = Modules::of(profile, symbolizer);
     modules.warm_up(profile);
-    let layout = Layout::of(profile, &modules, options.runtime_frames, into, steps);
+    let mut layout = Layout::of(profile, &modules, options.runtime_frames, into, steps);
+    spinning::mark(&mut layout, profile, &modules, &mut into.tree);
     let in_focus = options.focus.as_ref().map(|focus| focus::restrict(profile, &layout, &into.tree, focus));
     let profile = match &in_focus {
         None => profile,
@@ -125,6 +129,7 @@ pub fn add(
         serial_step: Default::default(),
         imbalance: teams.values().map(|team| team.stats.losses.imbalance).sum(),
         serial_in_regions: teams.values().map(|team| team.serial_wait).sum(),
+        spinning: spinning::time(&layout, &times),
         has_all_threads: times.threads.len() == profile.threads.len(),
         threads: times.threads,
         devices,

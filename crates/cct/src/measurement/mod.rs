@@ -18,7 +18,7 @@ use crate::views::Row;
 use crate::warning::Warnings;
 use crate::{
     Construct, ConstructStats, Detail, Launch, LaunchStats, Launched, Loops, Metric, MissingRanks, ModuleUse, NodeId,
-    Ownership, Role, Site, SourceFiles, Spread, Tree, Warning,
+    Ownership, Role, Site, SourceFiles, Spread, Stall, StallStats, Tree, Warning,
 };
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -33,6 +33,8 @@ pub struct Measurement {
     /// These cover all threads of the chosen ranks, whichever threads were chosen.
     pub constructs: BTreeMap<Construct, ConstructStats>,
     pub loops: Loops,
+    /// As `constructs`, for all threads.
+    pub stalls: BTreeMap<Stall, StallStats>,
     /// How often each lock was taken, with or without a wait.
     pub acquisitions: BTreeMap<Site, f64>,
     /// What the chosen threads asked of devices.
@@ -170,6 +172,7 @@ impl Measurement {
         let moved = self.tree.merge(other.tree);
         self.spreads.merge(other.spreads, &self.tree, &moved);
         self.add_moved(other.constructs, other.launches, &mut other.processes, &moved);
+        self.add_stalls(other.stalls, |node| moved[node.index()]);
         other.loops.into_iter().for_each(|(frame, facts)| self.loops.entry(frame).or_default().merge(facts));
         add_all(&mut self.acquisitions, other.acquisitions);
         other.modules.into_iter().for_each(|(id, used)| self.use_module(id, used));
@@ -195,6 +198,16 @@ impl Measurement {
             (take(&mut self.constructs), take(&mut self.launches), take(&mut self.processes));
         self.add_moved(constructs, launches, &mut processes, &moved);
         self.processes = processes;
+        let stalls = take(&mut self.stalls);
+        self.add_stalls(stalls, |node| moved[node.index()]);
+    }
+
+    pub(crate) fn add_stalls(
+        &mut self,
+        stalls: impl IntoIterator<Item = (Stall, StallStats)>,
+        moved: impl Fn(NodeId) -> NodeId,
+    ) {
+        stalls.into_iter().for_each(|(stall, stats)| self.stalls.entry(stall).or_default().merge(stats, &moved));
     }
 
     /// Follows all that names nodes of another tree to where they were `moved` in this one.

@@ -49,6 +49,8 @@ pub struct ProcessSummary {
     pub imbalance: f64,
     /// The part of that for which one thread ran code of its own.
     pub serial_in_regions: f64,
+    /// The mutex wait that only samples show. The imbalance counts it as useful.
+    pub spinning: f64,
     /// The chosen threads.
     pub threads: Vec<ThreadSummary>,
     pub has_all_threads: bool,

@@ -5,7 +5,7 @@ mod stored;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, RwLock};
 
 use omprun_format::read::ModuleInfo;
-use omprun_symbols::{self as symbols, Module, ModuleId, Search, SourceLoop, Status};
+use omprun_symbols::{self as symbols, Module, ModuleId, Search, SourceLoop, Spin, Status};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::stored::{Answers, StoredSymbols};
@@ -66,6 +66,7 @@ impl Symbolizer {
                 keeps_answers: self.keeps_answers,
                 opened: OnceLock::new(),
                 known: RwLock::default(),
+                spins: RwLock::default(),
             })
         });
         Arc::clone(binary)
@@ -106,6 +107,8 @@ pub struct Binary {
     keeps_answers: bool,
     opened: OnceLock<Mutex<Opened>>,
     known: RwLock<FxHashMap<Query, Chain>>,
+    /// Every frame in a region is asked about, so the answers must not take the lock of `opened`.
+    spins: RwLock<FxHashMap<u64, Option<Spin>>>,
 }
 
 enum Origin {
@@ -147,6 +150,32 @@ impl Binary {
             Origin::File(module) => answers.loops.entry(address).or_insert_with(|| module.loops(address)).clone(),
             Origin::Stored(_) => answers.loops.get(&address).cloned().unwrap_or_default(),
         }
+    }
+
+    /// For the instruction that starts at the address, or the call that ends there.
+    pub fn spin(&self, address: u64, is_call: bool) -> Option<Spin> {
+        if let Some(&known) = self.spins.read().unwrap_or_else(PoisonError::into_inner).get(&address) {
+            return known;
+        }
+        let Opened { origin, answers, .. } = &mut *self.open();
+        let spin = match origin {
+            Origin::File(module) if is_call => module.spin_at_call(address),
+            Origin::File(module) => module.spin(address),
+            Origin::Stored(_) => answers.spins.get(&address).copied(),
+        };
+        answers.spins.extend(spin.map(|spin| (address, spin)));
+        self.spins.write().unwrap_or_else(PoisonError::into_inner).insert(address, spin);
+        spin
+    }
+
+    /// The static variable that holds this byte.
+    pub fn variable(&self, address: u64) -> Option<String> {
+        let Opened { origin, answers, .. } = &mut *self.open();
+        let name = answers.variables.entry(address).or_insert_with(|| match origin {
+            Origin::File(module) => module.variable(address),
+            Origin::Stored(_) => None,
+        });
+        name.clone()
     }
 
     pub fn is_open(&self) -> bool {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
-use omprun_symbols::{ModuleId, SourceFrame, SourceLoop, Status};
+use omprun_symbols::{ModuleId, SourceFrame, SourceLoop, Spin, Status};
 use serde::{Deserialize, Serialize};
 
 /// One module's, by address. They are stored as JSON.
@@ -14,6 +14,9 @@ pub struct Answers {
     pub bodies: BTreeMap<u64, Vec<SourceFrame>>,
     pub calls_runtime: BTreeMap<u64, Option<bool>>,
     pub loops: BTreeMap<u64, Vec<SourceLoop>>,
+    /// Only the addresses that are in a waiting loop.
+    pub spins: BTreeMap<u64, Spin>,
+    pub variables: BTreeMap<u64, Option<String>>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -34,6 +37,8 @@ impl StoredSymbols {
                     known.bodies.extend(answers.bodies);
                     known.calls_runtime.extend(answers.calls_runtime);
                     known.loops.extend(answers.loops);
+                    known.spins.extend(answers.spins);
+                    known.variables.extend(answers.variables);
                 }
             }
         }

@@ -7,6 +7,7 @@ mod oversubscription;
 mod phase;
 mod repeats;
 mod serial;
+mod stalls;
 mod steps;
 mod teams;
 
@@ -27,6 +28,9 @@ pub enum FindingKind {
     Serial,
     Imbalance,
     Contention,
+    SpinWait,
+    AtomicContention,
+    FalseSharing,
     FineRegions,
     FineTasks,
     TaskStarvation,
@@ -41,6 +45,9 @@ impl FindingKind {
             Self::Serial => "serial",
             Self::Imbalance => "imbalance",
             Self::Contention => "contention",
+            Self::SpinWait => "spin_wait",
+            Self::AtomicContention => "atomic_contention",
+            Self::FalseSharing => "false_sharing",
             Self::FineRegions => "fine_regions",
             Self::FineTasks => "fine_tasks",
             Self::TaskStarvation => "task_starvation",
@@ -139,6 +146,7 @@ pub fn of(measurement: &Measurement) -> (Vec<Finding>, Option<Repeating>) {
     candidates.extend(steps::candidates(&gains));
     candidates.extend(teams::candidates(&gains));
     candidates.extend(locks::candidates(&gains));
+    candidates.extend(stalls::candidates(&gains));
     let flagged = repeats::candidates(&gains).into_iter().chain(oversubscription::candidate(&gains));
     let (large, small): (Vec<_>, Vec<_>) = flagged.partition(|(_, is_large)| *is_large);
     candidates.extend(small.into_iter().map(|(candidate, _)| candidate));

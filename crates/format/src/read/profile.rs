@@ -6,8 +6,8 @@ use std::path::PathBuf;
 
 use crate::event::Sampled;
 use crate::record::{
-    Account, Barrier, Callback, Counts, DeviceLoad, DeviceWork, IntervalSamples, LockSite, Loop, MutexBlame, Process,
-    Region, SameBarrier, Samples, Span, TimedSample,
+    Account, Barrier, Callback, Counts, DeviceLoad, DeviceWork, IntervalSamples, LockSite, Loop, Meetings, MutexBlame,
+    Process, Region, SameBarrier, Samples, Span, TimedSample,
 };
 use crate::vocabulary::{Ending, Loss, NodeKind, Role, process_flag};
 
@@ -51,6 +51,7 @@ pub struct Profile {
     pub loops: Vec<Loop>,
     pub interval_samples: Vec<IntervalSamples>,
     pub same_barriers: Vec<SameBarrier>,
+    pub meetings: Vec<Meetings>,
     pub mutex_blame: Vec<MutexBlame>,
     pub lock_sites: Vec<LockSite>,
     /// Those in use, by thread and then by time.

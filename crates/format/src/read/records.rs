@@ -4,8 +4,8 @@ use super::{Error, within};
 use crate::limits::{DEVICE_SLICES, MAX_BYTES, MAX_CPUS, MAX_MODULES, MAX_NODES, MAX_THREADS};
 use crate::record::{
     Account, Barrier, Callback, Counts, DeviceLoad, DeviceWork, IdleCpus, IntervalSamples, LockSite, Loop, Lost,
-    Mailbox, Module, MutexBlame, Node, Placement, Process, Record, Region, SameBarrier, Samples, Span, Text, Thread,
-    TimedSample,
+    Mailbox, Meetings, Module, MutexBlame, Node, Placement, Process, Record, Region, SameBarrier, Samples, Span, Text,
+    Thread, TimedSample,
 };
 use crate::vocabulary::Topic;
 
@@ -32,6 +32,7 @@ pub struct Records {
     pub loops: Vec<Loop>,
     pub interval_samples: Vec<IntervalSamples>,
     pub same_barriers: Vec<SameBarrier>,
+    pub meetings: Vec<Meetings>,
     pub mutex_blame: Vec<MutexBlame>,
     pub lock_sites: Vec<LockSite>,
     pub spans: Vec<Span>,
@@ -83,6 +84,7 @@ impl Records {
             <Loop>::KIND => keep!(loops, Loop),
             <IntervalSamples>::KIND => keep!(interval_samples, IntervalSamples),
             <SameBarrier>::KIND => keep!(same_barriers, SameBarrier),
+            <Meetings>::KIND => keep!(meetings, Meetings),
             <MutexBlame>::KIND => keep!(mutex_blame, MutexBlame),
             <LockSite>::KIND => keep!(lock_sites, LockSite),
             <Span>::KIND if Span::from_words(words).end != 0 => keep!(spans, Span),

@@ -78,6 +78,8 @@ pub fn settle(mut records: Records, damage: Damage) -> Result<Profile, Error> {
             |it| node_at.resolve(&mut it.node) && node_at.resolve(&mut it.barrier); times; plain count;),
         same_barriers: settled!(same_barriers, |it| node_at.resolve(&mut it.node) && node_at.resolve(&mut it.other);
             times; plain;),
+        meetings: settled!(meetings, |it| node_at.resolve(&mut it.node) && module_at.resolve_optional(&mut it.module);
+            times; plain same_bytes other_bytes;),
         mutex_blame: settled!(mutex_blame, |it| node_at.resolve(&mut it.node); times time; plain;),
         lock_sites: settled!(lock_sites, |it| module_at.resolve_optional(&mut it.module); times; plain acquisitions;),
         spans: settled!(spans, |it| node_at.resolve(&mut it.node) && it.start <= it.end;

@@ -1,13 +1,14 @@
 //! Taking samples: each thread's timers and perf events raise one signal, whose handler records where the thread is.
 
 mod cpu;
+mod interrupted;
 mod perf;
 mod timer;
 
 use omprun_format::event::Source;
 use omprun_format::limits::MAX_EVENTS;
 use omprun_format::vocabulary::Loss;
-use omprun_record::{SampleLog, SamplePlace, Weights};
+use omprun_record::{SampleLog, SamplePlace, Sharing, Weights};
 use omprun_sys::words::Tally;
 use omprun_sys::{arch, clock, os};
 
@@ -15,6 +16,7 @@ use crate::host::ProcessClock;
 use crate::process::{self, Process};
 use crate::usage::Usage;
 use cpu::CpuClock;
+use interrupted::Interrupted;
 use perf::Rings;
 use timer::Timer;
 
@@ -54,6 +56,7 @@ pub struct Sampler {
     /// Unless the only clock is `realtime`.
     cpu: Option<CpuClock>,
     log: SampleLog,
+    sharing: Sharing,
     pid: u32,
     taken: u64,
     /// No sample is taken before this raw time, so the program gets at least half of the thread whatever the rate.
@@ -70,6 +73,7 @@ impl Sampler {
             sources: Default::default(),
             cpu: None,
             log: SampleLog::new(process.store, usage.records)?,
+            sharing: Sharing::new(process.store, &usage.records)?,
             pid: os::pid(),
             taken: 0,
             rest_until: 0,
@@ -141,7 +145,12 @@ impl Sampler {
             return;
         }
         let place = place().unwrap_or_else(|| self.log.place_in_profiler());
-        if place.and_then(|place| self.log.add(place, &weights, &ProcessClock)).is_none() && process::is_measuring() {
+        let recorded = place.and_then(|place| {
+            self.log.add(place, &weights, &ProcessClock)?;
+            let interrupted = Interrupted(context, self.process.modules);
+            if weights.cpu_ns > 0 { self.sharing.add(place.node, &interrupted, began) } else { Some(()) }
+        });
+        if recorded.is_none() && process::is_measuring() {
             self.process.store.lose(Loss::NoRoom, 1);
         }
         let record = self.usage.records.thread;

@@ -1,6 +1,7 @@
 //! Where records go. The journal holds only facts; the indexes into it are private memory, so nothing that happens to
 //! the file's content can mislead the process.
 
+pub(crate) mod board;
 pub mod journal;
 pub(crate) mod node_records;
 pub(crate) mod timeline;
@@ -12,6 +13,7 @@ use omprun_format::vocabulary::{Break, Loss, NodeKind, Topic, process_flag};
 use omprun_sys::containers::{Trie, hash_bytes};
 use omprun_sys::words::{Live, Tally, live};
 
+use board::Board;
 use journal::Journal;
 use tree::{Label, Node, Tree};
 
@@ -22,6 +24,7 @@ pub struct Store {
     pub tree: Tree,
     /// Stands in for a context that there was no room for.
     pub lost_context: &'static Node,
+    pub(crate) board: Board,
     losses: [&'static live::Lost; Loss::ALL.len()],
     /// Recorded once the process is seen to use OpenMP.
     command: &'static [u8],
@@ -44,7 +47,17 @@ impl Store {
         let tree = Tree::new(journal, parent.map(|parent| &parent.tree));
         let lost = Label::plain(NodeKind::Broken, Break::ContextLost as u64);
         let lost_context = tree.child(tree.root(NodeKind::ProgramRoot)?, lost)?;
-        Some(Self { journal, process, tree, lost_context, losses, command, texts: Trie::new(), last_text: 0.into() })
+        Some(Self {
+            journal,
+            process,
+            tree,
+            lost_context,
+            board: Board::new()?,
+            losses,
+            command,
+            texts: Trie::new(),
+            last_text: 0.into(),
+        })
     }
 
     /// Whether any of these [`process_flag`] bits is set.

@@ -7,5 +7,6 @@ mod locks;
 mod random;
 mod regions;
 mod script;
+mod sharing;
 mod stack;
 mod tasks;

@@ -3,7 +3,6 @@
 use crate::program::Program;
 use object::{Object, ObjectSection, ObjectSymbol};
 use omprun_machine::{Flow, x86_64::decode};
-use omprun_symbols::Spin;
 
 fn check(compiler: &str) {
     let mut faults = Vec::new();
@@ -14,9 +13,9 @@ fn check(compiler: &str) {
         let text = elf.section_by_name(".text").unwrap().data().unwrap();
         let mut checked = 0;
         for (name, range) in &program.symbols {
-            let expected = match name.split('_').next().unwrap() {
-                "waits" => Some(Spin::Waits),
-                "tries" => Some(Spin::Tries),
+            let tries_lock = match name.split('_').next().unwrap() {
+                "waits" => Some(false),
+                "tries" => Some(true),
                 "works" => None,
                 _ => continue,
             };
@@ -30,7 +29,7 @@ fn check(compiler: &str) {
                 }
                 found.extend(spin);
             }
-            if !expected.map_or(found.is_empty(), |spin| found.contains(&spin)) {
+            if !tries_lock.map_or(found.is_empty(), |tries| found.iter().any(|spin| spin.tries_lock == tries)) {
                 faults.push(format!("{level} {name}: {found:?}"));
             }
             checked += 1;

@@ -124,6 +124,10 @@ pub fn registers(context: &SignalContext) -> [u64; REGISTERS] {
     .map(|register| context.machine.gregs[register as usize] as u64)
 }
 
+pub fn flags(context: &SignalContext) -> u64 {
+    context.machine.gregs[libc::REG_EFL as usize] as u64
+}
+
 /// Runs `work` on the stack that ends at `top`, which must be free, 16-byte aligned and large enough.
 pub unsafe fn on_stack(top: usize, mut work: &mut dyn FnMut()) {
     extern "C" fn run(work: &mut &mut dyn FnMut()) {

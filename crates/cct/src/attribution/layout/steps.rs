@@ -37,7 +37,19 @@ struct Code {
 
 impl Position {
     fn of(
-        Slot { leaf, cursor, user, activity, code_kind, in_mpi, loop_copy, account: _, region: _, in_target: _ }: Slot,
+        Slot {
+            leaf,
+            cursor,
+            user,
+            activity,
+            code_kind,
+            in_mpi,
+            loop_copy,
+            account: _,
+            region: _,
+            in_target: _,
+            is_spinning: _,
+        }: Slot,
     ) -> Self {
         Self { nodes: [leaf, cursor, user], activity, code_kind, in_mpi, loop_copy }
     }

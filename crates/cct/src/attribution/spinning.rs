@@ -1,0 +1,63 @@
+//! Turns the samples in a team's waiting loops from work into waiting.
+
+use omprun_format::read::Profile;
+use omprun_format::vocabulary::NodeKind;
+use rustc_hash::FxHashMap;
+
+use super::layout::Layout;
+use super::modules::Modules;
+use super::time::Times;
+use super::users_code;
+use crate::marks::MARKS;
+use crate::{Activity, Location, Place, Tree};
+
+/// A loop that takes a lock is waiting if at least this share of its samples met another thread there. The rest of them
+/// may be on a `pause`, where no address is known.
+const CONTENDED: f64 = 0.1;
+
+pub fn mark(layout: &mut Layout, profile: &Profile, modules: &Modules, tree: &mut Tree) {
+    let mut is_call = vec![false; profile.nodes.len()];
+    profile.nodes.iter().filter_map(|node| node.parent).for_each(|parent| is_call[parent as usize] = true);
+    let spins = profile.nodes.iter().zip(&layout.slots).zip(is_call).map(|((node, slot), is_call)| {
+        let is_teams_work = slot.activity == Activity::Work && slot.region.is_some();
+        let is_frame = matches!(node.kind, NodeKind::Frame | NodeKind::HostFrame);
+        modules.get(node.module).filter(|_| is_teams_work && is_frame)?.binary.spin(node.address, is_call)
+    });
+    let spins = Vec::from_iter(spins);
+    if spins.iter().all(Option::is_none) {
+        return;
+    }
+
+    // By the caller of the function that tries: its samples, and its meetings.
+    let mut attempts = FxHashMap::<Option<u32>, [f64; 2]>::default();
+    let samples = profile.samples.iter().map(|it| (it.node, 0, it.count));
+    let meetings = profile.meetings.iter().map(|it| (it.node, 1, it.same_bytes));
+    for (node, column, count) in
+        samples.chain(meetings).filter(|it| spins[it.0 as usize].is_some_and(|spin| spin.tries_lock))
+    {
+        attempts.entry(profile.nodes[node as usize].parent).or_default()[column] += count as f64;
+    }
+
+    for (position, (node, spin)) in profile.nodes.iter().zip(spins).enumerate() {
+        let slot = layout.slots[position];
+        let is_contended = || attempts.get(&node.parent).is_some_and(|[samples, met]| *met >= CONTENDED * samples);
+        let caller = node.parent.map(|parent| layout.slots[parent as usize]);
+        let caller = caller.filter(|caller| caller.is_spinning && caller.account == slot.account);
+        let (leaf, user) = match (caller, spin) {
+            (Some(caller), _) => (caller.leaf, caller.user),
+            (None, Some(spin)) if !spin.tries_lock || is_contended() => {
+                let Place { file, line, .. } = users_code::place(tree, modules, slot.user, (node.module, spin.test));
+                (tree.child(Some(slot.user), Location { file, line, ..MARKS.spin_wait.clone() }), slot.user)
+            }
+            _ => continue,
+        };
+        let slot = &mut layout.slots[position];
+        (slot.leaf, slot.user, slot.activity, slot.is_spinning) = (leaf, user, Activity::MutexWait, true);
+    }
+}
+
+/// Of all threads.
+pub fn time(layout: &Layout, times: &Times) -> f64 {
+    let spinning = layout.slots.iter().zip(&times.all).filter(|(slot, _)| slot.is_spinning);
+    spinning.fold(0.0, |sum, (_, cost)| sum + cost.time.on_cpu)
+}
