@@ -93,7 +93,16 @@ impl Table<'_> {
             let place = &after.unwrap_or(site).place;
             (site.kind == ConstructKind::ClosingBarrier, &place.file, place.line, after.is_some())
         });
-        inside.into_iter().for_each(|(site, inner)| self.add_inner(site, inner, Some(stats)));
+        for &(site, inner) in &inside {
+            self.add_inner(site, inner, Some(stats));
+            // A sampled loop knows only the contexts in which a sample met it. Its barriers know all.
+            let barriers = inside.iter().filter(|(_, barrier)| inner.is_sampled && barrier.loops.contains_key(site));
+            let passes: f64 = barriers.map(|(_, barrier)| barrier.losses.intervals).sum();
+            if let Some(row) = self.rows.last_mut().filter(|_| passes > 0.0) {
+                (row.instances, row.mean_s) =
+                    (passes as u64, seconds(inner.durations.sum / (passes * stats.team_size())));
+            }
+        }
     }
 
     fn add_inner(&mut self, site: &Site, stats: &ConstructStats, region: Option<&ConstructStats>) {

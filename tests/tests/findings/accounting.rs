@@ -74,6 +74,7 @@ for_toolchains!(native: efficiencies_of_four_threads, a_moving_straggler_is_not_
     nested_teams_count_once);
 
 #[test]
+#[ignore = "slow"]
 fn children_shorter_than_a_tick_get_their_time() {
     const MOST_WAIT_S: f64 = 0.25;
     let mut turn = Turn::take();

@@ -224,6 +224,11 @@ impl Gathered<'_> {
 }
 
 impl Team {
+    /// With the time in teams of one inside.
+    pub fn members_time(&self) -> f64 {
+        self.members.iter().map(|(_, time)| time.total()).sum()
+    }
+
     fn add_open_instance(&mut self) {
         let stats = &mut self.stats;
         let unrecorded = stats.time.total() - stats.team_time;

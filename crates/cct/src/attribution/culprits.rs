@@ -35,7 +35,8 @@ pub fn add(
     }
     let with_loop = |it: &Barrier| Some((layout.barrier_of(it.node as u32), it.worksharing.checked_sub(1)? as u32));
     let only_loops: FxHashMap<_, _> = profile.barriers.iter().filter_map(with_loop).collect();
-    let sampled = intervals::of(profile, layout, times, teams);
+    let mut sampled = intervals::of(profile, layout, times, teams);
+    intervals::fit_to_timestamps(&mut sampled, teams, others);
     let intervals = sampled.iter().filter_map(|(&(region, barrier), samples)| {
         let stats = &teams.get(&region)?.stats;
         let reported = reported.get(&region).map_or(&[][..], Vec::as_slice);
@@ -219,7 +220,8 @@ impl Interval<'_> {
                 ..written.clone()
             });
         }
-        let place = self.sites.users_place(region, self.at_pragma(at.frame.place()));
+        // A wrapper's loop and the kernel's first one are hard to tell apart once they are inlined.
+        let place = self.sites.on_behalf.get(&self.region).cloned().unwrap_or_else(|| self.at_pragma(at.frame.place()));
         match () {
             () if !modules.is_users_frame(&at.frame) && !self.sites.on_behalf.contains_key(&self.region) => {
                 Culprit::Other
@@ -282,7 +284,8 @@ impl Evidence<'_> {
         let (all_own, all_others) = against_others(self.in_fixed_shares, slowest, team);
         let (elsewhere, others_elsewhere) = (all_own - own, all_others - others);
         // A slow core shows in other work too, to at least a third of the degree.
-        if others_elsewhere >= others / 2.0 {
+        let error = ((own + others) * ratio(piece.sum(|it| it.cpu), piece.sum(|it| it.count))).sqrt();
+        if others_elsewhere >= others / 2.0 && own - others > 2.0 * error {
             let keeps_up = 3.0 * (ratio(elsewhere, others_elsewhere) - 1.0) < ratio(own, others) - 1.0;
             *if keeps_up { &mut stats.slow_only_here } else { &mut stats.slow_everywhere } =
                 stats.steady_wait.values().sum();

@@ -12,7 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::constructs::Teams;
 use super::layout::Layout;
 use super::time::Times;
-use crate::{Activity, Frame, FrameKind, NodeId, Shared, Tree, ratio};
+use crate::{Activity, ConstructStats, Frame, FrameKind, NodeId, Shared, Tree, ratio};
 
 /// Some of one thread's samples at one node.
 #[derive(Clone, Copy)]
@@ -63,6 +63,23 @@ pub fn of(profile: &Profile, layout: &Layout, times: &Times, teams: &Teams) -> I
         }
     }
     intervals
+}
+
+/// Timestamps say how much work each barrier's intervals had, so samples only have to divide that among its pieces.
+pub fn fit_to_timestamps(intervals: &mut Intervals, teams: &Teams, barriers: &BTreeMap<u32, ConstructStats>) {
+    let wall = |samples: &[Sampled]| samples.iter().map(|it| it.wall).sum::<f64>();
+    for (&(region, barrier), samples) in intervals {
+        let Some((team, barrier)) = teams.get(&region).zip(barrier.and_then(|barrier| barriers.get(&barrier))) else {
+            continue;
+        };
+        let losses = barrier.losses;
+        let work = barrier.durations.sum * team.stats.team_size() - losses.imbalance - losses.scheduling;
+        // The work in tasks and in nested teams has no samples here.
+        if work > 0.0 && losses.starved == 0.0 && team.members_time() >= 0.9 * team.stats.team_time {
+            let factor = ratio(work, wall(samples));
+            samples.iter_mut().for_each(|it| it.wall *= factor);
+        }
+    }
 }
 
 /// Each with its region.

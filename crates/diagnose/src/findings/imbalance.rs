@@ -165,6 +165,9 @@ impl Team<'_> {
             }
             Some(Schedule::Guided) => ("its first chunks are too large: try schedule(dynamic)", true),
             Some(Schedule::Dynamic) => ("use smaller chunks, start the longest iterations first, or split them", true),
+            _ if self.region.written_at.is_some() => {
+                ("ask the library that runs this loop for a dynamic schedule", false)
+            }
             _ if is_loop && plan.iterations == 0 && extra.is_some() => {
                 ("if it has several iterations for each thread, try schedule(dynamic); otherwise split them", true)
             }
