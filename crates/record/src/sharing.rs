@@ -40,6 +40,8 @@ pub struct Sharing {
     records: NodeRecords,
     /// By the id of the sampled node, which stands for one instruction even if libraries come and go.
     known: [(u32, Suspects); KNOWN_INSTRUCTIONS],
+    /// Nodes that have had one sample. Decoding waits for a second, which most instructions do not get soon.
+    seen: [u32; KNOWN_INSTRUCTIONS],
     /// Lines and times, as a ring.
     recent: [(u64, u64); REMEMBERED_ACCESSES],
     accesses: usize,
@@ -49,8 +51,8 @@ impl Sharing {
     pub fn new(store: &'static Store, thread: &ThreadRecords) -> Option<Self> {
         let thread = thread.thread.index.get();
         let records = NodeRecords::new(store.journal, thread, 2)?;
-        let (known, recent) = Default::default();
-        Some(Self { store, thread, records, known, recent, accesses: 0 })
+        let (known, seen, recent) = Default::default();
+        Some(Self { store, thread, records, known, seen, recent, accesses: 0 })
     }
 
     /// For a clock sample at `node`. `None` if there was no room for its record.
@@ -64,8 +66,12 @@ impl Sharing {
         if !is_this_instruction || self.store.process.peak_workers.get() == 0 {
             return Some(());
         }
-        let known = &mut self.known[node.id as usize % KNOWN_INSTRUCTIONS];
+        let slot = node.id as usize % KNOWN_INSTRUCTIONS;
+        let known = &mut self.known[slot];
         if known.0 != node.id {
+            if core::mem::replace(&mut self.seen[slot], node.id) != node.id {
+                return Some(());
+            }
             *known = (node.id, read_suspects(interrupted, registers[INSTRUCTION_POINTER]));
         }
         let Suspects { finished, finished_length, bypasses, next } = known.1;

@@ -106,7 +106,7 @@ fn by_place(sites: &Sites, times: &Times) -> BTreeMap<(Site, Place), Met> {
     places
 }
 
-/// A line that spends most of its time in meetings counts whole, with the retries of a compare-and-swap, for one.
+/// A line that spends a quarter of its time in meetings counts whole, with the retries of a compare-and-swap, for one.
 fn add_rest_of_lines(
     sites: &Sites,
     times: &Times,
@@ -127,7 +127,7 @@ fn add_rest_of_lines(
         }
     }
     for (key, rest) in rests {
-        if let Some(met) = places.get_mut(&key).filter(|met| met.stats.time >= rest.time) {
+        if let Some(met) = places.get_mut(&key).filter(|met| 3.0 * met.stats.time >= rest.time) {
             met.stats.merge(rest, |node| node);
         }
     }

@@ -51,7 +51,7 @@ fn described(kind: StallKind, time: &str, variable: Option<&str>) -> Candidate {
         ),
         StallKind::FalseSharing => Candidate::new(
             FindingKind::FalseSharing,
-            format!("threads spend {time} on a cache line{} in which each writes different words", naming("of")),
+            format!("threads spend {time} here, at a cache line{} in which each writes different words", naming("of")),
             "work in a local variable and store it once, or pad and align each thread's data to 64 bytes",
         ),
     }

@@ -66,21 +66,21 @@ fn meetings(profile: &Profile) -> Vec<[u64; 2]> {
 
 #[test]
 fn neighbouring_words_are_told_from_one_word() {
-    // A thread's first sample shows no hot line, and the earlier thread's second finds no post yet.
+    // A thread's first sample is not decoded, its second shows no hot line, and the earlier thread's third finds no post yet.
     let falsely = play(2, |thread, _| Some(After(ADD, STATICS + 8 * thread)));
-    assert_eq!(meetings(&falsely), [[0, 99], [0, 98]]);
+    assert_eq!(meetings(&falsely), [[0, 98], [0, 97]]);
     let second = falsely.meetings[0];
     assert_eq!((second.thread, second.access, second.module, second.address), (1, access_flag::WRITES | 3, 1, 0x4008));
 
     let truly = play(2, |_, _| Some(After(LOCKED_ADD, STATICS)));
-    assert_eq!(meetings(&truly), [[99, 0], [98, 0]]);
+    assert_eq!(meetings(&truly), [[98, 0], [97, 0]]);
     assert_eq!(truly.meetings[0].access, access_flag::WRITES | access_flag::ATOMIC | 4);
 }
 
 #[test]
 fn a_reader_meets_a_writer_but_not_another_reader() {
     let mixed = play(2, |thread, _| Some(After([ADD, LOAD][thread as usize], STATICS + 8 * thread)));
-    assert_eq!((meetings(&mixed), mixed.meetings[0].access), (vec![[0, 99]], 3));
+    assert_eq!((meetings(&mixed), mixed.meetings[0].access), (vec![[0, 98]], 3));
     assert!(play(2, |thread, _| Some(After(LOAD, STATICS + 8 * thread))).meetings.is_empty());
 }
 
@@ -99,7 +99,7 @@ fn threads_that_keep_apart_never_meet() {
 fn most_of_a_large_team_meet_their_neighbours() {
     let counts = meetings(&play(256, |thread, _| Some(After(ADD, HEAP + 8 * thread))));
     // Where two lines have one row of the board, the first thread of each finds the other line's posts.
-    assert!(counts.len() >= 256 / 8 * 7 && counts.iter().all(|&[same, other]| same == 0 && other >= 98), "{counts:?}");
+    assert!(counts.len() >= 256 / 8 * 7 && counts.iter().all(|&[same, other]| same == 0 && other >= 97), "{counts:?}");
 }
 
 #[test]
