@@ -9,6 +9,7 @@
 
 use omprun_format::vocabulary::{NodeKind, access_flag};
 use omprun_machine::{Access, Mode, Suspects};
+use omprun_sys::containers::BoundedVec;
 use omprun_sys::words::{Tally, live};
 use omprun_unwind::arch::{INSTRUCTION_POINTER, REGISTERS, rules_out, suspects};
 
@@ -19,7 +20,8 @@ use crate::store::tree::Node;
 use crate::thread::ThreadRecords;
 
 const REMEMBERED_ACCESSES: usize = 32;
-const KNOWN_INSTRUCTIONS: usize = 32;
+const KNOWN_INSTRUCTIONS: usize = 128;
+const SEEN_INSTRUCTIONS: usize = 32;
 /// On each side of a sampled instruction.
 const CODE_BYTES: u64 = 256;
 const SMALLEST_PAGE: u64 = 4096;
@@ -38,10 +40,7 @@ pub struct Sharing {
     store: &'static Store,
     thread: u64,
     records: NodeRecords,
-    /// By the id of the sampled node, which stands for one instruction even if libraries come and go.
-    known: [(u32, Suspects); KNOWN_INSTRUCTIONS],
-    /// Nodes that have had one sample. Decoding waits for a second, which most instructions do not get soon.
-    seen: [u32; KNOWN_INSTRUCTIONS],
+    code: KnownCode,
     /// Lines and times, as a ring.
     recent: [(u64, u64); REMEMBERED_ACCESSES],
     accesses: usize,
@@ -51,8 +50,7 @@ impl Sharing {
     pub fn new(store: &'static Store, thread: &ThreadRecords) -> Option<Self> {
         let thread = thread.thread.index.get();
         let records = NodeRecords::new(store.journal, thread, 2)?;
-        let (known, seen, recent) = Default::default();
-        Some(Self { store, thread, records, known, seen, recent, accesses: 0 })
+        Some(Self { store, thread, records, code: KnownCode::new()?, recent: Default::default(), accesses: 0 })
     }
 
     /// For a clock sample at `node`. `None` if there was no room for its record.
@@ -66,15 +64,8 @@ impl Sharing {
         if !is_this_instruction || self.store.process.peak_workers.get() == 0 {
             return Some(());
         }
-        let slot = node.id as usize % KNOWN_INSTRUCTIONS;
-        let known = &mut self.known[slot];
-        if known.0 != node.id {
-            if core::mem::replace(&mut self.seen[slot], node.id) != node.id {
-                return Some(());
-            }
-            *known = (node.id, read_suspects(interrupted, registers[INSTRUCTION_POINTER]));
-        }
-        let Suspects { finished, finished_length, bypasses, next } = known.1;
+        let known = self.code.at(node, || read_suspects(interrupted, registers[INSTRUCTION_POINTER]));
+        let Suspects { finished, finished_length, bypasses, next } = known.unwrap_or_default();
         let finished = finished.filter(|_| rules_out(bypasses, interrupted.flags()));
         let mut last_line = None;
         for (access, distance) in [(finished, finished_length), (next, 0)] {
@@ -125,6 +116,35 @@ impl Sharing {
             Meeting::AtOtherBytes => record.other_bytes.add(1),
         }
         Some(())
+    }
+}
+
+/// By the id of the sampled node, which stands for one instruction even if libraries come and go.
+struct KnownCode {
+    ids: [u32; KNOWN_INSTRUCTIONS],
+    suspects: BoundedVec<Suspects>,
+    decoded: usize,
+    /// Decoding takes longer than all the rest of a sample, so it waits for a second one, which few nodes get soon.
+    seen_once: [u32; SEEN_INSTRUCTIONS],
+}
+
+impl KnownCode {
+    fn new() -> Option<Self> {
+        let suspects = BoundedVec::new(KNOWN_INSTRUCTIONS)?;
+        Some(Self { ids: [0; KNOWN_INSTRUCTIONS], suspects, decoded: 0, seen_once: Default::default() })
+    }
+
+    fn at(&mut self, node: &Node, decode: impl FnOnce() -> Suspects) -> Option<Suspects> {
+        if let Some(position) = self.ids.iter().position(|&id| id == node.id) {
+            return self.suspects.get(position).copied();
+        } else if core::mem::replace(&mut self.seen_once[node.id as usize % SEEN_INSTRUCTIONS], node.id) != node.id {
+            return None;
+        }
+        self.suspects.push(Suspects::default());
+        let oldest = self.decoded.checked_rem(self.suspects.len())?;
+        self.decoded += 1;
+        (*self.ids.get_mut(oldest)?, self.suspects[oldest]) = (node.id, decode());
+        Some(self.suspects[oldest])
     }
 }
 
