@@ -1,4 +1,4 @@
-//! `cargo bench --bench gains`: the gain that a finding predicts, against the gain from running the fixed twin.
+//! `cargo bench --bench gains [-- FAULT...]`: the gain that a finding predicts, against the gain from running the fixed twin.
 //!
 //! Both times are of bare runs. The runs are interleaved, and each figure is a median. The noise column is the same
 //! difference taken between two series of the unfixed program, so it should be near zero.
@@ -9,6 +9,21 @@ use omprun_tests::{Job, Source, Toolchain, median};
 
 const REPEATS: usize = 5;
 const UNIT_MS: &str = "150";
+/// Each program, with its kind of finding.
+const FAULTS: [(&str, &str); 12] = [
+    ("serial", "serial"),
+    ("imbalance", "imbalance"),
+    ("contention", "contention"),
+    ("pthread_mutex", "contention"),
+    ("rwlock", "contention"),
+    ("rand", "contention"),
+    ("spin_wait", "spin_wait"),
+    ("atomic_contention", "atomic_contention"),
+    ("false_sharing", "false_sharing"),
+    ("doacross", "spin_wait"),
+    ("page_faults", "page_faults"),
+    ("blocked", "blocked"),
+];
 
 fn seconds(job: &Job) -> f64 {
     let start = Instant::now();
@@ -25,11 +40,14 @@ fn predicted_gain(job: &Job, kind: &str) -> f64 {
 fn main() {
     println!("| fault | runtime | waiting | slow, s | predicted, s | measured, s | error | noise, s |");
     println!("|---|---|---|---|---|---|---|---|");
-    for kind in ["serial", "imbalance", "contention", "spin_wait", "atomic_contention", "false_sharing"] {
+    let chosen = Vec::from_iter(std::env::args().skip(1).filter(|argument| !argument.starts_with('-')));
+    for (fault, kind) in
+        FAULTS.into_iter().filter(|(fault, _)| chosen.is_empty() || chosen.iter().any(|it| it == fault))
+    {
         for (toolchain, runtime) in [(Toolchain::Gcc, "libgomp"), (Toolchain::Clang, "libomp")] {
             for policy in ["active", "passive"] {
                 let [slow, fixed] = [&[][..], &["-DFIXED"]].map(|flags| {
-                    let program = Source::new(format!("findings/{kind}.c")).flags(flags).build(toolchain);
+                    let program = Source::new(format!("findings/{fault}.c")).flags(flags).build(toolchain);
                     program.job().arg(UNIT_MS).env("OMP_WAIT_POLICY", policy)
                 });
                 let rounds = [(); REPEATS]
@@ -39,7 +57,7 @@ fn main() {
                 let (measured, noise) = (slow - fixed, slow - again);
                 let error = 100.0 * (predicted / measured - 1.0);
                 println!(
-                    "| {kind} | {runtime} | {policy} | {slow:.3} | {predicted:.3} | {measured:.3} | {error:+.1}% | {noise:+.3} |"
+                    "| {fault} | {runtime} | {policy} | {slow:.3} | {predicted:.3} | {measured:.3} | {error:+.1}% | {noise:+.3} |"
                 );
             }
         }

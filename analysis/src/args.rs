@@ -70,7 +70,8 @@ pub enum Format {
 #[derive(Args)]
 pub struct Costs {
     /// time, cpu, idle-blame, serial-blame, mutex-blame, samples, or a measured perf event; with a device also
-    /// kernel-time, kernel-count, copy-time, copyin-bytes, copyout-bytes or gpu-idle-blame; set-aside for what text leaves out of time
+    /// kernel-time, kernel-count, copy-time, copyin-bytes, copyout-bytes or gpu-idle-blame; fault-count, fault-time or refault-time;
+    /// set-aside for what text leaves out of time
     #[arg(long, short, default_value = "time")]
     pub metric: String,
     /// Show the OpenMP and GPU runtimes' frames and the compiler's outlined functions

@@ -31,6 +31,8 @@ macro_rules! hostile_cases {
             loader_lock: 0, ONE_REGION;
             allocation: 0, ONE_REGION;
             own_allocator: 0, ONE_REGION;
+            locking_allocator: 0, ONE_REGION;
+            mutexes: 0, &[(IN_MAIN, 3.0)];
             errno_value: 0, ONE_REGION;
             long_jump: 0, ONE_REGION;
             swap_context: 0, &[("*", 2.0), (IN_MAIN, 0.4), ("<program root>;main;stress_all_threads;*;<partial call paths>;*;coroutine", 0.4)];

@@ -12,6 +12,8 @@ const FINDING_TITLES = {
   spin_wait: "Spinning",
   atomic_contention: "Contended atomic",
   false_sharing: "False sharing",
+  page_faults: "Repeated page faults",
+  blocked: "Blocked threads",
   fine_regions: "Regions too short",
   fine_tasks: "Tasks too short",
   task_starvation: "Too few tasks",
@@ -109,16 +111,18 @@ function efficiencySection() {
       el("small", { class: "faint" }, meaning),
     );
   const title = efficiency.estimated ? "Efficiency (estimated)" : "Efficiency";
-  return section("efficiencies", title, EFFICIENCIES.map(item));
+  return section("efficiencies", title, EFFICIENCIES.map(item), data.off_cpu_caveat && el("p", { id: "off-cpu-caveat" }, data.off_cpu_caveat));
 }
 
 function findingsSection() {
   const { findings, efficiency } = data.summary;
+  const unexplained = data.unexplained.map((text) => el("p", { class: "unexplained" }, text));
   if (findings.length > 0) {
     return section(
       "findings",
       "Findings, by the wall time that a fix could save",
       el("ol", {}, findings.map(findingItem)),
+      unexplained,
     );
   }
   const why =
@@ -126,8 +130,9 @@ function findingsSection() {
       ? "They need the OpenMP events of all threads."
       : data.constructs.length === 0
         ? "No parallel region was measured."
-        : "No OpenMP loss was measured that is large enough to be worth fixing.";
-  return section("findings", "No findings", el("p", { class: "faint" }, why));
+        : "No loss that was looked for is large enough to be worth fixing.";
+  const checked = data.checked.map((text) => el("p", { class: "checked faint" }, text));
+  return section("findings", "No findings", el("p", { class: "faint" }, why), unexplained, checked);
 }
 
 function findingItem(finding, position) {

@@ -30,7 +30,8 @@ struct Run<'a> {
 }
 
 const FIELDS: &str = "dir threads elapsed_s speedup scaling_efficiency work_efficiency efficiency.parallel \
-                      efficiency.serialization efficiency.load_balance efficiency.scheduling thread_time_s.work runs";
+                      efficiency.serialization efficiency.load_balance efficiency.scheduling thread_time_s.work runs \
+                      computation_scalability global_efficiency";
 const SHOWN_CONTEXTS: usize = 10;
 
 pub fn run(args: &args::Scaling, out: &mut dyn Write, terminal: &Terminal) -> Result<()> {
@@ -69,13 +70,21 @@ pub fn run(args: &args::Scaling, out: &mut dyn Write, terminal: &Terminal) -> Re
 
 fn write_runs(runs: &[Run], out: &mut dyn Write, terminal: &Terminal) -> io::Result<()> {
     let main = ["threads", "elapsed", "speed-up", "efficiency"].map(Column::number);
-    let more = ["work", "serialization", "balance", "scheduling"].map(|title| Column::number(title).spare(1));
+    let more =
+        [("work", 2), ("serialization", 1), ("balance", 1), ("scheduling", 1), ("computation", 0), ("global", 0)];
+    let more = more.map(|(title, spare)| Column::number(title).spare(spare));
     let last = [Column::text("median of").spare(3), Column::text("measurement").spare(2)];
     let mut table = Table::new(main.into_iter().chain(more).chain(last));
     for Run { dir, run } in runs {
         let speedup = format!("{:.2}x", run.speedup);
         let main = [run.threads.to_string(), time(run.elapsed_s), speedup, share(run.scaling_efficiency)];
-        let factors = [run.efficiency.serialization, run.efficiency.load_balance, run.efficiency.scheduling];
+        let factors = [
+            run.efficiency.serialization,
+            run.efficiency.load_balance,
+            run.efficiency.scheduling,
+            Some(run.computation_scalability),
+            run.global_efficiency,
+        ];
         let factors = factors.map(|factor| factor.map_or(String::new(), share));
         let [least, most] = run.elapsed_range_s.map(time);
         let repeats = if run.runs > 1 { format!("{} runs, {least} to {most}", run.runs) } else { String::new() };
@@ -87,7 +96,10 @@ fn write_runs(runs: &[Run], out: &mut dyn Write, terminal: &Terminal) -> io::Res
                 .chain([repeats, dir.clone()]),
         );
     }
-    table.write(out, terminal)
+    table.write(out, terminal)?;
+    let legend = "Global efficiency = serialization × balance × scheduling × computation, which is the first run's useful \
+                  time over this one's.";
+    terminal.paragraph(out, "", Style::Dim, legend)
 }
 
 fn write_growing(runs: &[Run], growing: &[Growth], out: &mut dyn Write, terminal: &Terminal) -> io::Result<()> {

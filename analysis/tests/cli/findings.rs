@@ -9,7 +9,7 @@ use crate::synthetic::{IDLE, LIBC, MPI, MS, PROGRAM, ROOT, RUNTIME, Synthetic, t
 
 /// Each finding's kind, place and gain in milliseconds.
 #[track_caller]
-fn assert_findings(processes: &[Synthetic], expected: &[&str]) -> String {
+pub fn assert_findings(processes: &[Synthetic], expected: &[&str]) -> String {
     let report = Desk::with(processes).json("report");
     let findings = report["findings"].as_array().unwrap().iter().map(|it| {
         let text = |field: &str| it[field].as_str().unwrap();
@@ -181,7 +181,7 @@ fn one_runs_less(run_delay: u64) -> Synthetic {
 
 #[test]
 fn less_cpu_time_proves_no_imbalance_if_the_thread_was_preempted_meanwhile() {
-    assert_findings(&[one_runs_less(0)], &["imbalance solve:20 400"]);
+    assert_findings(&[one_runs_less(0)], &["blocked solve:20 800", "imbalance solve:20 400"]);
     assert_findings(&[one_runs_less(800)], &[]);
 }
 

@@ -7,6 +7,7 @@ mod findings;
 mod folders;
 mod golden;
 mod gpu;
+mod hidden_waits;
 mod loops;
 mod merged;
 mod merged_format;

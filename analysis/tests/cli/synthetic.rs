@@ -1,7 +1,7 @@
 //! Writes one process's measurement of `solver.c`. Times are milliseconds, and a sample is taken every 4.
 
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use omprun_format::read::Builder;
 use omprun_format::record::{Account, Barrier, Module, Node, Placement, Process, Record, Region, Samples, Thread};
@@ -30,6 +30,8 @@ pub struct Synthetic {
     /// A mask for each thread.
     pub allowed_cpus: Vec<u64>,
     pub program: Box<Path>,
+    /// The folder of the C library and the runtime, if they are to be found.
+    pub libraries: Option<PathBuf>,
     pub command: &'static str,
     pub records: Builder,
     nodes: Vec<Node>,
@@ -59,6 +61,7 @@ impl Synthetic {
             threads: (0..threads).map(thread).collect(),
             allowed_cpus: vec![0xff; threads as usize],
             program: SOLVER.path.clone().into(),
+            libraries: None,
             command: "./solver\0mesh.dat\0",
             records: Builder::default(),
             nodes: Vec::new(),
@@ -184,10 +187,15 @@ impl Synthetic {
             PROGRAM,
             &BUILD_ID,
         );
+        let [libc, runtime] =
+            ["libc.so.6", "libgomp.so.1"].map(|it| self.libraries.clone().unwrap_or_default().join(it));
+        if self.libraries.is_some() {
+            file.text(Topic::BuildId, LIBC, &[1, 2, 3, 4]).text(Topic::BuildId, RUNTIME, &[1, 2, 3, 4]);
+        }
         for (id, flags, path) in [
             (PROGRAM, module_flag::PROGRAM, self.program.as_os_str().as_bytes()),
-            (LIBC, module_flag::SYSTEM, b"libc.so.6"),
-            (RUNTIME, module_flag::RUNTIME, b"libgomp.so.1"),
+            (LIBC, module_flag::SYSTEM, libc.as_os_str().as_bytes()),
+            (RUNTIME, module_flag::RUNTIME, runtime.as_os_str().as_bytes()),
             (PROFILER, module_flag::PROFILER, b"libomprun.so"),
             (MPI, 0, b"libmpi.so.40"),
             (DRIVER, module_flag::OFFLOAD | module_flag::RUNTIME, b"libcuda.so.1"),

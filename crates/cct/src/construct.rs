@@ -37,6 +37,8 @@ impl ConstructKind {
             Self::Mutex(MutexKind::Critical) => "critical",
             Self::Mutex(MutexKind::Ordered) => "ordered",
             Self::Mutex(MutexKind::Atomic) => "atomic",
+            Self::Mutex(MutexKind::Mutex) => "mutex",
+            Self::Mutex(MutexKind::ReadWrite) => "rwlock",
         }
     }
 

@@ -26,6 +26,16 @@ pub struct Launched {
     pub run_delay: f64,
     /// The CPUs that are known to have been idle meanwhile, and for how long.
     pub idle_cpus: Vec<(u32, u64)>,
+    /// `None` from an earlier release, which recorded no page faults or pthread locks either.
+    pub restraints: Option<Restraints>,
+}
+
+/// See [`omprun_format::record::Restraints`]. Times are nanoseconds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Restraints {
+    pub quota_cpus: Option<f64>,
+    pub throttled: f64,
+    pub stolen: f64,
 }
 
 impl Launched {
@@ -46,6 +56,11 @@ impl Launched {
             family_cpu: process.family_cpu_ns as f64,
             run_delay: profile.threads.iter().map(|thread| thread.run_delay_ns as f64).sum(),
             idle_cpus: profile.idle_cpus.clone(),
+            restraints: profile.restraints.map(|it| Restraints {
+                quota_cpus: (it.quota_us > 0 && it.period_us > 0).then(|| it.quota_us as f64 / it.period_us as f64),
+                throttled: it.throttled_ns as f64,
+                stolen: it.stolen_ns as f64,
+            }),
         })
     }
 

@@ -7,6 +7,7 @@
 
 mod attribution;
 mod brief;
+mod called_wait;
 mod census;
 mod construct;
 mod cpus;
@@ -38,6 +39,7 @@ mod tree;
 pub mod views;
 mod warning;
 
+pub use called_wait::CalledWait;
 pub use census::MissingRanks;
 pub use construct::{BarrierLosses, Construct, ConstructKind, ConstructStats, Culprit, CulpritStats, Durations, Site};
 pub use cpus::CpuSet;
@@ -46,7 +48,7 @@ pub use error::{Error, MergedError};
 pub use focus::Focus;
 pub use folder::Folder;
 pub use frame::{Frame, FrameKind, Location, Place, Shared, base_name};
-pub use launched::Launched;
+pub use launched::{Launched, Restraints};
 pub use load::load;
 pub use loops::{LoopFacts, Loops};
 pub use measurement::{Measurement, ProcessSummary, SerialStep, ThreadSummary};

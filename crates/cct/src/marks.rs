@@ -3,7 +3,8 @@
 use std::sync::LazyLock;
 
 use omprun_format::limits::MAX_WALK_FRAMES;
-use omprun_format::vocabulary::Break;
+use omprun_format::read::NodeInfo;
+use omprun_format::vocabulary::{Break, MutexKind, NodeKind};
 
 use crate::{Frame, FrameKind, Location, ThreadState};
 
@@ -16,6 +17,7 @@ pub struct Marks {
     barrier_wait: Location,
     task_wait: Location,
     mutex_wait: Location,
+    pthread_wait: Location,
     pub spin_wait: Location,
     pub device_wait: Location,
     pub device_sync: Location,
@@ -35,6 +37,7 @@ pub static MARKS: LazyLock<Marks> = LazyLock::new(|| Marks {
     task_wait: mark(FrameKind::TaskWait, "<omp task wait>"),
     mutex_wait: mark(FrameKind::MutexWait, "<omp mutex wait>"),
     spin_wait: mark(FrameKind::MutexWait, "<spin wait>"),
+    pthread_wait: mark(FrameKind::MutexWait, "<pthread lock wait>"),
     device_wait: mark(FrameKind::DeviceWait, "<gpu wait>"),
     device_sync: mark(FrameKind::DeviceWait, "<gpu sync>"),
     device_code: mark(FrameKind::Unknown, "<host device code>"),
@@ -53,6 +56,12 @@ pub fn of_wait(state: ThreadState) -> Option<&'static Location> {
         ThreadState::AwaitingTasks => Some(&MARKS.task_wait),
         ThreadState::AwaitingLock => Some(&MARKS.mutex_wait),
     }
+}
+
+/// The frame for a wait at a lock that is not OpenMP's.
+pub fn of_lock(node: &NodeInfo) -> Option<&'static Location> {
+    let kind = MutexKind::from_word(node.address).filter(|_| node.kind == NodeKind::MutexWait)?;
+    kind.is_pthreads().then_some(&MARKS.pthread_wait)
 }
 
 pub fn broken(reason: u64) -> Location {

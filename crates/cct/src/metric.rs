@@ -31,6 +31,12 @@ pub enum Metric {
     /// The part of [`Self::Time`] that is neither work nor a loss: what threads outside OpenMP spent off the CPU, and the
     /// idle time of workers for which there was no CPU.
     SetAside,
+    /// An estimate of the page faults, by the samples that landed in one.
+    FaultCount,
+    /// The part of [`Self::Cpu`] that the kernel spent on them.
+    FaultTime,
+    /// The part of that for memory which the process had held before.
+    RefaultTime,
 }
 
 /// Serde would borrow a field that is spelled `&str` from its input.
@@ -55,9 +61,13 @@ impl Metric {
         Self::GpuIdleBlame,
     ];
 
+    /// The metrics that a measurement has if it recorded page faults.
+    pub const OF_FAULTS: [Self; 3] = [Self::FaultCount, Self::FaultTime, Self::RefaultTime];
+
     /// Ignores case, and knows the events' aliases.
     pub fn named(name: &str) -> Option<Self> {
-        let mut known = Self::STANDARD.into_iter().chain(Self::OF_DEVICES).chain([Self::SetAside]);
+        let mut known =
+            Self::STANDARD.into_iter().chain(Self::OF_DEVICES).chain(Self::OF_FAULTS).chain([Self::SetAside]);
         let standard = known.find(|metric| metric.name().eq_ignore_ascii_case(name));
         standard.or_else(|| Event::named(name).map(|event| Self::Event(event.name)))
     }
@@ -78,12 +88,15 @@ impl Metric {
             Self::GpuIdleBlame => "gpu-idle-blame",
             Self::Event(name) => name,
             Self::SetAside => "set-aside",
+            Self::FaultCount => "fault-count",
+            Self::FaultTime => "fault-time",
+            Self::RefaultTime => "refault-time",
         }
     }
 
     pub fn is_time(self) -> bool {
         match self {
-            Self::Samples | Self::KernelCount => false,
+            Self::Samples | Self::KernelCount | Self::FaultCount => false,
             Self::Event(name) => Event::named(name).is_some_and(Event::is_clock),
             _ => !self.is_bytes(),
         }

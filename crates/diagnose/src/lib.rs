@@ -3,6 +3,7 @@
 //! Unlike in `omprun_cct`, times in the results are seconds. `docs/findings.md` gives the definitions.
 
 mod accounting;
+mod checks;
 mod constructs;
 mod findings;
 mod gain;
@@ -19,6 +20,7 @@ pub mod units;
 mod users_site;
 
 pub use accounting::{Breakdown, Efficiency, RankSpread};
+pub use checks::{Checks, NotChecked, Unexplained};
 pub use constructs::{ConstructRow, constructs};
 pub use findings::{Cause, Finding, FindingKind, Phase, Repeating};
 pub use gpu::{DeviceRow, GpuRow, device_rows, gpu_rows};

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use omprun_cct::{Activity, Measurement, Part, TimeSplit, Warning};
 
-use crate::{Breakdown, ConstructRow, Efficiency, Finding, FindingKind, Ranges, Summary};
+use crate::{Breakdown, Checks, ConstructRow, Efficiency, Finding, FindingKind, Ranges, Summary};
 
 /// 0 of no values.
 pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
@@ -80,7 +80,10 @@ impl Summary {
         missing_ranks.dedup();
         let mut regions: Vec<_> = typical.regions.iter().map(|row| median_region(row, &runs)).collect();
         regions.sort_by(|a, b| b.elapsed_s.total_cmp(&a.elapsed_s));
+        let thread_time_s = Breakdown::median(runs.iter().map(|run| run.thread_time_s));
+        let findings = findings(&runs, elapsed_s);
         Self {
+            checks: Checks::of(measurements[typical_run(measurements)], &thread_time_s, &findings),
             runs: runs.len(),
             ranges: Some(ranges(&runs)),
             complete: runs.iter().all(|run| run.complete),
@@ -88,11 +91,11 @@ impl Summary {
             missing_ranks,
             elapsed_s,
             samples: middle(|run| run.samples as f64) as u64,
-            thread_time_s: Breakdown::median(runs.iter().map(|run| run.thread_time_s)),
+            thread_time_s,
             other_thread_time_s: middle(|run| run.other_thread_time_s),
             efficiency: Efficiency::median(runs.iter().map(|run| run.efficiency)),
             regions,
-            findings: findings(&runs, elapsed_s),
+            findings,
             ..typical
         }
     }
@@ -126,8 +129,12 @@ fn findings(runs: &[Summary], elapsed_s: f64) -> Vec<Finding> {
     for run in runs {
         let mut earlier = BTreeMap::<_, usize>::new();
         for finding in &run.findings {
-            // Serial code is shown at its costliest line, which sampling can change.
-            let line = if finding.kind == FindingKind::Serial { 0 } else { finding.site.line };
+            // These are shown at their costliest line, which sampling can change.
+            let line = if matches!(finding.kind, FindingKind::Serial | FindingKind::PageFaults) {
+                0
+            } else {
+                finding.site.line
+            };
             let place = (finding.kind, &finding.site.function, &finding.site.file, line);
             let nth = earlier.entry(place).and_modify(|count| *count += 1).or_default();
             sightings.entry((place, *nth)).or_default().push(finding);

@@ -25,6 +25,10 @@ pub struct ScalingRun {
     pub scaling_efficiency: f64,
     /// The first run's work, divided by this one's.
     pub work_efficiency: f64,
+    /// The first run's useful time, divided by this one's.
+    pub computation_scalability: f64,
+    /// That, times the parallel efficiency.
+    pub global_efficiency: Option<f64>,
     pub efficiency: Efficiency,
     pub thread_time_s: Breakdown,
 }
@@ -51,6 +55,9 @@ impl Scaling {
             let base = runs.first().map(|base| (base.threads, base.elapsed_s, base.thread_time_s.part(Part::Work)));
             let (base_threads, base_elapsed, base_work) = base.unwrap_or((threads, elapsed_s, time.part(Part::Work)));
             let speedup = ratio(base_elapsed, elapsed_s);
+            let efficiency = Efficiency::median(repeats.iter().map(|run| Efficiency::of(&run.processes)));
+            let base_time = runs.first().map_or(time, |base| base.thread_time_s);
+            let computation_scalability = ratio(base_time.0.useful(), time.0.useful());
             runs.push(ScalingRun {
                 position,
                 threads,
@@ -60,7 +67,9 @@ impl Scaling {
                 speedup,
                 scaling_efficiency: speedup * ratio(base_threads as f64, threads as f64),
                 work_efficiency: ratio(base_work, time.part(Part::Work)),
-                efficiency: Efficiency::median(repeats.iter().map(|run| Efficiency::of(&run.processes))),
+                computation_scalability,
+                global_efficiency: efficiency.parallel.map(|parallel| parallel * computation_scalability),
+                efficiency,
                 thread_time_s: time,
             });
         }

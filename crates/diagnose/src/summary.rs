@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use omprun_cct::{Measurement, ProcessSummary, Warning};
+use omprun_cct::{Activity, Measurement, ProcessSummary, Warning, ratio};
 use serde::Serialize;
 
-use crate::preemption::{Delays, cpu_of_other_jobs};
+use crate::preemption::{Delays, Throttling, cpu_of_other_jobs};
 use crate::units::{duration, percent, seconds};
 use crate::{
-    Breakdown, ConstructRow, Crowd, Crowds, Efficiency, Finding, RankSpread, Repeating, SCHEMA, Step, findings,
+    Breakdown, Checks, ConstructRow, Crowd, Crowds, Efficiency, Finding, RankSpread, Repeating, SCHEMA, Step, findings,
 };
 
 /// The code of the warning that the OpenMP threads were kept from their CPUs.
@@ -43,6 +43,7 @@ pub struct Summary {
     /// Parallel regions only.
     pub regions: Vec<ConstructRow>,
     pub findings: Vec<Finding>,
+    pub checks: Checks,
     /// The loop that findings' phases refer to.
     pub repeating_part: Option<Repeating>,
 }
@@ -90,13 +91,25 @@ impl Summary {
         self.thread_time_s.total() + self.other_thread_time_s
     }
 
+    /// The efficiencies count time off the CPU as useful. `None` unless that makes them misleading.
+    pub fn off_cpu_caveat(&self) -> Option<String> {
+        const LEAST_SHARE: f64 = 0.1;
+        let (time, parallel) = (&self.thread_time_s.0, self.efficiency.parallel?);
+        let share = ratio(time[Activity::OffCpu], time.useful());
+        let (off, on) = (percent(share), percent(parallel * (1.0 - share)));
+        (share >= LEAST_SHARE && !self.regions.is_empty())
+            .then(|| format!("That counts time off the CPU as useful, and {off} of the useful time is such. Without it, the efficiency is {on}."))
+    }
+
     pub fn of(measurement: &Measurement) -> Self {
         let processes = &measurement.processes;
         let mut regions = crate::constructs(measurement);
         regions.retain(|row| row.site.kind == omprun_cct::ConstructKind::Parallel);
         let (findings, repeating_part) = findings::of(measurement);
         let findings = crate::packaged::reworded(findings, measurement);
+        let thread_time_s = Breakdown(processes.iter().map(ProcessSummary::time).sum());
         Self {
+            checks: Checks::of(measurement, &thread_time_s, &findings),
             schema: SCHEMA,
             runs: 1,
             ranges: None,
@@ -112,7 +125,7 @@ impl Summary {
             threads: measurement.thread_count(),
             openmp_threads: processes.iter().flat_map(ProcessSummary::openmp_threads).count(),
             samples: measurement.samples() as u64,
-            thread_time_s: Breakdown(processes.iter().map(ProcessSummary::time).sum()),
+            thread_time_s,
             other_thread_time_s: seconds(measurement.other_thread_time().0),
             set_aside: SetAside::of(measurement),
             efficiency: Efficiency::of(processes),
@@ -135,7 +148,10 @@ fn outside_load(measurement: &Measurement) -> Option<Warning> {
     const LEAST_SHARE: f64 = 0.1;
     const LEAST_SECONDS: f64 = 0.05;
     let crowds = Crowds::of(measurement);
-    let delays = Delays::of(measurement, &crowds);
+    let mut delays = Delays::of(measurement, &crowds);
+    // What a quota explains is a finding.
+    let throttled = Throttling::of(measurement).map_or(0.0, |it| it.held_everywhere).min(delays.by_outside_load);
+    (delays.by_outside_load, delays.cpu) = (delays.by_outside_load - throttled, delays.cpu + throttled);
     let (share, delay) = (delays.share(delays.by_outside_load), seconds(delays.by_outside_load));
     let (waited, share_text) = (duration(delay), percent(share));
     let fact =

@@ -384,4 +384,27 @@ records! {
         module,
         address,
     }
+
+    /// Those of one thread's samples at one node that landed in a page fault.
+    Faults = 30 {
+        thread,
+        node,
+        /// The thread's faults since its previous such sample, summed.
+        count,
+        /// The samples' CPU time.
+        time_ns,
+        /// The part of that for faults which did not raise the process's peak of resident memory.
+        refault_ns,
+    }
+
+    /// In a launched process: what can keep its threads from their CPUs, other than the machine's other threads.
+    Restraints = 31 {
+        /// The control group's CPU time in each period, or 0 if it has no quota.
+        quota_us,
+        period_us,
+        /// For how long the quota held the group back while this process was measured, summed over the CPUs.
+        throttled_ns,
+        /// What a hypervisor took meanwhile, summed over the CPUs of [`IdleCpus`].
+        stolen_ns,
+    }
 }

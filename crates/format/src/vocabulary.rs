@@ -101,6 +101,16 @@ numbered! {
         Critical = 2,
         Ordered = 3,
         Atomic = 4,
+        /// A pthread mutex, as behind `std::mutex`, or one of C11's.
+        Mutex = 5,
+        /// A pthread read-write lock, as behind `std::shared_mutex`.
+        ReadWrite = 6,
+    }
+}
+
+impl MutexKind {
+    pub fn is_pthreads(self) -> bool {
+        matches!(self, Self::Mutex | Self::ReadWrite)
     }
 }
 

@@ -5,11 +5,13 @@ use core::sync::atomic::AtomicU64;
 use omprun_format::state::ThreadState;
 use omprun_format::vocabulary::{MutexKind, NodeKind, Operation, TargetKind};
 use omprun_sys::containers::Apart;
-use omprun_sys::stack::Top;
+use omprun_sys::stack::{CallFrame, Top};
+use omprun_sys::words::Tally;
 use omprun_unwind::StackFrame;
 
 use crate::device::{Devices, Launch};
 use crate::host::Host;
+use crate::library_locks::LibraryLocks;
 use crate::locks::{Locks, QuietLock, Watches};
 use crate::openmp::{LoopPlan, Offload, Regions, Request, Team, task};
 use crate::samples::SamplePlace;
@@ -42,6 +44,7 @@ pub struct Events<H: Host> {
     recorder: Recorder<H>,
     regions: Regions,
     locks: Locks,
+    library_locks: LibraryLocks,
     offload: Offload,
 }
 
@@ -67,6 +70,7 @@ impl<H: Host> Events<H> {
         Some(Self {
             regions: Regions::new(records, &recording.engaged_workers.0)?,
             locks: Locks::new(recording.watches, &stack),
+            library_locks: LibraryLocks::default(),
             offload: Offload::new(&recording.devices),
             recorder: Recorder::new(&recording.store, records, clock, stack)?,
         })
@@ -82,6 +86,7 @@ impl<H: Host> Events<H> {
     pub fn end_life(&mut self) -> Option<u64> {
         self.leave_if_released();
         self.forget_lock_wait();
+        self.end_library_wait();
         self.recorder.end_life();
         self.regions.awaited_release()
     }
@@ -106,6 +111,11 @@ impl<H: Host> Events<H> {
         self.recorder.is_helper()
     }
 
+    #[inline(always)]
+    pub fn tid(&self) -> u64 {
+        self.recorder.thread.tid.get()
+    }
+
     pub fn stack_mut(&mut self) -> &mut H::Stack {
         self.recorder.contexts.stack_mut()
     }
@@ -118,14 +128,16 @@ impl<H: Host> Events<H> {
     /// Where a sample belongs. `None` if there was no room for its context.
     pub fn place_sample(&mut self, top: Top) -> Option<SamplePlace> {
         self.leave_if_released();
-        let Self { recorder, regions, locks, .. } = self;
+        let Self { recorder, regions, locks, library_locks, .. } = self;
         let (task, boundary) = (recorder.scope().node(), recorder.scope().boundary);
         let sampled = recorder.contexts.walk_for_sample(top, boundary);
         let alone = |node| SamplePlace { node, waiting_per_worker: 0.0 };
         if recorder.state() != ThreadState::Working {
             return recorder.contexts.hang_in_wait(sampled, recorder.open_node()).map(alone);
         }
-        if let Some(wait) = locks.sampled_wait(recorder, top, sampled) {
+        if let Some(wait) =
+            library_locks.sampled_wait(recorder, sampled).or_else(|| locks.sampled_wait(recorder, top, sampled))
+        {
             return Some(alone(wait));
         }
         let node = recorder.contexts.hang_in_task(sampled, task)?;
@@ -286,6 +298,12 @@ impl<H: Host> Events<H> {
         fn end_lock_wait(caller: impl FnOnce() -> Caller<'static>);
         /// For an attempt that ended without a word: a failed test, or a nest lock that the thread held already.
         fn forget_lock_wait();
+    }
+
+    handled_by! { library_locks:
+        /// The thread has found a lock taken that is not OpenMP's. False if that is no wait of its own.
+        fn begin_library_wait(call: CallFrame, kind: MutexKind) -> bool;
+        fn end_library_wait();
     }
 }
 

@@ -18,6 +18,8 @@ mod stack;
 mod thread;
 
 pub mod device;
+mod faults;
+mod library_locks;
 mod locks;
 mod samples;
 mod sharing;
@@ -27,6 +29,7 @@ mod openmp;
 mod events;
 
 pub use events::{Events, Recording};
+pub use faults::{FaultMeter, FaultShare};
 pub use host::{Clock, Host, Stack, traits};
 pub use locks::QuietLock;
 pub use openmp::{LoopPlan, Request, Team};

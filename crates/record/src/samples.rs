@@ -5,6 +5,7 @@ use omprun_format::record::TimedSample;
 use omprun_format::vocabulary::{Loss, NodeKind, process_flag};
 use omprun_sys::words::{Tally, live};
 
+use crate::faults::FaultShare;
 use crate::host::Clock;
 use crate::store::Store;
 use crate::store::node_records::NodeRecords;
@@ -49,6 +50,7 @@ pub struct Weights {
     pub is_clock: bool,
     pub cpu_ns: u64,
     pub asleep_ns: u64,
+    pub faults: FaultShare,
     pub events: [Overflows; MAX_EVENTS],
 }
 
@@ -98,6 +100,12 @@ impl SampleLog {
                 let (thread, node) = (self.thread.thread.index.get(), place.node.id.into());
                 timed_samples.add(TimedSample { thread, node, time: clock.now(), cpu_ns: weights.cpu_ns })?;
             }
+        }
+        if weights.faults.count > 0 {
+            let faults = self.records.at::<live::Faults>(place.node, 0)?;
+            faults.count.add(weights.faults.count);
+            faults.time_ns.add(weights.faults.time_ns);
+            faults.refault_ns.add(weights.faults.refault_ns);
         }
         for (event, overflows) in (0..).zip(&weights.events).filter(|(_, overflows)| overflows.count > 0) {
             let counts = self.records.at::<live::Counts>(place.node, event)?;

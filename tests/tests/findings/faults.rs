@@ -5,7 +5,7 @@ use omprun_tests::Toolchain;
 use crate::Run;
 
 /// `marks` are the lines at which the finding may point, and `gain` is in units, where the program fixes it.
-fn is_the_top_finding(run: &Run, kind: &str, marks: &[&str], gain: Option<f64>) {
+pub fn is_the_top_finding(run: &Run, kind: &str, marks: &[&str], gain: Option<f64>) {
     let finding = run.finding(kind);
     assert!(run.findings()[0] == *finding, "{kind} is not the top finding: {run}");
     if !marks.is_empty() {
@@ -17,7 +17,7 @@ fn is_the_top_finding(run: &Run, kind: &str, marks: &[&str], gain: Option<f64>) 
     }
 }
 
-fn is_clean(run: &Run) {
+pub fn is_clean(run: &Run) {
     assert!(run.findings().is_empty(), "{run}");
 }
 

@@ -5,6 +5,7 @@
 
 mod accounting;
 mod faults;
+mod hidden;
 mod quiet;
 mod stalls;
 

@@ -46,6 +46,10 @@ pub struct Data<'a> {
     pub summary: Summary,
     /// The thread time that no share includes, as a sentence.
     pub set_aside: Option<String>,
+    /// These too are the sentences that the text report has.
+    pub off_cpu_caveat: Option<String>,
+    pub checked: Vec<String>,
+    pub unexplained: Vec<String>,
     /// For each of the summary's findings, the context that it points at.
     pub finding_contexts: Vec<Option<usize>>,
     /// The parts of thread time, each as its field in the summary, its name for people, and whether it is useful.
@@ -133,6 +137,9 @@ impl<'a> Data<'a> {
         };
         Self {
             schema: SCHEMA,
+            off_cpu_caveat: summary.off_cpu_caveat(),
+            checked: summary.checks.sentences(),
+            unexplained: summary.checks.unexplained_sentences(summary.all_thread_time_s()),
             set_aside: summary.set_aside.sentence(summary.all_thread_time_s()),
             summary,
             finding_contexts,

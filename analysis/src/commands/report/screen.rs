@@ -178,6 +178,7 @@ impl Screen<'_> {
                 &format!("Parallel efficiency {all}{mark} = serialization {a} × load balance {b} × scheduling {c}"),
             )?;
         }
+        self.summary.off_cpu_caveat().into_iter().try_for_each(|text| self.say("", &text))?;
         for spread in self.summary.rank_spread.iter().filter(|spread| spread.most > 0.0) {
             let (name, show): (_, fn(f64) -> String) = match spread.quantity {
                 "work_s" => ("Work", duration),
@@ -200,9 +201,11 @@ impl Screen<'_> {
                 Some(_) if regions.is_empty() => "no parallel region was measured.",
                 Some(_) if *samples < 10 => "the run is too short to judge.",
                 Some(_) if was_busy => "waiting for a CPU could explain the losses. See the warning above.",
-                Some(_) => "no OpenMP loss is large enough to be worth fixing.",
+                Some(_) => "no loss that was looked for is large enough to be worth fixing.",
             };
-            return self.say("", &format!("No findings: {why}"));
+            self.say("", &format!("No findings: {why}"))?;
+            self.unexplained()?;
+            return self.summary.checks.sentences().iter().try_for_each(|text| self.say("", text));
         }
         let order = if *runs > 1 { "the runs that have them, and " } else { "" };
         self.heading(&format!("Findings, by {order}the wall time that a fix could save"))?;
@@ -248,7 +251,12 @@ impl Screen<'_> {
         if findings.len() > SHOWN_FINDINGS {
             self.say("", &format!("--format json lists all {} findings.", findings.len()))?;
         }
-        Ok(())
+        self.unexplained()
+    }
+
+    fn unexplained(&mut self) -> io::Result<()> {
+        let sentences = self.summary.checks.unexplained_sentences(self.summary.all_thread_time_s());
+        sentences.iter().try_for_each(|text| self.say("", text))
     }
 
     pub fn device_work(&mut self, measurement: &Measurement) -> io::Result<()> {

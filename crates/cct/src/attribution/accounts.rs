@@ -5,6 +5,10 @@ use omprun_format::record::{Account, Samples};
 use super::layout::{Layout, Slot};
 use crate::{ThreadSummary, TimeSplit, ratio};
 
+/// The C library holds its locks briefly: a sleep on one costs some 5 µs of CPU time, and lasts up to 100. More sleep
+/// than that in an account is for something else.
+const MOST_SLEEP_PER_CPU: f64 = 20.0;
+
 /// Rounds an amount that is not negative. On plain x86-64, `f64::round` is a call into the C library.
 #[inline]
 pub fn whole(amount: f64) -> f64 {
@@ -62,12 +66,15 @@ pub struct DividedAccount {
     pub cpu: Apportionment,
     pub on_cpu: Apportionment,
     pub off_cpu: Apportionment,
+    /// Sleep on the C library's locks, which is no part of `off_cpu`.
+    pub lock_sleep: Apportionment,
     pub split: TimeSplit,
     is_work: bool,
     /// `None` if the file lost the account.
     wall: Option<f64>,
     ran: f64,
     slept: f64,
+    ran_at_locks: f64,
 }
 
 impl DividedAccount {
@@ -96,7 +103,9 @@ impl ThreadAccounts<'_> {
             *self.entry(account.node).wall.get_or_insert(0.0) += account.time as f64;
         }
         for record in samples {
+            let is_at_lock = self.layout.slots[record.node as usize].is_at_libc_lock();
             let entry = self.entry(record.node);
+            entry.ran_at_locks += if is_at_lock { float(record.cpu_ns) } else { 0.0 };
             entry.ran += float(record.cpu_ns);
             entry.slept += float(record.asleep_ns);
             thread.samples += float(record.count);
@@ -154,10 +163,15 @@ impl ThreadAccounts<'_> {
         let (sure, all) = (self.sum(|entry| entry.sure_deficit(period)), self.sum(DividedAccount::deficit));
         let mut first = Apportionment::new(off_cpu.min(sure), sure);
         let mut then = Apportionment::new(off_cpu - first.amount, all - sure);
+        let asleep = 1.0 - ratio(thread.run_delay, off_cpu).min(1.0);
         for entry in &mut self.entries {
             let (wall, sure) = (entry.wall.unwrap_or(entry.cpu.amount), entry.sure_deficit(period));
             let off_cpu = (first.take(sure) + then.take(entry.deficit() - sure)).clamp(0.0, wall);
             entry.on_cpu = Apportionment::new(wall - off_cpu, entry.ran);
+            let unseen_sleep = if entry.slept > 0.0 { 0.0 } else { off_cpu * asleep };
+            entry.lock_sleep =
+                Apportionment::new(unseen_sleep.min(MOST_SLEEP_PER_CPU * entry.ran_at_locks), entry.ran_at_locks);
+            let off_cpu = off_cpu - entry.lock_sleep.amount;
             // Sleep that no wall-clock sample saw is not put on the few that saw some.
             entry.off_cpu = Apportionment::new(off_cpu, entry.slept.max(off_cpu / 2.0));
         }

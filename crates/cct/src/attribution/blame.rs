@@ -18,7 +18,7 @@ pub fn charge(charges: &mut Charges, profile: &Profile, layout: &Layout, times: 
     }
     // Where no holder was seen, the waiters' own lines stand in.
     let waits = times.chosen(layout).filter(|it| it.1.activity == Activity::MutexWait);
-    for (thread, slot, cost) in waits.filter(|it| factor == 0.0 || it.1.is_spinning) {
+    for (thread, slot, cost) in waits.filter(|it| factor == 0.0 || it.1.is_sampled_wait()) {
         charges.add(thread, slot.user, Metric::MutexBlame, cost.time.on_cpu);
     }
 }

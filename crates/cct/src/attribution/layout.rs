@@ -1,5 +1,6 @@
 //! Places each recorded node in the displayed tree: the calling contexts that the user wrote.
 
+mod called_waits;
 mod construct;
 mod generated;
 mod loops;
@@ -15,7 +16,7 @@ pub use self::steps::Steps;
 use super::modules::{Module, ModuleKind, Modules};
 use crate::marks::{self, MARKS};
 use crate::symbolizer::Symbol;
-use crate::{Activity, FrameKind, Location, Loops, Measurement, NodeId, Owner, ThreadState, Tree};
+use crate::{Activity, CalledWait, FrameKind, Location, Loops, Measurement, NodeId, Owner, ThreadState, Tree};
 
 /// What a recorded node became.
 #[derive(Clone, Copy)]
@@ -54,6 +55,8 @@ enum CodeKind {
     Clock,
     /// In a wait, or idle.
     Waiting,
+    /// In a wait that only samples show.
+    Awaiting(CalledWait),
 }
 
 /// `_start` and two frames of `__libc_start_main`, or `clone` and `start_thread`.
@@ -205,6 +208,7 @@ impl Placer<'_> {
             state => state,
         };
         if let Some(mark) = marks::of_wait(state) {
+            let mark = marks::of_lock(node).unwrap_or(mark);
             return self.wait(above, position, mark, state.activity());
         }
         match node.kind {
@@ -213,7 +217,9 @@ impl Placer<'_> {
             NodeKind::Task => self.construct(above, position, node, FrameKind::Task, "task"),
             NodeKind::Target => self.target(above, position, node),
             NodeKind::DeviceOperation => self.operation(above, node),
-            _ if matches!(above.code_kind, CodeKind::Waiting | CodeKind::Clock) => self.collapsed(above, node),
+            _ if matches!(above.code_kind, CodeKind::Waiting | CodeKind::Awaiting(_) | CodeKind::Clock) => {
+                self.collapsed(above, node)
+            }
             NodeKind::Frame | NodeKind::HostFrame => match self.profile.generated_names.get(&position) {
                 Some(name) => self.generated(above, name),
                 None => self.remembered_frame(above, node),
@@ -275,6 +281,9 @@ impl Placer<'_> {
         let Some(module) = self.modules.get(node.module) else {
             return self.push(above.in_user_code(), &MARKS.generated);
         };
+        if let Some(wait) = self.called_wait(above, module, node.address) {
+            return wait;
+        }
         match (module.kind, above.code_kind) {
             (ModuleKind::Profiler, _) => self.in_profiler(above),
             (ModuleKind::System, CodeKind::Startup(passed @ ..STARTUP_FRAMES)) => {

@@ -9,6 +9,7 @@ mod culprits;
 mod details;
 mod device_blame;
 mod devices;
+mod faults;
 mod focus;
 mod intervals;
 mod layout;
@@ -76,6 +77,7 @@ pub fn add(
     };
     charge_times(&mut charges, &layout, &times);
     charge_events(&mut charges, profile, &layout, &times);
+    faults::charge(&mut charges, profile, &layout, &times);
     let usable_threads = capacity::usable_threads(profile, &times);
     let spare_share = blame::charge_idle_workers(&mut charges, profile, &layout, &times, &teams, usable_threads - 1.0);
     let spare_idle = capacity::set_idle_aside(&mut charges, &layout, &times, spare_share);

@@ -66,6 +66,13 @@ impl Sites<'_> {
             }
             NodeKind::BarrierWait => called(ConstructKind::Barrier),
             NodeKind::TaskWait => called(ConstructKind::TaskWait),
+            // A library, or the C++ library's wrappers, may take such a lock on the user's behalf.
+            NodeKind::MutexWait if MutexKind::from_word(info.address)?.is_pthreads() => {
+                let mut callers = self.tree.ancestry(slot.user).map(|node| self.tree.location(node));
+                let users = callers.find(|at| at.frame.kind.is_construct() || self.modules.is_users_frame(&at.frame));
+                let kind = ConstructKind::Mutex(MutexKind::from_word(info.address)?);
+                site(kind, users.unwrap_or(shown).place(), parent.address)
+            }
             NodeKind::MutexWait => called(ConstructKind::Mutex(MutexKind::from_word(info.address)?)),
             NodeKind::Loop => {
                 let call = match self.is_gccs(slot.region) {

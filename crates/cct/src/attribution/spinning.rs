@@ -56,8 +56,8 @@ pub fn mark(layout: &mut Layout, profile: &Profile, modules: &Modules, tree: &mu
     }
 }
 
-/// Of all threads.
+/// Of all threads, with the other waits that only samples show.
 pub fn time(layout: &Layout, times: &Times) -> f64 {
-    let spinning = layout.slots.iter().zip(&times.all).filter(|(slot, _)| slot.is_spinning);
+    let spinning = layout.slots.iter().zip(&times.all).filter(|(slot, _)| slot.is_sampled_wait());
     spinning.fold(0.0, |sum, (_, cost)| sum + cost.time.on_cpu)
 }

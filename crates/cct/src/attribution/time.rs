@@ -109,9 +109,10 @@ impl Times {
             let Some(position) = divided.positions[slots[node].account as usize] else { continue };
             let entry = &mut divided.entries[position as usize];
             let (ran, slept) = (float(record.cpu_ns), float(record.asleep_ns));
+            let at_lock = if slots[node].is_at_libc_lock() { entry.lock_sleep.take(ran) } else { 0.0 };
             let time = match slots[node].is_waiting() {
                 true => WallTime::default(),
-                false => WallTime { on_cpu: entry.on_cpu.take(ran), off_cpu: entry.off_cpu.take(slept) },
+                false => WallTime { on_cpu: entry.on_cpu.take(ran) + at_lock, off_cpu: entry.off_cpu.take(slept) },
             };
             let (samples, idle_seen) = (float(record.count), float(record.idle_ns));
             let cost = NodeCost { time, cpu: entry.cpu.take(ran), samples, idle_seen, ..NodeCost::default() };
@@ -163,7 +164,7 @@ impl ThreadCosts<'_> {
     #[inline(always)]
     fn charge(&mut self, node: usize, mut cost: NodeCost, split: &mut TimeSplit) {
         let slot = &self.slots[node];
-        if slot.activity == Activity::DeviceWait {
+        if matches!(slot.activity, Activity::DeviceWait | Activity::MutexWait) {
             cost.time = WallTime { on_cpu: cost.time.total(), off_cpu: 0.0 };
         }
         split[slot.activity] += cost.time.on_cpu;

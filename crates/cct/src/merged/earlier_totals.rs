@@ -72,7 +72,7 @@ stored!(Totals1 as Measurement {
 stored!(Totals3 as Measurement {
     tree: Tree,
     processes: Processes<bool>,
-    launched: Vec<Launched>,
+    launched: Programs,
     exit_statuses: BTreeSet<u8>,
     constructs: Constructs,
     acquisitions: BTreeMap<Site, f64>,
@@ -86,6 +86,28 @@ stored!(Totals3 as Measurement {
     spreads: Spreads,
     warnings: Warnings
 } with { ..Self::default() });
+
+stored!(Program as Launched {
+    rank: Option<u32>,
+    host: String,
+    launch: u64,
+    launch_unix_ns: u64,
+    start_unix_ns: u64,
+    end_unix_ns: u64,
+    has_exited: bool,
+    family_cpu: f64,
+    run_delay: f64,
+    idle_cpus: Vec<(u32, u64)>
+} with { restraints: None });
+
+#[derive(Deserialize)]
+struct Programs(Vec<Program>);
+
+impl From<Programs> for Vec<Launched> {
+    fn from(programs: Programs) -> Self {
+        programs.0.into_iter().map(Launched::from).collect()
+    }
+}
 
 stored!(Stats as ConstructStats {
     durations: Durations,

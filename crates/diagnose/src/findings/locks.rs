@@ -43,7 +43,7 @@ pub(super) fn candidates(gains: &Gains) -> Vec<Candidate> {
 }
 
 /// Where a team outnumbers its CPUs, a holder without a CPU stretches the wait, while others use that CPU.
-fn uncrowded(gains: &Gains, region: Option<&ConstructStats>) -> f64 {
+pub(super) fn uncrowded(gains: &Gains, region: Option<&ConstructStats>) -> f64 {
     let crowded = region.filter(|region| region.team_size().round() > gains.threads);
     crowded.map_or(1.0, |region| 1.0 - RegionPreemption(region).share_of_work())
 }
@@ -57,6 +57,14 @@ fn words(kind: MutexKind) -> (&'static str, &'static str) {
         MutexKind::Lock => (
             "another holds the lock that is taken here",
             "hold it for less time, or split it into one lock for each part of the data",
+        ),
+        MutexKind::Mutex => (
+            "another holds the mutex that they ask for here",
+            "hold it for less time, split it into one for each part of the data, or give each thread its own copy",
+        ),
+        MutexKind::ReadWrite => (
+            "another holds the read-write lock that they ask for here",
+            "lock it for writing less often and for less time, or give each thread its own copy of the data",
         ),
         MutexKind::Ordered => (
             "another has its turn in this ordered section",

@@ -1,12 +1,16 @@
 //! The few losses that are worth fixing, each with its place, its evidence and a remedy.
 
+mod blocked;
+mod called_waits;
 mod context;
 mod imbalance;
 mod locks;
 mod oversubscription;
+mod page_faults;
 mod phase;
 mod repeats;
 mod serial;
+mod spots;
 mod stalls;
 mod steps;
 mod teams;
@@ -23,39 +27,36 @@ use crate::UsersSite;
 use crate::gain::Gains;
 use crate::units::{counted, duration, percent, seconds};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum FindingKind {
-    Serial,
-    Imbalance,
-    Contention,
-    SpinWait,
-    AtomicContention,
-    FalseSharing,
-    FineRegions,
-    FineTasks,
-    TaskStarvation,
-    Oversubscription,
-    RepeatedTransfer,
-    RepeatedAllocation,
+macro_rules! kinds {
+    ($($kind:ident $name:literal,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        pub enum FindingKind { $($kind,)* }
+
+        impl FindingKind {
+            pub const ALL: &[Self] = &[$(Self::$kind,)*];
+
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$kind => $name,)* }
+            }
+        }
+    };
 }
 
-impl FindingKind {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Serial => "serial",
-            Self::Imbalance => "imbalance",
-            Self::Contention => "contention",
-            Self::SpinWait => "spin_wait",
-            Self::AtomicContention => "atomic_contention",
-            Self::FalseSharing => "false_sharing",
-            Self::FineRegions => "fine_regions",
-            Self::FineTasks => "fine_tasks",
-            Self::TaskStarvation => "task_starvation",
-            Self::Oversubscription => "oversubscription",
-            Self::RepeatedTransfer => "repeated_transfer",
-            Self::RepeatedAllocation => "repeated_allocation",
-        }
-    }
+kinds! {
+    Serial "serial",
+    Imbalance "imbalance",
+    Contention "contention",
+    SpinWait "spin_wait",
+    AtomicContention "atomic_contention",
+    FalseSharing "false_sharing",
+    FineRegions "fine_regions",
+    FineTasks "fine_tasks",
+    TaskStarvation "task_starvation",
+    Oversubscription "oversubscription",
+    PageFaults "page_faults",
+    Blocked "blocked",
+    RepeatedTransfer "repeated_transfer",
+    RepeatedAllocation "repeated_allocation",
 }
 
 impl Serialize for FindingKind {
@@ -147,6 +148,10 @@ pub fn of(measurement: &Measurement) -> (Vec<Finding>, Option<Repeating>) {
     candidates.extend(teams::candidates(&gains));
     candidates.extend(locks::candidates(&gains));
     candidates.extend(stalls::candidates(&gains));
+    let spots = spots::Spots::of(&gains);
+    candidates.extend(called_waits::candidates(&spots));
+    candidates.extend(page_faults::candidate(&spots));
+    candidates.extend(blocked::candidates(&spots));
     let flagged = repeats::candidates(&gains).into_iter().chain(oversubscription::candidate(&gains));
     let (large, small): (Vec<_>, Vec<_>) = flagged.partition(|(_, is_large)| *is_large);
     candidates.extend(small.into_iter().map(|(candidate, _)| candidate));

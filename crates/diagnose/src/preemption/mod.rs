@@ -11,6 +11,7 @@
 
 mod crowds;
 mod other_jobs;
+mod restraints;
 
 use omprun_cct::{Activity, ConstructStats, FrameKind, Measurement, Role, ThreadSummary, ratio};
 
@@ -18,6 +19,7 @@ pub(crate) use self::crowds::Delays;
 pub use self::crowds::{Crowd, Crowds};
 pub(crate) use self::other_jobs::cpu_of_other_jobs;
 pub use self::other_jobs::delay_by_other_jobs;
+pub(crate) use self::restraints::{Throttling, stolen_share};
 
 /// Of these threads' time off the CPU in the program's code. The rest of that is sleep and I/O.
 pub fn preempted_share<'a>(threads: impl IntoIterator<Item = &'a ThreadSummary>) -> f64 {

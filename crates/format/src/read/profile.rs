@@ -6,8 +6,8 @@ use std::path::PathBuf;
 
 use crate::event::Sampled;
 use crate::record::{
-    Account, Barrier, Callback, Counts, DeviceLoad, DeviceWork, IntervalSamples, LockSite, Loop, Meetings, MutexBlame,
-    Process, Region, SameBarrier, Samples, Span, TimedSample,
+    Account, Barrier, Callback, Counts, DeviceLoad, DeviceWork, Faults, IntervalSamples, LockSite, Loop, Meetings,
+    MutexBlame, Process, Region, Restraints, SameBarrier, Samples, Span, TimedSample,
 };
 use crate::vocabulary::{Ending, Loss, NodeKind, Role, process_flag};
 
@@ -45,6 +45,7 @@ pub struct Profile {
     pub nodes: Vec<NodeInfo>,
     pub samples: Vec<Samples>,
     pub counts: Vec<Counts>,
+    pub faults: Vec<Faults>,
     pub accounts: Vec<Account>,
     pub regions: Vec<Region>,
     pub barriers: Vec<Barrier>,
@@ -77,6 +78,7 @@ pub struct Profile {
     pub birth_unix_ns: u64,
     /// CPUs in order, each with the time for which it ran nothing. Only a launched process has any.
     pub idle_cpus: Vec<(u32, u64)>,
+    pub restraints: Option<Restraints>,
 }
 
 impl Profile {

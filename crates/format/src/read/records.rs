@@ -3,9 +3,9 @@
 use super::{Error, within};
 use crate::limits::{DEVICE_SLICES, MAX_BYTES, MAX_CPUS, MAX_MODULES, MAX_NODES, MAX_THREADS};
 use crate::record::{
-    Account, Barrier, Callback, Counts, DeviceLoad, DeviceWork, IdleCpus, IntervalSamples, LockSite, Loop, Lost,
-    Mailbox, Meetings, Module, MutexBlame, Node, Placement, Process, Record, Region, SameBarrier, Samples, Span, Text,
-    Thread, TimedSample,
+    Account, Barrier, Callback, Counts, DeviceLoad, DeviceWork, Faults, IdleCpus, IntervalSamples, LockSite, Loop,
+    Lost, Mailbox, Meetings, Module, MutexBlame, Node, Placement, Process, Record, Region, Restraints, SameBarrier,
+    Samples, Span, Text, Thread, TimedSample,
 };
 use crate::vocabulary::Topic;
 
@@ -26,6 +26,7 @@ pub struct Records {
     pub nodes: Vec<Node>,
     pub samples: Vec<Samples>,
     pub counts: Vec<Counts>,
+    pub faults: Vec<Faults>,
     pub accounts: Vec<Account>,
     pub regions: Vec<Region>,
     pub barriers: Vec<Barrier>,
@@ -40,6 +41,7 @@ pub struct Records {
     pub device_work: Vec<DeviceWork>,
     pub device_loads: Vec<(DeviceLoad, Vec<u64>)>,
     pub idle_cpus: Vec<(u32, u64)>,
+    pub restraints: Option<Restraints>,
     /// Counts short records at their full size, which is what they take here.
     kept_bytes: usize,
 }
@@ -78,6 +80,8 @@ impl Records {
             <Node>::KIND => keep!(nodes, Node),
             <Samples>::KIND => keep!(samples, Samples),
             <Counts>::KIND => keep!(counts, Counts),
+            <Faults>::KIND => keep!(faults, Faults),
+            <Restraints>::KIND => self.restraints = Some(Restraints::from_words(words)),
             <Account>::KIND => keep!(accounts, Account),
             <Region>::KIND => keep!(regions, Region),
             <Barrier>::KIND => keep!(barriers, Barrier),

@@ -68,6 +68,8 @@ pub fn settle(mut records: Records, damage: Damage) -> Result<Profile, Error> {
         samples: settled!(samples, |it| node_at.resolve(&mut it.node); times; plain count cpu_ns asleep_ns idle_ns;),
         counts: settled!(counts, |it| node_at.resolve(&mut it.node) && it.event < events.len() as u64;
             times; plain overflows total;),
+        faults: settled!(faults, |it| node_at.resolve(&mut it.node) && it.refault_ns <= it.time_ns;
+            times; plain count time_ns;),
         accounts: settled!(accounts, |it| node_at.resolve(&mut it.node); times time longest; plain count; squares),
         regions: settled!(regions, |it| node_at.resolve(&mut it.node);
             times time longest team_time first_start last_end; plain instances largest_team smallest_team; squares),
@@ -89,6 +91,7 @@ pub fn settle(mut records: Records, damage: Damage) -> Result<Profile, Error> {
             times host_time repeat_time; plain count bytes device_ns repeats repeat_bytes grid block in_graphs;),
         device_loads: records.device_loads,
         idle_cpus: records.idle_cpus,
+        restraints: records.restraints,
         kernel_names: indexed(Topic::KernelName).collect(),
         source_locations: indexed(Topic::SourceLocation)
             .filter_map(|(index, text)| Some((index, file_and_line(&text)?)))

@@ -1,5 +1,5 @@
-//! The C library functions that we stand in front of: to hear of threads and new programs, and to keep our signal,
-//! its stack and our variables out of the program's sight.
+//! The C library functions that we stand in front of: to hear of threads, new programs and waits for locks, and to keep
+//! our signal, its stack and our variables out of the program's sight.
 
 mod actions;
 mod altstack;
@@ -8,6 +8,7 @@ mod exec;
 mod exit;
 mod locking;
 mod masks;
+mod mutexes;
 mod old_signals;
 pub mod threads;
 

@@ -2,6 +2,7 @@
 
 mod end;
 mod load;
+mod restraints;
 mod storage;
 mod stretch;
 

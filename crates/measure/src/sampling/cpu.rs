@@ -137,12 +137,13 @@ impl CpuClock {
         let stretch_ns = core::mem::take(&mut self.since_tick_ns).max(self.period_ns);
         let period_ns = detuned(self.period_ns);
         let missed_ns = self.unsampled_ns.min(CATCH_UP * stretch_ns) / period_ns * period_ns;
-        // A page fault leaves no mark in the registers, but the kernel counts where its ticks find the thread.
+        // Not every way into the kernel leaves a mark in the registers, but it counts where its ticks find the thread.
         let before = core::mem::replace(&mut self.ticked, (missed_ns > 0).then(os::ticked_cpu_ns));
         let was_counted = before.zip(self.ticked).is_some_and(|((user, kernel), (user_now, kernel_now))| {
             kernel_now.saturating_sub(kernel) > user_now.saturating_sub(user)
         });
-        (missed_ns > 0 && (was_counted || arch::interrupted_system_call(context))).then_some(missed_ns)
+        let is_marked = arch::interrupted_system_call(context) || arch::interrupted_fault(context);
+        (missed_ns > 0 && (was_counted || is_marked)).then_some(missed_ns)
     }
 
     fn follow_switching(&mut self, process: &Process, ran_ns: u64) {

@@ -1,6 +1,7 @@
 //! Taking samples: each thread's timers and perf events raise one signal, whose handler records where the thread is.
 
 mod cpu;
+mod faults;
 mod interrupted;
 mod perf;
 mod timer;
@@ -8,7 +9,7 @@ mod timer;
 use omprun_format::event::Source;
 use omprun_format::limits::MAX_EVENTS;
 use omprun_format::vocabulary::Loss;
-use omprun_record::{SampleLog, SamplePlace, Sharing, Weights};
+use omprun_record::{FaultMeter, SampleLog, SamplePlace, Sharing, Weights};
 use omprun_sys::words::Tally;
 use omprun_sys::{arch, clock, os};
 
@@ -56,6 +57,7 @@ pub struct Sampler {
     /// Unless the only clock is `realtime`.
     cpu: Option<CpuClock>,
     log: SampleLog,
+    faults: FaultMeter,
     sharing: Sharing,
     pid: u32,
     taken: u64,
@@ -74,6 +76,7 @@ impl Sampler {
             cpu: None,
             log: SampleLog::new(process.store, usage.records)?,
             sharing: Sharing::new(process.store, &usage.records)?,
+            faults: FaultMeter::default(),
             pid: os::pid(),
             taken: 0,
             rest_until: 0,
@@ -85,6 +88,7 @@ impl Sampler {
     pub fn start(&mut self, is_new_thread: bool) {
         let process = self.process;
         self.taken = 0;
+        self.faults = faults::start();
         for (source, event) in self.sources.iter_mut().zip(process.settings.events.iter().flatten()) {
             let (running, loss) = match event.event.source {
                 Source::CpuTimer => continue,
@@ -209,6 +213,7 @@ impl Sampler {
         }
         weights.is_clock |= cpu_ns.is_some();
         weights.cpu_ns = cpu_ns.unwrap_or(0);
+        weights.faults = faults::weigh(&mut self.faults, context, weights.cpu_ns);
         weights
     }
 }

@@ -112,6 +112,14 @@ impl Visit {
     }
 }
 
+/// As [`Visit::with`], for a function that our own calls may lead to, as through the program's allocator. It neither takes
+/// a thread in, nor supposes that a use of its state has been jumped out of.
+pub fn with_idle_events<T>(work: impl FnOnce(&mut Events) -> T) -> Option<T> {
+    let state = current_thread().state.get().filter(|state| process::is_measuring() && state.busy.get() == 0)?;
+    // SAFETY: the state is this thread's, and is not in use.
+    unsafe { state.with_events(work) }
+}
+
 pub fn is_measured() -> bool {
     current_thread().state.get().is_some()
 }

@@ -2,7 +2,9 @@
 
 mod counters;
 mod endings;
+mod faults;
 mod intervals;
+mod library_locks;
 mod locks;
 mod random;
 mod regions;

@@ -160,3 +160,10 @@ pub fn interrupted_system_call(context: &SignalContext) -> bool {
     let register = |name: i32| context.machine.gregs[name as usize];
     matches!(register(libc::REG_RCX).wrapping_sub(register(libc::REG_RIP)), 0 | 2)
 }
+
+/// Whether the signal came as a page fault ended. The processor sets its resume flag for an instruction that it must run
+/// again, which some processors also do for a string instruction that is interrupted.
+pub fn interrupted_fault(context: &SignalContext) -> bool {
+    const RESUME_FLAG: i64 = 1 << 16;
+    context.machine.gregs[libc::REG_EFL as usize] & RESUME_FLAG != 0
+}

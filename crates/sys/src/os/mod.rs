@@ -5,6 +5,7 @@ pub mod file;
 pub mod load;
 pub mod locking;
 pub mod memory;
+pub mod quota;
 pub mod signal;
 mod text;
 
@@ -201,6 +202,26 @@ pub fn switches() -> Switches {
     Switches {
         voluntary: field(offset_of!(libc::rusage, ru_nvcsw)),
         preempted: field(offset_of!(libc::rusage, ru_nivcsw)),
+    }
+}
+
+/// The calling thread's page faults and time in the kernel, and its process's peak of resident memory.
+#[derive(Clone, Copy, Default)]
+pub struct Paging {
+    pub faults: u64,
+    pub kernel_ns: u64,
+    pub peak_pages: u64,
+}
+
+pub fn paging() -> Paging {
+    use core::mem::offset_of;
+    let usage = resource_usage(libc::RUSAGE_THREAD);
+    let field = |offset: usize| usage[offset / 8];
+    let kernel = offset_of!(libc::rusage, ru_stime);
+    Paging {
+        faults: field(offset_of!(libc::rusage, ru_minflt)) + field(offset_of!(libc::rusage, ru_majflt)),
+        kernel_ns: field(kernel) * 1_000_000_000 + field(kernel + 8) * 1000,
+        peak_pages: field(offset_of!(libc::rusage, ru_maxrss)) * 1024 / crate::arch::PAGE as u64,
     }
 }
 

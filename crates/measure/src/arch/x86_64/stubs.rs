@@ -151,6 +151,24 @@ macro_rules! diverted_by_flags {
 }
 pub(crate) use diverted_by_flags;
 
+/// As [`diverted_by_flags`], but it jumps to the third word's address if none of these bits is set in the 32 that the
+/// first argument points to. The cache line is fetched for writing, so that it is still ours when the callee writes it.
+macro_rules! diverted_unless_clear {
+    ($bits:expr) => {
+        core::arch::naked_asm!(
+            ".cfi_startproc",
+            "prefetchw [rdi]",
+            "test dword ptr [rdi], {}",
+            "jnz 2f",
+            "jmp [r11 + 16]",
+            "2: jmp [r11 + 8]",
+            ".cfi_endproc",
+            const $bits as i32,
+        )
+    };
+}
+pub(crate) use diverted_unless_clear;
+
 pub const THUNKS: usize = 16384;
 pub const THUNK_BYTES: usize = 10;
 
