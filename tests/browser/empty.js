@@ -10,7 +10,7 @@ await inBrowser(async (page, open) => {
     ["Tree", /There is no mutex-blame/],
     ["Regions", /No OpenMP construct/],
     ["Timeline", /omprun -t/],
-    ["Overview", /samples.*No parallel region was measured/s],
+    ["Overview", /samples.*No parallel region was measured.*Looked for: more threads than CPUs/s],
   ]) {
     await showView(page, view);
     assert.match(await page.innerText("main"), text);

@@ -111,7 +111,12 @@ function efficiencySection() {
       el("small", { class: "faint" }, meaning),
     );
   const title = efficiency.estimated ? "Efficiency (estimated)" : "Efficiency";
-  return section("efficiencies", title, EFFICIENCIES.map(item), data.off_cpu_caveat && el("p", { id: "off-cpu-caveat" }, data.off_cpu_caveat));
+  return section(
+    "efficiencies",
+    title,
+    EFFICIENCIES.map(item),
+    data.off_cpu_caveat && el("p", { id: "off-cpu-caveat" }, data.off_cpu_caveat),
+  );
 }
 
 function findingsSection() {
