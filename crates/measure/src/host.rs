@@ -100,7 +100,14 @@ impl Stack for ThreadStack {
     }
 
     #[inline(always)]
-    fn walk(&mut self, top: Top, visit: impl FnMut(&StackFrame) -> ControlFlow<()>) -> End {
+    fn walk(&mut self, top: Top, mut visit: impl FnMut(&StackFrame) -> ControlFlow<()>) -> End {
+        let mut is_first = true;
+        // A wrong unwind table can take any word of the program's for a return address, and that must reach no file.
+        let visit = |frame: &StackFrame| match core::mem::take(&mut is_first) || frame.object != 0 || is_call(frame.pc)
+        {
+            true => visit(frame),
+            false => visit(&StackFrame { pc: 0, address: 0, ..*frame }),
+        };
         let (used, window) = (self.bounds.in_use(top), &mut self.window);
         window.start = u64::MAX;
         self.unwinder.walk(top.start(), |address| used.word(address).or_else(|| window.read(address)), visit)
@@ -139,4 +146,11 @@ impl Stack for ThreadStack {
     fn forget_code(&mut self) {
         self.unwinder.cache.keep_only(traits::PERMANENT);
     }
+}
+
+/// Whether this is the last byte of a call, in code that belongs to no module.
+#[cold]
+fn is_call(pc: u64) -> bool {
+    let mut bytes = [0; 7];
+    checked::read(pc.wrapping_sub(6), &mut bytes) && calls_ending(&bytes, pc.wrapping_add(1)).next().is_some()
 }

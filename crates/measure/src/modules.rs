@@ -61,7 +61,7 @@ impl Modules {
 
     /// The id of the known module that holds this address, and the address in it.
     pub fn static_place(&self, address: u64) -> Option<(u32, u64)> {
-        let placed = self.placed.iter().find(|it| it.layout.range.contains(&address) && it.link.load(Relaxed) != 0)?;
+        let placed = self.known_at(address, &mut Path::new())?;
         Some((placed.object.id, address.wrapping_sub(placed.object.bias)))
     }
 

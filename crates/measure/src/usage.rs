@@ -1,6 +1,6 @@
 //! What the kernel has counted of one thread: its CPU time, its waiting for a CPU, and where it ran.
 
-use core::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
+use core::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, Ordering::Relaxed};
 
 use omprun_record::ThreadRecords;
 use omprun_sys::words::Tally;
@@ -8,11 +8,12 @@ use omprun_sys::{clock, os};
 
 use crate::signals;
 
-static IS_IN_STRETCH: AtomicBool = AtomicBool::new(true);
+static PHASE: AtomicU8 = AtomicU8::new(clock::Phase::Before as u8);
 
 /// Says in which phase the counters grow from now on. Their growth so far must have been settled.
 pub fn count_as_in(phase: clock::Phase) {
-    IS_IN_STRETCH.store(phase == clock::Phase::Inside, Relaxed);
+    // A thread that was held up on entering the stretch must not undo its end.
+    PHASE.fetch_max(phase as u8, Relaxed);
 }
 
 pub struct Usage {
@@ -95,6 +96,9 @@ impl Usage {
 /// Adds the growth of a counter to its total, unless the measurement is paused, and returns the growth.
 fn advance(last: &AtomicU64, total: &AtomicU64, now: Option<u64>) -> u64 {
     let growth = now.map_or(0, |now| now.saturating_sub(last.fetch_max(now, Relaxed)));
-    total.fetch_add(growth * u64::from(IS_IN_STRETCH.load(Relaxed) && !clock::is_paused_by_request()), Relaxed);
+    total.fetch_add(
+        growth * u64::from(PHASE.load(Relaxed) == clock::Phase::Inside as u8 && !clock::is_paused_by_request()),
+        Relaxed,
+    );
     growth
 }

@@ -21,6 +21,8 @@ int main(int count, char **arguments) {
     if (count != 2 || code != (void *)0x70000000) return 1;
     if (strcmp(arguments[1], "link") == 0 && symlink(target, path) != 0) return 1;
     FILE *map = fopen(path, strcmp(arguments[1], "append") == 0 ? "a" : "w");
+    // More lines than the journal has room for when the program ends.
+    for (int line = 0; line < 5000; line++) fputs("70000000 40 py::smooth:/home/me/my sim.py\n", map);
     // The third piece has taken the place of another.
     fprintf(map, "70000000 40 py::smooth:/home/me/my sim.py\n%020000d 40 too long\nno line\n", 0);
     fputs("0x70000040 0x40 _ZN4mesh6refineEi\n70000080 40 old\n70000080 20 new\n70000100 40 never_run\n", map);

@@ -63,3 +63,14 @@ fn a_copy_is_no_more_readable_than_its_original() {
     project.run("chmod 600 app.c && omprun -o private -- ./app && rm -r run && mv private run");
     assert_eq!(project.run(&format!("{commands} && stat -c %a run/symbols/sources.json page.html")), "600\n600\n");
 }
+
+#[test]
+fn a_wrong_unwind_table_puts_no_data_in_the_profile() {
+    let project = Project::new();
+    project.run("gcc -O2 wrong_rules.c -o wrong && omprun -o run -- ./wrong");
+    assert!(project.run("ompanalyze flat run").contains("hold_secret"));
+    // The word less one, seven bits to a byte from the lowest on.
+    let word = 0x2a2a_2a2a_2a2a_u64 - 1;
+    let stored: String = (0..6).map(|byte| format!("{:02x}", (word >> (7 * byte)) & 0x7f | 0x80)).collect();
+    assert!(!project.run("zstd -dc run/*.omprun | od -An -v -tx1 | tr -d ' \\n'").contains(&stored));
+}

@@ -3,11 +3,13 @@
 //! The lines for sampled code are copied into the journal, since that file stays behind on the compute node. Anybody can
 //! write in `/tmp`, and process ids are used again, so only what this user has written since our start is believed.
 
+use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
 use omprun_format::perf_map::parse;
 use omprun_format::record::{Node, Record};
 use omprun_format::vocabulary::{NodeKind, Topic};
 use omprun_record::store::journal::Journal;
-use omprun_sys::containers::hash_bytes;
+use omprun_sys::containers::{hash_bytes, mix};
 use omprun_sys::os::file::{self, Descriptor};
 use omprun_sys::os::{self, Text, memory};
 
@@ -19,16 +21,23 @@ const LINE_BYTES: usize = 16 << 10;
 pub struct PerfMap {
     /// The length of what an earlier process left under our id, and a hash of its end.
     earlier: Option<(u64, u64)>,
+    /// Stands for the map and the tree at the last copy.
+    copied: AtomicU64,
 }
 
 impl PerfMap {
     pub fn at_start() -> Self {
-        Self { earlier: open().and_then(|(map, length)| Some((length, hash_before(&map, length)?))) }
+        let earlier = open().and_then(|(map, length)| Some((length, hash_before(&map, length)?)));
+        Self { earlier, copied: AtomicU64::new(0) }
     }
 
     /// Safe in a signal handler.
     pub fn copy_names(&self, journal: &Journal) -> Option<()> {
         let (map, length) = open()?;
+        let state = mix(length, generated_nodes(journal).count() as u64);
+        if self.copied.swap(state, Relaxed) == state {
+            return Some(());
+        }
         // Some compilers add to an old map, and others begin it anew.
         let earlier = self.earlier.filter(|&(length, hash)| hash_before(&map, length) == Some(hash));
         let start = earlier.map_or(0, |(length, _)| length);
@@ -80,15 +89,16 @@ fn copy_lines(map: &Descriptor, mut unread: core::ops::Range<u64>, journal: &Jou
     Some(())
 }
 
+fn generated_nodes(journal: &Journal) -> impl Iterator<Item = u64> {
+    let nodes = records(journal.words()).filter(|(kind, _)| *kind == <Node>::KIND);
+    let nodes = nodes.map(|(_, record)| Node::from_words(&snapshot::<{ <Node>::WORDS }>(record)));
+    nodes.filter(|node| node.module == 0 && node.kind == NodeKind::Frame as u64).map(|node| node.address)
+}
+
 /// In order.
 fn generated_addresses(journal: &Journal) -> Option<&'static [u64]> {
-    let all = || {
-        let nodes = records(journal.words()).filter(|(kind, _)| *kind == <Node>::KIND);
-        let nodes = nodes.map(|(_, record)| Node::from_words(&snapshot::<{ <Node>::WORDS }>(record)));
-        nodes.filter(|node| node.module == 0 && node.kind == NodeKind::Frame as u64).map(|node| node.address)
-    };
-    let addresses = memory::zeroed::<u64>(all().count())?;
-    addresses.iter_mut().zip(all()).for_each(|(place, address)| *place = address);
+    let addresses = memory::zeroed::<u64>(generated_nodes(journal).count())?;
+    addresses.iter_mut().zip(generated_nodes(journal)).for_each(|(place, address)| *place = address);
     addresses.sort_unstable();
     Some(addresses)
 }

@@ -40,6 +40,10 @@ pub fn finish(ending: Ending) {
         }
         return;
     }
+    if is_measuring() {
+        // The journal grows only while the measurement lasts.
+        process.perf_map.copy_names(process.store.journal);
+    }
     let was_measuring = MEASURING.swap(false, Ordering::Relaxed);
     if was_measuring {
         process.note_end(ending);
@@ -86,14 +90,16 @@ pub fn finish_abruptly(status: c_int) {
 
 /// Marks the journal as ended by `exec`, for as long as the result lives: if it is dropped, the call has failed.
 pub fn leaving_by_exec() -> Option<impl Drop> {
-    struct Leaving(&'static Process);
+    struct Leaving(&'static Process, u64);
     impl Drop for Leaving {
         fn drop(&mut self) {
-            let (exec, unfinished) = (Ending::Exec as u64, Ending::Unfinished as u64);
-            let _ = self.0.record.ending.compare_exchange(exec, unfinished, Ordering::Relaxed, Ordering::Relaxed);
+            let (exec, earlier) = (Ending::Exec as u64, self.1);
+            let _ = self.0.record.ending.compare_exchange(exec, earlier, Ordering::Relaxed, Ordering::Relaxed);
         }
     }
     let process = own().filter(|_| is_measuring())?;
+    // Another thread may be in an `exec` that fails too.
+    let earlier = Some(process.record.ending.get()).filter(|ending| *ending != Ending::Exec as u64);
     if process.mapping.names().is_some() {
         process.note_undelivered_activity();
         process.note_end(Ending::Exec);
@@ -103,5 +109,5 @@ pub fn leaving_by_exec() -> Option<impl Drop> {
         process.record.end.set(omprun_sys::clock::now());
         process.record.ending.set(Ending::Exec as u64);
     }
-    Some(Leaving(process))
+    Some(Leaving(process, earlier.unwrap_or(Ending::Unfinished as u64)))
 }
