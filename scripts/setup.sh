@@ -120,7 +120,8 @@ need_test_tools() {
     need_compilers
     llvm=$(llvm_suffix)
     need g++:g++ gfortran:gfortran "clang$llvm:clang$llvm" "libomp$llvm-dev" objcopy:binutils zstd:zstd git:git \
-        prlimit:util-linux dwz:dwz ld.lld:lld xz:xz-utils mpirun.openmpi:openmpi-bin mpirun.mpich:mpich
+        prlimit:util-linux dwz:dwz ld.lld:lld xz:xz-utils mpirun.openmpi:openmpi-bin mpirun.mpich:mpich \
+        libopenmpi-dev
     unpack_runtime intel fetch_intel
     unpack_runtime old-libomp fetch_old_libomp
 }

@@ -74,7 +74,7 @@ pub struct Costs {
     /// set-aside for what text leaves out of time
     #[arg(long, short, default_value = "time")]
     pub metric: String,
-    /// Show the OpenMP and GPU runtimes' frames and the compiler's outlined functions
+    /// Show the frames of the OpenMP and GPU runtimes and of MPI, and the compiler's outlined functions
     #[arg(long)]
     pub runtime_frames: bool,
     #[command(flatten)]
@@ -98,6 +98,10 @@ impl Loops {
 }
 
 impl Flat {
+    pub fn folds_mpi_calls(&self) -> bool {
+        self.listing.format == Format::Text && !self.costs.runtime_frames
+    }
+
     /// A focus on a loop needs its frame.
     pub fn shows_loops(&self) -> bool {
         self.costs.loops.are_shown(self.listing.format == Format::Text)

@@ -45,6 +45,8 @@ pub enum Command {
     Source(Source),
     /// Kernels and transfers by source line and context, and each device's utilization
     Gpu(Listing),
+    /// MPI calls by source line, with their time and its spread over the ranks
+    Mpi(Listing),
     /// Compares runs at different thread counts
     Scaling(Scaling),
     #[command(flatten)]

@@ -17,6 +17,7 @@ pub struct Source {
     modules: Vec<PathBuf>,
     flags: Vec<String>,
     openmp: bool,
+    wrapper: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -33,7 +34,7 @@ fn programs() -> PathBuf {
 impl Source {
     /// `path` is absolute, or below `tests/programs`.
     pub fn new(path: impl AsRef<Path>) -> Self {
-        Self { path: programs().join(path), modules: Vec::new(), flags: Vec::new(), openmp: true }
+        Self { path: programs().join(path), modules: Vec::new(), flags: Vec::new(), openmp: true, wrapper: None }
     }
 
     /// Flags that follow the source, so they may name libraries.
@@ -46,6 +47,11 @@ impl Source {
     pub fn after(mut self, path: impl AsRef<Path>) -> Self {
         self.modules.push(programs().join(path));
         self
+    }
+
+    /// A wrapper such as `mpicc`, in place of the toolchain's own compiler.
+    pub fn compiled_by(self, wrapper: &str) -> Self {
+        Self { wrapper: Some(wrapper.into()), ..self }
     }
 
     pub fn shared(self) -> Self {
@@ -77,7 +83,7 @@ impl Source {
 
     fn compiler(&self, toolchain: Toolchain) -> Command {
         let extension = self.path.extension().expect("an extension").to_string_lossy();
-        let mut compiler = Command::new(toolchain.compiler(&extension));
+        let mut compiler = Command::new(self.wrapper.clone().unwrap_or_else(|| toolchain.compiler(&extension)));
         compiler.args(["-O2", "-g", "-pthread"]);
         if extension != "f90" {
             compiler.args(["-Wall", "-D_GNU_SOURCE", "-I"]).arg(programs()).arg("-I").arg(repository().join("include"));

@@ -24,6 +24,7 @@ export const FRAME_COLOURS = [
   ["barrier wait", PART_COLOURS.imbalance, ["barrier_wait"]],
   ["task wait", PART_COLOURS.task_wait, ["task_wait"]],
   ["mutex wait", PART_COLOURS.mutex_wait, ["mutex_wait"]],
+  ["MPI", PART_COLOURS.mpi, ["mpi_call"]],
   ["GPU", GPU_COLOUR, ["device"]],
   ["device wait", PART_COLOURS.device_wait, ["device_wait"]],
   ["overhead", PART_COLOURS.overhead, ["overhead"]],

@@ -2,6 +2,7 @@
 import { PART_COLOURS, meter, stackedBar, swatch } from "./colours.js";
 import { el, fill } from "./dom.js";
 import { baseName, count, counted, duration, percent, ratio } from "./format.js";
+import { mpiCalls } from "./mpi.js";
 import { data, pathOfContext } from "./profile.js";
 import { linkToNode } from "./state.js";
 
@@ -14,6 +15,8 @@ const FINDING_TITLES = {
   false_sharing: "False sharing",
   page_faults: "Repeated page faults",
   blocked: "Blocked threads",
+  rank_imbalance: "Imbalance between ranks",
+  mpi_wait: "Time in MPI",
   fine_regions: "Regions too short",
   fine_tasks: "Tasks too short",
   task_starvation: "Too few tasks",
@@ -27,6 +30,13 @@ const EFFICIENCIES = [
   ["scheduling", "Scheduling", "Lowered by what all of a team lose: overhead, locks and task waits."],
 ];
 
+const MPI_EFFICIENCIES = [
+  ["overall", "Overall efficiency", "Your own work's share of all threads' time: the product of the three below."],
+  ["mpi_load_balance", "MPI load balance", "Lowered by waiting for the rank that computes longest."],
+  ["mpi_communication", "Communication", "Lowered by the time that even that rank spends in MPI."],
+  ["openmp_outside_mpi", "OpenMP outside MPI", "The useful share of the threads' time while their rank computes."],
+];
+
 const RANK_QUANTITIES = {
   work_s: ["Work", duration],
   mpi_s: ["MPI time", duration],
@@ -38,7 +48,7 @@ export function overviewView() {
   const update = () =>
     fill(
       element,
-      el("div", {}, warningsSection(), timeSection(), findingsSection()),
+      el("div", {}, warningsSection(), timeSection(), findingsSection(), mpiSection()),
       el("div", {}, efficiencySection(), runSection(), stepsSection(), sourcesSection(), prunedSection()),
     );
   return { element, update, controls: [] };
@@ -98,9 +108,15 @@ function stepsSection() {
   return steps.length > 0 && section("steps", "Steps of the job", el("dl", {}, steps.map(item)));
 }
 
+function mpiSection() {
+  return data.summary.mpi && section("mpi", "MPI calls", mpiCalls(data.summary.mpi));
+}
+
 function efficiencySection() {
   const { efficiency } = data.summary;
-  if (efficiency.parallel === null || data.constructs.length === 0) return null;
+  const known = [...MPI_EFFICIENCIES, ...(data.constructs.length > 0 ? EFFICIENCIES : [])];
+  const shown = known.filter(([field]) => efficiency[field] !== null);
+  if (shown.length === 0) return null;
   const item = ([field, name, meaning]) =>
     el(
       "div",
@@ -114,7 +130,7 @@ function efficiencySection() {
   return section(
     "efficiencies",
     title,
-    EFFICIENCIES.map(item),
+    shown.map(item),
     data.off_cpu_caveat && el("p", { id: "off-cpu-caveat" }, data.off_cpu_caveat),
   );
 }
@@ -133,7 +149,7 @@ function findingsSection() {
   const why =
     efficiency.parallel === null
       ? "They need the OpenMP events of all threads."
-      : data.constructs.length === 0
+      : data.constructs.length === 0 && efficiency.overall === null
         ? "No parallel region was measured."
         : "No loss that was looked for is large enough to be worth fixing.";
   const checked = data.checked.map((text) => el("p", { class: "checked faint" }, text));

@@ -15,6 +15,7 @@ const SCRIPTS: &[&str] = &[
     include_str!("../page/range.js"),
     include_str!("../page/state.js"),
     include_str!("../page/colours.js"),
+    include_str!("../page/mpi.js"),
     include_str!("../page/overview.js"),
     include_str!("../page/toolbar.js"),
     include_str!("../page/flame-view.js"),

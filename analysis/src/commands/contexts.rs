@@ -33,6 +33,9 @@ pub fn run(
     if format == Format::Text {
         loaded.measurement.leave_out_set_aside();
     }
+    if args.folds_mpi_calls() {
+        loaded.measurement.fold_mpi_calls();
+    }
     let (metric, view) = view(args, &loaded.measurement)?;
     loaded.note_warnings();
     let levels = match (depth, direction, format) {

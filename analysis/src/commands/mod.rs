@@ -4,6 +4,7 @@ mod cache;
 mod contexts;
 mod gpu;
 mod loops;
+mod mpi;
 mod regions;
 mod report;
 mod scaling;
@@ -36,6 +37,7 @@ pub fn run(command: Command, out: &mut dyn Write, terminal: &Terminal) -> Result
         Command::Threads(args) => threads::run(&args, out, terminal),
         Command::Source(args) => source::run(&args, out, terminal),
         Command::Gpu(args) => gpu::run(&args, out, terminal),
+        Command::Mpi(args) => mpi::run(&args, out, terminal),
         Command::Scaling(args) => scaling::run(&args, out, terminal),
         Command::Merge(args) => crate::merge::run(&args, out),
         Command::StoreSymbols(args) => store_symbols::run(&args, out),

@@ -31,7 +31,8 @@ struct Run<'a> {
 
 const FIELDS: &str = "dir threads elapsed_s speedup scaling_efficiency work_efficiency efficiency.parallel \
                       efficiency.serialization efficiency.load_balance efficiency.scheduling thread_time_s.work runs \
-                      computation_scalability global_efficiency";
+                      computation_scalability global_efficiency ranks threads_per_rank efficiency.mpi_load_balance \
+                      efficiency.mpi_communication efficiency.overall";
 const SHOWN_CONTEXTS: usize = 10;
 
 pub fn run(args: &args::Scaling, out: &mut dyn Write, terminal: &Terminal) -> Result<()> {
@@ -48,7 +49,7 @@ pub fn run(args: &args::Scaling, out: &mut dyn Write, terminal: &Terminal) -> Re
     }
     warnings.iter().for_each(|text| note(&format!("warning: {text}")));
     let Scaling { runs, growing } = Scaling::of(&measurements);
-    if runs.iter().all(|run| run.threads == runs[0].threads) {
+    if runs.iter().all(|run| (run.threads, run.ranks) == (runs[0].threads, runs[0].ranks)) {
         let threads = units::counted(runs[0].threads as f64, "thread");
         bail!("all these runs have {threads}. Measure again with different values of OMP_NUM_THREADS.");
     }
@@ -62,6 +63,7 @@ pub fn run(args: &args::Scaling, out: &mut dyn Write, terminal: &Terminal) -> Re
         Format::Text => {
             write_runs(&runs, out, terminal)?;
             writeln!(out)?;
+            write_ranks(&runs, out, terminal)?;
             write_growing(&runs, &growing, out, terminal)?;
         }
     }
@@ -100,6 +102,23 @@ fn write_runs(runs: &[Run], out: &mut dyn Write, terminal: &Terminal) -> io::Res
     let legend = "Global efficiency = serialization × balance × scheduling × computation, which is the first run's useful \
                   time over this one's.";
     terminal.paragraph(out, "", Style::Dim, legend)
+}
+
+/// The same runs, as ranks of threads.
+fn write_ranks(runs: &[Run], out: &mut dyn Write, terminal: &Terminal) -> io::Result<()> {
+    if runs.iter().all(|it| it.run.ranks == 1) {
+        return Ok(());
+    }
+    let titles = ["ranks", "threads each", "elapsed", "MPI balance", "communication", "OpenMP outside MPI", "overall"];
+    let mut table = Table::new(titles.map(Column::number));
+    for Run { run, .. } in runs {
+        let (shape, mpi) =
+            ([run.ranks.to_string(), run.threads_per_rank.to_string(), time(run.elapsed_s)], run.efficiency.mpi);
+        let shares = [mpi.mpi_load_balance, mpi.mpi_communication, mpi.openmp_outside_mpi, mpi.overall];
+        table.row(Style::Plain, shape.into_iter().chain(shares.map(|it| it.map_or(String::new(), share))));
+    }
+    table.write(out, terminal)?;
+    writeln!(out)
 }
 
 fn write_growing(runs: &[Run], growing: &[Growth], out: &mut dyn Write, terminal: &Terminal) -> io::Result<()> {

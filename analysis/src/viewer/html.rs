@@ -23,7 +23,7 @@ pub struct Html {
     /// Leave the source files' text out; their paths and each line's cost stay
     #[arg(long)]
     pub no_source: bool,
-    /// Show the OpenMP runtime's frames and the compiler's outlined functions
+    /// Show the frames of the OpenMP runtime and of MPI, and the compiler's outlined functions
     #[arg(long)]
     pub runtime_frames: bool,
     #[command(flatten)]
@@ -37,6 +37,9 @@ pub fn run(args: &Html) -> Result<()> {
         loaded.measurement.hide_loops();
     }
     loaded.measurement.leave_out_set_aside();
+    if !args.runtime_frames {
+        loaded.measurement.fold_mpi_calls();
+    }
     loaded.note_warnings();
     let (measurement, sources) = (&loaded.measurement, loaded.sources());
     let read: ReadSource = &|path| sources.excerpt(path);

@@ -112,7 +112,7 @@ fn time_in_the_mpi_library_is_not_work_and_other_threads_are_not_counted() {
     process.account(0, ROOT, 1000);
     process.account(1, other, 1000);
     let report = Desk::with(&[process]).json("report");
-    assert_near(&report["thread_time_s"]["mpi"], 0.4);
+    assert_near(&report["thread_time_s"]["mpi"], 0.3);
     assert_near(&report["thread_time_s"]["total"], 1.0);
 }
 

@@ -11,6 +11,7 @@ mod hidden_waits;
 mod loops;
 mod merged;
 mod merged_format;
+mod mpi;
 mod phases;
 mod program;
 mod properties;

@@ -85,3 +85,6 @@ void use_each(void) {
     each(read_mesh);
     each(book);
 }
+
+void PMPI_Init(void) {}
+void PMPI_Allreduce(void) {}

@@ -33,6 +33,8 @@ pub enum FrameKind {
     OffCpu,
     /// A loop of the source, below the function or construct in which it is written.
     Loop,
+    /// All that happens inside one call. Only a tree that is shown to people has these.
+    MpiCall,
 }
 
 impl FrameKind {

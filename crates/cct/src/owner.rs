@@ -1,5 +1,6 @@
 //! Whose code a frame is. Every view and finding that tells the user's code from others' asks here.
 
+mod callbacks;
 mod packages;
 
 use std::collections::BTreeMap;
@@ -10,6 +11,7 @@ use omprun_symbols::{ModuleId, Status};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::callbacks::is_callback;
 use crate::marks::MARKS;
 use crate::{Frame, FrameKind, NodeId, Tree};
 
@@ -73,6 +75,9 @@ impl Owner {
     /// source is a wrapper of the user's.
     pub(crate) fn is_mpi(function: &Frame) -> bool {
         is_mpi_library(function.module.as_bytes())
+            || ["mca_", "libpmix."]
+                .iter()
+                .any(|part| function.module.starts_with(part) && function.module.contains(".so"))
             || function.name.starts_with("PMPI_")
             || (function.name.starts_with("MPI_") && function.file.is_none())
     }
@@ -100,7 +105,7 @@ pub struct Ownership {
     pub owner: Owner,
     /// The nearest function or construct of the user's, the node itself included, or else the root.
     pub user: NodeId,
-    /// It is MPI's, or MPI called it.
+    /// It is MPI's, or MPI called it and it is no callback of the user's.
     pub in_mpi: bool,
     /// Also set for a construct, which counts as the user's even there.
     pub packaged: Option<Packaged>,
@@ -132,12 +137,16 @@ pub(crate) fn of_nodes(tree: &Tree, modules: &BTreeMap<ModuleId, ModuleUse>) -> 
         let owner = match frame.kind {
             FrameKind::Function => Some(of_function),
             FrameKind::Overhead => Some(Owner::Runtime),
+            FrameKind::MpiCall => Some(Owner::Mpi),
             kind => (kind == FrameKind::Unknown || kind.is_construct()).then_some(Owner::User),
         };
+        let is_back = |owner| owner == Owner::User && tree.parent(node).is_some_and(|it| is_callback(tree, it, frame));
+        // What is below MPI is no code of the user's, even with debug information.
+        let owner = owner.map(|it| if above.in_mpi && it == Owner::User && !is_back(it) { Owner::Mpi } else { it });
         nodes.push(owner.map_or(above, |owner| Ownership {
             owner,
             user: if owner == Owner::User { node } else { above.user },
-            in_mpi: above.in_mpi || owner == Owner::Mpi,
+            in_mpi: (above.in_mpi && owner != Owner::User) || owner == Owner::Mpi,
             packaged: if let Provenance::Packaged(packaged) = module { Some(packaged) } else { None },
         }));
     }
@@ -211,6 +220,20 @@ mod tests {
             let found = of_nodes(&tree, &[(id, ModuleUse { has_constructs: true, ..ModuleUse::default() })].into())[0];
             assert_eq!((found.packaged, found.owner == Owner::User), (packaged, packaged.is_none()), "{path}");
         }
+    }
+
+    #[test]
+    fn a_callback_is_the_users_again_but_a_layer_with_debug_information_is_not() {
+        let nodes = ownership([
+            function("main", "app", None),
+            function("MPI_Allreduce", "libmpi.so.40", None),
+            function("ucp_worker_progress", "libucp.so.0", Some("/build/ucp_worker.c")),
+            function("ucp_am_handler", "libucp.so.0", Some("/build/ucp_am.c")),
+            function("add_pairs", "app", None),
+            function("exp", "libm.so.6", None),
+        ]);
+        assert_eq!(Vec::from_iter(nodes.iter().map(|it| it.in_mpi)), [false, true, true, true, false, false]);
+        assert_eq!([nodes[3].user.index(), nodes[5].user.index()], [0, 4]);
     }
 
     #[test]

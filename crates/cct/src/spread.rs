@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::views::{Row, row_key};
 use crate::{Costs, Frame, FrameKind, Location, Metric, NodeId, Shared, Tree};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Spread {
     pub least: f64,
     /// `None` if some processes have no such cost at all.
@@ -26,7 +26,7 @@ pub struct Spread {
 
 /// Of the processes that have the cost. Of equal ones, the lowest rank is named.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-struct Tally {
+pub(crate) struct Tally {
     count: u64,
     sum: u64,
     squares: u128,
@@ -35,11 +35,15 @@ struct Tally {
 }
 
 impl Tally {
-    fn of(cost: u64, rank: u32) -> Self {
+    pub fn of(cost: u64, rank: u32) -> Self {
         Self { count: 1, sum: cost, squares: u128::from(cost).pow(2), least: (cost, rank), most: (cost, Reverse(rank)) }
     }
 
-    fn merge(&mut self, other: Self) {
+    pub fn sum(&self) -> f64 {
+        self.sum as f64
+    }
+
+    pub fn merge(&mut self, other: Self) {
         if other.count > 0 {
             self.least = if self.count == 0 { other.least } else { self.least.min(other.least) };
             self.most = self.most.max(other.most);
@@ -49,7 +53,7 @@ impl Tally {
         }
     }
 
-    fn spread(&self, processes: usize) -> Option<Spread> {
+    pub fn spread(&self, processes: usize) -> Option<Spread> {
         let (mean, is_everywhere) = (self.sum as f64 / processes as f64, self.count == processes as u64);
         (self.count > 0).then(|| Spread {
             least: if is_everywhere { self.least.0 as f64 } else { 0.0 },

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use omprun_cct::{Activity, Measurement, Part, ProcessSummary, TimeSplit, ratio};
 use serde::{Serialize, Serializer};
 
+use crate::MpiEfficiency;
 use crate::units::seconds;
 
 /// Seconds of thread time. The parts add up to the total.
@@ -45,6 +46,8 @@ pub struct Efficiency {
     pub scheduling_s: Option<f64>,
     /// Some of the waiting is spinning, which only samples show.
     pub estimated: bool,
+    #[serde(flatten)]
+    pub mpi: MpiEfficiency,
 }
 
 impl Efficiency {
@@ -52,9 +55,11 @@ impl Efficiency {
     pub fn of<'a>(processes: impl IntoIterator<Item = &'a ProcessSummary>) -> Self {
         let (mut useful, mut serial, mut imbalance, mut scheduling) = (0.0, 0.0, 0.0, 0.0);
         let mut estimated = false;
+        let processes = Vec::from_iter(processes);
+        let mpi = MpiEfficiency::of(&processes);
         for process in processes {
             if process.unfollowed || !process.has_all_threads {
-                return Self::default();
+                return Self { mpi, ..Self::default() };
             }
             estimated |= process.spinning > 0.0;
             let time = process.time();
@@ -75,6 +80,7 @@ impl Efficiency {
             imbalance_s: Some(seconds(imbalance)),
             scheduling_s: Some(seconds(scheduling)),
             estimated,
+            mpi,
         }
     }
 }

@@ -45,6 +45,7 @@ enum Needs {
     Region,
     Team,
     Device,
+    Ranks,
     FaultCounts,
 }
 
@@ -64,6 +65,8 @@ fn row(kind: FindingKind) -> (&'static str, Needs, &'static [Part]) {
         FindingKind::Oversubscription => ("more threads than CPUs", Needs::Nothing, &Part::ALL),
         FindingKind::PageFaults => ("repeated page faults", Needs::FaultCounts, &[SerialIdle, BarrierWait]),
         FindingKind::Blocked => ("sleep, I/O and CPU quotas", Needs::Region, &[OffCpu, BarrierWait, TaskWait]),
+        FindingKind::RankImbalance => ("imbalance between ranks", Needs::Ranks, &[Part::Mpi, SerialIdle, BarrierWait]),
+        FindingKind::MpiWait => ("long MPI calls", Needs::Ranks, &[Part::Mpi, SerialIdle, BarrierWait]),
         FindingKind::RepeatedTransfer => ("repeated transfers", Needs::Device, &[]),
         FindingKind::RepeatedAllocation => ("repeated device allocations", Needs::Device, &[]),
     }
@@ -77,7 +80,7 @@ fn closer_look(part: Part) -> Option<&'static str> {
         Part::BarrierWait | Part::TaskWait => "ompanalyze regions",
         Part::MutexWait => "ompanalyze flat -m mutex-blame",
         Part::Overhead => "ompanalyze flat --runtime-frames",
-        Part::Mpi => "ompanalyze tree",
+        Part::Mpi => "ompanalyze mpi",
         Part::OffCpu => "ompanalyze threads",
     })
 }
@@ -93,6 +96,7 @@ impl Checks {
             Needs::Nothing => true,
             Needs::Region => regions().next().is_some(),
             Needs::Team => regions().any(|(_, stats)| stats.largest_team > 1),
+            Needs::Ranks => crate::mpi::Ranks::of(&measurement.processes).is_some(),
             Needs::Device => measurement.processes.iter().any(|process| !process.devices.is_empty()),
             Needs::FaultCounts => measurement.launched.iter().any(|launched| launched.restraints.is_some()),
         };

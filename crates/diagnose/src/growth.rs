@@ -63,12 +63,13 @@ fn contexts(series: &[&[&Measurement]]) -> (Paths, Vec<(Vec<f64>, Place)>) {
     let (mut paths, mut places, mut works) = (Paths::default(), Vec::new(), Vec::new());
     for runs in series {
         let mut of_runs = Vec::new();
-        for Measurement { tree, .. } in *runs {
+        for run in *runs {
+            let (tree, ownership) = (&run.tree, run.ownership());
             let numbers = paths.add(tree, |location| (!location.inlined).then(|| location.frame.name.clone()));
             let (mut work, mut hottest) = (vec![0.0; paths.count()], vec![0.0; paths.count()]);
             places.resize(paths.count(), Place::default());
             for ((node, path), cost) in tree.nodes().zip(numbers).zip(tree.exclusive(Metric::Time)) {
-                if tree.location(node).frame.kind.is_work() {
+                if tree.location(node).frame.kind.is_work() && !ownership[node.index()].in_mpi {
                     work[path] += seconds(cost);
                     if cost > hottest[path] {
                         (hottest[path], places[path]) = (cost, tree.location(node).place());

@@ -59,6 +59,7 @@ impl Efficiency {
             scheduling: factors[2],
             imbalance_s: of(|it| it.imbalance_s),
             scheduling_s: of(|it| it.scheduling_s),
+            mpi: crate::MpiEfficiency::median(runs.clone().map(|it| it.mpi)),
             estimated: runs.clone().any(|it| it.estimated),
         }
     }
@@ -130,11 +131,12 @@ fn findings(runs: &[Summary], elapsed_s: f64) -> Vec<Finding> {
         let mut earlier = BTreeMap::<_, usize>::new();
         for finding in &run.findings {
             // These are shown at their costliest line, which sampling can change.
-            let line = if matches!(finding.kind, FindingKind::Serial | FindingKind::PageFaults) {
-                0
-            } else {
-                finding.site.line
-            };
+            let line =
+                if matches!(finding.kind, FindingKind::Serial | FindingKind::PageFaults | FindingKind::RankImbalance) {
+                    0
+                } else {
+                    finding.site.line
+                };
             let place = (finding.kind, &finding.site.function, &finding.site.file, line);
             let nth = earlier.entry(place).and_modify(|count| *count += 1).or_default();
             sightings.entry((place, *nth)).or_default().push(finding);

@@ -14,6 +14,10 @@ pub struct ScalingRun {
     pub position: usize,
     /// Over all ranks.
     pub threads: u64,
+    /// 1 outside a parallel job.
+    pub ranks: u64,
+    /// The mean, rounded.
+    pub threads_per_rank: u64,
     /// With more than one, the figures are medians.
     pub runs: usize,
     pub elapsed_s: f64,
@@ -46,7 +50,7 @@ impl Scaling {
     pub fn of(series: &[Vec<&Measurement>]) -> Self {
         let with_threads = |(position, repeats): (usize, _)| (threads(repeats), position, repeats);
         let mut sorted: Vec<_> = series.iter().map(Vec::as_slice).enumerate().map(with_threads).collect();
-        sorted.sort_by_key(|(threads, ..)| *threads);
+        sorted.sort_by_key(|(threads, _, repeats)| (*threads, ranks(repeats)));
         let mut runs: Vec<ScalingRun> = Vec::new();
         for &(threads, position, repeats) in &sorted {
             let elapsed = || repeats.iter().map(|run| seconds(run.elapsed()));
@@ -61,6 +65,8 @@ impl Scaling {
             runs.push(ScalingRun {
                 position,
                 threads,
+                ranks: ranks(repeats),
+                threads_per_rank: (threads as f64 / ranks(repeats) as f64).round().max(1.0) as u64,
                 runs: repeats.len(),
                 elapsed_s,
                 elapsed_range_s: range(elapsed()),
@@ -75,6 +81,11 @@ impl Scaling {
         }
         Self { runs, growing: crate::growth::of(&Vec::from_iter(sorted.iter().map(|(.., repeats)| *repeats))) }
     }
+}
+
+fn ranks(repeats: &[&Measurement]) -> u64 {
+    let ranks = repeats[typical_run(repeats)].processes.iter().filter_map(|process| process.rank);
+    std::collections::BTreeSet::from_iter(ranks).len().max(1) as u64
 }
 
 /// The mean number of OpenMP threads, over all ranks. Those that a script's serial step leaves idle count too.

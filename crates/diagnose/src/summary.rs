@@ -8,7 +8,8 @@ use serde::Serialize;
 use crate::preemption::{Delays, Throttling, cpu_of_other_jobs};
 use crate::units::{duration, percent, seconds};
 use crate::{
-    Breakdown, Checks, ConstructRow, Crowd, Crowds, Efficiency, Finding, RankSpread, Repeating, SCHEMA, Step, findings,
+    Breakdown, Checks, ConstructRow, Crowd, Crowds, Efficiency, Finding, MpiSummary, RankSpread, Repeating, SCHEMA,
+    Step, findings,
 };
 
 /// The code of the warning that the OpenMP threads were kept from their CPUs.
@@ -40,6 +41,7 @@ pub struct Summary {
     pub set_aside: SetAside,
     pub efficiency: Efficiency,
     pub rank_spread: Vec<RankSpread>,
+    pub mpi: Option<MpiSummary>,
     /// Parallel regions only.
     pub regions: Vec<ConstructRow>,
     pub findings: Vec<Finding>,
@@ -130,6 +132,7 @@ impl Summary {
             set_aside: SetAside::of(measurement),
             efficiency: Efficiency::of(processes),
             rank_spread: RankSpread::of(measurement),
+            mpi: MpiSummary::of(measurement),
             regions,
             findings,
             repeating_part,

@@ -2,6 +2,7 @@
 
 mod machine_code;
 mod sharing;
+mod tail_calls;
 
 use crate::calls::{Callee, Calls, Import};
 use crate::dwarf::{Arenas, DebugInfo, Lookup};

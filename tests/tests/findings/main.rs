@@ -6,6 +6,7 @@
 mod accounting;
 mod faults;
 mod hidden;
+mod mpi;
 mod quiet;
 mod stalls;
 

@@ -71,3 +71,11 @@ fn a_scripts_page_has_its_steps_and_sets_sleeping_threads_aside() {
     assert!(asleep.as_f64().unwrap() > 2.0 * step.as_f64().unwrap(), "{report}");
     stdout(script("job.js", &measurement.folder()));
 }
+
+#[test]
+fn an_mpi_jobs_page_has_the_table_of_calls() {
+    let mpi = omprun_tests::Mpi::Open;
+    let program = mpi.compiling("mpicc", Source::new("mpi/steps.c").after("mpi/plan.c")).build(Toolchain::Gcc);
+    let measurement = mpi.on_two_ranks(program.job().arg("1").env("OMP_NUM_THREADS", "1")).profile();
+    stdout(script("mpi.js", &measurement.folder()));
+}

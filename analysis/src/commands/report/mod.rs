@@ -50,6 +50,9 @@ pub fn run(args: &Report, out: &mut dyn Write, terminal: &Terminal) -> Result<()
         if !args.shows_loops() {
             run.measurement.hide_loops();
         }
+        if args.folds_mpi_calls() {
+            run.measurement.fold_mpi_calls();
+        }
     }
     let (runs, warnings) = (repeats.measurements(), repeats.warnings());
     let typical = runs[typical_run(&runs)];
@@ -86,6 +89,7 @@ pub fn run(args: &Report, out: &mut dyn Write, terminal: &Terminal) -> Result<()
             screen.breakdown()?;
             screen.findings(warnings.iter().any(|warning| warning.code == BUSY_MACHINE))?;
             screen.regions()?;
+            screen.mpi_calls()?;
             screen.device_work(typical)?;
             if runs.len() > 1 && metric == Metric::Time {
                 // The median of the totals is not the total of the medians, which the breakdown has.

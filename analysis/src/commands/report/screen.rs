@@ -7,13 +7,14 @@ use omprun_cct::{Measurement, Part, ratio};
 use omprun_diagnose::units::{counted, duration, percent};
 use omprun_diagnose::{Efficiency, Finding, GpuRow, Phase, Summary, units};
 
-use crate::commands::{gpu, time};
+use crate::commands::{gpu, mpi, time};
 use crate::table::{Column, Table, share};
 use crate::terminal::{Style, Terminal};
 
 const SHOWN_FINDINGS: usize = 5;
 const SHOWN_REGIONS: usize = 4;
 const SHOWN_OPERATIONS: usize = 4;
+const SHOWN_CALLS: usize = 4;
 const SHOWN_STEPS: usize = 6;
 const SHOWN_WARNINGS: usize = 8;
 /// A smaller share would show as 0.0%.
@@ -179,6 +180,7 @@ impl Screen<'_> {
             )?;
         }
         self.summary.off_cpu_caveat().into_iter().try_for_each(|text| self.say("", &text))?;
+        mpi::efficiency_sentence(efficiency.mpi).into_iter().try_for_each(|text| self.say("", &text))?;
         for spread in self.summary.rank_spread.iter().filter(|spread| spread.most > 0.0) {
             let (name, show): (_, fn(f64) -> String) = match spread.quantity {
                 "work_s" => ("Work", duration),
@@ -198,7 +200,7 @@ impl Screen<'_> {
             writeln!(self.out)?;
             let why = match efficiency.parallel {
                 None => "they need the OpenMP events of all threads.",
-                Some(_) if regions.is_empty() => "no parallel region was measured.",
+                Some(_) if regions.is_empty() && efficiency.mpi.overall.is_none() => "no parallel region was measured.",
                 Some(_) if *samples < 10 => "the run is too short to judge.",
                 Some(_) if was_busy => "waiting for a CPU could explain the losses. See the warning above.",
                 Some(_) => "no loss that was looked for is large enough to be worth fixing.",
@@ -257,6 +259,24 @@ impl Screen<'_> {
     fn unexplained(&mut self) -> io::Result<()> {
         let sentences = self.summary.checks.unexplained_sentences(self.summary.all_thread_time_s());
         sentences.iter().try_for_each(|text| self.say("", text))
+    }
+
+    pub fn mpi_calls(&mut self) -> io::Result<()> {
+        let Some(summary) = &self.summary.mpi else { return Ok(()) };
+        let (setup, calls): (Vec<_>, Vec<_>) = summary.rows.iter().partition(|row| row.is_setup);
+        let title = if self.summary.runs > 1 { "MPI calls of the middle run" } else { "MPI calls" };
+        self.heading(&mpi::heading(title, &calls))?;
+        if !calls.is_empty() {
+            mpi::write_rows(&calls[..calls.len().min(SHOWN_CALLS)], self.out, &self.terminal.on_one_screen())?;
+        }
+        let setup: f64 = setup.iter().map(|row| row.time_s).sum();
+        let apart = if setup > 0.0 {
+            format!("Starting and ending MPI ran for {} more. ", duration(setup))
+        } else {
+            String::new()
+        };
+        self.say("", &format!("{apart}`ompanalyze mpi` lists all calls."))?;
+        summary.notes.iter().try_for_each(|text| self.say("", text))
     }
 
     pub fn device_work(&mut self, measurement: &Measurement) -> io::Result<()> {

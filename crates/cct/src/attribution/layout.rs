@@ -15,6 +15,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub use self::steps::Steps;
 use super::modules::{Module, ModuleKind, Modules};
 use crate::marks::{self, MARKS};
+use crate::owner::is_callback;
 use crate::symbolizer::Symbol;
 use crate::{Activity, CalledWait, FrameKind, Location, Loops, Measurement, NodeId, Owner, ThreadState, Tree};
 
@@ -39,8 +40,9 @@ pub struct Slot {
     pub loop_copy: Option<(NodeId, Arithmetic)>,
     /// In a loop that waits for another thread, or in something that it calls.
     pub is_spinning: bool,
+    /// In MPI or in what it calls, but for a callback of the user's.
+    pub in_mpi: bool,
     code_kind: CodeKind,
-    in_mpi: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -310,7 +312,10 @@ impl Placer<'_> {
                     NodeKind::HostFrame => chain.iter().rposition(|symbol| symbol.is_outlined).unwrap_or(chain.len()),
                     _ => 0,
                 };
-                let in_mpi = above.in_mpi || chain.iter().any(|symbol| Owner::is_mpi(&symbol.location.frame));
+                let is_callback =
+                    || module.is_users(&chain[0]) && is_callback(self.tree, above.cursor, &chain[0].location.frame);
+                let in_mpi = (above.in_mpi && !is_callback())
+                    || chain.iter().any(|symbol| Owner::is_mpi(&symbol.location.frame));
                 let slot = Slot { in_mpi, ..above }.in_user_code();
                 self.chain(slot, module, node.address, &chain, first)
             }

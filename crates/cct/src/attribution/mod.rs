@@ -14,6 +14,7 @@ mod focus;
 mod intervals;
 mod layout;
 mod modules;
+mod mpi;
 mod openers;
 mod sites;
 mod spinning;
@@ -92,6 +93,16 @@ pub fn add(
         devices.values_mut().for_each(|device| (device.load, device.stream_loads) = Default::default());
     }
     let costs = charges.hand_over(&layout, &mut times);
+    let rank_time = mpi::Process {
+        profile,
+        modules: &modules,
+        layout: &layout,
+        times: &times,
+        teams: &teams,
+        costs: &costs,
+        usable_threads,
+    }
+    .add(into);
     if keep.timelines {
         timelines::add(profile, &layout, &mut into.tree, &mut times);
     }
@@ -132,6 +143,7 @@ pub fn add(
         imbalance: teams.values().map(|team| team.stats.losses.imbalance).sum(),
         serial_in_regions: teams.values().map(|team| team.serial_wait).sum(),
         spinning: spinning::time(&layout, &times),
+        rank_time,
         has_all_threads: times.threads.len() == profile.threads.len(),
         threads: times.threads,
         devices,

@@ -17,8 +17,8 @@ use crate::spread::BothSpreads;
 use crate::views::Row;
 use crate::warning::Warnings;
 use crate::{
-    Construct, ConstructStats, Detail, Launch, LaunchStats, Launched, Loops, Metric, MissingRanks, ModuleUse, NodeId,
-    Ownership, Role, Site, SourceFiles, Spread, Stall, StallStats, Tree, Warning,
+    Construct, ConstructStats, Detail, Launch, LaunchStats, Launched, Loops, Metric, MissingRanks, ModuleUse,
+    MpiSiteStats, MpiUse, NodeId, Ownership, Role, Site, SourceFiles, Spread, Stall, StallStats, Tree, Warning,
 };
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -33,6 +33,7 @@ pub struct Measurement {
     /// These cover all threads of the chosen ranks, whichever threads were chosen.
     pub constructs: BTreeMap<Construct, ConstructStats>,
     pub loops: Loops,
+    pub mpi: MpiUse,
     /// As `constructs`, for all threads.
     pub stalls: BTreeMap<Stall, StallStats>,
     /// How often each lock was taken, with or without a wait.
@@ -142,12 +143,38 @@ impl Measurement {
 
     /// The spread of each row's exclusive cost, for a flat view without a focus.
     pub fn flat_spreads(&self, metric: Metric, rows: &[Row]) -> Vec<Option<Spread>> {
-        self.spreads_of(metric, self.spreads.shown.flat_numbers(rows))
+        self.folded_spreads(self.spreads_of(metric, self.spreads.shown.flat_numbers(rows)), metric, rows, |row| {
+            row.exclusive
+        })
     }
 
     /// The spread of each row's inclusive cost, for a top-down view without a focus.
     pub fn top_down_spreads(&self, metric: Metric, rows: &[Row]) -> Vec<Option<Spread>> {
-        self.spreads_of(metric, self.spreads.shown.top_down_numbers(rows))
+        let spreads = self.spreads_of(metric, self.spreads.shown.top_down_numbers(rows));
+        self.folded_spreads(spreads, metric, rows, |row| row.inclusive)
+    }
+
+    /// Of the time of the threads that made the call.
+    pub fn mpi_spread(&self, stats: &MpiSiteStats) -> Option<Spread> {
+        stats.time.spread(self.job_size()?)
+    }
+
+    /// The tallies are of the tree before its MPI calls were folded, and of call sites. One holds for a row that has
+    /// the same total, to three digits. It does not for `memcpy`, say, if MPI called that too.
+    fn folded_spreads(
+        &self,
+        spreads: Vec<Option<Spread>>,
+        metric: Metric,
+        rows: &[Row],
+        cost: fn(&Row) -> f64,
+    ) -> Vec<Option<Spread>> {
+        let Some(size) = self.job_size().filter(|_| self.mpi.is_folded) else { return spreads };
+        let checked = |(spread, row): (Option<Spread>, &Row)| {
+            let is_call = metric == Metric::Time && row.location.frame.kind == crate::FrameKind::MpiCall;
+            let spread = if is_call { self.mpi.spread_at(row.location, size) } else { spread };
+            spread.filter(|it| (it.mean * size as f64 - cost(row)).abs() <= 0.005 * cost(row))
+        };
+        spreads.into_iter().zip(rows).map(checked).collect()
     }
 
     fn spreads_of(&self, metric: Metric, rows: Vec<Option<u32>>) -> Vec<Option<Spread>> {
@@ -173,6 +200,7 @@ impl Measurement {
         self.spreads.merge(other.spreads, &self.tree, &moved);
         self.add_moved(other.constructs, other.launches, &mut other.processes, &moved);
         self.add_stalls(other.stalls, |node| moved[node.index()]);
+        self.mpi.merge(other.mpi, &moved);
         other.loops.into_iter().for_each(|(frame, facts)| self.loops.entry(frame).or_default().merge(facts));
         add_all(&mut self.acquisitions, other.acquisitions);
         other.modules.into_iter().for_each(|(id, used)| self.use_module(id, used));
@@ -194,9 +222,25 @@ impl Measurement {
         (self.tree, moved) = self.tree.without_loops();
         self.loops.clear();
         self.spreads.hide_loops();
+        self.follow_nodes(&moved);
+    }
+
+    /// Makes all that happens inside an MPI call one frame. Diagnose and hide loops before this.
+    pub fn fold_mpi_calls(&mut self) {
+        if let Some((tree, moved)) = self.mpi.folded(&self.tree, &self.ownership()) {
+            self.tree = tree;
+            self.follow_nodes(&moved);
+            self.mpi.is_folded = true;
+        }
+    }
+
+    /// After the tree has been replaced by one that was made from it.
+    fn follow_nodes(&mut self, moved: &[NodeId]) {
+        let mpi = take(&mut self.mpi);
+        self.mpi.merge(mpi, moved);
         let (constructs, launches, mut processes) =
             (take(&mut self.constructs), take(&mut self.launches), take(&mut self.processes));
-        self.add_moved(constructs, launches, &mut processes, &moved);
+        self.add_moved(constructs, launches, &mut processes, moved);
         self.processes = processes;
         let stalls = take(&mut self.stalls);
         self.add_stalls(stalls, |node| moved[node.index()]);
@@ -249,7 +293,8 @@ impl Measurement {
             self.constructs.values().flat_map(|stats| stats.culprits.values()).flat_map(|it| it.contexts.keys());
         let contexts = self.constructs.values().flat_map(|stats| stats.contexts.keys()).chain(culprits);
         let costs = self.processes.iter().flat_map(|it| &it.costs).flat_map(|(_, list)| list).map(|(node, _)| node);
-        let mut nodes = contexts.chain(costs).chain(self.launches.keys().map(|launch| &launch.node));
+        let mut nodes =
+            contexts.chain(costs).chain(self.mpi.nodes()).chain(self.launches.keys().map(|launch| &launch.node));
         !self.processes.is_empty() && nodes.all(|node| node.index() < self.tree.nodes().len())
     }
 

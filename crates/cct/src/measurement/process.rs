@@ -7,7 +7,7 @@ use omprun_format::vocabulary::Ending;
 use serde::{Deserialize, Serialize};
 
 use crate::timeline::ThreadDetails;
-use crate::{Activity, Costs, CpuSet, DeviceId, DeviceUse, Role, TimeSplit};
+use crate::{Activity, Costs, CpuSet, DeviceId, DeviceUse, RankTime, Role, TimeSplit};
 
 /// Times are nanoseconds.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -51,6 +51,8 @@ pub struct ProcessSummary {
     pub serial_in_regions: f64,
     /// The mutex wait that only samples show. The imbalance counts it as useful.
     pub spinning: f64,
+    /// All 0 for a process that is no rank and calls no MPI.
+    pub rank_time: RankTime,
     /// The chosen threads.
     pub threads: Vec<ThreadSummary>,
     pub has_all_threads: bool,

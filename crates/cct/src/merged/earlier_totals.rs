@@ -199,6 +199,7 @@ impl<Flag: Into<bool>> From<Processes<Flag>> for Vec<ProcessSummary> {
             peak_threads: old.peak_threads,
             imbalance: old.imbalance,
             serial_in_regions: 0.0,
+            rank_time: Default::default(),
             spinning: 0.0,
             threads: old.threads,
             has_all_threads: old.has_all_threads,

@@ -143,6 +143,15 @@ impl Binary {
         })
     }
 
+    pub fn mpi_callee(&self, call: u64) -> Option<String> {
+        let Opened { origin, answers, .. } = &mut *self.open();
+        let name = answers.mpi_callees.entry(call).or_insert_with(|| match origin {
+            Origin::File(module) => module.mpi_callee(call),
+            Origin::Stored(_) => None,
+        });
+        name.clone()
+    }
+
     /// The loops around the address, outermost first.
     pub fn loops(&self, address: u64) -> Vec<SourceLoop> {
         let Opened { origin, answers, .. } = &mut *self.open();

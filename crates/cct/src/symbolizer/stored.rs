@@ -13,6 +13,7 @@ pub struct Answers {
     pub code: BTreeMap<u64, Vec<SourceFrame>>,
     pub bodies: BTreeMap<u64, Vec<SourceFrame>>,
     pub calls_runtime: BTreeMap<u64, Option<bool>>,
+    pub mpi_callees: BTreeMap<u64, Option<String>>,
     pub loops: BTreeMap<u64, Vec<SourceLoop>>,
     /// Only the addresses that are in a waiting loop.
     pub spins: BTreeMap<u64, Spin>,
@@ -36,6 +37,7 @@ impl StoredSymbols {
                     known.code.extend(answers.code);
                     known.bodies.extend(answers.bodies);
                     known.calls_runtime.extend(answers.calls_runtime);
+                    known.mpi_callees.extend(answers.mpi_callees);
                     known.loops.extend(answers.loops);
                     known.spins.extend(answers.spins);
                     known.variables.extend(answers.variables);

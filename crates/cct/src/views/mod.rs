@@ -69,11 +69,11 @@ impl<'tree> View<'tree> {
     }
 }
 
-/// What makes nodes one row: the frame, and for a wait also its line.
+/// What makes nodes one row: the frame, and for a wait or an MPI call also its line.
 pub type RowKey<'tree> = (&'tree Shared<Frame>, Option<&'tree Shared<String>>, u32);
 
 pub fn row_key(location: &Location) -> RowKey<'_> {
-    match location.frame.kind.is_wait() {
+    match location.frame.kind.is_wait() || location.frame.kind == crate::FrameKind::MpiCall {
         true => (&location.frame, location.file.as_ref(), location.line),
         false => (&location.frame, None, 0),
     }

@@ -3,8 +3,10 @@
 mod blocked;
 mod called_waits;
 mod context;
+mod extra_work;
 mod imbalance;
 mod locks;
+mod mpi;
 mod oversubscription;
 mod page_faults;
 mod phase;
@@ -55,6 +57,8 @@ kinds! {
     Oversubscription "oversubscription",
     PageFaults "page_faults",
     Blocked "blocked",
+    RankImbalance "rank_imbalance",
+    MpiWait "mpi_wait",
     RepeatedTransfer "repeated_transfer",
     RepeatedAllocation "repeated_allocation",
 }
@@ -152,6 +156,8 @@ pub fn of(measurement: &Measurement) -> (Vec<Finding>, Option<Repeating>) {
     candidates.extend(called_waits::candidates(&spots));
     candidates.extend(page_faults::candidate(&spots));
     candidates.extend(blocked::candidates(&spots));
+    mpi::leave_calls_out(&gains, &mut candidates);
+    candidates.extend(mpi::candidates(&gains));
     let flagged = repeats::candidates(&gains).into_iter().chain(oversubscription::candidate(&gains));
     let (large, small): (Vec<_>, Vec<_>) = flagged.partition(|(_, is_large)| *is_large);
     candidates.extend(small.into_iter().map(|(candidate, _)| candidate));

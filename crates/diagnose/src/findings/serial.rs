@@ -25,6 +25,7 @@ pub(super) fn candidates(gains: &Gains) -> Vec<Candidate> {
     let mut culprits = BTreeMap::<&Shared<Frame>, Culprit>::new();
     let ownership = &gains.ownership;
     let reported = reported_at(tree, ownership);
+    let is_mpis = super::mpi::charged_to_mpi(gains);
     let mut entries: Vec<Option<NodeId>> = Vec::with_capacity(tree.nodes().len());
     for ((node, blame), reported) in tree.nodes().zip(tree.exclusive(Metric::SerialBlame)).zip(reported) {
         let (frame, location) = (&tree.location(node).frame, tree.location(reported));
@@ -38,7 +39,7 @@ pub(super) fn candidates(gains: &Gains) -> Vec<Candidate> {
             kind if kind.is_work() => blame,
             _ => 0.0,
         };
-        if blame > 0.0 {
+        if blame > 0.0 && !is_mpis(node) {
             let culprit = culprits.entry(&location.frame).or_default();
             culprit.preempted += preempted;
             *culprit.lines.entry(location).or_default() += blame;
@@ -72,7 +73,7 @@ fn reported_at(tree: &Tree, ownership: &[Ownership]) -> Vec<NodeId> {
     places.into_iter().map(|(place, _)| place).collect()
 }
 
-fn frames_above_regions(tree: &Tree) -> HashSet<&Shared<Frame>> {
+pub(super) fn frames_above_regions(tree: &Tree) -> HashSet<&Shared<Frame>> {
     let is_region = |node| f64::from(u8::from(tree.location(node).frame.kind.is_region()));
     let regions_below = tree.inclusive(tree.nodes().map(is_region).collect());
     tree.nodes().filter(|node| regions_below[node.index()] > 0.0).map(|node| &tree.location(node).frame).collect()

@@ -53,7 +53,7 @@ impl Part {
 }
 
 /// Compilers put no data among instructions, so they are read in order, up to the first that is invalid.
-fn sweep(binary: &impl Binary, range: Range<u64>) -> impl Iterator<Item = Step> {
+pub fn sweep(binary: &impl Binary, range: Range<u64>) -> impl Iterator<Item = Step> {
     let size = Some(range.end - range.start).filter(|&size| size <= MAX_BYTES);
     let mut bytes = size.and_then(|size| binary.bytes(range.start).get(..size as usize)).unwrap_or_default();
     let mut address = range.start;

@@ -18,6 +18,7 @@ use crate::SourceFrame;
 use crate::calls::Callee;
 use crate::dwarf::Layout;
 use code::Code;
+pub(crate) use code::sweep;
 use nest::Nest;
 use omprun_machine::{Instruction, Target};
 use rustc_hash::FxHashMap;

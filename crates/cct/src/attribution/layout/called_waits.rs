@@ -19,7 +19,7 @@ impl Slot {
 impl Placer<'_> {
     pub(super) fn called_wait(&mut self, above: Slot, module: &Module, address: u64) -> Option<Slot> {
         let may_wait = !matches!(module.kind, ModuleKind::Profiler | ModuleKind::Offload | ModuleKind::DeviceImage);
-        if !may_wait || above.code_kind != CodeKind::User || above.region.is_none() {
+        if !may_wait || above.in_mpi || above.code_kind != CodeKind::User || above.region.is_none() {
             return None;
         }
         let wait = CalledWait::in_function(&module.binary.code(address)[0].location.frame.name)?;

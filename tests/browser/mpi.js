@@ -1,0 +1,18 @@
+// A job with a late rank: the page has the table of `ompanalyze mpi`, and one frame for each call.
+import assert from "node:assert/strict";
+
+import { assertShows, boxTotal, inBrowser, json, showView, writePage } from "./harness.js";
+
+const [row] = json("mpi").rows;
+
+await inBrowser(async (page, open) => {
+  await open(writePage());
+  const cells = await page.locator("#mpi [data-call=MPI_Allreduce] td").allTextContents();
+  assert.equal(cells[1], `steps.c:${row.line}`);
+  assertShows(cells[2], row.time_s);
+  assert.match(cells[6], /\(rank 0\)$/);
+  assert.match(await page.textContent("#efficiencies"), /Overall efficiency.*MPI load balance.*Parallel efficiency/s);
+  assert.match(await page.textContent("[data-kind=rank_imbalance] a"), /steps\.c/);
+  await showView(page, "Flame graph");
+  assertShows(await boxTotal(page, "MPI_Allreduce"), row.time_s);
+});
