@@ -14,7 +14,8 @@ use crate::findings::assert_findings;
 use crate::run::Desk;
 use crate::synthetic::{LIBC, MS, ROOT, RUNTIME, Synthetic};
 
-const FUNCTIONS: &str = "rand __lll_lock_wait_private free munmap fsync GOMP_doacross_wait __kmpc_doacross_wait";
+const FUNCTIONS: &str =
+    "rand pthread_mutex_unlock __lll_lock_wait_private free munmap fsync GOMP_doacross_wait __kmpc_doacross_wait";
 
 /// A folder with stand-ins for the C library and the runtime, which both have [`FUNCTIONS`].
 static LIBRARIES: LazyLock<PathBuf> = LazyLock::new(|| {
@@ -121,16 +122,19 @@ fn a_pthread_lock_that_a_library_takes_is_reported_at_the_users_call() {
         let region = process.solve();
         let line = process.calls(region, &[27]);
         let library = library_calls(&mut process, line, LIBC, &["rand"]);
+        let caller = process.calls(region, &[28]);
+        let unlock = library_calls(&mut process, caller, LIBC, &["pthread_mutex_unlock"]);
         let wait = process.node(library, NodeKind::MutexWait, 0, kind as u64);
         process.instances(region, 1, 1000, 2);
         for thread in 0..2 {
-            process.ran(thread, line, 700);
+            process.ran(thread, line, 600);
+            process.ran(thread, unlock, 100);
             process.account(thread, region, 700);
             process.account(thread, wait, 300);
             process.add(MutexBlame { thread, node: wait, time: 300 * MS }, MutexBlame::to_words);
         }
         assert_waits(&process, 0.6, 0.0);
-        assert!(assert_findings(&[process], &["contention solve:27 300"]).contains(name));
+        assert!(assert_findings(&[process], &["contention solve:27 400"]).contains(name));
     }
 }
 
@@ -153,7 +157,7 @@ fn faulting(refaults: u64, releasing: u64) -> Synthetic {
 
 #[test]
 fn refaults_are_reported_where_they_occur_with_the_call_that_gives_the_memory_back() {
-    let found = assert_findings(&[faulting(300, 40)], &["page_faults solve:22 340"]);
+    let found = assert_findings(&[faulting(300, 40)], &["page_faults solve:22 330"]);
     for words in ["600 ms on about 150,000 page faults", "free at solver.c:48", "MALLOC_TRIM_THRESHOLD_"] {
         assert!(found.contains(words), "{found}");
     }
@@ -166,6 +170,8 @@ fn first_touches_are_counted_but_are_no_finding() {
     assert_eq!(desk.json("flat -m fault-count")["total"], 200_000.0);
     assert_eq!(desk.json("flat -m fault-time")["total"], 0.8);
     assert_findings(&[faulting(0, 0)], &[]);
+    // Nor does a stray refault make one of the free at the end.
+    assert_findings(&[faulting(2, 50)], &[]);
 }
 
 #[test]

@@ -54,8 +54,8 @@ fn sleepers(spots: &Spots, throttled_share: f64) -> Vec<Candidate> {
     // The share of the region's time off the CPU that is sleep.
     let asleep = |(site, stats): (_, &ConstructStats)| {
         let (off_cpu, all) = (stats.time[Activity::OffCpu], stats.time.total());
-        // Some kernels count throttling as waiting for a CPU, and some do not.
-        let sleep = off_cpu - stats.preempted_at_work.max(throttled_share * off_cpu) - stolen * all;
+        // Some kernels count throttling as waiting for a CPU. It then goes off twice, which errs on the safe side.
+        let sleep = off_cpu - stats.preempted_at_work - throttled_share * off_cpu - stolen * all;
         (sleep >= (LEAST_SHARE * all).max(LEAST_ERRORS * (all * period).sqrt())).then(|| (site, ratio(sleep, off_cpu)))
     };
     let shares: BTreeMap<&Site, f64> = gains.regions().filter_map(asleep).collect();

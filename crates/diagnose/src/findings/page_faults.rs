@@ -1,6 +1,6 @@
 //! `page_faults`: memory that is given back to the kernel and then needed again.
 
-use omprun_cct::{Metric, ratio};
+use omprun_cct::{Metric, NodeId, ratio};
 
 use super::spots::{Spot, Spots};
 use super::{Candidate, FindingKind, heaviest};
@@ -19,7 +19,8 @@ pub(super) fn candidate(spots: &Spots) -> Option<Candidate> {
     let faulting = spots.by_line(|node| if is_work(node) { refaults[node.index()] } else { 0.0 });
     let [time, mut gain_s] = totals(faulting.values());
     let (place, most) = heaviest(faulting.iter().map(|(place, spot)| (place, spot.time)))?;
-    let count = tree.total(Metric::FaultCount) * ratio(time, tree.total(Metric::FaultTime));
+    let repeated = ratio(time, tree.total(Metric::FaultTime));
+    let count = tree.total(Metric::FaultCount) * repeated;
     let mut evidence = format!(
         "the kernel spends {} on about {} for memory that the program has had before",
         duration(seconds(time)),
@@ -29,7 +30,10 @@ pub(super) fn candidate(spots: &Spots) -> Option<Candidate> {
         evidence += &format!(", {} of it here (`-m refault-time` shows all places)", percent(most / time));
     }
     let is_release = spots.in_libc(&RELEASES);
-    let releasing = spots.by_line(|node| if is_release[node.index()] { spots.time[node.index()] } else { 0.0 });
+    let released = |node: NodeId| if is_release[node.index()] { spots.time[node.index()] } else { 0.0 };
+    // Memory that is touched once is given back once too, and a page never takes longer to give back than to get.
+    let share = repeated.min(ratio(time, tree.nodes().map(released).sum()));
+    let releasing = spots.by_line(|node| share * released(node));
     let [release_time, release_gain_s] = totals(releasing.values());
     let release =
         heaviest(releasing.iter().map(|it| (it, it.1.time))).filter(|_| release_time >= LEAST_RELEASING * time);
@@ -54,6 +58,7 @@ pub(super) fn candidate(spots: &Spots) -> Option<Candidate> {
     Some(Candidate {
         place: place.clone(),
         gain_s,
+        is_ceiling: release.is_none(),
         contexts: faulting[place].contexts.clone(),
         ..Candidate::new(FindingKind::PageFaults, evidence, remedy)
     })

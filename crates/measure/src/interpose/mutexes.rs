@@ -1,65 +1,88 @@
-//! Mutexes and read-write locks, to time the waits for them.
+//! Mutexes and read-write locks, to time the waits for them. A free lock needs no clock and none of the thread's state.
 //!
-//! Each call goes to the same function as without us, once, with the same lock. We only look at the lock first: if it is
-//! free, the call is a jump. Trying it instead would change what a sanitizer, a robust mutex or an old glibc does.
+//! A lock is tried first, which takes a free one just as locking does. That is not so for a robust or a priority mutex, and
+//! before glibc 2.30 a try can lose a read-write lock's wake-up. Those are only looked at, and the call then goes on by
+//! a jump. A look misses the wait if another thread takes the lock just after it.
 
-use core::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
+use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize, Ordering};
 
 use omprun_format::runtime::library_stem;
 use omprun_format::vocabulary::MutexKind;
 
-use crate::arch::{Call, Next, diverted, diverted_unless_clear, intercepted};
+use crate::arch::{Call, Next, diverted, diverted_unless_free, intercepted};
 use crate::host::Events;
+use crate::loader::dynamic::Dynamic;
 use crate::{loader, thread};
 
-// The bits of glibc's first word that make a caller wait. They have been the same since 2.25. With others we would miss
-// waits or time calls that have none, and the program would not notice.
+// The bits of glibc's first word that make a caller wait. They have been the same since 2.25.
 /// A mutex with a priority ceiling has that above these.
 const HELD: u32 = (1 << 19) - 1;
 const WRITER: u32 = 2;
 const WRITER_OR_READERS: u32 = WRITER | !7;
-/// Where a mutex has its holder's thread id.
+/// Where a mutex has its holder's thread id, and its type. Static initializers make the second part of the ABI.
 const OWNER_AT: usize = 8;
+const TYPE_AT: usize = 16;
+const ROBUST_OR_PRIORITY: u32 = 0x70;
+
+/// Until then glibc locks without an atomic instruction, which it does not do for a try.
+static HAS_THREADS: AtomicBool = AtomicBool::new(false);
+
+pub fn note_new_thread() {
+    HAS_THREADS.store(true, Ordering::Relaxed);
+}
 
 #[repr(C)]
 struct LockFunction {
-    /// Where a call goes: to `handler` at first, and then to `look` or `real`.
+    /// Where a call goes: to [`start`] at first, and then to `sort` or `real`.
     next: AtomicPtr<()>,
     handler: unsafe extern "C" fn(),
     real: AtomicUsize,
-    look: unsafe extern "C" fn(),
+    /// The function of the name `try_name`, or 0.
+    real_try: AtomicUsize,
+    /// Sends a call to `handler` unless its lock is free.
+    sort: unsafe extern "C" fn(),
+    /// As the export, which the program may have hidden with its own.
+    entry: unsafe extern "C" fn(),
     name: &'static str,
+    try_name: &'static str,
     kind: MutexKind,
-    taken: u32,
 }
 
 impl LockFunction {
-    /// A sanitizer or another tool that stands behind us must see the program as its caller, so it gets every call at once.
+    /// A sanitizer or another tool that stands behind us must see the program's own calls, so it gets each by a jump.
     #[cold]
     fn bind(&self) {
-        let definer = loader::after_ours().find(|(_, library)| library.definition(self.name.as_bytes()).is_some());
-        let is_glibcs = definer.is_some_and(|(path, _)| matches!(library_stem(path), b"libc" | b"libpthread"));
         let real = loader::next_definition(self.name, &self.real);
-        let next = if is_glibcs { self.look as *mut () } else { core::ptr::with_exposed_provenance_mut(real) };
+        let glibc = loader::after_ours().find(|(path, library)| {
+            matches!(library_stem(path), b"libc" | b"libpthread")
+                && library.definition(self.name.as_bytes()) == Some(real)
+        });
+        let is_since_2_30 = |library: &Dynamic| library.definition(b"pthread_rwlock_clockwrlock").is_some();
+        let may_try = glibc.map(|(_, library)| library).filter(|it| self.kind == MutexKind::Mutex || is_since_2_30(it));
+        let real_try = may_try.and_then(|library| library.definition(self.try_name.as_bytes()));
+        self.real_try.store(real_try.unwrap_or(0), Ordering::Relaxed);
+        let next = if glibc.is_some() { self.sort as *mut () } else { core::ptr::with_exposed_provenance_mut(real) };
         self.next.store(next, Ordering::Release);
     }
 
-    /// For the first call, and for those that found the lock taken. The call must be the program's, to this function.
-    unsafe extern "C" fn handle(call: &mut Call, function: &Self) -> Next {
-        if function.next.load(Ordering::Acquire) == function.handler as *mut () {
-            function.bind();
-        }
+    /// For first calls. The call must be the program's, to this function.
+    unsafe extern "C" fn start(_: &mut Call, function: &Self) -> Next {
+        function.bind();
+        // SAFETY: the program's own call, from its start again.
+        unsafe { Next::jump(function.entry as usize) }
+    }
+
+    /// For a call that has found its lock taken. It must be the program's, to this function of glibc's.
+    unsafe extern "C" fn wait(call: &mut Call, function: &Self) -> Next {
         let (real, lock, caller) = (function.real.load(Ordering::Relaxed), call.arguments[0], call.caller());
         // SAFETY: the program has passed one of glibc's locks, whose words others change only atomically.
-        let word = |at| unsafe { core::ptr::with_exposed_provenance::<u32>(lock + at).read_volatile() };
-        let is_taken =
-            function.next.load(Ordering::Relaxed) == function.look as *mut () && word(0) & function.taken != 0;
+        let owner = || unsafe { core::ptr::with_exposed_provenance::<u32>(lock + OWNER_AT).read_volatile() };
         let begin = |events: &mut Events| {
             // The holder of a recursive mutex does not wait.
-            (function.kind != MutexKind::Mutex || u64::from(word(OWNER_AT)) != events.tid())
+            (function.kind != MutexKind::Mutex || u64::from(owner()) != events.tid())
                 && events.begin_library_wait(caller, function.kind)
         };
-        if !is_taken || thread::with_idle_events(begin) != Some(true) {
+        if thread::with_idle_events(begin) != Some(true) {
             // SAFETY: the program's own call, passed on.
             return unsafe { Next::jump(real) };
         }
@@ -71,27 +94,38 @@ impl LockFunction {
 }
 
 #[unsafe(naked)]
-unsafe extern "C" fn intercept() {
-    intercepted!(LockFunction::handle)
+unsafe extern "C" fn start() {
+    intercepted!(LockFunction::start)
+}
+
+#[unsafe(naked)]
+unsafe extern "C" fn wait() {
+    intercepted!(LockFunction::wait)
 }
 
 macro_rules! lock_functions {
-    ($($name:ident: $kind:ident, $taken:expr;)*) => {$(
+    ($($name:ident: $kind:ident, $taken:expr, $try_name:ident unless $untried:expr;)*) => {$(
         #[unsafe(no_mangle)]
         #[unsafe(naked)]
         pub unsafe extern "C" fn $name() {
             #[unsafe(naked)]
-            unsafe extern "C" fn look() {
-                diverted_unless_clear!($taken)
+            unsafe extern "C" fn sort() {
+                diverted_unless_free!($taken, try_if: HAS_THREADS, unless: TYPE_AT, $untried)
+            }
+            #[unsafe(naked)]
+            unsafe extern "C" fn entry() {
+                diverted!(FUNCTION)
             }
             static FUNCTION: LockFunction = LockFunction {
-                next: AtomicPtr::new(intercept as *mut ()),
-                handler: intercept,
+                next: AtomicPtr::new(start as *mut ()),
+                handler: wait,
                 real: AtomicUsize::new(0),
-                look,
+                real_try: AtomicUsize::new(0),
+                sort,
+                entry,
                 name: stringify!($name),
+                try_name: stringify!($try_name),
                 kind: MutexKind::$kind,
-                taken: $taken,
             };
             diverted!(FUNCTION)
         }
@@ -99,8 +133,8 @@ macro_rules! lock_functions {
 }
 
 lock_functions! {
-    pthread_mutex_lock: Mutex, HELD;
-    mtx_lock: Mutex, HELD;
-    pthread_rwlock_rdlock: ReadWrite, WRITER;
-    pthread_rwlock_wrlock: ReadWrite, WRITER_OR_READERS;
+    pthread_mutex_lock: Mutex, HELD, pthread_mutex_trylock unless ROBUST_OR_PRIORITY;
+    mtx_lock: Mutex, HELD, mtx_trylock unless ROBUST_OR_PRIORITY;
+    pthread_rwlock_rdlock: ReadWrite, WRITER, pthread_rwlock_tryrdlock unless 0;
+    pthread_rwlock_wrlock: ReadWrite, WRITER_OR_READERS, pthread_rwlock_trywrlock unless 0;
 }

@@ -48,6 +48,7 @@ pub unsafe fn start(
     create: impl FnOnce(usize, usize) -> c_int,
 ) -> c_int {
     ensure_started();
+    super::mutexes::note_new_thread();
     // SAFETY: the program has just called us.
     let visit = &mut unsafe { Visit::begin() };
     // A thread that is started while a region is being opened is one of its workers.

@@ -151,23 +151,54 @@ macro_rules! diverted_by_flags {
 }
 pub(crate) use diverted_by_flags;
 
-/// As [`diverted_by_flags`], but it jumps to the third word's address if none of these bits is set in the 32 that the
-/// first argument points to. The cache line is fetched for writing, so that it is still ours when the callee writes it.
-macro_rules! diverted_unless_clear {
-    ($bits:expr) => {
+/// The body of a naked function that comes after [`diverted`], and whose argument is a lock. It jumps to the address in
+/// the static's second word if the lock is taken.
+///
+/// To find out, it calls the function in the fourth word, and returns if that gives 0. Without one, while the flag is
+/// false, or if the lock has one of the bits `unless` at that offset, it tests the lock's first 32 bits against `$taken`,
+/// and jumps to the third word's address if none is set.
+macro_rules! diverted_unless_free {
+    ($taken:expr, try_if: $flag:path, unless: $offset:expr, $bits:expr) => {
         core::arch::naked_asm!(
             ".cfi_startproc",
+            // The line is then still ours when the callee writes it.
             "prefetchw [rdi]",
-            "test dword ptr [rdi], {}",
+            "mov rax, [r11 + 24]",
+            "test rax, rax",
+            "jz 3f",
+            "cmp byte ptr [rip + {flag}], 0",
+            "je 3f",
+            "test dword ptr [rdi + {offset}], {bits}",
+            "jnz 3f",
+            "push rdi",
+            ".cfi_adjust_cfa_offset 8",
+            "push r11",
+            ".cfi_adjust_cfa_offset 8",
+            "push rax",
+            ".cfi_adjust_cfa_offset 8",
+            "call rax",
+            "pop rcx",
+            ".cfi_adjust_cfa_offset -8",
+            "pop r11",
+            ".cfi_adjust_cfa_offset -8",
+            "pop rdi",
+            ".cfi_adjust_cfa_offset -8",
+            "test eax, eax",
+            "jnz 2f",
+            "ret",
+            "3: test dword ptr [rdi], {taken}",
             "jnz 2f",
             "jmp [r11 + 16]",
             "2: jmp [r11 + 8]",
             ".cfi_endproc",
-            const $bits as i32,
+            flag = sym $flag,
+            offset = const $offset,
+            bits = const $bits,
+            taken = const $taken as i32,
         )
     };
 }
-pub(crate) use diverted_unless_clear;
+pub(crate) use diverted_unless_free;
 
 pub const THUNKS: usize = 16384;
 pub const THUNK_BYTES: usize = 10;
