@@ -21,6 +21,8 @@ struct Step {
     process: Synthetic,
     region: u64,
     barriers: usize,
+    /// The node of the loop that the runtime was told of, or 0.
+    worksharing: u64,
 }
 
 impl Step {
@@ -28,7 +30,7 @@ impl Step {
         let mut process = Synthetic::new(2, 0);
         let opener = process.main(&[46, 57]);
         let region = process.construct(opener, NodeKind::Parallel, "step");
-        Self { process, region, barriers: 0 }
+        Self { process, region, barriers: 0, worksharing: 0 }
     }
 
     /// All have one line, as GCC may give them.
@@ -69,7 +71,8 @@ impl Step {
         let (time, uneven) = ((work[0] + waits[0]) * MS, (waits[0] + waits[1]) * MS);
         assert_eq!(time, (work[1] + waits[1]) * MS, "both threads leave a barrier together");
         let intervals = Barrier { node: calls[0], intervals: 100, time, team_time: 2 * time, ..Barrier::default() };
-        self.process.add(Barrier { imbalance: uneven, uneven, ..intervals }, Barrier::to_words);
+        self.process
+            .add(Barrier { imbalance: uneven, uneven, worksharing: self.worksharing, ..intervals }, Barrier::to_words);
         self.process.process.end += time;
         self
     }
@@ -77,6 +80,7 @@ impl Step {
     /// As the runtime would be told of the first loop.
     fn planned(mut self, schedule: Schedule, iterations: u64) -> Self {
         let node = self.process.node(self.region, NodeKind::Loop, PROGRAM, SOLVER.line(58));
+        self.worksharing = node;
         self.process.add(Loop { node, schedule: schedule as u64, iterations, ..Loop::default() }, Loop::to_words);
         self
     }
@@ -109,7 +113,9 @@ fn says(finding: &Value, text: &str) -> bool {
 fn each_loop_has_its_own_row_and_its_own_imbalance() {
     let step = || Step::new().then(&[(FIRST_LOOP, TRIANGLE)]).then(&[(SECOND_LOOP, EVEN)]);
     let finding = step().finding("imbalance", "more_work", 60, 400.0);
-    assert!(says(&finding, "schedule(dynamic)") && finding["is_ceiling"] == false, "{finding}");
+    assert!(says(&finding, "schedule(dynamic)") && finding["is_ceiling"] == true, "{finding}");
+    let known = Step::new().planned(Schedule::Static, 500).then(&[(FIRST_LOOP, TRIANGLE)]);
+    assert_eq!(known.finding("imbalance", "more_work", 58, 400.0)["is_ceiling"], false);
     let table = step().desk().json("regions");
     let loops = table["rows"].as_array().unwrap().iter().filter(|row| row["kind"] == "loop");
     let facts =
@@ -121,6 +127,28 @@ fn each_loop_has_its_own_row_and_its_own_imbalance() {
 fn without_a_barrier_between_loops_the_one_that_fell_behind_is_named() {
     let code = [(FIRST_LOOP, [(400, 0), (1200, 400)]), (SECOND_LOOP, [(400, 0), (400, 400)])];
     Step::new().then(&code).finding("imbalance", "more_work", 60, 400.0);
+}
+
+#[test]
+fn a_static_loop_after_a_dynamic_one_without_a_barrier_has_the_loss_alone() {
+    let step = || Step::new().planned(Schedule::Dynamic, 500).then(&[(FIRST_LOOP, EVEN), (SECOND_LOOP, TRIANGLE)]);
+    assert!(says(&step().finding("imbalance", "more_work", 65, 400.0), "schedule(dynamic)"));
+    let table = step().desk().json("regions");
+    let loops = table["rows"].as_array().unwrap().iter().filter(|row| row["kind"] == "loop");
+    assert_eq!(Vec::from_iter(loops.map(|row| &row["wait_s"])), [0.0, 0.8]);
+}
+
+#[test]
+fn a_single_is_found_among_many_contexts_with_few_samples_each() {
+    let mut step = Step::new();
+    for _ in 0..20 {
+        let opener = step.process.main(&[46, 57]);
+        (step.region, step.barriers) = (step.process.construct(opener, NodeKind::Parallel, "step"), 0);
+        step = step.then(&[(SINGLE, [(0, 0), (8, 8)])]);
+        step.process.instances(step.region, 1, 8, 2);
+    }
+    let finding = &Desk::with(&[step.process]).json("report")["findings"][0];
+    assert_eq!([&finding["cause"], &finding["function"]], ["one_thread", "book"], "{finding:#}");
 }
 
 #[test]
@@ -167,7 +195,7 @@ fn no_schedule_is_advised_that_cannot_help() {
     for (schedule, iterations, words) in [
         (Schedule::Dynamic, 500, "(dynamic, 500 iterations)"),
         (Schedule::Runtime, 500, "smaller chunks"),
-        (Schedule::Static, 2, "too few iterations"),
+        (Schedule::Static, 3, "too few iterations"),
     ] {
         let step = Step::new().planned(schedule, iterations).then(&[(FIRST_LOOP, TRIANGLE)]);
         let finding = step.finding("imbalance", "more_work", 58, 400.0);
@@ -206,12 +234,19 @@ fn blame_passes_through_a_team_of_one() {
 }
 
 #[test]
-fn a_wrappers_callers_each_get_their_own_site() {
+fn a_region_that_calls_different_functions_by_name_keeps_its_line() {
+    let report = two_callers_of_each([0, 1]);
+    assert_eq!(report["findings"][0]["site"]["line"], 80, "{report:#}");
+}
+
+/// Its body goes to a different function for each, from these calls.
+fn two_callers_of_each(calls: [usize; 2]) -> Value {
     let mut process = Synthetic::new(2, 1400);
-    for (call, body, work) in [(85, 16, [400, 400]), (86, 53, [200, 1000])] {
+    for (call, inner, body, work) in [(85, calls[0], 16, [400, 400]), (86, calls[1], 53, [200, 1000])] {
         let opener = process.main(&[46, call, 80]);
         let region = process.construct(opener, NodeKind::Parallel, "each");
-        let (leaf, barrier) = (process.calls(region, &[81, body]), process.wait(region, NodeKind::BarrierWait));
+        let inner = process.frame(region, PROGRAM, SOLVER.end_of_line(81, inner));
+        let (leaf, barrier) = (process.calls(inner, &[body]), process.wait(region, NodeKind::BarrierWait));
         for (thread, own) in (0..).zip(work) {
             process.ran(thread, leaf, own);
             process.account(thread, region, own);
@@ -222,7 +257,12 @@ fn a_wrappers_callers_each_get_their_own_site() {
         let interval = Barrier { node: barrier, intervals: 1, time: work[1] * MS, ..Barrier::default() };
         process.add(Barrier { imbalance: uneven, uneven, ..interval }, Barrier::to_words);
     }
-    let report = Desk::with(&[process]).json("report");
+    Desk::with(&[process]).json("report")
+}
+
+#[test]
+fn a_wrappers_callers_each_get_their_own_site() {
+    let report = two_callers_of_each([0, 0]);
     let place = |it: &Value| json!([it["function"], it["line"], it["site"]["function"], it["site"]["line"]]);
     let places = |list: &str| Vec::from_iter(report[list].as_array().unwrap().iter().map(place));
     assert_eq!(places("regions"), [json!(["each", 80, "use_each", 86]), json!(["each", 80, "use_each", 85])]);

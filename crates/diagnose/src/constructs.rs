@@ -97,7 +97,10 @@ impl Table<'_> {
             self.add_inner(site, inner, Some(stats));
             // A sampled loop knows only the contexts in which a sample met it. Its barriers know all.
             let barriers = inside.iter().filter(|(_, barrier)| inner.is_sampled && barrier.loops.contains_key(site));
-            let passes: f64 = barriers.map(|(_, barrier)| barrier.losses.intervals).sum();
+            // A barrier that ends a function is counted with the closing one.
+            let most =
+                |site: &Site| if site.kind == ConstructKind::ClosingBarrier { stats.durations.count } else { f64::MAX };
+            let passes: f64 = barriers.map(|(site, barrier)| barrier.losses.intervals.min(most(site))).sum();
             if let Some(row) = self.rows.last_mut().filter(|_| passes > 0.0) {
                 (row.instances, row.mean_s) =
                     (passes as u64, seconds(inner.durations.sum / (passes * stats.team_size())));

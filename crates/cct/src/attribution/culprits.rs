@@ -12,8 +12,8 @@ use super::sites::{Sites, site};
 use super::time::Times;
 use crate::construct::add_all;
 use crate::{
-    Construct, ConstructKind, ConstructStats, Culprit, CulpritStats, Durations, Frame, FrameKind, NodeId, Place,
-    Schedule, Site, ratio,
+    BarrierLosses, Construct, ConstructKind, ConstructStats, Culprit, CulpritStats, Durations, Frame, FrameKind,
+    NodeId, Place, Schedule, Site, ratio,
 };
 
 /// A loop's first line is at most this far below its pragma.
@@ -27,7 +27,6 @@ pub fn add(
     others: &mut BTreeMap<u32, ConstructStats>,
 ) -> Vec<(Construct, ConstructStats)> {
     let Sites { profile, layout, tree, .. } = *sites;
-    let pieces = Pieces::new(profile, layout, tree);
     let mut reported = FxHashMap::<u32, Vec<(Site, bool)>>::default();
     for (&node, stats) in others.iter().filter(|(node, _)| profile.nodes[**node as usize].kind == NodeKind::Loop) {
         let loops = reported.entry(layout.slots[node as usize].region.unwrap_or(node)).or_default();
@@ -37,6 +36,7 @@ pub fn add(
     let only_loops: FxHashMap<_, _> = profile.barriers.iter().filter_map(with_loop).collect();
     let mut sampled = intervals::of(profile, layout, times, teams);
     intervals::fit_to_timestamps(&mut sampled, teams, others);
+    let pieces = Pieces::new(profile, layout, tree, &sampled, teams);
     let intervals = sampled.iter().filter_map(|(&(region, barrier), samples)| {
         let stats = &teams.get(&region)?.stats;
         let reported = reported.get(&region).map_or(&[][..], Vec::as_slice);
@@ -44,8 +44,7 @@ pub fn add(
         let only_loop = reported.iter().find(|(site, _)| Some(site) == only_loop.as_ref());
         let is_gccs = sites.is_gccs(Some(region));
         let mut interval = Interval { sites, region, stats, barrier, reported, only_loop, is_gccs, pieces: Vec::new() };
-        interval.pieces =
-            pieces.of(region, samples, stats.team_size(), |node, sole| interval.may_be_serial(node, sole, times));
+        interval.pieces = pieces.of((region, barrier), samples, |node, sole| interval.may_be_serial(node, sole, times));
         Some(interval)
     });
     let intervals = Vec::from_iter(intervals);
@@ -53,7 +52,7 @@ pub fn add(
     for interval in &intervals {
         add_all(&mut in_fixed_shares, interval.fixed_shares().flat_map(|piece| loads(&piece.samples)));
     }
-    let mut found = Vec::new();
+    let (mut found, mut taken_back) = (Vec::new(), Vec::new());
     for interval in &intervals {
         let mut unlinked = ConstructStats::default();
         let barrier = interval.barrier.and_then(|barrier| others.get_mut(&barrier)).unwrap_or(&mut unlinked);
@@ -66,6 +65,11 @@ pub fn add(
             {
                 add_all(&mut barrier.loops, [(site.clone(), wait)]);
                 let construct = Construct { region: sites.site(interval.region), site: site.clone() };
+                // The runtime's only loop in the interval was given all of the barrier's losses.
+                if let Some(&only) = interval.barrier.and_then(|barrier| only_loops.get(&barrier)) {
+                    add_all(&mut barrier.loops, sites.site(only).map(|site| (site, -wait)));
+                    taken_back.push((only, BarrierLosses { intervals: 0.0, ..barrier.losses.part(-share) }));
+                }
                 found.push((construct, interval.sampled_loop(piece, barrier, share)));
             }
             if wait > 0.0 {
@@ -74,6 +78,9 @@ pub fn add(
                 barrier.culprits.entry(culprit).or_default().merge(stats, |node| node);
             }
         }
+    }
+    for (node, losses) in taken_back {
+        others.entry(node).and_modify(|stats| stats.losses += losses);
     }
     found
 }
@@ -134,7 +141,7 @@ impl Interval<'_> {
                 .filter(|(other, facts)| other.function == frame.function && facts.end_line < frame.line);
             others.filter_map(|(other, _)| self::distance(&it.0, other)).any(|other| Some(other) < distance(it))
         };
-        let near = near.filter(|it| !self.is_gccs || !has_nearer_loop(it));
+        let near = near.filter(|it| !has_nearer_loop(it));
         // GCC may give the call any line. The barrier knows its interval's only loop, which is then the costliest.
         let costliest = || self.shared().max_by(|a, b| a.sum(|it| it.cpu).total_cmp(&b.sum(|it| it.cpu)))?.node;
         let is_unmatched = |it: &&(Site, bool)| {
@@ -142,7 +149,7 @@ impl Interval<'_> {
         };
         near.or_else(|| {
             self.only_loop
-                .filter(|it| it.0.place.function == frame.function && costliest() == node)
+                .filter(|it| (!self.is_gccs || it.0.place.function == frame.function) && costliest() == node)
                 .filter(is_unmatched)
         })
     }

@@ -84,7 +84,11 @@ fn entered_accounts(whole: &Profile, part: &Profile, layout: &Layout, has: &impl
     let entered = times.spent.iter().filter(|spent| !has(spent.node.into())).filter_map(|spent| {
         let account = (spent.thread, spent.node);
         let [ran, slept] = *in_focus.get(&account)?;
-        let time = spent.sampled * ratio(ran, all[&account][0]) + slept.min(spent.time[Activity::OffCpu]);
+        let time = match layout.slots[spent.node as usize].region {
+            // Teammates wait for a thread while it is off the CPU too, and their waits may be in focus.
+            Some(_) => spent.time.total() * ratio(ran + slept, all[&account][0] + all[&account][1]),
+            None => spent.sampled * ratio(ran, all[&account][0]) + slept.min(spent.time[Activity::OffCpu]),
+        };
         Some(Account { thread: spent.thread as u64, node: spent.node.into(), time: time as u64, ..Account::default() })
     });
     entered.collect()

@@ -102,28 +102,69 @@ impl Piece {
     }
 }
 
+/// A barrier interval in all contexts of its region: the addresses of the region's body and of the barrier's call.
+type CodeInterval = (u64, Option<u64>);
+
 pub struct Pieces<'a> {
+    profile: &'a Profile,
     tree: &'a Tree,
     layout: &'a Layout,
     /// By region: the frames that have one of its barriers inside.
     holders: FxHashMap<u32, FxHashSet<&'a Shared<Frame>>>,
+    /// By region and leaf: see [`Self::down_to_a_loop`].
+    paths: FxHashMap<(u32, NodeId), Vec<NodeId>>,
+    /// For the frames of those paths. One context alone may have too few samples to judge by.
+    company: FxHashMap<(CodeInterval, &'a Shared<Frame>), Company>,
 }
 
-/// Below this share of its time with the teammates waiting, a thread was not alone in the code.
-const ALONE: f64 = 0.9;
+/// Whether the threads that ran some code had working teammates.
+struct Company {
+    sole_thread: Option<u32>,
+    samples: f64,
+    /// The waiting that the samples saw, and what they would have seen if all teammates had waited.
+    idle: f64,
+    most_idle: f64,
+}
+
+/// Code that threads run by turns is serial if the teammates wait for this share of it. Half of that will do for code
+/// that only one thread runs, since the others may have some work meanwhile.
+const ALONE: f64 = 0.85;
 /// Fewer samples than this may all be one thread's by chance.
 const LEAST_SAMPLES: f64 = 4.0;
 
 impl<'a> Pieces<'a> {
-    pub fn new(profile: &Profile, layout: &'a Layout, tree: &'a Tree) -> Self {
-        let mut new = Self { tree, layout, holders: FxHashMap::default() };
+    pub fn new(profile: &'a Profile, layout: &'a Layout, tree: &'a Tree, intervals: &Intervals, teams: &Teams) -> Self {
+        let (holders, paths, company) = Default::default();
+        let mut new = Self { profile, tree, layout, holders, paths, company };
         for (barrier, region) in barriers(profile, layout) {
             // Under GCC, the call may seem to be in a function that was inlined just before it.
             let path = new.below(region, layout.slots[barrier as usize].user);
             let path = Vec::from_iter(path.skip_while(|&node| tree.location(node).inlined));
             new.holders.entry(region).or_default().extend(path.into_iter().map(|node| &tree.location(node).frame));
         }
+        for (&(region, barrier), samples) in intervals {
+            let (code, team) =
+                (new.in_code(region, barrier), teams.get(&region).map_or(1.0, |it| it.stats.team_size()));
+            for sampled in samples {
+                if !new.paths.contains_key(&(region, sampled.leaf)) {
+                    new.paths.insert((region, sampled.leaf), new.down_to_a_loop(region, sampled.leaf));
+                }
+                for &node in &new.paths[&(region, sampled.leaf)] {
+                    let first = Company { sole_thread: Some(sampled.thread), samples: 0.0, idle: 0.0, most_idle: 0.0 };
+                    let company = new.company.entry((code, &tree.location(node).frame)).or_insert(first);
+                    company.sole_thread.take_if(|thread| *thread != sampled.thread);
+                    company.samples += sampled.count;
+                    company.idle += sampled.idle;
+                    company.most_idle += sampled.cpu * (team - 1.0);
+                }
+            }
+        }
         new
+    }
+
+    fn in_code(&self, region: u32, barrier: Option<u32>) -> CodeInterval {
+        let node = |node: u32| &self.profile.nodes[node as usize];
+        (node(region).address, barrier.and_then(|barrier| Some(node(node(barrier).parent?).address)))
     }
 
     /// From the node up to just below the region.
@@ -135,33 +176,22 @@ impl<'a> Pieces<'a> {
     /// `may_be_serial` is asked about a loop that only one thread was seen in, with that thread.
     pub fn of(
         &self,
-        region: u32,
+        (region, barrier): (u32, Option<u32>),
         samples: &[Sampled],
-        team: f64,
         may_be_serial: impl Fn(NodeId, Option<u32>) -> bool,
     ) -> Vec<Piece> {
-        let frame = |node: NodeId| &self.tree.location(node).frame;
-        let mut paths = FxHashMap::<NodeId, Vec<NodeId>>::default();
-        // For each frame down to the first loop, each thread's samples and the waiting that they saw.
-        let mut seen = FxHashMap::<&Shared<Frame>, BTreeMap<u32, [f64; 3]>>::default();
-        for sampled in samples {
-            for &node in &*paths.entry(sampled.leaf).or_insert_with(|| self.down_to_a_loop(region, sampled.leaf)) {
-                let sums = seen.entry(frame(node)).or_default().entry(sampled.thread).or_default();
-                *sums = [sums[0] + sampled.count, sums[1] + sampled.cpu * (team - 1.0), sums[2] + sampled.idle];
-            }
-        }
+        let (frame, code) = (|node: NodeId| &self.tree.location(node).frame, self.in_code(region, barrier));
         let is_serial = |node: NodeId| {
-            let threads = &seen[frame(node)];
-            let sole = threads.keys().next().copied().filter(|_| threads.len() == 1);
-            let least = if sole.is_some() { ALONE / 2.0 } else { ALONE };
-            threads.values().map(|sums| sums[0]).sum::<f64>() >= LEAST_SAMPLES
-                && threads.values().all(|&[_, most, idle]| idle > 0.0 && idle >= least * most)
-                && (frame(node).kind != FrameKind::Loop || may_be_serial(node, sole))
+            let Company { sole_thread, samples, idle, most_idle } = self.company[&(code, frame(node))];
+            samples >= LEAST_SAMPLES
+                && idle > 0.0
+                && idle >= if sole_thread.is_some() { ALONE / 2.0 } else { ALONE } * most_idle
+                && (frame(node).kind != FrameKind::Loop || may_be_serial(node, sole_thread))
         };
         let mut serial = FxHashMap::<&Shared<Frame>, bool>::default();
         let mut pieces = BTreeMap::<Option<&Shared<Frame>>, Piece>::new();
         for sampled in samples {
-            let path = &paths[&sampled.leaf];
+            let path = &self.paths[&(region, sampled.leaf)];
             let alone =
                 path.iter().copied().find(|&node| *serial.entry(frame(node)).or_insert_with(|| is_serial(node)));
             let node = alone.or(path.last().copied().filter(|&node| frame(node).kind == FrameKind::Loop));

@@ -3,9 +3,10 @@
 //! No library is known by name. A construct is a wrapper's if it is not in the user's code, or if its body's work was
 //! handed in: as a lambda or a functor, or as a function that differs from caller to caller.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
-use omprun_format::read::Profile;
+use omprun_format::read::{NodeInfo, Profile};
 use omprun_format::vocabulary::NodeKind;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -59,14 +60,32 @@ pub fn on_behalf(profile: &Profile, modules: &Modules, layout: &Layout, tree: &T
         let main_callee = body.callees.iter().find(|(_, cpu)| **cpu > (1.0 - HANDED_IN / 2.0) * body.cpu);
         callees.entry(&tree.location(shown(node)).frame).or_default().extend(main_callee.map(|(frame, _)| *frame));
     }
+    let calling_pointers = LazyCell::new(|| bodies_that_call_pointers(profile, modules));
     let place = |(node, body): (u32, Body)| {
         let construct = &tree.location(shown(node)).frame;
         let kernel = body.callables.iter().max_by(|a, b| a.1.total_cmp(b.1)).map(|(frame, _)| &***frame);
         let kernel = kernel.filter(|_| body.callables.values().sum::<f64>() >= HANDED_IN * body.cpu);
-        let is_wrapper = kernel.is_some() || callees[construct].len() > 1 || !modules.is_users_frame(construct);
+        let is_wrapper = kernel.is_some()
+            || (callees[construct].len() > 1 && calling_pointers.contains(&profile.nodes[node as usize].address))
+            || !modules.is_users_frame(construct);
         Some((node, wrappers.users_call(shown(node), kernel).filter(|_| is_wrapper)?))
     };
     bodies.into_iter().filter_map(place).collect()
+}
+
+/// The addresses of the bodies in which one call has led to different functions.
+fn bodies_that_call_pointers(profile: &Profile, modules: &Modules) -> FxHashSet<u64> {
+    let parent = |node: &NodeInfo| Some(&profile.nodes[node.parent? as usize]);
+    let calls = profile.nodes.iter().filter(|node| node.kind == NodeKind::Frame).filter_map(|node| {
+        let call = parent(node).filter(|call| call.kind == NodeKind::Frame)?;
+        let body = parent(call).filter(|body| body.kind.is_construct())?;
+        Some((body.address, call.address, modules.get(node.module)?.code(node.address)[0].location.frame.clone()))
+    });
+    let mut callees = FxHashMap::default();
+    let differs = |(body, call, callee): &(u64, u64, Shared<Frame>)| {
+        callees.entry((*body, *call)).or_insert_with(|| callee.clone()) != callee
+    };
+    calls.filter(differs).map(|(body, ..)| body).collect()
 }
 
 impl<'a> Wrappers<'a> {

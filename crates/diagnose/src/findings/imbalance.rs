@@ -17,6 +17,10 @@ const SLOWEST_CORE: f64 = 1.6;
 /// The same for one thread throughout a loop, where no other work shows that its core is slow.
 const UNPROVEN_CORE: f64 = 1.3;
 
+/// Of a loop, for each thread: too few for any schedule, and enough for a dynamic one.
+const FEW_ITERATIONS: f64 = 2.0;
+const MANY_ITERATIONS: f64 = 16.0;
+
 /// What was waited for, over all barriers of a region.
 struct Waited<'a> {
     /// The construct that stands for it, if any.
@@ -112,8 +116,8 @@ impl Team<'_> {
         let others = counted(self.region.usual_team().max(2.0) - 1.0, "teammate");
         let evidence =
             format!("one thread runs {name} alone for {alone} inside a region, with {others} waiting at a barrier");
-        let remedy = "share it among the team in place of single, masked or a branch for one thread, or add nowait and \
-                      give the others work meanwhile";
+        let remedy = "share it among the team as an omp for, in place of single, masked, workshare or a branch for one \
+                      thread; or add nowait and give the others work meanwhile";
         Candidate { cause: Some(Cause::OneThread), ..Candidate::new(FindingKind::Serial, evidence, remedy) }
     }
 
@@ -158,22 +162,22 @@ impl Team<'_> {
             };
         }
         let is_loop = waited.construct.is_some() || plan.schedule.is_some();
-        let (remedy, is_ceiling) = match schedule {
-            Some(Schedule::Sections) => ("split the longest section, or make tasks of its work", true),
-            _ if has_one_each => {
-                ("it has too few iterations to share out: split them, or collapse it with the loop inside", true)
+        let each = plan.iterations as f64 / size;
+        let remedy = match schedule {
+            Some(Schedule::Sections) => "split the longest section, or make tasks of its work",
+            _ if each > 0.0 && each < FEW_ITERATIONS => {
+                "it has too few iterations to share out: split them, or collapse it with the loop inside"
             }
-            Some(Schedule::Guided) => ("its first chunks are too large: try schedule(dynamic)", true),
-            Some(Schedule::Dynamic) => ("use smaller chunks, start the longest iterations first, or split them", true),
-            _ if self.region.written_at.is_some() => {
-                ("ask the library that runs this loop for a dynamic schedule", false)
+            Some(Schedule::Guided) => "its first chunks are too large: try schedule(dynamic)",
+            Some(Schedule::Dynamic) => {
+                "start the longest iterations first, split them, or use smaller chunks if it has large ones"
             }
-            _ if is_loop && plan.iterations == 0 && extra.is_some() => {
-                ("if it has several iterations for each thread, try schedule(dynamic); otherwise split them", true)
-            }
-            _ if is_loop => ("try schedule(dynamic), with chunks of several iterations if each is short", false),
-            _ => ("share the work more evenly: as an omp for with schedule(dynamic), or as tasks", true),
+            _ if self.region.written_at.is_some() => "ask the library that runs this loop for a dynamic schedule",
+            _ if is_loop => "try schedule(dynamic); if a few iterations have most of the work, split those",
+            _ => "share the work more evenly: as an omp for with schedule(dynamic), or as tasks",
         };
+        // A schedule can even out only what is spread over many iterations.
+        let is_ceiling = adapts || each < MANY_ITERATIONS || extra.is_some();
         Candidate {
             cause: Some(Cause::MoreWork),
             is_ceiling,

@@ -67,6 +67,7 @@ pub fn spans(binary: &impl Binary, function: Function) -> Vec<Option<Span>> {
     for &(cycle, evidence) in &plain {
         let is_own = naming.has_own_line(cycle, evidence);
         let construct = constructs.around(cycle).filter(|it| naming.repeats(cycle, evidence, is_own, it));
+        let construct = construct.filter(|_| !constructs.repeats_constructs(cycle));
         naming.is_construct[cycle] = construct.is_some();
         naming.spans[cycle] = construct.map(|it| it.span).or(is_own.then(|| Span::from(evidence.control, evidence)));
     }

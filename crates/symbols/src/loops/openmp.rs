@@ -36,6 +36,14 @@ impl<'a, B: Binary> Constructs<'a, B> {
         steps.any(|step| self.function.calls(self.binary, step, is_fetch))
     }
 
+    /// Whether the cycle starts a loop construct, and so is around one.
+    pub fn repeats_constructs(&self, cycle: usize) -> bool {
+        let is_edge =
+            |name: &str| name.starts_with("__kmpc_for_static_init") || name.starts_with("__kmpc_dispatch_init");
+        let mut steps = self.function.own_blocks(cycle).flat_map(|block| self.function.steps_of_block(block));
+        steps.any(|step| self.function.calls(self.binary, step, is_edge))
+    }
+
     /// The innermost loop construct that has most of the cycle's code.
     pub fn around(&mut self, cycle: usize) -> Option<Construct> {
         let (function, places) = (self.function, self.function.places);
@@ -152,8 +160,16 @@ impl<'a, B: Binary> Constructs<'a, B> {
             true => !is_optimized && function.calls(self.binary, step, is_set_up),
             false => places.of_step[step].is_statement && lines.len() > 1,
         };
+        // A reduction is combined on the directive's line, in a cycle of its own beside the loop.
+        let is_one_line = |cycle| function.steps(cycle).all(|step| function.line(step, text) == Some(lines[0]));
+        let combines = |cycle: usize| {
+            let cycles = &function.cycles.all;
+            let mut beside = (0..cycles.len()).filter(|&other| cycles[other].parent == cycles[cycle].parent);
+            is_one_line(cycle)
+                && beside.any(|other| !is_one_line(other) && function.steps(other).any(|it| function.is_in(it, block)))
+        };
         let only_tests = on(lines[0]).any(|step| function.branches(step))
-            && on(lines[0]).all(|step| !function.computes(step) && function.cycle_of(step).is_none());
+            && on(lines[0]).all(|step| function.cycle_of(step).map_or(!function.computes(step), combines));
         if only_tests || on(lines[0]).any(sets_up) {
             return Some(lines[0]);
         }
