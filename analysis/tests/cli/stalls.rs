@@ -149,3 +149,18 @@ fn meetings_are_judged_by_their_bytes_and_their_instruction() {
         assert_near(&report["thread_time_s"]["work"], 2.0);
     }
 }
+
+#[test]
+fn a_merged_result_keeps_its_waiting_loops_and_variables() {
+    let mut second = Second::new();
+    let spin = second.frame(second.find(SPIN, |module, address| module.spin(address).is_some()));
+    for desk in [second.with(spin, 400), Second::meeting(STORE, WRITES, 0, 98)] {
+        let expected = desk.json("report m")["findings"][0]["evidence"].clone();
+        assert!(expected.is_string());
+        desk.text("merge m -o out");
+        // A focus is worked out from the records and the stored answers, and not from the totals.
+        for options in ["", "--focus stalls.c:8"] {
+            assert_eq!(desk.json(&format!("report out {options}"))["findings"][0]["evidence"], expected, "{options}");
+        }
+    }
+}
