@@ -165,6 +165,20 @@ fn refaults_are_reported_where_they_occur_with_the_call_that_gives_the_memory_ba
 }
 
 #[test]
+fn repeated_runs_have_one_page_fault_finding_wherever_each_has_most() {
+    let mut elsewhere = faulting(100, 0);
+    let region = elsewhere.last_of(NodeKind::Parallel);
+    let node = elsewhere.calls(region, &[22, 11]);
+    elsewhere.add(Faults { thread: 0, node, count: 9, time_ns: 400 * MS, refault_ns: 400 * MS }, Faults::to_words);
+    let desk = Desk::with(&[]);
+    desk.write("runs/run-1/0.omprun", &faulting(300, 0).packed());
+    desk.write("runs/run-2/0.omprun", &elsewhere.packed());
+    assert_eq!(desk.json("report runs/run-2")["findings"][0]["function"], "kernel");
+    let findings = &desk.json("report runs")["findings"];
+    assert!(findings[0]["seen_in"] == 2 && findings[1].is_null(), "{findings:#}");
+}
+
+#[test]
 fn first_touches_are_counted_but_are_no_finding() {
     let desk = Desk::with(&[faulting(0, 0)]);
     assert_eq!(desk.json("flat -m fault-count")["total"], 200_000.0);

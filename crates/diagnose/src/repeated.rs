@@ -131,13 +131,12 @@ fn findings(runs: &[Summary], elapsed_s: f64) -> Vec<Finding> {
         let mut earlier = BTreeMap::<_, usize>::new();
         for finding in &run.findings {
             // These are shown at their costliest line, which sampling can change.
-            let line =
-                if matches!(finding.kind, FindingKind::Serial | FindingKind::PageFaults | FindingKind::RankImbalance) {
-                    0
-                } else {
-                    finding.site.line
-                };
-            let place = (finding.kind, &finding.site.function, &finding.site.file, line);
+            let (function, file) = (finding.site.function.as_str(), finding.site.file.as_str());
+            let place = match finding.kind {
+                kind @ FindingKind::PageFaults => (kind, "", "", 0),
+                kind @ FindingKind::Serial => (kind, function, file, 0),
+                kind => (kind, function, file, finding.site.line),
+            };
             let nth = earlier.entry(place).and_modify(|count| *count += 1).or_default();
             sightings.entry((place, *nth)).or_default().push(finding);
         }
