@@ -1,11 +1,12 @@
 //! MPI's call sites, efficiencies and findings. The functions at the end of `solver.c` stand for MPI's.
 
+use omprun_format::record::{Barrier, Samples};
+use omprun_format::vocabulary::{NodeKind, Role};
 use serde_json::Value;
 
 use crate::program::SOLVER;
 use crate::run::{Desk, assert_near};
 use crate::synthetic::{LIBC, MPI, MS, PROGRAM, ROOT, Synthetic};
-use omprun_format::vocabulary::{NodeKind, Role};
 
 /// A call from a line of `main`, and its time.
 type Call = (u32, &'static str, u64);
@@ -108,6 +109,57 @@ fn a_few_late_ranks_among_many_are_named_with_their_serial_code() {
 fn ranks_that_wait_for_each_other_at_two_calls_have_both_as_findings() {
     let job = [rank(0, 0, 4000, &[(47, "PMPI_Allreduce", 2000)]), rank(1, 0, 4000, &[(48, "PMPI_Allreduce", 2000)])];
     assert_eq!(findings(&Desk::with(&job).json("report")), ["mpi_wait main:47 1000", "mpi_wait main:48 1000"]);
+}
+
+#[test]
+fn teammates_that_wait_for_a_call_inside_a_region_are_charged_to_it() {
+    let job = [0, 1].map(|number| {
+        let mut process = Synthetic::new(2, 4000);
+        (process.process.rank, process.allowed_cpus) = (number + 1, vec![3 << (2 * number); 2]);
+        let region = process.solve();
+        let (kernel, caller) = (process.calls(region, &[22, 11]), process.calls(region, &[27]));
+        let call = process.frame(caller, PROGRAM, SOLVER.function("PMPI_Allreduce"));
+        let barrier = process.wait(region, NodeKind::BarrierWait);
+        (0..2).for_each(|thread| process.ran(thread, kernel, 1000));
+        process.sampled(Samples { thread: 0, node: call, cpu_ns: 3000 * MS, idle_ns: 3000 * MS, ..Samples::default() });
+        [(0, region, 4000), (1, region, 1000), (1, barrier, 3000)]
+            .into_iter()
+            .for_each(|it| process.account(it.0, it.1, it.2));
+        process.instances(region, 1, 4000, 2);
+        let interval =
+            Barrier { node: barrier, intervals: 1, time: 4000 * MS, team_time: 8000 * MS, ..Barrier::default() };
+        process.add(Barrier { imbalance: 3000 * MS, uneven: 3000 * MS, ..interval }, Barrier::to_words);
+        process
+    });
+    let report = Desk::with(&job).json("report");
+    assert_eq!(findings(&report), ["mpi_wait solve:27 3000"]);
+    assert_near(&report["efficiency"]["mpi_communication"], 0.25);
+    assert_near(&report["efficiency"]["openmp_outside_mpi"], 1.0);
+}
+
+#[test]
+fn the_gate_blames_a_late_ranks_code_and_a_slower_call() {
+    let job = |late: u64, sent: u64| {
+        [
+            rank(0, 0, 1000, &[(47, "PMPI_Allreduce", late + sent)]),
+            rank(1, 0, 1000 + late, &[(47, "PMPI_Allreduce", sent)]),
+        ]
+    };
+    let desk = Desk::with(&job(0, 100));
+    for (folder, ranks) in [("old", job(0, 100)), ("late", job(2000, 100)), ("slow", job(0, 2100))] {
+        for (run, (number, rank)) in (1..=3).flat_map(|run| ranks.iter().enumerate().map(move |it| (run, it))) {
+            let mut rank = rank.clone();
+            rank.process.run = run;
+            rank.process.start_unix_ns += run * 60_000 * MS;
+            desk.write(&format!("{folder}/run-{run}/{number}.omprun"), &rank.packed());
+        }
+    }
+    desk.text("baseline old -o baseline.json");
+    for (folder, named) in [("late", "solver.c:11"), ("slow", "solver.c:47")] {
+        let output = desk.command(&format!("check {folder} --baseline baseline.json")).output().unwrap();
+        let text = String::from_utf8_lossy(&output.stdout);
+        assert!(output.status.code() == Some(1) && text.contains(named), "{output:?}");
+    }
 }
 
 #[test]

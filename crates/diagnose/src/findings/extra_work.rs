@@ -65,7 +65,7 @@ impl ExtraWork {
             place: region.map_or_else(|| tree.location(hottest).place(), |(site, _)| site.place.clone()),
             contexts: nodes.iter().map(|&node| (node, below[node.index()])).filter(|it| it.1 > 0.0).collect(),
             share: ratio(extra, all).min(1.0),
-            mostly_in: leaf.map(|(leaf, ..)| leaf.name.clone()),
+            mostly_in: leaf.filter(|(leaf, ..)| leaf.kind.is_work()).map(|(leaf, ..)| leaf.name.clone()),
         })
     }
 }

@@ -88,7 +88,10 @@ fn imbalance(gains: &Gains, ranks: &Ranks, waits: &[Wait]) -> Candidate {
     }
     let explained = || waits.iter().map(|wait| (wait.site, wait.mean - wait.unexplained));
     let all: f64 = explained().map(|(_, time)| time).sum();
-    evidence += &match heaviest(explained()).filter(|_| all >= (longest - mean) / 2.0) {
+    // A call's time is only that for which its thread had a CPU.
+    let life = ranks.mean(|rank| rank.computing + rank.in_calls + rank.unplaced);
+    let expected = (longest - mean) * (1.0 - ratio(ranks.mean(|rank| rank.delay), life)).max(0.0);
+    evidence += &match heaviest(explained()).filter(|_| all > expected / 2.0) {
         Some((site, time)) if time >= all / 2.0 => format!(". The others wait in {} at {}", site.call, site.place),
         Some((site, _)) => format!(". The others wait in several calls, most in {} at {}", site.call, site.place),
         None => ". The others mostly sleep meanwhile, or wait in MPI_Finalize".into(),
