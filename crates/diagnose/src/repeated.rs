@@ -59,7 +59,11 @@ impl Efficiency {
             scheduling: factors[2],
             imbalance_s: of(|it| it.imbalance_s),
             scheduling_s: of(|it| it.scheduling_s),
-            mpi: crate::MpiEfficiency::median(runs.clone().map(|it| it.mpi)),
+            mpi: crate::MpiEfficiency::with_factors([
+                of(|it| it.mpi.mpi_load_balance),
+                of(|it| it.mpi.mpi_communication),
+                of(|it| it.mpi.openmp_outside_mpi),
+            ]),
             estimated: runs.clone().any(|it| it.estimated),
         }
     }

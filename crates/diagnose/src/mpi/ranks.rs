@@ -79,17 +79,7 @@ impl MpiEfficiency {
         ])
     }
 
-    pub(crate) fn median(runs: impl Iterator<Item = Self> + Clone) -> Self {
-        let of =
-            |field: fn(Self) -> Option<f64>| runs.clone().map(field).collect::<Option<Vec<_>>>().map(crate::median);
-        Self::with_factors([
-            of(|it| it.mpi_load_balance),
-            of(|it| it.mpi_communication),
-            of(|it| it.openmp_outside_mpi),
-        ])
-    }
-
-    fn with_factors(factors: [Option<f64>; 3]) -> Self {
+    pub(crate) fn with_factors(factors: [Option<f64>; 3]) -> Self {
         let [mpi_load_balance, mpi_communication, openmp_outside_mpi] = factors;
         Self { mpi_load_balance, mpi_communication, openmp_outside_mpi, overall: factors.into_iter().product() }
     }
