@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use omprun_cct::{Folder, Measurement, Options, Warning};
+use omprun_cct::{Focus, Folder, Measurement, Options, Warning};
 
 use crate::input::{self, Loaded};
+use crate::terminal::note;
 
 pub struct Repeats {
     pub path: PathBuf,
@@ -18,6 +19,18 @@ impl Repeats {
         let path = input::named_or_newest(dir)?;
         let runs = Folder::repeats_in(&path).into_iter().map(|run| input::load(Some(&run), options.clone()));
         Ok(Self { runs: runs.collect::<Result<_>>()?, path })
+    }
+
+    /// Leaves out the runs in which nothing ran there, unless that is all of them.
+    pub fn focus(&mut self, name: &str) -> Result<()> {
+        let (all, has_it) = (self.runs.len(), |run: &Loaded| Focus::in_tree(&run.measurement.tree, name).is_some());
+        if self.runs.iter().any(has_it) {
+            self.runs.retain(has_it);
+        }
+        if self.runs.len() < all {
+            note(&format!("only {} of the {all} runs have {name}; the others are left out", self.runs.len()));
+        }
+        self.runs.iter_mut().try_for_each(|run| run.focus(name))
     }
 
     pub fn measurements(&self) -> Vec<&Measurement> {

@@ -101,7 +101,10 @@ fn write_runs(runs: &[Run], out: &mut dyn Write, terminal: &Terminal) -> io::Res
     table.write(out, terminal)?;
     let legend = "Global efficiency = serialization × balance × scheduling × computation, which is the first run's useful \
                   time over this one's.";
-    terminal.paragraph(out, "", Style::Dim, legend)
+    let has_ranks = runs.iter().any(|it| it.run.efficiency.mpi.overall.is_some());
+    let with_ranks =
+        if has_ranks { " With several ranks it is overall × computation, and MPI is not useful." } else { "" };
+    terminal.paragraph(out, "", Style::Dim, &format!("{legend}{with_ranks}"))
 }
 
 /// The same runs, as ranks of threads.

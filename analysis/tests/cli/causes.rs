@@ -185,6 +185,14 @@ fn a_thread_that_is_merely_slower_gets_no_schedule() {
 }
 
 #[test]
+fn what_the_program_can_mend_ranks_above_a_slower_thread() {
+    let step = Step::new().then(&[(FIRST_LOOP, [(1000, 200), (1000, 200)])]).then(&[(SINGLE, [(120, 120), (0, 0)])]);
+    let report = step.desk().json("report");
+    let causes = Vec::from_iter(report["findings"].as_array().unwrap().iter().map(|finding| &finding["cause"]));
+    assert_eq!(causes, ["one_thread", "slower_thread"]);
+}
+
+#[test]
 fn a_thread_that_keeps_up_elsewhere_has_more_work() {
     let step = Step::new().then(&[(FIRST_LOOP, [(1000, 0), (1200, 200)])]).then(&[(SECOND_LOOP, [(1000, 0); 2])]);
     step.finding("imbalance", "more_work", 60, 100.0);

@@ -69,3 +69,12 @@ fn a_focus_holds_for_the_whole_report() {
     assert_eq!(inside["findings"], json!([]));
     assert!(desk.error("report --focus nowhere").contains("no frame has nowhere"));
 }
+
+#[test]
+fn a_focus_on_repeated_runs_takes_those_that_have_it() {
+    let desk = Desk::with(&[]);
+    desk.write("r/run-1/0.omprun", &crate::synthetic::textbook().packed());
+    desk.write("r/run-2/0.omprun", &short_test_run().packed());
+    let report = desk.json("report r --focus book");
+    assert_eq!([&report["runs"], &report["elapsed_s"]], [&json!(1), &json!(1.0)]);
+}

@@ -138,7 +138,7 @@ proptest! {
             prop_assert!(row.elapsed_s.max(row.potential_gain_s) <= summary.elapsed_s + 1e-9, "{row:?}");
             prop_assert!(row.team_size.is_none_or(|size| size.fract() == 0.0), "{row:?}");
         }
-        prop_assert!(summary.findings.is_sorted_by(|above, below| above.gain_s >= below.gain_s));
+        prop_assert!(summary.findings.is_sorted_by(|above, below| above.rank(below).is_le()));
         for finding in &summary.findings {
             prop_assert!(finding.similar > 0 || finding.gain_s <= summary.elapsed_s + 1e-9, "{finding:?}");
             prop_assert!(finding.message.contains(&finding.remedy) && finding.message.contains("at most") == finding.is_ceiling);

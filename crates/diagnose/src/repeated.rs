@@ -152,6 +152,6 @@ fn findings(runs: &[Summary], elapsed_s: f64) -> Vec<Finding> {
         Finding { seen_in: seen.len(), gain_range_s: Some(range(gains())), ..middle }
     };
     let mut findings: Vec<_> = sightings.into_values().map(merged).collect();
-    findings.sort_by(|a, b| b.seen_in.cmp(&a.seen_in).then(b.gain_s.total_cmp(&a.gain_s)));
+    findings.sort_by(|a, b| b.seen_in.cmp(&a.seen_in).then(a.rank(b)));
     findings
 }

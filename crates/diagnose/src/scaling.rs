@@ -31,7 +31,7 @@ pub struct ScalingRun {
     pub work_efficiency: f64,
     /// The first run's useful time, divided by this one's.
     pub computation_scalability: f64,
-    /// That, times the parallel efficiency.
+    /// That, times the parallel efficiency or, with several ranks, the overall one.
     pub global_efficiency: Option<f64>,
     pub efficiency: Efficiency,
     pub thread_time_s: Breakdown,
@@ -61,7 +61,8 @@ impl Scaling {
             let speedup = ratio(base_elapsed, elapsed_s);
             let efficiency = Efficiency::median(repeats.iter().map(|run| Efficiency::of(&run.processes)));
             let base_time = runs.first().map_or(time, |base| base.thread_time_s);
-            let computation_scalability = ratio(base_time.0.useful(), time.0.useful());
+            let computing = |time: Breakdown| time.0.useful() - time.0.part(Part::Mpi);
+            let computation_scalability = ratio(computing(base_time), computing(time));
             runs.push(ScalingRun {
                 position,
                 threads,
@@ -74,7 +75,11 @@ impl Scaling {
                 scaling_efficiency: speedup * ratio(base_threads as f64, threads as f64),
                 work_efficiency: ratio(base_work, time.part(Part::Work)),
                 computation_scalability,
-                global_efficiency: efficiency.parallel.map(|parallel| parallel * computation_scalability),
+                global_efficiency: efficiency
+                    .mpi
+                    .overall
+                    .or(efficiency.parallel)
+                    .map(|share| share * computation_scalability),
                 efficiency,
                 thread_time_s: time,
             });

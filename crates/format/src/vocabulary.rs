@@ -101,7 +101,7 @@ numbered! {
         Critical = 2,
         Ordered = 3,
         Atomic = 4,
-        /// A pthread mutex, as behind `std::mutex`, or one of C11's.
+        /// A pthread mutex, as behind `std::mutex`.
         Mutex = 5,
         /// A pthread read-write lock, as behind `std::shared_mutex`.
         ReadWrite = 6,

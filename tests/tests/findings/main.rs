@@ -77,7 +77,8 @@ impl Run {
         let sum: f64 = parts.iter().filter(|(name, _)| *name != "total").map(|(_, part)| number(part)).sum();
         let total = self.thread_time("total");
         assert!(parts.values().all(|part| number(part) >= 0.0) && (sum - total).abs() < 1e-3, "{self}");
-        let gains: Vec<_> = self.findings().iter().map(|finding| number(&finding["gain_s"])).collect();
+        let mendable = self.findings().iter().filter(|finding| finding["cause"] != "slower_thread");
+        let gains: Vec<_> = mendable.map(|finding| number(&finding["gain_s"])).collect();
         assert!(gains.is_sorted_by(|above, below| above >= below), "{self}");
     }
 }

@@ -40,7 +40,7 @@ pub fn run(args: &Report, out: &mut dyn Write, terminal: &Terminal) -> Result<()
         Options { selection, runtime_frames: args.costs.runtime_frames, loops: true, ..input.folder.search.options()? };
     let mut repeats = Repeats::load(input.folder.dir.as_deref(), &options)?;
     if let Some(name) = &args.focus {
-        repeats.runs.iter_mut().try_for_each(|run| run.focus(name))?;
+        repeats.focus(name)?;
     }
     let summary = Summary::of_repeats(&repeats.measurements());
     for run in &mut repeats.runs {

@@ -141,7 +141,7 @@ const LEAST_SECONDS: f64 = 0.015;
 /// Small losses of one kind are reported together once they reach this multiple of that.
 const TOGETHER: f64 = 2.0;
 
-/// By gain.
+/// By [`Finding::rank`].
 pub fn of(measurement: &Measurement) -> (Vec<Finding>, Option<Repeating>) {
     if measurement.processes.iter().any(|process| !process.has_all_threads) {
         return Default::default();
@@ -190,7 +190,7 @@ pub fn of(measurement: &Measurement) -> (Vec<Finding>, Option<Repeating>) {
         (largest.gain_s, largest.is_ceiling) = (largest.gain_s + more, true);
         findings.push(largest.report(phase(&largest), count, &gains));
     }
-    findings.sort_by(|a, b| b.gain_s.total_cmp(&a.gain_s).then(a.kind.cmp(&b.kind)));
+    findings.sort_by(Finding::rank);
     (findings, part.map(|part| Repeating { site: (&part.place).into(), name: part.name, elapsed_s: part.elapsed_s }))
 }
 
@@ -245,6 +245,13 @@ impl Candidate {
 }
 
 impl Finding {
+    /// By gain, but what the program can mend comes first.
+    pub fn rank(&self, other: &Self) -> std::cmp::Ordering {
+        let is_the_machines = |finding: &Self| finding.cause == Some(Cause::SlowerThread);
+        let by_gain = other.gain_s.total_cmp(&self.gain_s).then(self.kind.cmp(&other.kind));
+        is_the_machines(self).cmp(&is_the_machines(other)).then(by_gain)
+    }
+
     /// Also writes the message.
     pub(crate) fn with_gain(self, gain_s: f64, elapsed: f64) -> Self {
         let Self { place, evidence, remedy, .. } = &self;

@@ -132,9 +132,9 @@ macro_rules! lock_functions {
     )*};
 }
 
+// Not C11's `mtx_lock`: libraries that emulate C11 export that name for a type of their own.
 lock_functions! {
     pthread_mutex_lock: Mutex, HELD, pthread_mutex_trylock unless ROBUST_OR_PRIORITY;
-    mtx_lock: Mutex, HELD, mtx_trylock unless ROBUST_OR_PRIORITY;
     pthread_rwlock_rdlock: ReadWrite, WRITER, pthread_rwlock_tryrdlock unless 0;
     pthread_rwlock_wrlock: ReadWrite, WRITER_OR_READERS, pthread_rwlock_trywrlock unless 0;
 }

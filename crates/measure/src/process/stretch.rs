@@ -31,10 +31,9 @@ impl Process {
         if phase == Phase::Inside && !clock::is_paused_by_request() {
             self.recording.note_open_teams();
         }
-        // From here on, a kill loses nothing. Only the program can fetch what a vendor's library still has.
+        // From here on, a kill loses only a perf map's names. Only the program can fetch what a vendor's library still has.
         if phase == Phase::After && !self.has_undelivered_activity.load(Relaxed) {
             self.load.iter().for_each(|load| load.settle(self.record));
-            self.perf_map.copy_names(self.store.journal);
             let (unfinished, over) = (Ending::Unfinished as u64, Ending::StretchOver as u64);
             let _ = self.record.ending.compare_exchange(unfinished, over, Relaxed, Relaxed);
             if self.mapping.is_copied() {
