@@ -12,7 +12,7 @@ static FRAME void holder(void) {
 }
 
 static FRAME void waiter(void) {
-    while (!taken);
+    while (!taken) usleep(100);
     omp_set_lock(&lock);
     omp_unset_lock(&lock);
 }
