@@ -193,6 +193,13 @@ fn what_the_program_can_mend_ranks_above_a_slower_thread() {
 }
 
 #[test]
+fn a_steady_lag_with_nothing_to_compare_says_that_it_may_be_the_core() {
+    let finding =
+        Step::new().then(&[(FIRST_LOOP, [(1000, 0), (1400, 400)])]).finding("imbalance", "more_work", 60, 200.0);
+    assert!(says(&finding, "more work or a slower core") && finding["is_ceiling"] == true, "{finding}");
+}
+
+#[test]
 fn a_thread_that_keeps_up_elsewhere_has_more_work() {
     let step = Step::new().then(&[(FIRST_LOOP, [(1000, 0), (1200, 200)])]).then(&[(SECOND_LOOP, [(1000, 0); 2])]);
     step.finding("imbalance", "more_work", 60, 100.0);

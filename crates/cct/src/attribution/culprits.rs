@@ -292,10 +292,11 @@ impl Evidence<'_> {
         let (elsewhere, others_elsewhere) = (all_own - own, all_others - others);
         // A slow core shows in other work too, to at least a third of the degree.
         let error = ((own + others) * ratio(piece.sum(|it| it.cpu), piece.sum(|it| it.count))).sqrt();
-        if others_elsewhere >= others / 2.0 && own - others > 2.0 * error {
-            let keeps_up = 3.0 * (ratio(elsewhere, others_elsewhere) - 1.0) < ratio(own, others) - 1.0;
-            *if keeps_up { &mut stats.slow_only_here } else { &mut stats.slow_everywhere } =
-                stats.steady_wait.values().sum();
+        if others_elsewhere >= others / 2.0 {
+            let keeps_up = own - others > 2.0 * error
+                && 3.0 * (ratio(elsewhere, others_elsewhere) - 1.0) < ratio(own, others) - 1.0;
+            let steady = stats.steady_wait.values().sum();
+            *if keeps_up { &mut stats.slow_only_here } else { &mut stats.slow_everywhere } = steady;
         }
         stats.extra_code.extend(self.extra_code(slowest, own, others).map(|name| (name, wait)));
         stats

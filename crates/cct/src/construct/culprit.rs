@@ -29,7 +29,7 @@ pub struct CulpritStats {
     pub steady_wait: BTreeMap<u32, f64>,
     /// The part of that for a thread which keeps up with its teammates in their other work.
     pub slow_only_here: f64,
-    /// The part for a thread that does not. Neither is known if there is little other work.
+    /// The part for a thread that is not seen to. Neither is known if there is little other work.
     pub slow_everywhere: f64,
     /// The part of `wait` that is due to code which the slowest thread ran and the others hardly did, by its name.
     pub extra_code: BTreeMap<String, f64>,

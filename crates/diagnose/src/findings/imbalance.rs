@@ -13,7 +13,7 @@ use crate::units::{counted, duration, percent};
 /// From this share of the wait, one thread is taken to be always the slowest.
 const STEADY: f64 = 0.8;
 /// How much longer one core can take than another over the same work: a shared core, or one of a smaller kind.
-const SLOWEST_CORE: f64 = 1.6;
+const SLOWEST_CORE: f64 = 2.0;
 /// The same for one thread throughout a loop, where no other work shows that its core is slow.
 const UNPROVEN_CORE: f64 = 1.3;
 
@@ -161,6 +161,11 @@ impl Team<'_> {
                 ..Candidate::new(FindingKind::Imbalance, evidence, remedy)
             };
         }
+        let may_be_core =
+            lag < SLOWEST_CORE && extra.is_none() && is_unproven && waited.stats.slow_only_here < wait / 2.0;
+        if may_be_core {
+            evidence += ". It has more work or a slower core; the run has no other work to tell by";
+        }
         let is_loop = waited.construct.is_some() || plan.schedule.is_some();
         let each = plan.iterations as f64 / size;
         let remedy = match schedule {
@@ -177,7 +182,7 @@ impl Team<'_> {
             _ => "share the work more evenly: as an omp for with schedule(dynamic), or as tasks",
         };
         // A schedule can even out only what is spread over many iterations.
-        let is_ceiling = adapts || each < MANY_ITERATIONS || extra.is_some();
+        let is_ceiling = adapts || may_be_core || each < MANY_ITERATIONS || extra.is_some();
         Candidate {
             cause: Some(Cause::MoreWork),
             is_ceiling,
