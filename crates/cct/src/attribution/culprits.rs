@@ -56,7 +56,8 @@ pub fn add(
     for interval in &intervals {
         let mut unlinked = ConstructStats::default();
         let barrier = interval.barrier.and_then(|barrier| others.get_mut(&barrier)).unwrap_or(&mut unlinked);
-        let shares = interval.shares_of_wait(barrier);
+        let slowest = interval.slowest();
+        let shares = interval.shares_of_wait(barrier, slowest.unwrap_or(0));
         for (piece, share) in interval.pieces.iter().zip(shares) {
             let culprit = interval.culprit(piece);
             let wait = (barrier.losses.uneven * share).round();
@@ -74,7 +75,7 @@ pub fn add(
             }
             if wait > 0.0 {
                 let evidence = Evidence { interval, piece, pieces: &pieces, in_fixed_shares: &in_fixed_shares, times };
-                let stats = evidence.stats(barrier, wait);
+                let stats = evidence.stats(barrier, wait, slowest);
                 barrier.culprits.entry(culprit).or_default().merge(stats, |node| node);
             }
         }
@@ -188,8 +189,8 @@ impl Interval<'_> {
 
     /// Serial code gets the waiting that its samples saw. Where one thread is the slowest throughout, the rest goes to
     /// the pieces in which it fell behind, and otherwise to those that the others were seen to wait for.
-    fn shares_of_wait(&self, barrier: &ConstructStats) -> Vec<f64> {
-        let (team, slowest) = (self.stats.team_size(), self.slowest().unwrap_or(0));
+    fn shares_of_wait(&self, barrier: &ConstructStats, slowest: u32) -> Vec<f64> {
+        let team = self.stats.team_size();
         let idle = |piece: &Piece| piece.sum(|it| it.idle);
         let lead = |piece: &Piece| {
             let (own, others) = against_others(&loads(&piece.samples), slowest, team);
@@ -272,12 +273,12 @@ struct Evidence<'a> {
 }
 
 impl Evidence<'_> {
-    fn stats(&self, barrier: &ConstructStats, wait: f64) -> CulpritStats {
+    fn stats(&self, barrier: &ConstructStats, wait: f64, slowest: Option<u32>) -> CulpritStats {
         let Self { interval, piece, .. } = *self;
         let node = piece.node.unwrap_or(interval.sites.layout.slots[interval.region as usize].user);
         let ran = piece.sum(|it| it.wall).round();
         let mut stats = CulpritStats { wait, ran, contexts: [(node, wait)].into(), ..CulpritStats::default() };
-        let Some(slowest) = interval.slowest().filter(|_| !piece.is_serial) else { return stats };
+        let Some(slowest) = slowest.filter(|_| !piece.is_serial) else { return stats };
         let (team, own_loads) = (interval.stats.team_size(), loads(&piece.samples));
         let (own, others) = against_others(&own_loads, slowest, team);
         // Timestamps are exact, but cannot tell serial code from the rest.

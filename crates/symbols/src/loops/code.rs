@@ -150,6 +150,12 @@ impl Code {
     }
 }
 
+impl Step {
+    pub fn calls(&self, binary: &impl Binary, is_wanted: impl Fn(&str) -> bool) -> bool {
+        matches!(self.instruction.flow, Flow::Call(target) if callee_name(binary, target).is_some_and(|name| is_wanted(&name)))
+    }
+}
+
 pub fn callee_name(binary: &impl Binary, target: Target) -> Option<Cow<'_, str>> {
     match binary.callee(target)? {
         Callee::Import(Import::Named(name)) => Some(name.into()),

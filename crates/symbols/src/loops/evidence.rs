@@ -1,7 +1,7 @@
 //! What a function's code and lines say about each of its cycles.
 
 use super::Binary;
-use super::code::{self, Code};
+use super::code::Code;
 use super::cycles::Cycles;
 use super::graph::Graph;
 use super::places::Places;
@@ -134,8 +134,7 @@ impl Function<'_> {
     }
 
     pub fn calls(self, binary: &impl Binary, step: usize, is_wanted: impl Fn(&str) -> bool) -> bool {
-        matches!(self.code.steps[step].instruction.flow, Flow::Call(target)
-            if code::callee_name(binary, target).is_some_and(|name| is_wanted(&name)))
+        self.code.steps[step].calls(binary, is_wanted)
     }
 
     pub fn cycle_of(self, step: usize) -> Option<usize> {

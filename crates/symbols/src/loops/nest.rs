@@ -1,6 +1,6 @@
 //! The source loops around each instruction of one function.
 
-use super::code::{self, Code};
+use super::code::Code;
 use super::copies::{Loop, Loops};
 use super::cycles::Cycles;
 use super::evidence::Function;
@@ -9,7 +9,6 @@ use super::places::Places;
 use super::{Arithmetic, Binary, SourceLoop, naming, openmp};
 use crate::dwarf::Position;
 use crate::is_runtime_symbol;
-use omprun_machine::Flow;
 use rustc_hash::FxHashMap;
 
 /// Some steps compare each cycle with all others.
@@ -60,10 +59,8 @@ impl Nest {
         });
         let head = |cycle: usize| code.steps[graph.blocks[cycles.all[cycle].head].steps.start].address;
         let loops = Loops::join(cycles, &spans, places, head);
-        let asks_team_size = code.steps.iter().any(|step| {
-            matches!(step.instruction.flow, Flow::Call(target)
-                if code::callee_name(binary, target).is_some_and(|name| name.starts_with("omp_get_num_threads")))
-        });
+        let asks_team_size =
+            code.steps.iter().any(|step| step.calls(binary, |name| name.starts_with("omp_get_num_threads")));
         let mut analysis = Analysis { cycles, places, loops, arithmetic: FxHashMap::default(), asks_team_size };
 
         let (mut runs, mut distinct, mut numbers) = (Vec::new(), Vec::new(), FxHashMap::default());
@@ -99,9 +96,7 @@ impl Analysis<'_> {
             let place = places.of_step[step];
             instance = places.instance(place.scope);
             // GCC gives the barrier after a loop the line of the loop's last statement.
-            let calls_runtime = matches!(instruction.flow, Flow::Call(target)
-                if code::callee_name(binary, target).is_some_and(|name| is_runtime_symbol(&name)));
-            if !calls_runtime {
+            if !code.steps[step].calls(binary, is_runtime_symbol) {
                 innermost = self.loops.at(places, place.scope, place.position, innermost);
             }
         }

@@ -32,16 +32,19 @@ impl<'a, B: Binary> Constructs<'a, B> {
         let is_fetch = |name: &str| {
             name.starts_with("__kmpc_dispatch_next") || (name.starts_with("GOMP_loop_") && name.ends_with("_next"))
         };
-        let mut steps = self.function.own_blocks(cycle).flat_map(|block| self.function.steps_of_block(block));
-        steps.any(|step| self.function.calls(self.binary, step, is_fetch))
+        self.own_code_calls(cycle, is_fetch)
     }
 
     /// Whether the cycle starts a loop construct, and so is around one.
     pub fn repeats_constructs(&self, cycle: usize) -> bool {
         let is_edge =
             |name: &str| name.starts_with("__kmpc_for_static_init") || name.starts_with("__kmpc_dispatch_init");
+        self.own_code_calls(cycle, is_edge)
+    }
+
+    fn own_code_calls(&self, cycle: usize, is_wanted: fn(&str) -> bool) -> bool {
         let mut steps = self.function.own_blocks(cycle).flat_map(|block| self.function.steps_of_block(block));
-        steps.any(|step| self.function.calls(self.binary, step, is_edge))
+        steps.any(|step| self.function.calls(self.binary, step, is_wanted))
     }
 
     /// The innermost loop construct that has most of the cycle's code.
