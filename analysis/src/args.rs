@@ -176,13 +176,26 @@ pub struct Source {
 
 #[derive(Args)]
 pub struct Scaling {
-    /// Measurements of the same job, folders of repeated runs, or a folder that holds such
+    /// Measurements of the same job, folders of repeated runs, or a folder that holds such, as omprun --threads makes
     #[arg(value_name = "DIR", required = true)]
     pub dirs: Vec<PathBuf>,
     #[command(flatten)]
     pub search: Search,
-    #[arg(long, value_enum, default_value_t, help = FORMAT)]
-    pub format: Format,
+    /// html is a page with a chart, in one file
+    #[arg(long, value_enum, default_value_t)]
+    pub format: ScalingFormat,
+    /// Write to this file, and not to standard output
+    #[arg(long, short, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub enum ScalingFormat {
+    #[default]
+    Text,
+    Json,
+    Csv,
+    Html,
 }
 
 fn range(text: &str) -> Result<RangeInclusive<u32>, &'static str> {

@@ -16,6 +16,7 @@ use crate::libomp::Libomp;
 use crate::options::Options;
 use crate::program::{Program, is_address_sanitizer};
 use crate::ranks::Ranks;
+use crate::sweep::Count;
 use crate::{cache, folder, library};
 
 /// What is known before the folder is.
@@ -26,6 +27,7 @@ pub struct Setup {
     options: String,
     ranks: String,
     stretch: String,
+    count: Option<Count>,
     keep: OsString,
     gpu: GpuChoice,
 }
@@ -46,6 +48,7 @@ impl Setup {
             library,
             ranks: options.ranks.as_ref().map(Ranks::list).unwrap_or_default(),
             stretch: options.stretch().map(|stretch| stretch.to_string()).unwrap_or_default(),
+            count: options.count,
             keep: cache.map(cache::setting).unwrap_or_default(),
             gpu: options.gpu,
             events: events.iter().map(Sampled::to_string).collect::<Vec<_>>().join(","),
@@ -66,11 +69,13 @@ impl Setup {
             (settings::OPTIONS, (&self.options).into()),
             (settings::RANKS, (&self.ranks).into()),
             (settings::STRETCH, (&self.stretch).into()),
+            (settings::SWEEP, self.count.map(Count::setting).unwrap_or_default().into()),
             (settings::KEEP, self.keep.clone()),
             (settings::FIRST, "1".into()),
             ("LD_PRELOAD", joined(&own_preload, users_preload.as_deref())),
             (settings::PRELOAD, own_preload),
         ];
+        variables.extend(self.count.into_iter().flat_map(Count::openmp_variables));
         let mut users_libraries = users_preload.iter().flat_map(|it| it.as_bytes().split(|byte| b" :".contains(byte)));
         if program.links(is_address_sanitizer) || users_libraries.any(is_address_sanitizer) {
             // AddressSanitizer ends a program in which it is not the first library.

@@ -57,6 +57,13 @@ impl Folder {
         Ok(folder)
     }
 
+    /// As it can be pasted into a command.
+    pub fn as_argument(&self) -> String {
+        // A leading hyphen would make it an option.
+        let start = if self.as_typed.as_os_str().as_encoded_bytes().starts_with(b"-") { "./" } else { "" };
+        shlex::try_quote(&format!("{start}{}", self.as_typed.display())).unwrap_or_default().into_owned()
+    }
+
     fn named(path: &Path, run: u64, rank: Option<u32>) -> Result<Self> {
         let folder = Self::make(path, run)?;
         folder.earlier_run(rank)?.map_or(Ok(folder), |_| Err(occupied(path)))

@@ -4,7 +4,6 @@ use std::convert::Infallible;
 use std::env;
 use std::ffi::{CString, OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
 
 use omprun_format::settings;
 
@@ -48,6 +47,10 @@ pub fn launch(options: &Options, signals: &Inherited) -> Result<Infallible> {
     // SAFETY: omprun has one thread.
     unsafe {
         env::remove_var(settings::RANK);
+        if options.count.is_some_and(|count| count.is_predicted()) {
+            // libomp would follow it in place of OMP_WAIT_POLICY, and print a warning.
+            env::remove_var("KMP_LIBRARY");
+        }
         env::set_var(settings::KNOWN_RANKS, job.map(|job| job.known_ranks).unwrap_or_default());
         for (name, value) in setup.variables(&program, &folder.absolute, folder.run) {
             env::set_var(name, value);
@@ -56,17 +59,10 @@ pub fn launch(options: &Options, signals: &Inherited) -> Result<Infallible> {
     if is_first_rank {
         options.gpu.problem(&program).iter().for_each(terminal::note_problem);
         if !options.quiet {
-            announce(&folder.as_typed);
+            terminal::note(&format!("measuring; afterwards run: ompanalyze {}", folder.as_argument()));
         }
     }
     exec(&program, &options.command, signals)
-}
-
-fn announce(folder: &Path) {
-    // A leading hyphen would make it an option.
-    let start = if folder.as_os_str().as_bytes().starts_with(b"-") { "./" } else { "" };
-    let folder = format!("{start}{}", folder.display());
-    terminal::note(&format!("measuring; afterwards run: ompanalyze {}", shlex::try_quote(&folder).unwrap_or_default()));
 }
 
 /// `std`'s own `exec` would reset SIGPIPE.

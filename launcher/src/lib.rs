@@ -20,6 +20,7 @@ mod program;
 mod ranks;
 mod repeat;
 mod signals;
+mod sweep;
 mod terminal;
 
 use clap::{CommandFactory, Parser};
@@ -53,8 +54,8 @@ fn dispatch(options: &Options, signals: &Inherited) -> Result<()> {
         omprun_manuals::write(Options::command(), prefix).map_err(|error| {
             Failure::new("output", format!("cannot write below {}: {error}", prefix.display()), "name another folder")
         })
-    } else if let Some(runs) = options.repeat {
-        repeat::run(options, runs, signals)
+    } else if options.threads.is_some() || options.repeat.is_some() {
+        repeat::run(options, signals)
     } else {
         launch::launch(options, signals).map(|never| match never {})
     }

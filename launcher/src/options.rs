@@ -8,6 +8,7 @@ use omprun_format::stretch::Stretch;
 
 use crate::gpu::GpuChoice;
 use crate::ranks::Ranks;
+use crate::sweep::{Count, Counts};
 
 const USAGE: &str = "\
 omprun [OPTIONS] [--] PROGRAM [ARG]...
@@ -19,6 +20,7 @@ Examples:
   omprun -- ./app input.dat                 measure, then run ompanalyze
   omprun -e task-clock@f2000 -e page-faults -- ./app
   mpirun -n 4 omprun -o run1 -- ./app       all ranks in one folder
+  omprun --threads 1,2,8,128 -- ./app       predict larger machines
   omprun --doctor -- ./app                  why is the profile empty?
 
 Exit status: the program's own, or 125 if omprun fails, 126 if the program
@@ -28,6 +30,7 @@ cannot be executed, 127 if it is not found.";
 #[derive(Clone, Debug, Parser)]
 #[command(version, override_usage = USAGE, after_help = EXAMPLES, arg_required_else_help = true, max_term_width = 100)]
 #[command(group = ArgGroup::new("inquiry").args(["doctor", "list_events", "list_devices"]))]
+#[command(group = ArgGroup::new("series").args(["repeat", "threads"]).multiple(true))]
 #[command(group = ArgGroup::new("listing").args(["list_events", "list_devices"]))]
 pub struct Options {
     /// The folder for the measurement [default: a new omprun-PROGRAM-...]
@@ -81,8 +84,17 @@ pub struct Options {
     #[arg(long, value_name = "N", conflicts_with = "inquiry", value_parser = clap::value_parser!(u32).range(1..=1000))]
     pub repeat: Option<u32>,
 
-    /// With --repeat: go on after a run that ends with this exit status; can be repeated
-    #[arg(long, value_name = "N", requires = "repeat", value_delimiter = ',')]
+    /// Run the program once for each of these thread counts, such as 1,2,8,32, into DIR/threads-N, for ompanalyze
+    /// scaling. Counts above the CPUs are predicted
+    #[arg(long, value_name = "LIST", allow_hyphen_values = true, conflicts_with_all = ["inquiry", "delay", "duration"])]
+    pub threads: Option<Counts>,
+
+    /// The one of those that this run has.
+    #[arg(skip)]
+    pub count: Option<Count>,
+
+    /// With --repeat or --threads: go on after a run that ends with this exit status; can be repeated
+    #[arg(long, value_name = "N", requires = "series", value_delimiter = ',')]
     pub allow_status: Vec<u8>,
 
     /// Write the man page and the shell completions below PREFIX/share

@@ -1,7 +1,7 @@
-//! `--repeat`: the one case in which omprun stays, as the parent of each run.
+//! `--repeat` and `--threads`: the cases in which omprun stays, as the parent of each run.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use nix::sys::prctl::set_pdeathsig;
 use nix::sys::signal::{SigHandler, Signal, raise, signal};
@@ -14,47 +14,81 @@ use crate::folder::Folder;
 use crate::job::Job;
 use crate::options::Options;
 use crate::signals::Inherited;
+use crate::sweep::Count;
 use crate::{launch, terminal};
 
 const RUN_PREFIX: &str = "run-";
+const COUNT_PREFIX: &str = "threads-";
 
 /// Stops at the first run that fails, and ends as that did.
-pub fn run(options: &Options, runs: u32, signals: &Inherited) -> Result<()> {
-    if Job::current().is_some_and(|job| job.has_peers()) {
-        let message = "--repeat cannot start one rank of a parallel job again";
-        return Err(Failure::new(
-            "repeat-in-job",
-            message,
-            "repeat the whole job in a loop, with -o DIR/run-1 and so on",
-        ));
-    }
+pub fn run(options: &Options, signals: &Inherited) -> Result<()> {
+    refuse_in_job(options)?;
     let folder = Folder::claim(options.output.as_deref(), &options.command[0], None, None)?;
     refuse_earlier_runs(&folder.as_typed)?;
-    let mut input = Input::of_stdin();
-    for number in 1..=runs {
-        let width = runs.to_string().len();
-        let output = folder.as_typed.join(format!("{RUN_PREFIX}{number:0width$}"));
+    let (plan, mut input) = (plan(options, &folder.as_typed), Input::of_stdin());
+    for (number, (count, output)) in (1..).zip(&plan) {
+        let run = format!("run {number} of {}", plan.len());
+        let run = count.map_or(run.clone(), |count| format!("{run} ({})", count.description()));
         if !options.quiet {
-            terminal::note(&format!("run {number} of {runs}: {}", output.display()));
+            terminal::note(&format!("{run}: {}", output.display()));
         }
         let mut one = options.clone();
-        (one.output, one.quiet) = (Some(output), true);
+        (one.output, one.count, one.quiet) = (Some(output.clone()), *count, true);
         let status = match run_once(&one, &mut input, signals)? {
-            WaitStatus::Exited(_, status) if status == 0 || options.allow_status.contains(&(status as u8)) => continue,
+            WaitStatus::Exited(_, status) if status == 0 || options.allow_status.contains(&(status as u8)) => {
+                let is_first_round =
+                    plan[..number - 1].iter().all(|it| it.0.map(|it| it.threads) != count.map(|it| it.threads));
+                count
+                    .filter(|_| is_first_round)
+                    .and_then(|count| count.complaint(output))
+                    .inspect(|it| terminal::note(it));
+                continue;
+            }
             WaitStatus::Exited(_, status) => status as u8,
             WaitStatus::Signaled(_, cause, _) => end_by(cause),
             _ => OWN_FAILURE,
         };
-        let message = format!("run {number} of {runs} ended with status {status}");
+        let message = format!("{run} ended with status {status}");
         let cure = format!("no further run was started; if it ends so by design, add --allow-status {status}");
         return Err(Failure { status, ..Failure::new("run-failed", message, cure) });
+    }
+    if options.threads.is_some() && !options.quiet {
+        terminal::note(&format!("done; now run: ompanalyze scaling {}", folder.as_argument()));
+    }
+    Ok(())
+}
+
+/// Each run's count and folder. The counts take turns, so that a slow spell of the machine falls on all alike.
+fn plan(options: &Options, folder: &Path) -> Vec<(Option<Count>, PathBuf)> {
+    let counts: Vec<_> = options.threads.as_ref().map_or(vec![None], |it| it.here().into_iter().map(Some).collect());
+    let run = |number: u32, count: Option<Count>| {
+        let mut path = folder.to_owned();
+        path.extend(count.map(|count| format!("{COUNT_PREFIX}{}", count.threads)));
+        path.extend(options.repeat.map(|runs| format!("{RUN_PREFIX}{number:0width$}", width = runs.to_string().len())));
+        (count, path)
+    };
+    (1..=options.repeat.unwrap_or(1)).flat_map(|number| counts.iter().map(move |&count| run(number, count))).collect()
+}
+
+fn refuse_in_job(options: &Options) -> Result<()> {
+    let (option, cure) = match options.threads {
+        Some(_) => ("--threads", "run the whole job in a loop, with OMP_NUM_THREADS=N and -o DIR/threads-N"),
+        None => ("--repeat", "repeat the whole job in a loop, with -o DIR/run-1 and so on"),
+    };
+    if Job::current().is_some_and(|job| job.has_peers()) {
+        return Err(Failure::new(
+            "repeat-in-job",
+            format!("{option} cannot start one rank of a parallel job again"),
+            cure,
+        ));
     }
     Ok(())
 }
 
 fn refuse_earlier_runs(folder: &Path) -> Result<()> {
-    let mut entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    if entries.any(|entry| entry.file_name().as_encoded_bytes().starts_with(RUN_PREFIX.as_bytes())) {
+    let mut names = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.file_name());
+    if names.any(|name| [RUN_PREFIX, COUNT_PREFIX].iter().any(|it| name.as_encoded_bytes().starts_with(it.as_bytes())))
+    {
         let message = format!("{} already holds runs", folder.display());
         return Err(Failure::new("folder-in-use", message, "name another folder with -o, or remove this one"));
     }

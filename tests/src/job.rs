@@ -94,6 +94,12 @@ impl Job {
         self
     }
 
+    /// On the CPU that the caller is on, so that `--threads` predicts every count above 1 on any machine.
+    pub fn on_one_cpu(self) -> Self {
+        // SAFETY: it takes no arguments.
+        self.under(&["taskset", "-c", &unsafe { libc::sched_getcpu() }.to_string()])
+    }
+
     /// For a benchmark's command that makes many runs.
     pub fn patient(self) -> Self {
         Self { time_limit: 10 * TIME_LIMIT, ..self }

@@ -22,6 +22,14 @@ impl Job {
         Measurement::new(parent, outcome)
     }
 
+    /// Runs as a crowd of two threads on one CPU, without what the sweep itself says of the run.
+    pub fn predicted(&self) -> Outcome {
+        let outcome = self.clone().on_one_cpu().options(&["--threads", "2"]).measure().outcome;
+        let sweeps = ["omprun: the program sets its own", "omprun: no parallel region", "omprun: run 1 of 1"];
+        let stderr = outcome.stderr.split_inclusive('\n').filter(|line| !sweeps.iter().any(|it| line.starts_with(it)));
+        Outcome { stderr: stderr.collect(), ..outcome.clone() }
+    }
+
     /// Runs under `omprun --quiet`, and expects success.
     pub fn profile(&self) -> Measurement {
         let measurement = self.measure();

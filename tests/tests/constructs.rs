@@ -14,6 +14,9 @@ fn same_results(file: &str, toolchain: Toolchain) {
     let profile = &measurement.profiles()[0];
     assert!(profile.is_stitched() && !profile.regions.is_empty(), "the program's regions were not followed");
     assert_eq!(measurement.report()["complete"], true);
+
+    // A run that predicts stands in front of more calls, and copies libgomp's tasks itself.
+    job.predicted().assert_same_as(&bare);
 }
 
 macro_rules! constructs {

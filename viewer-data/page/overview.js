@@ -146,6 +146,10 @@ function findingsSection() {
       unexplained,
     );
   }
+  if (data.summary.predicted) {
+    const why = "This run was made for a prediction, which ompanalyze scaling shows.";
+    return section("findings", "No findings", el("p", { class: "faint" }, why));
+  }
   const why =
     efficiency.parallel === null
       ? "They need the OpenMP events of all threads."

@@ -7,7 +7,9 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use serde::Serialize;
 
-const STYLES: [&str; 2] = [include_str!("../page/base.css"), include_str!("../page/flame.css")];
+/// The colours and fonts of every page.
+pub const BASE_STYLE: &str = include_str!("../page/base.css");
+const STYLES: [&str; 2] = [BASE_STYLE, include_str!("../page/flame.css")];
 const SCRIPTS: [&str; 3] =
     [include_str!("../page/dom.js"), include_str!("../page/format.js"), include_str!("../page/flame.js")];
 

@@ -46,6 +46,13 @@ impl<'a> Reader<'a> {
 
     pub fn add(&mut self, all: &mut Option<Runs>, folder: &Path) -> Result<()> {
         let Loaded { measurement, mut warnings, .. } = self.load(folder)?;
+        if measurement.forecast.is_crowded() {
+            bail!(
+                "{}: this run was made to predict a larger machine, so its time is no measurement. Name runs that have a \
+                 CPU for each thread.",
+                folder.display()
+            );
+        }
         if let Some(statuses) = self.statuses {
             check_ending(&measurement, statuses, folder)?;
             warnings.retain(|warning| warning.code != "failed-run");

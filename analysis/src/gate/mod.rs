@@ -3,6 +3,7 @@
 mod alternate;
 mod args;
 mod files;
+pub use files::write as write_file;
 mod flame;
 mod junit;
 mod output;

@@ -249,7 +249,7 @@ fn no_findings_says_what_was_looked_for_and_what_was_not() {
     };
     let healthy = working_for(1000);
     assert_eq!(codes(&healthy), ([true, true, false], "scaling".into()));
-    for words in ["Looked for: serial code;", "Not checked: memory bandwidth", "ompanalyze scaling"] {
+    for words in ["Looked for: serial code;", "Not checked: larger teams", "ompanalyze scaling"] {
         assert!(text(&healthy).contains(words), "{}", text(&healthy));
     }
     let mut old_and_alone = Synthetic::serial_then(0, &[1000]);

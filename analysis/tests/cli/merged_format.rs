@@ -75,6 +75,17 @@ fn totals_of_layout_2_give_the_same_findings_as_the_measurement() {
     assert_eq!(*findings, fresh.json("report m")["findings"]);
 }
 
+/// The fixture is version 1's, merged again with totals of layout 4 and without its records. Never write it again.
+#[test]
+fn totals_of_layout_4_give_the_same_views_as_the_records() {
+    let (desk, _) = released();
+    let views = || ["report", "tree", "regions", "threads"].map(|view| desk.json(&format!("{view} m")));
+    let from_records = views();
+    fs::remove_file(desk.path("m/records-0")).unwrap();
+    desk.write("m/run.merged", &fs::read(source_folder().join("merged-totals-4/run.merged")).unwrap());
+    assert_eq!(views(), from_records);
+}
+
 #[test]
 fn a_later_releases_sections_fields_and_totals_are_passed_over() {
     let (desk, file) = released();

@@ -15,6 +15,7 @@ mod device;
 mod error;
 mod focus;
 mod folder;
+mod forecast;
 mod frame;
 mod kernels;
 mod launched;
@@ -48,6 +49,7 @@ pub use device::{DeviceId, DeviceUse, Launch, LaunchStats, Load, operation_name}
 pub use error::{Error, MergedError};
 pub use focus::Focus;
 pub use folder::Folder;
+pub use forecast::{Forecast, IdealCosts, IdealIntervals, Sweep};
 pub use frame::{Frame, FrameKind, Location, Place, Shared, base_name};
 pub use launched::{Launched, Restraints};
 pub use load::load;

@@ -73,6 +73,11 @@ pub fn losses(profile: &Profile) -> impl Iterator<Item = Problem> {
                     "samples of hardware events that had a counter for only part of the time, so their counts are scaled up",
                     "for exact counts, ask for fewer hardware events at once",
                 ),
+                Loss::NotForeseen => (
+                    "not-foreseen",
+                    "tasks, dependences or teams that the prediction had no room for, so it may be wrong",
+                    "use a smaller input: it follows 262,144 tasks that have not ended, and a million dependences",
+                ),
                 Loss::CallersDropped => (
                     "callers-dropped",
                     "samples kept without their callers, because the tree had 500,000 nodes",

@@ -88,7 +88,7 @@ fn closer_look(part: Part) -> Option<&'static str> {
 impl Checks {
     /// The breakdown and the findings may be those of repeated runs, of which `measurement` is one.
     pub fn of(measurement: &Measurement, time: &Breakdown, findings: &[Finding]) -> Self {
-        if measurement.processes.iter().any(|process| !process.has_all_threads) {
+        if measurement.forecast.is_crowded() || measurement.processes.iter().any(|process| !process.has_all_threads) {
             return Self::default();
         }
         let regions = || measurement.constructs.iter().filter(|(construct, _)| construct.site.kind.is_region());
@@ -138,8 +138,8 @@ fn not_checked(measurement: &Measurement, has: impl Fn(Needs) -> bool) -> Vec<No
     if has(Needs::Team) {
         add(
             "scaling",
-            "memory bandwidth and other work that grows with the threads, which one run cannot show",
-            "run `OMP_NUM_THREADS=1 omprun -o one -- PROGRAM`, then `ompanalyze scaling one DIR` with this run as DIR",
+            "larger teams, and work that grows with the threads, which one run cannot show",
+            "run `omprun --threads 1,2,8,32,128 -o sweep -- PROGRAM`, then `ompanalyze scaling sweep`",
         );
     } else if has(Needs::Region) {
         add(

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use omprun_cct::{Activity, Measurement, Part, TimeSplit, Warning};
 
-use crate::{Breakdown, Checks, ConstructRow, Efficiency, Finding, FindingKind, Ranges, Summary};
+use crate::{Breakdown, Checks, ConstructRow, Efficiency, Finding, FindingKind, Prediction, Ranges, Summary};
 
 /// 0 of no values.
 pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
@@ -94,6 +94,8 @@ impl Summary {
             complete: runs.iter().all(|run| run.complete),
             exit_status: worst.filter(|&worst| worst > 0 || runs.iter().all(|run| run.exit_status.is_some())),
             missing_ranks,
+            predicted: runs.iter().any(|run| run.predicted),
+            prediction: Prediction::of_repeats(measurements).map(|(prediction, _)| prediction),
             elapsed_s,
             samples: middle(|run| run.samples as f64) as u64,
             thread_time_s,

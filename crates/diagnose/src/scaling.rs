@@ -1,11 +1,16 @@
 //! Compares runs of one program at different thread counts.
 
-use omprun_cct::{Measurement, Part, ProcessSummary, ratio};
+use omprun_cct::{Measurement, Part, ProcessSummary, Warning, ratio};
 use serde::Serialize;
 
 use crate::repeated::range;
-use crate::units::seconds;
-use crate::{Breakdown, Efficiency, Growth, median, typical_run};
+use crate::units::{percent, seconds};
+use crate::{Breakdown, Efficiency, Growth, Limit, Prediction, Summary, TaskGraph, median, typical_run};
+
+/// More cores pay while each doubling of them makes the run this much faster.
+pub const PAYING_DOUBLING: f64 = 1.25;
+/// Runs differ by less than this share of their work by chance.
+const NOTABLE_GROWTH: f64 = 0.15;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct ScalingRun {
@@ -18,6 +23,8 @@ pub struct ScalingRun {
     pub ranks: u64,
     /// The mean, rounded.
     pub threads_per_rank: u64,
+    /// The figures are those with a CPU for each thread, which the run did not have.
+    pub predicted: bool,
     /// With more than one, the figures are medians.
     pub runs: usize,
     pub elapsed_s: f64,
@@ -35,57 +42,137 @@ pub struct ScalingRun {
     pub global_efficiency: Option<f64>,
     pub efficiency: Efficiency,
     pub thread_time_s: Breakdown,
+    /// By cost.
+    pub limits: Vec<Limit>,
+    /// Only a predicted run has any.
+    pub tasks: Vec<TaskGraph>,
+    /// The share of its regions' thread time in which the program slept.
+    #[serde(skip)]
+    asleep_in_regions: f64,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Scaling {
     /// By thread count.
     pub runs: Vec<ScalingRun>,
-    /// By growth.
+    /// By growth. Its `work_s` are those of the measured runs.
     pub growing: Vec<Growth>,
+}
+
+impl ScalingRun {
+    /// As if it were the first run.
+    fn of(position: usize, repeats: &[&Measurement]) -> Self {
+        let (threads, ranks) = (threads(repeats), ranks(repeats));
+        let elapsed = || repeats.iter().map(|run| seconds(run.elapsed()));
+        let times = repeats.iter().map(|run| Breakdown(run.processes.iter().map(ProcessSummary::time).sum()));
+        let measured = Self {
+            position,
+            threads,
+            ranks,
+            threads_per_rank: (threads as f64 / ranks as f64).round().max(1.0) as u64,
+            predicted: false,
+            runs: repeats.len(),
+            elapsed_s: median(elapsed()),
+            elapsed_range_s: range(elapsed()),
+            speedup: 1.0,
+            scaling_efficiency: 1.0,
+            work_efficiency: 1.0,
+            computation_scalability: 1.0,
+            global_efficiency: None,
+            efficiency: Efficiency::median(repeats.iter().map(|run| Efficiency::of(&run.processes))),
+            thread_time_s: Breakdown::median(times),
+            limits: Vec::new(),
+            tasks: Vec::new(),
+            asleep_in_regions: median(repeats.iter().map(|run| asleep_in_regions(run))),
+        };
+        let Some((prediction, elapsed_range_s)) = Prediction::of_repeats(repeats) else {
+            let findings = Summary::of_repeats(repeats).findings;
+            let lasting = findings.iter().filter(|finding| 2 * finding.seen_in > repeats.len());
+            let mut limits: Vec<_> = lasting.filter_map(Limit::of_finding).collect();
+            limits.sort_by(|a, b| b.cost_s.total_cmp(&a.cost_s));
+            return Self { limits, ..measured };
+        };
+        let (efficiency, Prediction { elapsed_s, limits, tasks, thread_time_s, .. }) =
+            (prediction.efficiency(), prediction);
+        Self { predicted: true, elapsed_s, elapsed_range_s, efficiency, thread_time_s, limits, tasks, ..measured }
+    }
+
+    fn compare_with(&mut self, base: &Self) {
+        let computing = |run: &Self| run.thread_time_s.0.useful() - run.thread_time_s.0.part(Part::Mpi);
+        self.speedup = ratio(base.elapsed_s, self.elapsed_s);
+        self.scaling_efficiency = self.speedup * ratio(base.threads as f64, self.threads as f64);
+        self.work_efficiency = ratio(base.thread_time_s.part(Part::Work), self.thread_time_s.part(Part::Work));
+        self.computation_scalability = ratio(computing(base), computing(self));
+        let parallel = self.efficiency.mpi.overall.or(self.efficiency.parallel);
+        self.global_efficiency = parallel.map(|share| share * self.computation_scalability);
+    }
 }
 
 impl Scaling {
     /// Each of `series` has the repeats of one run, and at least one.
     pub fn of(series: &[Vec<&Measurement>]) -> Self {
-        let with_threads = |(position, repeats): (usize, _)| (threads(repeats), position, repeats);
-        let mut sorted: Vec<_> = series.iter().map(Vec::as_slice).enumerate().map(with_threads).collect();
-        sorted.sort_by_key(|(threads, _, repeats)| (*threads, ranks(repeats)));
-        let mut runs: Vec<ScalingRun> = Vec::new();
-        for &(threads, position, repeats) in &sorted {
-            let elapsed = || repeats.iter().map(|run| seconds(run.elapsed()));
-            let times = repeats.iter().map(|run| Breakdown(run.processes.iter().map(ProcessSummary::time).sum()));
-            let (elapsed_s, time) = (median(elapsed()), Breakdown::median(times));
-            let base = runs.first().map(|base| (base.threads, base.elapsed_s, base.thread_time_s.part(Part::Work)));
-            let (base_threads, base_elapsed, base_work) = base.unwrap_or((threads, elapsed_s, time.part(Part::Work)));
-            let speedup = ratio(base_elapsed, elapsed_s);
-            let efficiency = Efficiency::median(repeats.iter().map(|run| Efficiency::of(&run.processes)));
-            let base_time = runs.first().map_or(time, |base| base.thread_time_s);
-            let computing = |time: Breakdown| time.0.useful() - time.0.part(Part::Mpi);
-            let computation_scalability = ratio(computing(base_time), computing(time));
-            runs.push(ScalingRun {
-                position,
-                threads,
-                ranks: ranks(repeats),
-                threads_per_rank: (threads as f64 / ranks(repeats) as f64).round().max(1.0) as u64,
-                runs: repeats.len(),
-                elapsed_s,
-                elapsed_range_s: range(elapsed()),
-                speedup,
-                scaling_efficiency: speedup * ratio(base_threads as f64, threads as f64),
-                work_efficiency: ratio(base_work, time.part(Part::Work)),
-                computation_scalability,
-                global_efficiency: efficiency
-                    .mpi
-                    .overall
-                    .or(efficiency.parallel)
-                    .map(|share| share * computation_scalability),
-                efficiency,
-                thread_time_s: time,
-            });
+        let mut runs: Vec<_> = series.iter().enumerate().map(|(position, it)| ScalingRun::of(position, it)).collect();
+        runs.sort_by_key(|run| (run.threads, run.ranks, run.predicted));
+        if let Some(base) = runs.first().cloned() {
+            runs.iter_mut().for_each(|run| run.compare_with(&base));
         }
-        Self { runs, growing: crate::growth::of(&Vec::from_iter(sorted.iter().map(|(.., repeats)| *repeats))) }
+        Self { runs, growing: Vec::new() }
     }
+
+    /// Takes the same runs again. Findings need their loops, and growth is by function, so hide those in between.
+    pub fn find_growth(&mut self, series: &[Vec<&Measurement>]) {
+        let measured = self.runs.iter().filter(|run| !run.predicted).map(|run| &series[run.position][..]);
+        self.growing = crate::growth::of(&Vec::from_iter(measured));
+    }
+
+    /// The fewest threads from which no larger count of the runs pays. `None` if the largest still does.
+    pub fn stops_paying_at(&self) -> Option<&ScalingRun> {
+        let pays = |from: &ScalingRun, to: &ScalingRun| {
+            let doublings = ratio(to.threads as f64, from.threads as f64).log2();
+            doublings > 0.0 && to.speedup >= from.speedup * PAYING_DOUBLING.powf(doublings)
+        };
+        let most = self.runs.last()?.threads;
+        self.runs.iter().find(|from| from.threads < most && !self.runs.iter().any(|to| pays(from, to)))
+    }
+
+    /// What the runs themselves say against their predictions.
+    pub fn doubts(&self) -> Vec<Warning> {
+        let (Some(base), Some(predicted)) = (self.runs.first(), self.runs.iter().rfind(|run| run.predicted)) else {
+            return Vec::new();
+        };
+        let measured = self.runs.iter().rfind(|run| !run.predicted).unwrap_or(base);
+        let more_work = |run: &ScalingRun, than: &ScalingRun| {
+            // A prediction cannot tell the runtime's work from the program's.
+            let counts_overhead = run.predicted && !than.predicted;
+            let before = than.thread_time_s.part(Part::Work)
+                + f64::from(counts_overhead) * than.thread_time_s.part(Part::Overhead);
+            let growth = ratio(run.thread_time_s.part(Part::Work), before) - 1.0;
+            let words =
+                format!("the work is {} more at {} threads than at {}", percent(growth), run.threads, than.threads);
+            (growth > NOTABLE_GROWTH).then_some(words)
+        };
+        let grows = more_work(measured, base).map(|fact| {
+            let cure = "If memory bandwidth or shared cache lines are the cause, real cores will do worse than predicted. \
+                        If the machine is only noisy, --repeat shows that.";
+            Warning::new("work-grows", format!("the measured runs already show work growing: {fact}"), cure)
+        });
+        let repeated = more_work(predicted, measured).map(|fact| {
+            let cure = "The prediction includes that. It holds if each thread repeats some work, and is too slow if \
+                        the threads only pushed each other's data out of the caches.";
+            Warning::new("predicted-work-grows", fact, cure)
+        });
+        let asleep = (!base.predicted && base.asleep_in_regions > NOTABLE_GROWTH).then(|| {
+            let message = format!("the first run slept for {} of its time in regions", percent(base.asleep_in_regions));
+            Warning::new("prediction-sleeps", message, "Predictions leave that out, so real cores will do worse.")
+        });
+        [grows, repeated, asleep].into_iter().flatten().collect()
+    }
+}
+
+fn asleep_in_regions(run: &Measurement) -> f64 {
+    let regions = || run.constructs.iter().filter(|(it, _)| it.site.kind.is_region()).map(|(_, stats)| stats);
+    let asleep = regions().map(|stats| (stats.time.part(Part::OffCpu) - stats.preempted_at_work).max(0.0));
+    ratio(asleep.sum(), regions().map(|stats| stats.time.total()).sum())
 }
 
 fn ranks(repeats: &[&Measurement]) -> u64 {

@@ -8,8 +8,8 @@ use serde::Serialize;
 use crate::preemption::{Delays, Throttling, cpu_of_other_jobs};
 use crate::units::{duration, percent, seconds};
 use crate::{
-    Breakdown, Checks, ConstructRow, Crowd, Crowds, Efficiency, Finding, MpiSummary, RankSpread, Repeating, SCHEMA,
-    Step, findings,
+    Breakdown, Checks, ConstructRow, Crowd, Crowds, Efficiency, Finding, MpiSummary, Prediction, RankSpread, Repeating,
+    SCHEMA, Step, findings,
 };
 
 /// The code of the warning that the OpenMP threads were kept from their CPUs.
@@ -23,6 +23,10 @@ pub struct Summary {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ranges: Option<Ranges>,
     pub complete: bool,
+    /// The run was made to predict a larger machine. All but `prediction` is then of the crowd that ran.
+    pub predicted: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub prediction: Option<Prediction>,
     pub exit_status: Option<u8>,
     pub missing_ranks: Vec<u32>,
     pub command: Vec<String>,
@@ -116,6 +120,8 @@ impl Summary {
             runs: 1,
             ranges: None,
             complete: measurement.is_complete(),
+            predicted: measurement.forecast.is_crowded(),
+            prediction: Prediction::of(measurement),
             command: measurement.command().to_vec(),
             steps: crate::steps::of(measurement),
             settings: measurement.main_process().into_iter().flat_map(|process| process.settings.clone()).collect(),
@@ -142,8 +148,9 @@ impl Summary {
 
 /// The measurement's own warnings, and those that take a diagnosis.
 pub fn warnings(measurement: &Measurement) -> Vec<Warning> {
-    let mut warnings = measurement.warnings();
-    warnings.extend(outside_load(measurement));
+    let mut warnings = crate::prediction::warnings(measurement);
+    warnings.extend(measurement.warnings());
+    warnings.extend(outside_load(measurement).filter(|_| !measurement.forecast.is_crowded()));
     warnings
 }
 

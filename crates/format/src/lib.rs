@@ -7,6 +7,7 @@
 #![cfg_attr(not(feature = "read"), no_std)]
 
 pub mod event;
+pub mod ideal;
 pub mod journal;
 pub mod limits;
 pub mod packed;

@@ -407,4 +407,64 @@ records! {
         /// What a hypervisor took meanwhile, summed over the CPUs of [`IdleCpus`].
         stolen_ns,
     }
+
+    /// In a run of `omprun --threads`.
+    Sweep = 32 {
+        /// The count that this run was given.
+        threads,
+        /// The CPUs that it could use. With fewer than threads, the process has the next three kinds of record.
+        cpus,
+    }
+
+    /// The part of one thread's wall time that a prediction does not take as it is. `node` means nothing.
+    Excess = 33 {
+        thread,
+        node,
+        /// The time in its outermost teams, for which the intervals stand, in the library's setting up, and in the
+        /// runtime's shutting down.
+        replaced,
+        /// What its serial code lost to other threads and to the measuring.
+        delayed_ns,
+    }
+
+    /// The intervals that ended at one barrier of an outermost team, as they would go with a CPU for each thread. `thread`
+    /// is whichever left the barrier first. Their length is the sum of the times from `even_ns` on, and of the
+    /// [`IdealCost`]s in their region.
+    IdealInterval = 34 {
+        thread,
+        node,
+        /// As in [`Barrier`].
+        worksharing,
+        intervals,
+        largest_team,
+        work_ns,
+        /// The part of that in intervals with explicit tasks.
+        with_tasks_ns,
+        /// Σ threads with work · the loss, over the intervals with `uneven_ns` or `uneven_chunks_ns`.
+        busy_threads,
+        /// Σ work / threads.
+        even_ns,
+        /// The length beyond that where one thread had all the work,
+        alone_ns,
+        /// where most of it was in fixed shares,
+        uneven_ns,
+        /// and where most of it was in the chunks of dynamic loops.
+        uneven_chunks_ns,
+        synchronization_ns,
+    }
+
+    /// What a task construct, the code of a region that creates tasks, or a lock's call adds to the ideal intervals.
+    IdealCost = 35 {
+        thread,
+        node,
+        /// 1 if the figures are a lock's. At a task's node that is the lock of the runtime's queue.
+        is_lock,
+        /// The tasks that ended, or the acquisitions in intervals that the lock drew out.
+        count,
+        /// The tasks' own work, or the time for which those acquisitions held the lock.
+        work_ns,
+        /// Its part of each interval's longest chain.
+        on_chain_ns,
+        cost_ns,
+    }
 }

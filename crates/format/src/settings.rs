@@ -32,11 +32,28 @@ pub const RANKS: &str = "OMPRUN_RANKS";
 pub const KEEP: &str = "OMPRUN_KEEP";
 /// The part of the run to measure, as [`crate::stretch::Stretch`] prints it. Empty for all of it.
 pub const STRETCH: &str = "OMPRUN_STRETCH";
+/// Under `--threads`: this run's count, a colon, and the CPUs that it can use. Otherwise empty.
+pub const SWEEP: &str = "OMPRUN_SWEEP";
 /// Set only for the program that `omprun` itself starts, and not passed on.
 pub const FIRST: &str = "OMPRUN_FIRST";
 
-pub const ALL: [&str; 14] =
-    [FOLDER, EVENTS, RUN, LAUNCH, LAUNCH_TIME, PID, RANK, KNOWN_RANKS, PRELOAD, OPTIONS, RANKS, KEEP, STRETCH, FIRST];
+pub const ALL: [&str; 15] = [
+    FOLDER,
+    EVENTS,
+    RUN,
+    LAUNCH,
+    LAUNCH_TIME,
+    PID,
+    RANK,
+    KNOWN_RANKS,
+    PRELOAD,
+    OPTIONS,
+    RANKS,
+    KEEP,
+    STRETCH,
+    SWEEP,
+    FIRST,
+];
 
 pub mod option {
     pub const START_PAUSED: &str = "start-paused";

@@ -216,6 +216,8 @@ numbered! {
         CallersDropped = 16,
         /// Overflows of a hardware event that had a counter for only part of the time. Their totals are scaled up.
         CountEstimated = 17,
+        /// Tasks, dependences, teams or events that a prediction had no room for.
+        NotForeseen = 18,
     }
 }
 
@@ -299,6 +301,8 @@ pub mod process_flag {
     pub const PROBED: u64 = 1 << 17;
     /// A hard pause of the OpenMP runtime ended our OMPT tool for good.
     pub const TOOL_ENDED: u64 = 1 << 24;
+    /// `omprun --threads` gave it more threads than CPUs.
+    pub const PREDICTS: u64 = 1 << 25;
 }
 
 /// The bits of a meetings record's `access`.

@@ -32,6 +32,7 @@ pub struct ThisProcess;
 impl Host for ThisProcess {
     type Clock = ProcessClock;
     type Stack = ThreadStack;
+    type Stopwatch = crate::stopwatch::CpuStopwatch;
 }
 
 pub struct ProcessClock;

@@ -20,6 +20,7 @@ mod loader;
 mod signals;
 
 mod modules;
+mod stopwatch;
 mod usage;
 
 mod host;

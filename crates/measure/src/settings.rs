@@ -34,6 +34,8 @@ pub struct Settings {
     pub is_probe: bool,
     pub start_paused: bool,
     pub stretch: Option<Stretch>,
+    /// Under `--threads`: the run's threads and CPUs.
+    pub sweep: Option<[u64; 2]>,
     pub follows_children: bool,
     pub swapped_runtime: bool,
     pub timeline: bool,
@@ -52,6 +54,11 @@ static SETTINGS: Shared<Settings> = Shared::none();
 
 pub fn get() -> Option<&'static Settings> {
     SETTINGS.get()
+}
+
+/// Whether the run has more threads than CPUs, to predict its time with a CPU for each.
+pub fn predicts() -> bool {
+    get().and_then(|settings| settings.sweep).is_some_and(|[threads, cpus]| threads > cpus)
 }
 
 /// The strings of a null-terminated array, which may itself be null. They must outlive their use.
@@ -100,6 +107,7 @@ pub unsafe fn take(environment: *mut *const c_char) -> Option<&'static Settings>
         is_probe: has(option::PROBE),
         start_paused: has(option::START_PAUSED),
         stretch: text(names::STRETCH).and_then(Stretch::parse),
+        sweep: text(names::SWEEP).and_then(sweep),
         follows_children: !has(option::NO_CHILDREN),
         swapped_runtime: has(option::SWAPPED_RUNTIME),
         timeline: has(option::TIMELINE),
@@ -147,6 +155,11 @@ pub unsafe fn take(environment: *mut *const c_char) -> Option<&'static Settings>
     }
     SETTINGS.set(Some(settings));
     get()
+}
+
+fn sweep(setting: &str) -> Option<[u64; 2]> {
+    let (threads, cpus) = setting.split_once(':')?;
+    Some([threads.parse().ok()?, cpus.parse().ok()?])
 }
 
 fn cache(setting: &[u8]) -> Option<(&'static [u8], u64)> {

@@ -41,6 +41,16 @@ static CONSTRUCTOR: unsafe extern "C" fn(c_int, *const *const c_char, *mut *cons
     constructor
 };
 
+/// Runs after the program's own destructors, and before those of its libraries.
+#[used]
+#[unsafe(link_section = ".fini_array")]
+static DESTRUCTOR: extern "C" fn() = {
+    extern "C" fn destructor() {
+        thread::with_idle_events(|events| events.consult_forecast(|step| step.begin_shutdown()));
+    }
+    destructor
+};
+
 /// Before glibc 2.34 libpthread is initialised first, and other constructors can reach our exports before ours runs.
 #[inline]
 pub fn ensure_started() {
@@ -53,6 +63,7 @@ pub fn ensure_started() {
 #[cold]
 unsafe fn start_once(environment: *mut *const c_char) {
     extern "C" fn at_exit(status: c_int, _: *mut c_void) {
+        thread::with_idle_events(|events| events.consult_forecast(|step| step.end_shutdown()));
         finish_with_status(status);
     }
     extern "C" fn at_quick_exit(_: *mut c_void, status: c_int) {

@@ -3,13 +3,15 @@
 use core::sync::atomic::AtomicU64;
 
 use omprun_format::state::ThreadState;
-use omprun_format::vocabulary::{MutexKind, NodeKind, Operation, TargetKind};
+use omprun_format::vocabulary::{MutexKind, NodeKind, Operation, TargetKind, process_flag};
 use omprun_sys::containers::Apart;
+use omprun_sys::os::memory::keep;
 use omprun_sys::stack::{CallFrame, Top};
 use omprun_sys::words::Tally;
 use omprun_unwind::StackFrame;
 
 use crate::device::{Devices, Launch};
+use crate::forecast::{Forecast, Forecasts, Step, Ticket};
 use crate::host::Host;
 use crate::library_locks::LibraryLocks;
 use crate::locks::{Locks, QuietLock, Watches};
@@ -26,11 +28,19 @@ pub struct Recording {
     pub devices: Devices,
     watches: Watches,
     engaged_workers: Apart<AtomicU64>,
+    forecasts: Option<Forecasts>,
 }
 
 impl Recording {
     pub fn new(store: Store) -> Option<Self> {
-        Some(Self { store, devices: Devices::default(), watches: Watches::new()?, engaged_workers: Apart::default() })
+        let forecasts = if store.has(process_flag::PREDICTS) { Some(Forecasts::new()?) } else { None };
+        Some(Self {
+            store,
+            devices: Devices::default(),
+            watches: Watches::new()?,
+            engaged_workers: Apart::default(),
+            forecasts,
+        })
     }
 
     /// For when the clock has begun to run. Teams that began before that are not yet in the peak.
@@ -40,23 +50,86 @@ impl Recording {
     }
 }
 
-pub struct Events<H: Host> {
+pub struct Events<H: Host + 'static> {
     recorder: Recorder<H>,
     regions: Regions,
     locks: Locks,
     library_locks: LibraryLocks,
     offload: Offload,
+    /// Only in a run that predicts.
+    forecast: Option<&'static mut Forecast<H>>,
 }
 
-/// Events that one model handles, with the recorder.
+/// Events that one model handles, with the recorder. A forecast then takes its step, which can use the model's result.
 macro_rules! handled_by {
-    ($model:ident: $($(#[$doc:meta])* fn $name:ident($($argument:ident: $type:ty),*) $(-> $result:ty)?;)*) => {$(
+    ($model:ident: $(
+        $(#[$doc:meta])* fn $name:ident($($argument:ident: $type:ty),*) $(-> $result:ty)?
+        $(, then |$step:ident $(, $outcome:ident)?| $foresee:expr)?;
+    )*) => {$(
         $(#[$doc])*
         #[inline(always)]
         pub fn $name(&mut self, $($argument: $type),*) $(-> $result)? {
-            self.$model.$name(&mut self.recorder, $($argument),*)
+            $(let _ = stringify!($step); self.pause_forecast();)?
+            let outcome = self.$model.$name(&mut self.recorder, $($argument),*);
+            $(
+                $(let $outcome = outcome;)?
+                self.foresee(|$step| $foresee);
+            )?
+            outcome
         }
     )*};
+}
+
+/// The forecast. Without one, these do nothing.
+impl<H: Host> Events<H> {
+    #[inline(always)]
+    pub fn predicts(&self) -> bool {
+        self.forecast.is_some()
+    }
+
+    /// For an event that only the forecast needs, or that the other models have just had.
+    #[inline(always)]
+    pub fn foresee<T>(&mut self, event: impl FnOnce(&mut Step<H>) -> Option<T>) -> Option<T> {
+        let forecast = self.forecast.as_mut()?;
+        let outcome = forecast.step(&mut self.recorder, &self.regions, event);
+        forecast.resume(&self.recorder);
+        outcome
+    }
+
+    /// As [`Self::foresee`], ahead of another event. The time between the two is no work.
+    #[inline(always)]
+    pub fn consult_forecast<T>(&mut self, question: impl FnOnce(&mut Step<H>) -> Option<T>) -> Option<T> {
+        self.forecast.as_mut()?.step(&mut self.recorder, &self.regions, question)
+    }
+
+    /// The time from here to the next [`Self::foresee`] is no work.
+    #[inline(always)]
+    pub fn pause_forecast(&mut self) {
+        if let Some(forecast) = &mut self.forecast {
+            forecast.pause(&mut self.recorder);
+        }
+    }
+
+    /// As [`Self::pause_forecast`], and the time since the last event was no work either.
+    pub fn discard_lap(&mut self) {
+        self.forecast.iter_mut().for_each(|forecast| forecast.discard_lap(&mut self.recorder));
+    }
+
+    /// The thread has been waiting for a lock since the last event, and has got it.
+    #[inline(always)]
+    fn foresee_lock_taken(&mut self) {
+        if self.predicts() {
+            self.discard_lap();
+            self.foresee(|step| step.take_lock());
+        }
+    }
+
+    /// Only a forecast needs to hear of this.
+    pub fn release_lock(&mut self, lock: u64) {
+        if self.forecast.as_ref().is_some_and(|forecast| forecast.holds(lock)) {
+            self.foresee(|step| step.release_lock(lock));
+        }
+    }
 }
 
 /// A thread's life.
@@ -66,8 +139,13 @@ impl<H: Host> Events<H> {
         records: &ThreadRecords,
         clock: H::Clock,
         stack: H::Stack,
+        stopwatch: H::Stopwatch,
     ) -> Option<Self> {
         Some(Self {
+            forecast: match recording.forecasts {
+                Some(shared) => Some(keep(Forecast::new(shared, stopwatch)?)?),
+                None => None,
+            },
             regions: Regions::new(records, &recording.engaged_workers.0)?,
             locks: Locks::new(recording.watches, &stack),
             library_locks: LibraryLocks::default(),
@@ -80,13 +158,14 @@ impl<H: Host> Events<H> {
     pub fn begin_life(&mut self, is_helper: bool) {
         self.regions.reset(&self.recorder);
         self.recorder.begin_life(is_helper);
+        self.forecast.iter_mut().for_each(|forecast| forecast.begin_life(&mut self.recorder));
     }
 
     /// Closes the account, and gives the instance of a region from which a primary has yet to release this worker.
     pub fn end_life(&mut self) -> Option<u64> {
         self.leave_if_released();
         self.forget_lock_wait();
-        self.end_library_wait();
+        self.library_locks.end_library_wait(&mut self.recorder);
         self.recorder.end_life();
         self.regions.awaited_release()
     }
@@ -156,31 +235,38 @@ impl<H: Host> Events<H> {
     handled_by! { regions:
         /// The primary meets the construct. `None` if the region is not followed; then only
         /// [`Self::pass_over_region`] may be called for it.
-        fn fork(caller: Caller, kind: NodeKind, hint: Hint, most_threads: usize) -> Option<&'static Team>;
+        fn fork(caller: Caller, kind: NodeKind, hint: Hint, most_threads: usize) -> Option<&'static Team>,
+            then |step, team| step.fork(team?);
         /// The primary begins its share, if this thread has just forked. `boundary` replaces the creator's.
-        fn begin_primary(size: usize, boundary: Option<Boundary>) -> bool;
-        fn begin_worker(team: &'static Team, index: usize, boundary: Boundary);
+        fn begin_primary(size: usize, boundary: Option<Boundary>) -> bool,
+            then |step, has_begun| (has_begun && size > 1).then(|| step.join_team());
+        fn begin_worker(team: &'static Team, index: usize, boundary: Boundary), then |step| step.join_team();
         /// Drops the scopes of tasks whose end was never reported, and waits at the region's own barrier.
-        fn begin_closing_barrier();
+        fn begin_closing_barrier(), then |step| step.reach_barrier();
         /// A worker's body has returned. It waits at the closing barrier until its primary releases it.
-        fn end_worker();
+        fn end_worker(), then |step| step.reach_barrier();
         /// A runtime tells a worker late or never that its region has ended, so the primary leaves it a note of when.
         fn leave_if_released();
         /// The primary has passed the closing barrier. This must come before the runtime can give its workers to others.
         fn release_workers();
         /// The primary goes on after the region.
-        fn join(team: &'static Team);
+        fn join(team: &'static Team), then |step| step.end_region();
 
-        fn begin_barrier(caller: Caller);
-        /// For any barrier but a worker's closing one, which needs [`Self::leave_if_released`] first.
-        fn end_barrier();
+        fn begin_barrier(caller: Caller), then |step| step.reach_barrier();
         /// The thread turns out not to have been at a barrier.
-        fn cancel_barrier();
+        fn cancel_barrier(), then |step| step.end_chunk();
 
         /// The region that this thread has just forked is one loop, whose start no thread will report.
         fn plan_region_loop(plan: LoopPlan);
-        fn begin_loop(return_address: u64, plan: LoopPlan);
-        fn end_loop();
+        fn begin_loop(return_address: u64, plan: LoopPlan), then |step| step.begin_loop(plan);
+        fn end_loop(), then |step| step.end_chunk();
+    }
+
+    /// For any barrier but a worker's closing one, which needs [`Self::leave_if_released`] first.
+    #[inline(always)]
+    pub fn end_barrier(&mut self) {
+        let passed = self.regions.end_barrier(&mut self.recorder);
+        self.foresee(|step| passed.and_then(|(barrier, only_loop)| step.pass_barrier(barrier, only_loop)));
     }
 
     /// For a region that [`Self::fork`] did not take, if its end will come to [`Self::ending_team`].
@@ -220,9 +306,10 @@ impl<H: Host> Events<H> {
         self.recorder.scope().hint
     }
 
-    /// The context of a task that is being created.
+    /// The context of a task that is being created. A forecast must be told of the task next.
     #[inline(always)]
     pub fn create_task(&mut self, caller: Caller, hint: Hint) -> Context {
+        self.pause_forecast();
         self.recorder.context(caller, NodeKind::Task, 0, hint)
     }
 
@@ -244,17 +331,22 @@ impl<H: Host> Events<H> {
         }
     }
 
+    /// A task has a ticket if a forecast gave it one.
     #[inline(always)]
-    pub fn begin_task(&mut self, name: usize, context: &'static Node, boundary: Boundary) {
+    pub fn begin_task(&mut self, name: usize, context: &'static Node, boundary: Boundary, ticket: Option<Ticket>) {
+        self.pause_forecast();
         task::begin(&mut self.recorder, name, context, boundary);
+        self.foresee(|step| step.begin_task(ticket?));
     }
 
     /// The task ends or is suspended, and so do any above it whose end went unreported.
     #[inline(always)]
-    pub fn end_task(&mut self, name: usize, is_complete: bool) {
+    pub fn end_task(&mut self, name: usize, is_complete: bool, ticket: Option<Ticket>) {
+        self.pause_forecast();
         if task::end(&mut self.recorder, name, is_complete) && self.state() == ThreadState::AtBarrier {
             self.regions.publish_interval(&self.recorder);
         }
+        self.foresee(|step| step.finish_task(ticket.filter(|_| is_complete)?));
     }
 
     /// Drops the tasks above the named one, or above the implicit task for 0. A runtime may say nothing when an untied
@@ -278,32 +370,70 @@ impl<H: Host> Events<H> {
 
     #[inline(always)]
     pub fn begin_task_wait(&mut self, caller: Caller) {
+        self.pause_forecast();
         task::begin_wait(&mut self.recorder, caller);
+        self.foresee(|step| step.begin_wait());
     }
 
     #[inline(always)]
-    pub fn end_task_wait(&mut self) {
+    pub fn end_task_wait(&mut self, ends_group: bool) {
         task::end_wait(&mut self.recorder);
+        self.foresee(|step| step.end_wait(ends_group));
     }
 }
 
 /// Locks. A `caller` is asked for only if the lock is watched.
 impl<H: Host> Events<H> {
     handled_by! { locks:
-        /// If the lock is quiet. Whoever then finds it free has nothing to time.
-        fn quiet_lock(return_address: u64, lock: u64) -> Option<QuietLock>;
-        /// A test that succeeded did not wait, but it makes a holder.
-        fn took_lock_by_test(caller: impl Fn() -> Caller<'static>, return_address: u64, lock: u64);
-        fn begin_lock_wait(caller: impl FnOnce() -> Caller<'static>, return_address: u64, kind: MutexKind, lock: u64);
-        fn end_lock_wait(caller: impl FnOnce() -> Caller<'static>);
         /// For an attempt that ended without a word: a failed test, or a nest lock that the thread held already.
         fn forget_lock_wait();
     }
 
-    handled_by! { library_locks:
-        /// The thread has found a lock taken that is not OpenMP's. False if that is no wait of its own.
-        fn begin_library_wait(call: CallFrame, kind: MutexKind) -> bool;
-        fn end_library_wait();
+    /// If the lock is quiet. Whoever then finds it free has nothing to time.
+    #[inline(always)]
+    pub fn quiet_lock(&mut self, return_address: u64, lock: u64) -> Option<QuietLock> {
+        self.locks.quiet_lock(&mut self.recorder, return_address, lock).filter(|_| !self.predicts())
+    }
+
+    /// A test that succeeded did not wait, but it makes a holder.
+    #[inline(always)]
+    pub fn took_lock_by_test(&mut self, caller: impl Fn() -> Caller<'static>, return_address: u64, lock: u64) {
+        self.pause_forecast();
+        self.locks.took_lock_by_test(&mut self.recorder, &caller, return_address, lock);
+        self.foresee(|step| step.want_lock(caller(), MutexKind::Lock, lock).and_then(|()| step.take_lock()));
+    }
+
+    #[inline(always)]
+    pub fn begin_lock_wait(
+        &mut self,
+        caller: impl Fn() -> Caller<'static>,
+        return_address: u64,
+        kind: MutexKind,
+        lock: u64,
+    ) {
+        self.pause_forecast();
+        self.locks.begin_lock_wait(&mut self.recorder, &caller, return_address, kind, lock);
+        self.foresee(|step| step.want_lock(caller(), kind, lock));
+    }
+
+    #[inline(always)]
+    pub fn end_lock_wait(&mut self, caller: impl FnOnce() -> Caller<'static>) {
+        self.locks.end_lock_wait(&mut self.recorder, caller);
+        self.foresee_lock_taken();
+    }
+
+    /// The thread may have to wait for a lock that is not OpenMP's. False if that is no wait of its own.
+    pub fn begin_library_wait(&mut self, call: CallFrame, kind: MutexKind, lock: u64) -> bool {
+        let is_own = self.library_locks.begin_library_wait(&mut self.recorder, call, kind);
+        if is_own {
+            self.foresee(|step| (kind == MutexKind::Mutex).then(|| step.want_lock(call.into(), kind, lock)));
+        }
+        is_own
+    }
+
+    pub fn end_library_wait(&mut self) {
+        self.library_locks.end_library_wait(&mut self.recorder);
+        self.foresee_lock_taken();
     }
 }
 

@@ -8,6 +8,23 @@ use omprun_unwind::{End, Evidence, StackFrame};
 pub trait Host {
     type Clock: Clock;
     type Stack: Stack;
+    type Stopwatch: Stopwatch;
+}
+
+/// Times one thread's work, in a run that predicts.
+pub trait Stopwatch {
+    /// Another thread uses it from now on.
+    fn begin_life(&mut self);
+    /// Serial code takes its time even while it sleeps. In a crowded team, sleep is mostly the crowd's doing.
+    fn start(&mut self, is_serial: bool);
+    fn stop(&mut self) -> Lap;
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Lap {
+    pub work_ns: u64,
+    /// The rest of its wall time.
+    pub delay_ns: u64,
 }
 
 pub trait Clock {

@@ -2,7 +2,7 @@
 //!
 //! A process has one [`Recording`], and each of its threads an [`Events`], which is told of every event and sample. The
 //! [`Clock`] and the [`Stack`] are parameters, so a test can play any team's events at chosen times. Nothing here knows
-//! where events come from, and all of it is safe in a signal handler.
+//! where events come from, and all that a sample reaches is safe in a signal handler.
 //!
 //! Each module uses only those that are listed before it.
 
@@ -26,11 +26,14 @@ mod sharing;
 
 mod openmp;
 
+mod forecast;
+
 mod events;
 
 pub use events::{Events, Recording};
 pub use faults::{FaultMeter, FaultShare};
-pub use host::{Clock, Host, Stack, traits};
+pub use forecast::{Access, Dependence, Step, Ticket};
+pub use host::{Clock, Host, Lap, Stack, Stopwatch, traits};
 pub use locks::QuietLock;
 pub use openmp::{LoopPlan, Request, Team};
 pub use samples::{Overflows, SampleLog, SamplePlace, Weights};

@@ -1,6 +1,6 @@
 //! The bottom floor of the preloaded library: the processor, the kernel, the clock and containers.
 //!
-//! All of it is safe in a signal handler, and none of it uses `std`, the program's allocator or `errno`. The conditions
+//! All of it but [`lock`] is safe in a signal handler, and none of it uses `std`, the program's allocator or `errno`. The conditions
 //! on raw memory that the floors above rely on are checked here, or carried by the types of this crate.
 
 #![no_std]
@@ -10,6 +10,7 @@
 pub mod arch;
 pub mod clock;
 pub mod containers;
+pub mod lock;
 pub mod os;
 pub mod stack;
 pub mod words;

@@ -47,6 +47,19 @@ macro_rules! tests {
 hostile_cases!(tests);
 
 #[test]
+#[ignore = "slow"]
+fn a_run_that_predicts_harms_none_of_them() {
+    for toolchain in [Toolchain::Gcc, Toolchain::Clang] {
+        // The one that prints its environment sees the variables for passive waiting.
+        for case in hostile::CASES.iter().filter(|case| case.name != "environment") {
+            println!("{} with {toolchain:?}", case.name);
+            let job = hostile::job(case.name, toolchain, 4);
+            job.predicted().assert_same_as(&case.bare(&job));
+        }
+    }
+}
+
+#[test]
 fn samples_go_to_the_library_that_was_loaded() {
     let cpu = hostile::job("unloading", Toolchain::Gcc, 200).options(EVENTS[1]).profile().folded("cpu");
     cpu.assert_share("<program root>;main;*;use_alpha;use;alpha", "*;alpha", 1.0);

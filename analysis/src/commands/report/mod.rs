@@ -86,9 +86,13 @@ pub fn run(args: &Report, out: &mut dyn Write, terminal: &Terminal) -> Result<()
             let mut screen = Screen { out, terminal, summary: &summary };
             screen.run_facts(typical, &repeats.path, args.focus.as_deref(), &texts)?;
             screen.steps()?;
-            screen.breakdown()?;
-            screen.findings(warnings.iter().any(|warning| warning.code == BUSY_MACHINE))?;
-            screen.regions()?;
+            if summary.predicted {
+                screen.prediction()?;
+            } else {
+                screen.breakdown()?;
+                screen.findings(warnings.iter().any(|warning| warning.code == BUSY_MACHINE))?;
+                screen.regions()?;
+            }
             screen.mpi_calls()?;
             screen.device_work(typical)?;
             if runs.len() > 1 && metric == Metric::Time {
@@ -136,6 +140,9 @@ fn csv_records(summary: &Summary) -> Vec<Value> {
     let (document, mut records) = (json!(summary), Vec::new());
     for name in ["complete", "elapsed_s", "processes", "threads", "samples"] {
         records.push(json!({ "section": "run", "name": name, "value": document[name] }));
+    }
+    if summary.predicted {
+        records.push(json!({ "section": "run", "name": "predicted", "value": true }));
     }
     for section in ["thread_time_s", "efficiency"] {
         let fields = document[section].as_object().into_iter().flatten();

@@ -7,7 +7,7 @@ use omprun_cct::{Measurement, Part, ratio};
 use omprun_diagnose::units::{counted, duration, percent};
 use omprun_diagnose::{Efficiency, Finding, GpuRow, Phase, Summary, units};
 
-use crate::commands::{gpu, mpi, time};
+use crate::commands::{gpu, mpi, scaling, time};
 use crate::table::{Column, Table, share};
 use crate::terminal::{Style, Terminal};
 
@@ -134,6 +134,14 @@ impl Screen<'_> {
             table.row(Style::Plain, cells);
         }
         table.write(self.out, &self.terminal.on_one_screen())
+    }
+
+    /// In place of the crowd's own waits.
+    pub fn prediction(&mut self) -> io::Result<()> {
+        let Some(prediction) = &self.summary.prediction else { return Ok(()) };
+        let (threads, time) = (counted(prediction.threads as f64, "thread"), duration(prediction.elapsed_s));
+        self.heading(&format!("Predicted for {threads} with a CPU each: {time}"))?;
+        scaling::write_limits(&prediction.limits, prediction.elapsed_s, self.out, self.terminal)
     }
 
     pub fn breakdown(&mut self) -> io::Result<()> {

@@ -62,6 +62,7 @@ pub fn add(into: &mut Measurement, profile: &Profile, modules: &Modules, layout:
         Some((site(kind, place, record.address), record.acquisitions as f64))
     });
     add_all(&mut into.acquisitions, taken);
+    into.forecast.merge(super::forecast::of(&sites));
     let stalls = super::stalls::of(&sites, times);
     into.add_stalls(stalls, |node| node);
     gathered.teams

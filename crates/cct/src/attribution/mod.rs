@@ -11,6 +11,7 @@ mod device_blame;
 mod devices;
 mod faults;
 mod focus;
+mod forecast;
 mod intervals;
 mod layout;
 mod modules;

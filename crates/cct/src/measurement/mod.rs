@@ -52,6 +52,7 @@ pub struct Measurement {
     pub(crate) warnings: Warnings,
     /// Of the first program that `omprun` started, after its rank and its start.
     pub(crate) first_command: Option<(Option<u32>, u64, Vec<String>)>,
+    pub forecast: crate::Forecast,
     /// Whether [`Self::leave_out_set_aside`] has been called.
     #[serde(skip)]
     pub(crate) lacks_set_aside: bool,
@@ -211,6 +212,7 @@ impl Measurement {
         self.unreadable_files += other.unreadable_files;
         self.warnings.merge(other.warnings);
         self.note_command(other.first_command);
+        self.forecast.merge(other.forecast);
     }
 
     /// Makes each loop part of the function that holds it.

@@ -27,8 +27,14 @@ pub fn reader(layout: &str) -> Option<Reader> {
         "0.1.0/1" => Some(|bytes| postcard::from_bytes::<Totals1>(bytes).map(|it| from_caused_waits(it.into()))),
         "0.1.0/2" => Some(|bytes| postcard::from_bytes::<Totals3>(bytes).map(|it| from_caused_waits(it.into()))),
         "0.1.0/3" => Some(|bytes| postcard::from_bytes::<Totals3>(bytes).map(Measurement::from)),
+        "0.1.0/4" => Some(with_empty_forecast),
         _ => None,
     }
+}
+
+/// Layout 4 ends where the forecast begins.
+fn with_empty_forecast(bytes: &[u8]) -> postcard::Result<Measurement> {
+    postcard::from_bytes(&postcard::to_extend(&crate::Forecast::default(), bytes.to_vec())?)
 }
 
 /// In place of a region's preemption, layouts 1 and 2 hold the waits that it can have caused.

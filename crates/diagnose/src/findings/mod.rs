@@ -11,7 +11,7 @@ mod oversubscription;
 mod page_faults;
 mod phase;
 mod repeats;
-mod serial;
+pub(crate) mod serial;
 mod spots;
 mod stalls;
 mod steps;
@@ -143,7 +143,7 @@ const TOGETHER: f64 = 2.0;
 
 /// By [`Finding::rank`].
 pub fn of(measurement: &Measurement) -> (Vec<Finding>, Option<Repeating>) {
-    if measurement.processes.iter().any(|process| !process.has_all_threads) {
+    if measurement.forecast.is_crowded() || measurement.processes.iter().any(|process| !process.has_all_threads) {
         return Default::default();
     }
     let gains = Gains::of(measurement);
@@ -263,6 +263,6 @@ impl Finding {
 }
 
 /// The first of those that weigh most.
-fn heaviest<T>(weighed: impl IntoIterator<Item = (T, f64)>) -> Option<(T, f64)> {
+pub(crate) fn heaviest<T>(weighed: impl IntoIterator<Item = (T, f64)>) -> Option<(T, f64)> {
     weighed.into_iter().reduce(|best, next| if next.1 > best.1 { next } else { best })
 }

@@ -53,7 +53,7 @@ pub(super) fn candidates(gains: &Gains) -> Vec<Candidate> {
 
 /// For each node, the node that its serial time is reported at: the outermost function of the user's that is wholly
 /// serial. A library's function, or a helper that also runs in regions, is reported at the line that calls it.
-fn reported_at(tree: &Tree, ownership: &[Ownership]) -> Vec<NodeId> {
+pub(crate) fn reported_at(tree: &Tree, ownership: &[Ownership]) -> Vec<NodeId> {
     let (drivers, helpers) = (frames_above_regions(tree), frames_in_regions(tree));
     // Each with whether it is final for the nodes below.
     let mut places: Vec<(NodeId, bool)> = Vec::with_capacity(tree.nodes().len());

@@ -6,8 +6,9 @@ use std::path::PathBuf;
 
 use crate::event::Sampled;
 use crate::record::{
-    Account, Barrier, Callback, Counts, DeviceLoad, DeviceWork, Faults, IntervalSamples, LockSite, Loop, Meetings,
-    MutexBlame, Process, Region, Restraints, SameBarrier, Samples, Span, TimedSample,
+    Account, Barrier, Callback, Counts, DeviceLoad, DeviceWork, Excess, Faults, IdealCost, IdealInterval,
+    IntervalSamples, LockSite, Loop, Meetings, MutexBlame, Process, Region, Restraints, SameBarrier, Samples, Span,
+    Sweep, TimedSample,
 };
 use crate::vocabulary::{Ending, Loss, NodeKind, Role, process_flag};
 
@@ -79,6 +80,10 @@ pub struct Profile {
     /// CPUs in order, each with the time for which it ran nothing. Only a launched process has any.
     pub idle_cpus: Vec<(u32, u64)>,
     pub restraints: Option<Restraints>,
+    pub sweep: Option<Sweep>,
+    pub excesses: Vec<Excess>,
+    pub ideal_intervals: Vec<IdealInterval>,
+    pub ideal_costs: Vec<IdealCost>,
 }
 
 impl Profile {

@@ -3,9 +3,9 @@
 use super::{Error, within};
 use crate::limits::{DEVICE_SLICES, MAX_BYTES, MAX_CPUS, MAX_MODULES, MAX_NODES, MAX_THREADS};
 use crate::record::{
-    Account, Barrier, Callback, Counts, DeviceLoad, DeviceWork, Faults, IdleCpus, IntervalSamples, LockSite, Loop,
-    Lost, Mailbox, Meetings, Module, MutexBlame, Node, Placement, Process, Record, Region, Restraints, SameBarrier,
-    Samples, Span, Text, Thread, TimedSample,
+    Account, Barrier, Callback, Counts, DeviceLoad, DeviceWork, Excess, Faults, IdealCost, IdealInterval, IdleCpus,
+    IntervalSamples, LockSite, Loop, Lost, Mailbox, Meetings, Module, MutexBlame, Node, Placement, Process, Record,
+    Region, Restraints, SameBarrier, Samples, Span, Sweep, Text, Thread, TimedSample,
 };
 use crate::vocabulary::Topic;
 
@@ -42,6 +42,10 @@ pub struct Records {
     pub device_loads: Vec<(DeviceLoad, Vec<u64>)>,
     pub idle_cpus: Vec<(u32, u64)>,
     pub restraints: Option<Restraints>,
+    pub sweep: Option<Sweep>,
+    pub excesses: Vec<Excess>,
+    pub ideal_intervals: Vec<IdealInterval>,
+    pub ideal_costs: Vec<IdealCost>,
     /// Counts short records at their full size, which is what they take here.
     kept_bytes: usize,
 }
@@ -82,6 +86,10 @@ impl Records {
             <Counts>::KIND => keep!(counts, Counts),
             <Faults>::KIND => keep!(faults, Faults),
             <Restraints>::KIND => self.restraints = Some(Restraints::from_words(words)),
+            <Sweep>::KIND => self.sweep = Some(Sweep::from_words(words)),
+            <Excess>::KIND => keep!(excesses, Excess),
+            <IdealInterval>::KIND => keep!(ideal_intervals, IdealInterval),
+            <IdealCost>::KIND => keep!(ideal_costs, IdealCost),
             <Account>::KIND => keep!(accounts, Account),
             <Region>::KIND => keep!(regions, Region),
             <Barrier>::KIND => keep!(barriers, Barrier),

@@ -89,6 +89,13 @@ pub fn settle(mut records: Records, damage: Damage) -> Result<Profile, Error> {
         timed_samples: settled!(timed_samples, |it| node_at.resolve(&mut it.node); times time; plain cpu_ns;),
         device_work: settled!(device_work, |it| node_at.resolve(&mut it.node);
             times host_time repeat_time; plain count bytes device_ns repeats repeat_bytes grid block in_graphs;),
+        excesses: settled!(excesses, |it| true; times replaced; plain delayed_ns;),
+        ideal_intervals: settled!(ideal_intervals,
+            |it| node_at.resolve(&mut it.node) && node_at.resolve_optional(&mut it.worksharing);
+            times; plain intervals largest_team work_ns with_tasks_ns even_ns alone_ns uneven_ns uneven_chunks_ns synchronization_ns;),
+        ideal_costs: settled!(ideal_costs, |it| node_at.resolve(&mut it.node);
+            times; plain count work_ns on_chain_ns cost_ns;),
+        sweep: records.sweep,
         device_loads: records.device_loads,
         idle_cpus: records.idle_cpus,
         restraints: records.restraints,

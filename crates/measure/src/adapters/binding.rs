@@ -30,6 +30,7 @@ pub const LOCK_TESTS: [&[u8]; 4] = [b"omp_test_lock", b"omp_test_lock_", b"omp_t
 
 type LockTest = Option<unsafe extern "C" fn(usize) -> c_int>;
 type Query = Option<unsafe extern "C" fn() -> c_int>;
+type ScheduleQuery = Option<unsafe extern "C" fn(*mut u32, *mut c_int)>;
 
 /// A module that defines OpenMP entry points, at one address.
 pub struct Runtime {
@@ -44,6 +45,7 @@ pub struct Runtime {
     default_team_size: Query,
     device_count: Query,
     default_device: Query,
+    schedule: ScheduleQuery,
     lock_tests: [LockTest; LOCK_TESTS.len()],
     targets: [AtomicUsize; MAX_ENTRY_POINTS],
 }
@@ -107,6 +109,8 @@ impl Runtime {
                     default_team_size: query(b"omp_get_max_threads"),
                     device_count: query(b"omp_get_num_devices"),
                     default_device: query(b"omp_get_default_device"),
+                    // SAFETY: the routine of this name has this type, and 0 is `None`.
+                    schedule: unsafe { core::mem::transmute::<usize, ScheduleQuery>(address(b"omp_get_schedule")) },
                     lock_tests: LOCK_TESTS.map(lock_test),
                     targets: [const { AtomicUsize::new(0) }; MAX_ENTRY_POINTS],
                 })
@@ -148,6 +152,14 @@ impl Runtime {
     pub unsafe fn default_device(&self) -> usize {
         // SAFETY: the caller says so.
         unsafe { ask(self.default_device) }
+    }
+
+    /// Whether `schedule(runtime)` now means dynamic or guided. The runtime must be loaded.
+    pub unsafe fn deals_on_demand(&self) -> bool {
+        let (mut kind, mut chunk) = (0, 0);
+        // SAFETY: the caller says that it is loaded, and the routine writes these two.
+        self.schedule.inspect(|query| unsafe { query(&mut kind, &mut chunk) });
+        matches!(kind & 0xff, 2 | 3)
     }
 
     /// The runtime must be loaded.

@@ -6,13 +6,14 @@ use omprun_format::vocabulary::{MutexKind, process_flag};
 use omprun_record::Hint;
 use omprun_sys::containers::Trie;
 
+use super::forecast::{self, Dealing, ForForecast};
 use super::gomp_loop::LoopForm;
 use super::ompt::expected;
-use super::{binding, gomp, gomp_target, gomp_task, location, ompt_restart, region_bodies};
+use super::{binding, gomp, gomp_target, gomp_task, gomp_tickets, location, ompt_restart, region_bodies};
 use crate::arch::{Call, Next, diverted, diverted_by_flags, intercepted};
 use crate::loader::dynamic::Dynamic;
 use crate::thread::Visit;
-use crate::{control, process};
+use crate::{control, process, settings};
 
 #[derive(Clone, Copy)]
 pub enum Meaning {
@@ -31,7 +32,7 @@ pub enum Meaning {
     LoopEndNowait,
     Task,
     Taskloop,
-    TaskWait,
+    TaskWait(Awaited),
     /// A `target` region of GCC's, with the device and then the body.
     GompTarget,
     /// The first argument is the lock, which has this one of [`binding::LOCK_TESTS`].
@@ -39,7 +40,11 @@ pub enum Meaning {
     NamedCritical,
     /// There is one such lock in the process, or for `Ordered` in the team.
     SoleLock(MutexKind),
+    /// A thread of an ordered loop waits for its turn before it takes the next chunk.
+    NextOrderedChunk(Dealing),
     TestLock,
+    /// A normal run lets these pass.
+    ForForecast(ForForecast),
     /// LLVM's ABI, with the body in this argument. OMPT reports the construct, but not its body.
     Fork(u8),
     TaskAlloc(u8),
@@ -53,6 +58,14 @@ pub enum Meaning {
     ControlTool,
     /// It may end the runtime, and our tool with it.
     Pause,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Awaited {
+    Children,
+    /// They are the first argument.
+    Dependences,
+    Group,
 }
 
 impl Meaning {
@@ -151,6 +164,14 @@ unsafe fn dispatch(meaning: Meaning, call: &mut Call, entry: &'static EntryPoint
         if matches!(meaning, Meaning::Pause) {
             return ompt_restart::pause(call, target);
         }
+        if let Meaning::ForForecast(event) = meaning {
+            if settings::predicts() {
+                return forecast::follow(event, call, visit, runtime, target);
+            } else if entry.at_startup.load(Ordering::Relaxed) == runtime.number {
+                entry.go_straight_to(meaning, target);
+            }
+            return Next::jump(target);
+        }
         if !runtime.is_followed {
             if meaning.is_covered_by_ompt() && entry.at_startup.load(Ordering::Relaxed) == runtime.number {
                 entry.go_straight_to(meaning, target);
@@ -159,6 +180,15 @@ unsafe fn dispatch(meaning: Meaning, call: &mut Call, entry: &'static EntryPoint
                 call.arguments[0] = location::with_a_kind(call.arguments[0]);
             }
             leave_hint(meaning, call, visit);
+            if matches!(meaning, Meaning::Task) && settings::predicts() {
+                return forecast::follow(
+                    ForForecast::SubmitTask(gomp_tickets::ARGUMENTS),
+                    call,
+                    visit,
+                    runtime,
+                    target,
+                );
+            }
             return Next::jump(target);
         }
         match meaning {
@@ -181,9 +211,12 @@ unsafe fn without_runtime(entry: &EntryPoint, call: &mut Call) -> Next {
             return unsafe { Next::jump(body) };
         }
         Meaning::TestLock => call.result = 1,
-        Meaning::SetLock(_) | Meaning::NamedCritical | Meaning::SoleLock(_) | Meaning::Barrier | Meaning::TaskWait => {
-            call.result = 0
-        }
+        Meaning::SetLock(_)
+        | Meaning::NamedCritical
+        | Meaning::SoleLock(_)
+        | Meaning::Barrier
+        | Meaning::TaskWait(_) => call.result = 0,
+        Meaning::ForForecast(ForForecast::Release | ForForecast::ReleaseSole(_) | ForForecast::BeginGroup) => {}
         Meaning::Pause => call.result = 0,
         Meaning::ControlTool => {}
         _ => crate::loader::undefined(entry.name),
@@ -302,7 +335,9 @@ entry_points! {
 
     Meaning::Task => GOMP_task;
     Meaning::Taskloop => GOMP_taskloop GOMP_taskloop_ull;
-    Meaning::TaskWait => GOMP_taskwait GOMP_taskwait_depend GOMP_taskgroup_end;
+    Meaning::TaskWait(Awaited::Children) => GOMP_taskwait;
+    Meaning::TaskWait(Awaited::Dependences) => GOMP_taskwait_depend;
+    Meaning::TaskWait(Awaited::Group) => GOMP_taskgroup_end;
     Meaning::GompTarget => GOMP_target_ext;
 
     Meaning::NamedCritical => GOMP_critical_name_start;
@@ -313,9 +348,26 @@ entry_points! {
     Meaning::TestLock => omp_test_lock omp_test_lock_ omp_test_nest_lock omp_test_nest_lock_;
     Meaning::SoleLock(MutexKind::Critical) => GOMP_critical_start;
     Meaning::SoleLock(MutexKind::Atomic) => GOMP_atomic_start;
-    // A thread of an ordered loop also waits for its turn before it takes the next chunk.
-    Meaning::SoleLock(MutexKind::Ordered) => GOMP_ordered_start
-        GOMP_loop_ordered_static_next GOMP_loop_ordered_dynamic_next GOMP_loop_ordered_guided_next
-        GOMP_loop_ordered_runtime_next GOMP_loop_ull_ordered_static_next GOMP_loop_ull_ordered_dynamic_next
-        GOMP_loop_ull_ordered_guided_next GOMP_loop_ull_ordered_runtime_next;
+    Meaning::SoleLock(MutexKind::Ordered) => GOMP_ordered_start;
+    Meaning::NextOrderedChunk(Dealing::Fixed) => GOMP_loop_ordered_static_next GOMP_loop_ull_ordered_static_next;
+    Meaning::NextOrderedChunk(Dealing::OnDemand) => GOMP_loop_ordered_dynamic_next GOMP_loop_ordered_guided_next
+        GOMP_loop_ull_ordered_dynamic_next GOMP_loop_ull_ordered_guided_next;
+    Meaning::NextOrderedChunk(Dealing::AsSet) => GOMP_loop_ordered_runtime_next GOMP_loop_ull_ordered_runtime_next;
+
+    Meaning::ForForecast(ForForecast::NextChunk(Dealing::OnDemand)) => GOMP_sections_next
+        __kmpc_dispatch_next_4 __kmpc_dispatch_next_4u __kmpc_dispatch_next_8 __kmpc_dispatch_next_8u
+        GOMP_loop_dynamic_next GOMP_loop_guided_next GOMP_loop_nonmonotonic_dynamic_next GOMP_loop_nonmonotonic_guided_next
+        GOMP_loop_ull_dynamic_next GOMP_loop_ull_guided_next GOMP_loop_ull_nonmonotonic_dynamic_next
+        GOMP_loop_ull_nonmonotonic_guided_next;
+    Meaning::ForForecast(ForForecast::NextChunk(Dealing::AsSet)) => GOMP_loop_runtime_next GOMP_loop_ull_runtime_next
+        GOMP_loop_nonmonotonic_runtime_next GOMP_loop_maybe_nonmonotonic_runtime_next
+        GOMP_loop_ull_nonmonotonic_runtime_next GOMP_loop_ull_maybe_nonmonotonic_runtime_next;
+    Meaning::ForForecast(ForForecast::SubmitTask(3)) => __kmpc_omp_task;
+    Meaning::ForForecast(ForForecast::SubmitTask(7)) => __kmpc_omp_task_with_deps;
+    Meaning::ForForecast(ForForecast::BeginGroup) => GOMP_taskgroup_start;
+    Meaning::ForForecast(ForForecast::Release) => GOMP_critical_name_end omp_unset_lock omp_unset_lock_
+        omp_unset_nest_lock omp_unset_nest_lock_;
+    Meaning::ForForecast(ForForecast::ReleaseSole(MutexKind::Critical)) => GOMP_critical_end;
+    Meaning::ForForecast(ForForecast::ReleaseSole(MutexKind::Atomic)) => GOMP_atomic_end;
+    Meaning::ForForecast(ForForecast::ReleaseSole(MutexKind::Ordered)) => GOMP_ordered_end;
 }

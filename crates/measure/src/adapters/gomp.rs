@@ -8,9 +8,11 @@ use omprun_record::{Boundary, Hint, Team};
 use omprun_sys::arch;
 
 use super::binding::{self, Runtime};
-use super::entry_points::{EntryPoint, Meaning};
+use super::entry_points::{Awaited, EntryPoint, Meaning};
+use super::{forecast, gomp_tickets};
 use crate::arch::{Call, Next};
-use crate::host::ProcessClock;
+use crate::host::{Events, ProcessClock};
+use crate::settings;
 use crate::signals::mask;
 use crate::thread::Visit;
 
@@ -92,15 +94,22 @@ pub unsafe fn follow(
             visit.with(|events| events.end_loop());
             return pass_on;
         }
-        Meaning::TaskWait => {
+        Meaning::TaskWait(awaited) => {
             visit.with(
                 #[inline(always)]
-                |events| events.begin_task_wait(caller),
+                |events| {
+                    if awaited == Awaited::Dependences {
+                        // SAFETY: this entry point's argument is such a list.
+                        let list = || unsafe { gomp_tickets::dependences(call.arguments[0]) };
+                        events.consult_forecast(|step| step.depend(None, &mut list()));
+                    }
+                    events.begin_task_wait(caller);
+                },
             );
             forward(call, 1);
             visit.with(
                 #[inline(always)]
-                |events| events.end_task_wait(),
+                |events| events.end_task_wait(awaited == Awaited::Group),
             );
         }
         Meaning::SetLock(test) => {
@@ -114,16 +123,25 @@ pub unsafe fn follow(
                 // SAFETY: this is the test for the type of lock that the program has passed.
                 Some((quiet, test)) if unsafe { test(lock) } != 0 => quiet.count_acquisition(&ProcessClock),
                 // SAFETY: the caller vouches for the target.
-                _ => unsafe { await_lock(call, visit, target, MutexKind::Lock, Some(lock as u64)) },
+                _ => unsafe { await_lock(call, visit, target, MutexKind::Lock, |_| lock as u64) },
             }
         }
         // SAFETY: the caller vouches for the target.
         Meaning::NamedCritical => unsafe {
-            await_lock(call, visit, target, MutexKind::Critical, Some(call.arguments[0] as u64));
+            let lock = call.arguments[0] as u64;
+            await_lock(call, visit, target, MutexKind::Critical, |_| lock);
         },
         // SAFETY: the caller vouches for the target.
         Meaning::SoleLock(kind) => unsafe {
-            await_lock(call, visit, target, kind, (kind != MutexKind::Ordered).then_some(target as u64));
+            await_lock(call, visit, target, kind, |events| forecast::sole_lock(events, runtime, kind));
+        },
+        // SAFETY: the caller vouches for the target, which is in this runtime.
+        Meaning::NextOrderedChunk(dealing) => unsafe {
+            await_lock(call, visit, target, MutexKind::Ordered, Events::team_identity);
+            if settings::predicts() {
+                visit.with(|events| events.release_lock(events.team_identity()));
+                forecast::next_chunk(dealing, visit, runtime);
+            }
         },
         Meaning::TestLock => {
             forward(call, 1);
@@ -137,13 +155,19 @@ pub unsafe fn follow(
     Next::RETURN
 }
 
-/// Without a `lock`, the wait is for one that belongs to the team. `target` must take at most two arguments.
+/// `target` must take at most two arguments.
 #[inline(always)]
-unsafe fn await_lock(call: &mut Call, visit: &mut Visit, target: usize, kind: MutexKind, lock: Option<u64>) {
+unsafe fn await_lock(
+    call: &mut Call,
+    visit: &mut Visit,
+    target: usize,
+    kind: MutexKind,
+    lock: impl FnOnce(&Events) -> u64,
+) {
     visit.with(
         #[inline(always)]
         |events| {
-            let lock = lock.unwrap_or_else(|| events.team_identity());
+            let lock = lock(events);
             events.begin_lock_wait(|| call.caller().into(), call.return_address(), kind, lock);
         },
     );

@@ -40,7 +40,7 @@ pub unsafe fn run(call: &mut Call, visit: &mut Visit, runtime: &Runtime, target:
     }
     // SAFETY: the caller vouches for the target, and a thunk stands for the body.
     unsafe { call.forward(target, ARGUMENTS) };
-    visit.with(|events| if waits { events.end_task_wait() } else { events.end_task(name, true) });
+    visit.with(|events| if waits { events.end_task_wait(false) } else { events.end_task(name, true, None) });
     Next::RETURN
 }
 

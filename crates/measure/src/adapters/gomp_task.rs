@@ -12,6 +12,7 @@ use omprun_record::{Boundary, Hint};
 use omprun_sys::arch;
 
 use super::entry_points::Meaning;
+use super::gomp_tickets;
 use super::thunks::{TABLE, index_for};
 use crate::arch::{Call, Next, THUNKS, thunks};
 use crate::thread::Visit;
@@ -31,24 +32,40 @@ pub unsafe fn create(meaning: Meaning, call: &mut Call, visit: &mut Visit, targe
         // SAFETY: the flags follow the `if` clause. GCC before 4.9 passes them too.
         _ => call.arguments[5] as u8 == 0 && unsafe { call.argument(6) } & HAS_DEPENDENCES != 0,
     };
-    visit.with(
+    let is_taskloop = matches!(meaning, Meaning::Taskloop);
+    let for_forecast = visit.with(
         #[inline(always)]
         |events| {
             events.store().flag(process_flag::GOMP_ACTIVE);
             let context = events.create_task(caller, Hint { body: body as u64, origin: 0 }).node;
+            if events.predicts() && !is_taskloop {
+                return Some(context);
+            }
             call.arguments[0] = body_in_context(events.store(), context, body);
+            if is_taskloop {
+                events.foresee(|step| {
+                    waits.then(|| step.begin_group());
+                    step.create_taskloop(context)
+                });
+            }
             if waits {
                 events.begin_task_wait(caller);
             }
+            None
         },
     );
+    if let Some(context) = for_forecast.flatten() {
+        // SAFETY: the call is `GOMP_task`, and the caller vouches for the target.
+        unsafe { gomp_tickets::create(call, visit, target, context) };
+        return Next::RETURN;
+    }
     if !waits {
         // SAFETY: the caller vouches for the target, and the thunk stands for the body.
         return unsafe { Next::jump(target) };
     }
     // SAFETY: an older compiler passes fewer arguments, and then the words past them are the caller's frame.
     unsafe { call.forward(target, MOST_ARGUMENTS) };
-    visit.with(|events| events.end_task_wait());
+    visit.with(|events| events.end_task_wait(is_taskloop));
     Next::RETURN
 }
 
@@ -72,10 +89,14 @@ unsafe extern "C" fn run(data: usize, index: u32) {
     let visit = &mut unsafe { Visit::begin() };
     let Some(thunk) = TABLE.get(index as usize) else { return };
     let name = arch::stack_pointer();
-    if let Some(context) = thunk.context.get() {
-        visit.with(|events| events.begin_task(name as usize, context, Boundary::called_at(name)));
-    }
+    let ticket = thunk.context.get().and_then(|context| {
+        visit.with(|events| {
+            let ticket = events.consult_forecast(|step| step.task_of_loop(context));
+            events.begin_task(name as usize, context, Boundary::called_at(name), ticket);
+            ticket
+        })?
+    });
     // SAFETY: this is the body that the program passed with this data.
     unsafe { core::mem::transmute::<usize, unsafe extern "C" fn(usize)>(thunk.body.load(Ordering::Relaxed))(data) };
-    visit.with(|events| events.end_task(name as usize, true));
+    visit.with(|events| events.end_task(name as usize, true, ticket));
 }

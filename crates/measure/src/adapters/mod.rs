@@ -2,10 +2,12 @@
 
 mod binding;
 pub mod entry_points;
+mod forecast;
 mod gomp;
 mod gomp_loop;
 mod gomp_target;
 mod gomp_task;
+mod gomp_tickets;
 mod location;
 pub mod ompt;
 mod ompt_callbacks;

@@ -13,7 +13,7 @@ use super::{ompt_callbacks as callbacks, ompt_target as device};
 use crate::arch::{ThreadLocal, per_thread};
 use crate::runtimes::{survey, swap};
 use crate::thread::Visit;
-use crate::{host, process, start};
+use crate::{host, process, settings, start};
 
 // ompt_callbacks_t
 const THREAD_BEGIN: usize = 1;
@@ -30,7 +30,10 @@ const DEVICE_INITIALIZE: usize = 12;
 const DEVICE_FINALIZE: usize = 13;
 const DEVICE_LOAD: usize = 14;
 const SYNC_REGION_WAIT: usize = 16;
+const MUTEX_RELEASED: usize = 17;
+const DEPENDENCES: usize = 18;
 const WORK: usize = 20;
+const SYNC_REGION: usize = 23;
 const MUTEX_ACQUIRE: usize = 26;
 const MUTEX_ACQUIRED: usize = 27;
 const NEST_LOCK: usize = 28;
@@ -179,6 +182,14 @@ impl Registration {
             if needs.iter().chain([&event]).all(|&needed| comes[needed]) {
                 set(event, Some(callback));
             }
+        }
+        let for_forecast: [(usize, Callback); 3] = [
+            (MUTEX_RELEASED, callbacks::mutex_released),
+            (DEPENDENCES, callbacks::dependences),
+            (SYNC_REGION, callbacks::sync_region),
+        ];
+        for (event, callback) in for_forecast.into_iter().filter(|_| settings::predicts()) {
+            set(event, Some(callback));
         }
         // A runtime wants either the EMI forms or the plain ones.
         let offload: [(usize, Callback); 3] = if comes[TARGET_EMI] {

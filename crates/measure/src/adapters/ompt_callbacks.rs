@@ -1,4 +1,4 @@
-//! OMPT's events. An `ompt_data_t` holds our team, or a task's context. Nothing else that the runtime says about
+//! OMPT's events. An `ompt_data_t` holds our team, or a task's context or ticket. Nothing else that the runtime says about
 //! frames or tasks is asked for: see `docs/architecture.md`.
 
 use core::ptr;
@@ -6,18 +6,21 @@ use core::ptr;
 use omprun_format::state::ThreadState;
 use omprun_format::vocabulary::{MutexKind, NodeKind, Schedule, process_flag};
 use omprun_record::store::tree::Node;
-use omprun_record::{Boundary, Caller, Hint, LoopPlan, Team};
+use omprun_record::{Access, Boundary, Caller, Dependence, Hint, LoopPlan, Step, Team, Ticket};
 use omprun_sys::stack::Top;
 
 use super::ompt::{self, expected};
 use crate::arch::{Call, Next, intercepted};
 use crate::control;
+use crate::host::Events;
 use crate::signals::mask;
 use crate::thread::Visit;
 
 // ompt_scope_endpoint_t
 pub const BEGIN: u32 = 1;
 pub const END: u32 = 2;
+// ompt_sync_region_t
+const TASKGROUP: u32 = 6;
 /// In the data of an implicit task that we follow. A context is a pointer, so it is neither.
 const PRIMARY: usize = 1;
 
@@ -58,6 +61,45 @@ unsafe fn write(data: usize, value: usize) {
 unsafe fn stored<T>(data: usize) -> Option<&'static T> {
     // SAFETY: teams and nodes are never freed.
     unsafe { ptr::with_exposed_provenance::<T>(Some(read(data)).filter(|&value| value > PRIMARY)?).as_ref() }
+}
+
+/// The data must be a task's.
+#[inline(always)]
+unsafe fn ticket(data: usize) -> Option<Ticket> {
+    // SAFETY: the caller passes an `ompt_data_t` or null.
+    Ticket::from_word(unsafe { read(data) } as u64)
+}
+
+/// The data must be a task's. A forecast may be left paused.
+#[inline(always)]
+unsafe fn context_of(events: &mut Events, data: usize) -> Option<&'static Node> {
+    // SAFETY: a task's data holds a ticket, a node or no pointer.
+    match unsafe { ticket(data) } {
+        Some(ticket) => events.consult_forecast(|step| step.context_of(ticket)),
+        // SAFETY: likewise.
+        None => unsafe { stored(data) },
+    }
+}
+
+/// An `ompt_dependence_t`.
+#[repr(C)]
+struct Listed {
+    address: u64,
+    kind: u32,
+}
+
+impl Listed {
+    /// `None` for those of a doacross loop.
+    fn dependence(&self) -> Option<Dependence> {
+        let (address, access) = match self.kind {
+            1 => (self.address, Access::In),
+            2..=4 => (self.address, Access::Out),
+            7 => (self.address, Access::InOutSet),
+            34 | 35 => (Dependence::ALL_MEMORY, Access::Out),
+            _ => return None,
+        };
+        Some(Dependence { address, access })
+    }
 }
 
 #[inline(always)]
@@ -159,7 +201,12 @@ callbacks! {
                     true => events.create_target_task(caller, Hint { body: 0, ..hint }),
                 };
                 expected().task_in_place.set((if flags & UNDEFERRED == 0 { 0 } else { task }, context.boundary));
-                ptr::from_ref(context.node).expose_provenance()
+                let is_followed = context.node.label.kind == NodeKind::Task;
+                let create = |step: &mut Step<_>| is_followed.then(|| step.create_task(context.node, flags & UNDEFERRED != 0))?;
+                match events.foresee(create) {
+                    Some(ticket) => ticket.to_word() as usize,
+                    None => ptr::from_ref(context.node).expose_provenance(),
+                }
             })
         });
         write(task, context.flatten().unwrap_or(0));
@@ -173,21 +220,21 @@ callbacks! {
         const SWITCH: u32 = 7;
         const TASKWAIT_COMPLETE: u32 = 8;
         visit.with(|events| match status as u32 {
-            COMPLETE | CANCEL | DETACH => events.end_task(prior, true),
-            TASKWAIT_COMPLETE => events.end_task_wait(),
-            YIELD | SWITCH => match stored::<Node>(next) {
+            COMPLETE | CANCEL | DETACH => events.end_task(prior, true, ticket(prior)),
+            TASKWAIT_COMPLETE => events.end_task_wait(false),
+            YIELD | SWITCH => match context_of(events, next) {
                 // An untied task that suspends itself names the task beneath it, or itself if it was resumed in place.
                 Some(_) if prior == events.current_task() && (next == prior || next == events.suspended_task()) => {
-                    events.end_task(prior, false);
+                    events.end_task(prior, false, None);
                 }
-                None => events.end_task(prior, false),
+                None => events.end_task(prior, false, None),
                 Some(context) => {
                     if next != prior {
                         events.back_to_task(if read(prior) > PRIMARY { prior } else { 0 });
                     }
                     let (in_place, boundary) = expected().task_in_place.get();
                     expected().task_in_place.set((0, boundary));
-                    events.begin_task(next, context, if in_place == next { boundary } else { Boundary::called_at(call.cfa()) });
+                    events.begin_task(next, context, if in_place == next { boundary } else { Boundary::called_at(call.cfa()) }, ticket(next));
                 }
             },
             _ => {}
@@ -198,12 +245,11 @@ callbacks! {
         const EXPLICIT_BARRIER: u32 = 3;
         const RUNTIMES_BARRIER: u32 = 4;
         const TASKWAIT: u32 = 5;
-        const TASKGROUP: u32 = 6;
         const REDUCTION: u32 = 7;
         const WORKSHARE_BARRIER: u32 = 8;
         visit.with(|events| match (kind as u32, endpoint as u32) {
             (TASKWAIT | TASKGROUP, BEGIN) => events.begin_task_wait(caller(call, code_pointer)),
-            (TASKWAIT | TASKGROUP, END) => events.end_task_wait(),
+            (TASKWAIT | TASKGROUP, END) => events.end_task_wait(kind as u32 == TASKGROUP),
             (REDUCTION, _) => {}
             _ if events.state() == ThreadState::Idle && events.is_helper() => {}
             (_, BEGIN) => events.begin_barrier(caller(call, code_pointer)),
@@ -236,6 +282,25 @@ callbacks! {
             (_, true) => events.took_lock_by_test(|| caller(call, code_pointer), code_pointer as u64, lock as u64),
             (_, false) => events.end_lock_wait(|| caller(call, code_pointer)),
         });
+    }
+
+    fn mutex_released(call, visit, [_, lock, ..]) {
+        visit.with(|events| events.release_lock(lock as u64));
+    }
+
+    // A wait for dependences has no ticket.
+    fn dependences(call, visit, [task, list, count, ..]) {
+        let all = (0..count as u32 as usize).map(|position| &*ptr::with_exposed_provenance::<Listed>(list).add(position));
+        let mut between_tasks = all.filter_map(Listed::dependence).peekable();
+        if between_tasks.peek().is_some() && (read(task) == 0 || ticket(task).is_some()) {
+            visit.with(|events| events.foresee(|step| step.depend(ticket(task), &mut between_tasks)));
+        }
+    }
+
+    fn sync_region(call, visit, [kind, endpoint, ..]) {
+        if (kind as u32, endpoint as u32) == (TASKGROUP, BEGIN) {
+            visit.with(|events| events.foresee(|step| step.begin_group()));
+        }
     }
 
     fn nest_lock(call, visit, _) {

@@ -12,7 +12,7 @@ use omprun_format::vocabulary::MutexKind;
 use crate::arch::{Call, Next, diverted, diverted_unless_free, intercepted};
 use crate::host::Events;
 use crate::loader::dynamic::Dynamic;
-use crate::{loader, thread};
+use crate::{loader, settings, thread};
 
 // The bits of glibc's first word that make a caller wait. They have been the same since 2.25.
 /// A mutex with a priority ceiling has that above these.
@@ -61,7 +61,12 @@ impl LockFunction {
         let may_try = glibc.map(|(_, library)| library).filter(|it| self.kind == MutexKind::Mutex || is_since_2_30(it));
         let real_try = may_try.and_then(|library| library.definition(self.try_name.as_bytes()));
         self.real_try.store(real_try.unwrap_or(0), Ordering::Relaxed);
-        let next = if glibc.is_some() { self.sort as *mut () } else { core::ptr::with_exposed_provenance_mut(real) };
+        let next = match glibc {
+            // A prediction needs to know for how long a mutex is held.
+            Some(_) if self.kind == MutexKind::Mutex && settings::predicts() => self.handler as *mut (),
+            Some(_) => self.sort as *mut (),
+            None => core::ptr::with_exposed_provenance_mut(real),
+        };
         self.next.store(next, Ordering::Release);
     }
 
@@ -72,7 +77,7 @@ impl LockFunction {
         unsafe { Next::jump(function.entry as usize) }
     }
 
-    /// For a call that has found its lock taken. It must be the program's, to this function of glibc's.
+    /// For a call that may have to wait. It must be the program's, to this function of glibc's.
     unsafe extern "C" fn wait(call: &mut Call, function: &Self) -> Next {
         let (real, lock, caller) = (function.real.load(Ordering::Relaxed), call.arguments[0], call.caller());
         // SAFETY: the program has passed one of glibc's locks, whose words others change only atomically.
@@ -80,7 +85,7 @@ impl LockFunction {
         let begin = |events: &mut Events| {
             // The holder of a recursive mutex does not wait.
             (function.kind != MutexKind::Mutex || u64::from(owner()) != events.tid())
-                && events.begin_library_wait(caller, function.kind)
+                && events.begin_library_wait(caller, function.kind, lock as u64)
         };
         if thread::with_idle_events(begin) != Some(true) {
             // SAFETY: the program's own call, passed on.
@@ -137,4 +142,36 @@ lock_functions! {
     pthread_mutex_lock: Mutex, HELD, pthread_mutex_trylock unless ROBUST_OR_PRIORITY;
     pthread_rwlock_rdlock: ReadWrite, WRITER, pthread_rwlock_tryrdlock unless 0;
     pthread_rwlock_wrlock: ReadWrite, WRITER_OR_READERS, pthread_rwlock_trywrlock unless 0;
+}
+
+/// Calls go straight on, except in a run that predicts.
+#[repr(C)]
+struct Unlock {
+    next: AtomicPtr<()>,
+    real: AtomicUsize,
+}
+
+impl Unlock {
+    /// The call must be the program's, to `pthread_mutex_unlock`.
+    unsafe extern "C" fn handle(call: &mut Call, function: &Self) -> Next {
+        let real = loader::next_definition("pthread_mutex_unlock", &function.real);
+        if settings::predicts() {
+            thread::with_idle_events(|events| events.release_lock(call.arguments[0] as u64));
+        } else {
+            function.next.store(core::ptr::with_exposed_provenance_mut(real), Ordering::Release);
+        }
+        // SAFETY: the program's own call, passed on.
+        unsafe { Next::jump(real) }
+    }
+}
+
+#[unsafe(no_mangle)]
+#[unsafe(naked)]
+pub unsafe extern "C" fn pthread_mutex_unlock() {
+    #[unsafe(naked)]
+    unsafe extern "C" fn handler() {
+        intercepted!(Unlock::handle)
+    }
+    static FUNCTION: Unlock = Unlock { next: AtomicPtr::new(handler as *mut ()), real: AtomicUsize::new(0) };
+    diverted!(FUNCTION)
 }

@@ -120,6 +120,7 @@ impl Process {
             (settings.timeline, process_flag::TIMELINE),
             (settings.gpu_sources.is_empty(), process_flag::GPU_OFF),
             (settings.is_probe, process_flag::PROBED),
+            (crate::settings::predicts(), process_flag::PREDICTS),
             (paused, process_flag::STARTED_PAUSED),
         ] {
             record.flags.add(if applies { flag } else { 0 });
@@ -132,6 +133,9 @@ impl Process {
         }
         if let Some(stretch) = settings.stretch {
             journal.add_text(Topic::Stretch, 0, &[Text::<64>::format(format_args!("{stretch}")).bytes()])?;
+        }
+        if let Some(sweep) = settings.sweep {
+            journal.add::<live::Sweep>(&sweep)?;
         }
         journal.add_text(Topic::Host, 0, &[os::host_name().bytes()])?;
         journal.add_text(Topic::CpuModel, 0, &[arch::cpu_model().split(|&byte| byte == 0).next()?.trim_ascii()])?;

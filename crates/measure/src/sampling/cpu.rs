@@ -78,6 +78,8 @@ impl CpuClock {
         let is_allowed = unsafe { syscall!(SYS_prctl, libc::PR_GET_SECCOMP) } == Ok(0);
         // The kernel counts a perf event's pages against what io_uring may lock for the user.
         let is_allowed = is_allowed && os::limit(libc::RLIMIT_MEMLOCK) >= 1 << 20;
+        // A prediction can allow for the tick's interruptions, since it sees them.
+        let is_allowed = is_allowed && !(crate::settings::predicts() && self.timer.is_some());
         let event = Event::named("task-clock").filter(|_| is_allowed);
         let event =
             event.and_then(|event| Sampled { event, rate: Rate::Period(self.period_ns / 1000) }.perf_attributes());

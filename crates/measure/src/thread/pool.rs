@@ -83,7 +83,8 @@ impl Claim {
         let usage = process.threads.push(Usage::new(records))?;
         let create = || {
             let (awaits_release, birth) = Default::default();
-            let events = Events::new(process.recording, &records, ProcessClock, ThreadStack::new(process.modules)?)?;
+            let stack = ThreadStack::new(process.modules)?;
+            let events = Events::new(process.recording, &records, ProcessClock, stack, Default::default())?;
             POOL.push(PerThread {
                 tenancy: Tenancy { usage, is_claimed: true.into(), awaits_release, birth },
                 alt_stack: alt_stack.clone(),

@@ -90,22 +90,23 @@ impl Regions {
         }
     }
 
-    pub fn end_barrier(&mut self, recorder: &mut Recorder<impl Host>) {
-        let Some(now) = back_to_wait(recorder, ThreadState::AtBarrier) else { return };
+    /// Gives the barrier that a team has passed, and the id of the interval's only loop or 0.
+    pub fn end_barrier(&mut self, recorder: &mut Recorder<impl Host>) -> Option<(&'static Node, u64)> {
+        let now = back_to_wait(recorder, ThreadState::AtBarrier)?;
         let barrier = recorder.open_node();
         recorder.end_wait(now);
-        let Some(membership) = self.memberships.last() else { return };
+        let membership = self.memberships.last()?;
         if !membership.is_worker() {
             if membership.team.members().len() <= 1 {
-                return;
+                return None;
             }
             self.close_interval(recorder, barrier, now);
         }
         recorder.replace_interval(Interval::default());
-        if let Some(membership) = self.memberships.last_mut() {
-            membership.barriers_passed += 1;
-            (membership.interval_start, membership.loops) = (recorder.since(), Default::default());
-        }
+        let membership = self.memberships.last_mut()?;
+        membership.barriers_passed += 1;
+        membership.interval_start = recorder.since();
+        Some((barrier, core::mem::take(&mut membership.loops).only_one()))
     }
 
     #[inline(never)]

@@ -10,5 +10,5 @@ mod worksharing;
 
 pub use region::Regions;
 pub use target::{Offload, Request};
-pub use team::Team;
+pub use team::{MAX_TEAM, Team};
 pub use worksharing::LoopPlan;

@@ -25,9 +25,9 @@ const NO_INSTANCE: u64 = u64::MAX;
 /// A thread's part in a team.
 #[derive(Clone, Copy)]
 pub struct Membership {
-    pub(super) team: &'static Team,
-    pub(super) epoch: u64,
-    index: usize,
+    pub team: &'static Team,
+    pub epoch: u64,
+    pub index: usize,
     node: &'static Node,
     /// The scopes around the implicit task's.
     height: usize,
@@ -151,6 +151,10 @@ impl Regions {
     #[inline(always)]
     pub(super) fn as_worker(&self) -> Option<&Membership> {
         self.memberships.first().filter(|it| it.is_worker())
+    }
+
+    pub fn innermost(&self) -> Option<&Membership> {
+        self.memberships.last()
     }
 
     pub fn leads(&self, team: &Team) -> bool {

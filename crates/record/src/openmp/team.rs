@@ -44,6 +44,8 @@ pub struct Team {
     pub(super) outer: Shared<Team>,
     pub(super) size: AtomicUsize,
     pub(super) end: AtomicU64,
+    /// Its position among a forecast's teams, from 1.
+    pub(crate) in_forecast: AtomicU64,
     /// The adapter's copy of what the primary needs of `carried` and `runtime`.
     pub carried_for_primary: [AtomicUsize; 3],
 }

@@ -27,7 +27,7 @@ use account::{Account, Accounts};
 pub use records::{Status, ThreadRecords};
 pub use scope::Scope;
 
-const MAX_OUTER_SCOPES: usize = 8192;
+pub const MAX_OUTER_SCOPES: usize = 8192;
 
 /// One thread's time since the last barrier.
 #[derive(Clone, Copy, Default)]
@@ -143,7 +143,7 @@ impl<H: Host> Recorder<H> {
         self.is_helper
     }
 
-    fn role(&self) -> Role {
+    pub fn role(&self) -> Role {
         records::role_of(self.thread)
     }
 

@@ -6,7 +6,7 @@ const REGION: &str = "main;parallel(solve)";
 const WAIT: &str = "main;parallel(solve);body;insert;mutex";
 
 fn finds_taken(thread: &mut Thread) -> bool {
-    thread.events.begin_library_wait(thread.stack.top(), MutexKind::Mutex)
+    thread.events.begin_library_wait(thread.stack.top(), MutexKind::Mutex, 0x40)
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod counters;
 mod endings;
 mod faults;
+mod forecast;
 mod intervals;
 mod library_locks;
 mod locks;

@@ -192,7 +192,7 @@ impl Game {
             }
             Inside::Task { name } if is_told => thread.end_task(name, self.rng.bool()),
             Inside::Task { .. } => _ = thread.back(2),
-            Inside::TaskWait if is_told => thread.events.end_task_wait(),
+            Inside::TaskWait if is_told => thread.events.end_task_wait(false),
             Inside::LockWait if is_told => thread.end_lock_wait(),
             Inside::Target if is_told => thread.events.end_target(),
             Inside::TaskWait | Inside::LockWait | Inside::Target => {}

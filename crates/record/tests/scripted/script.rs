@@ -6,11 +6,13 @@ use std::rc::Rc;
 use std::sync::atomic::AtomicU64;
 
 use omprun_format::read::{self, Profile};
-use omprun_format::vocabulary::{Ending, MutexKind, NodeKind, Role};
+use omprun_format::vocabulary::{Ending, MutexKind, NodeKind, Role, process_flag};
 use omprun_record::store::Store;
 use omprun_record::store::journal::{Journal, Storage};
 use omprun_record::store::tree::Node;
-use omprun_record::{Boundary, Caller, Clock, Events, Hint, Host, Recording, SampleLog, Team, ThreadRecords, Weights};
+use omprun_record::{
+    Boundary, Caller, Clock, Events, Hint, Host, Lap, Recording, SampleLog, Stopwatch, Team, ThreadRecords, Weights,
+};
 use omprun_sys::os::memory::zeroed;
 use omprun_sys::stack::Top;
 use omprun_sys::words::{Tally, Words, live};
@@ -38,6 +40,23 @@ pub struct Scripted;
 impl Host for Scripted {
     type Clock = SetClock;
     type Stack = NamedStack;
+    type Stopwatch = SetStopwatch;
+}
+
+/// Has the work that a script has given the thread since it was started.
+#[derive(Clone, Default)]
+pub struct SetStopwatch(Rc<Cell<u64>>);
+
+impl Stopwatch for SetStopwatch {
+    fn begin_life(&mut self) {}
+
+    fn start(&mut self, _: bool) {
+        self.0.set(0);
+    }
+
+    fn stop(&mut self) -> Lap {
+        Lap { work_ns: self.0.take(), delay_ns: 0 }
+    }
 }
 
 struct FixedStorage(Words);
@@ -68,9 +87,18 @@ impl Run {
     }
 
     pub fn with_room(words: usize) -> Self {
+        Self::with(words, 0)
+    }
+
+    pub fn predicting() -> Self {
+        Self::with(1 << 22, process_flag::PREDICTS)
+    }
+
+    fn with(words: usize, flags: u64) -> Self {
         let storage = Box::leak(Box::new(FixedStorage(zeroed::<AtomicU64>(words).unwrap())));
         let journal = &*Box::leak(Box::new(Journal::new(storage)));
         let process = journal.add::<live::Process>(&[]).unwrap();
+        process.flags.set(flags);
         journal.add::<live::Module>(&[1]).unwrap();
         let recording = Recording::new(Store::new(journal, process, b"", None).unwrap()).unwrap();
         Self { clock: SetClock::default(), recording: Box::leak(Box::new(recording)), threads: Cell::new(0) }
@@ -94,10 +122,10 @@ impl Run {
         let index = self.threads.replace(self.threads.get() + 1);
         let (role, function) = if index == 0 { (Role::Main, "main") } else { (Role::Worker, "_worker") };
         let records = ThreadRecords::new(self.recording.store.journal, index, role).unwrap();
-        let (clock, stack) = (self.clock.clone(), NamedStack::default());
-        let events = Events::new(self.recording, &records, clock.clone(), stack.clone()).unwrap();
+        let (clock, stack, stopwatch) = (self.clock.clone(), NamedStack::default(), SetStopwatch::default());
+        let events = Events::new(self.recording, &records, clock.clone(), stack.clone(), stopwatch.clone()).unwrap();
         let log = SampleLog::new(&self.recording.store, records).unwrap();
-        let mut thread = Thread { events, stack, clock, log, records };
+        let mut thread = Thread { events, stack, clock, stopwatch, log, records };
         thread.call(function);
         thread.events.begin_life(false);
         thread
@@ -130,10 +158,17 @@ pub struct Thread {
     pub stack: NamedStack,
     pub records: ThreadRecords,
     clock: SetClock,
+    stopwatch: SetStopwatch,
     log: SampleLog,
 }
 
 impl Thread {
+    /// CPU time, which only a forecast sees.
+    pub fn work(&mut self, ns: u64) -> &mut Self {
+        self.stopwatch.0.update(|so_far| so_far + ns);
+        self
+    }
+
     pub fn call(&mut self, function: &str) -> &mut Self {
         self.stack.calls.borrow_mut().push(address_of(function));
         self
@@ -194,11 +229,11 @@ impl Thread {
 
     pub fn begin_task(&mut self, name: usize, context: &'static Node) {
         let boundary = self.invoke(&name_at(context.label.address));
-        self.events.begin_task(name, context, boundary);
+        self.events.begin_task(name, context, boundary, None);
     }
 
     pub fn end_task(&mut self, name: usize, is_complete: bool) {
-        self.back(2).events.end_task(name, is_complete);
+        self.back(2).events.end_task(name, is_complete, None);
     }
 
     pub fn begin_lock_wait(&mut self, lock: u64) {

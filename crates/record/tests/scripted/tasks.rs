@@ -47,7 +47,7 @@ fn a_tasks_own_time_leaves_out_its_waits_and_its_children() {
     main.begin_task(2, child);
     run.at(115);
     main.end_task(2, true);
-    main.events.end_task_wait();
+    main.events.end_task_wait(false);
     run.at(135);
     main.end_task(1, true);
 
@@ -101,7 +101,11 @@ fn a_task_whose_end_is_never_reported_ends_at_the_next_sign_of_that() {
     assert_unreported_end(|_| {}, Thread::end_body, &[(REGION, 10), (CLOSING, 900)]);
     assert_unreported_end(|_| {}, |thread| thread.events.back_to_task(0), &[(REGION, 910)]);
     let (taskwait, barrier) = (format!("{REGION};body;taskwait"), format!("{REGION};body;barrier"));
-    assert_unreported_end(Thread::begin_task_wait, |it| it.events.end_task_wait(), &[(&taskwait, 10), (REGION, 900)]);
+    assert_unreported_end(
+        Thread::begin_task_wait,
+        |it| it.events.end_task_wait(false),
+        &[(&taskwait, 10), (REGION, 900)],
+    );
     assert_unreported_end(Thread::begin_barrier, |it| it.events.end_barrier(), &[(&barrier, 10), (REGION, 900)]);
 }
 
@@ -114,7 +118,7 @@ fn the_end_of_a_task_ends_those_above_it_and_that_of_an_unknown_one_ends_none() 
     run.at(10);
     main.begin_task(2, upper);
     run.at(20);
-    main.events.end_task(99, true);
+    main.events.end_task(99, true, None);
     run.at(50);
     main.back(2).end_task(1, true);
     run.at(150);
@@ -141,13 +145,13 @@ fn work_below_the_deepest_nesting_is_work_on_the_way_down_and_up() {
     let job = main.create_task("job");
     for name in 1..=DEPTH {
         main.begin_task_wait();
-        main.events.begin_task(name, job, Boundary::NONE);
+        main.events.begin_task(name, job, Boundary::NONE, None);
     }
     run.at(500);
     for name in (1..=DEPTH).rev() {
         run.at(run.time() + 1);
-        main.events.end_task(name, true);
-        main.events.end_task_wait();
+        main.events.end_task(name, true, None);
+        main.events.end_task_wait(false);
     }
     run.at(run.time() + 7);
 

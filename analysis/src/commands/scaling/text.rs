@@ -1,82 +1,69 @@
-//! `scaling`.
+//! The comparison as text.
 
 use std::io::{self, Write};
 
-use anyhow::{Result, bail};
-use omprun_cct::{Folder, Part};
-use omprun_diagnose::{Growth, SCHEMA, Scaling, ScalingRun, units};
-use serde::Serialize;
+use omprun_cct::Part;
+use omprun_diagnose::{Growth, Limit};
 
-use super::time;
-use crate::args::{self, Format};
-use crate::input::warning_text;
-use crate::repeats::Repeats;
-use crate::table::{Column, Table, share, write_csv, write_json};
-use crate::terminal::{Style, Terminal, note};
+use super::{Document, Run, prose};
+use crate::commands::time;
+use crate::table::{Column, Table, share};
+use crate::terminal::{Style, Terminal};
 
-#[derive(Serialize)]
-struct Document<'a> {
-    schema: u32,
-    warnings: &'a [String],
-    runs: &'a [Run<'a>],
-    growing: &'a [Growth],
-}
-
-#[derive(Serialize)]
-struct Run<'a> {
-    dir: String,
-    #[serde(flatten)]
-    run: &'a ScalingRun,
-}
-
-const FIELDS: &str = "dir threads elapsed_s speedup scaling_efficiency work_efficiency efficiency.parallel \
-                      efficiency.serialization efficiency.load_balance efficiency.scheduling thread_time_s.work runs \
-                      computation_scalability global_efficiency ranks threads_per_rank efficiency.mpi_load_balance \
-                      efficiency.mpi_communication efficiency.overall";
 const SHOWN_CONTEXTS: usize = 10;
 
-pub fn run(args: &args::Scaling, out: &mut dyn Write, terminal: &Terminal) -> Result<()> {
-    let (options, mut series, mut warnings) = (args.search.options()?, Vec::new(), Vec::new());
-    for dir in args.dirs.iter().flat_map(|dir| Folder::series_in(dir)) {
-        let repeats = Repeats::load(Some(&dir), &options)?;
-        warnings.extend(repeats.warnings().iter().map(|it| format!("{}: {}", dir.display(), warning_text(it))));
-        series.push(repeats);
+pub(super) fn write(document: &Document, out: &mut dyn Write, terminal: &Terminal) -> io::Result<()> {
+    write_runs(document, out, terminal)?;
+    writeln!(out)?;
+    write_ranks(&document.runs, out, terminal)?;
+    terminal.paragraph(out, "", Style::Bold, &document.verdict())?;
+    for Run { run, .. } in document.runs.iter().filter(|it| it.run.threads > 1) {
+        writeln!(out)?;
+        terminal.paragraph(out, "", Style::Bold, &prose::limits_heading(run))?;
+        write_limits(&run.limits, run.elapsed_s, out, terminal)?;
     }
-    let measurements: Vec<_> = series.iter().map(Repeats::measurements).collect();
-    let mut commands = measurements.iter().filter_map(|repeats| Some(&repeats[0].main_process()?.command));
-    if commands.next().is_some_and(|first| commands.any(|command| command != first)) {
-        warnings.push("the runs have different commands. The comparison holds only if they do the same job.".into());
+    for graph in document.task_graphs() {
+        writeln!(out)?;
+        terminal.paragraph(out, "", Style::Bold, &prose::task_heading(graph))?;
+        let column = |(at, title)| if at < 4 { Column::number(title) } else { Column::text(title) };
+        let mut table = Table::new(prose::TASK_TITLES.into_iter().enumerate().map(column));
+        prose::task_rows(graph).for_each(|row| table.row(Style::Plain, row));
+        table.write(out, terminal)?;
     }
-    warnings.iter().for_each(|text| note(&format!("warning: {text}")));
-    let Scaling { runs, growing } = Scaling::of(&measurements);
-    if runs.iter().all(|run| (run.threads, run.ranks) == (runs[0].threads, runs[0].ranks)) {
-        let threads = units::counted(runs[0].threads as f64, "thread");
-        bail!("all these runs have {threads}. Measure again with different values of OMP_NUM_THREADS.");
+    let measured: Vec<_> = document.runs.iter().filter(|it| !it.run.predicted).collect();
+    if measured.len() > 1 {
+        writeln!(out)?;
+        write_growing(&measured, document.growing, out, terminal)?;
     }
-    let runs: Vec<_> =
-        runs.iter().map(|run| Run { dir: series[run.position].path.display().to_string(), run }).collect();
-    match args.format {
-        Format::Json => {
-            write_json(out, &Document { schema: SCHEMA, warnings: &warnings, runs: &runs, growing: &growing })?
-        }
-        Format::Csv => write_csv(out, &FIELDS.split(' ').collect::<Vec<_>>(), &runs)?,
-        Format::Text => {
-            write_runs(&runs, out, terminal)?;
-            writeln!(out)?;
-            write_ranks(&runs, out, terminal)?;
-            write_growing(&runs, &growing, out, terminal)?;
-        }
+    if document.has_predictions() {
+        writeln!(out)?;
+        terminal.paragraph(out, "", Style::Plain, prose::UNFORESEEN)?;
     }
     Ok(())
 }
 
-fn write_runs(runs: &[Run], out: &mut dyn Write, terminal: &Terminal) -> io::Result<()> {
+pub fn write_limits(limits: &[Limit], elapsed_s: f64, out: &mut dyn Write, terminal: &Terminal) -> io::Result<()> {
+    let (shown, smaller) = (prose::shown_limits(limits, elapsed_s), prose::smaller_limits(limits, elapsed_s));
+    for (number, (title, limit)) in (1..).zip(&shown) {
+        terminal.paragraph(
+            out,
+            &format!("{number}. "),
+            Style::Plain,
+            &format!("{title}: {}; {}.", limit.evidence, limit.remedy),
+        )?;
+    }
+    let last = smaller.or_else(|| shown.is_empty().then(|| prose::NO_LIMIT.into()));
+    last.iter().try_for_each(|text| terminal.paragraph(out, "", Style::Plain, text))
+}
+
+fn write_runs(document: &Document, out: &mut dyn Write, terminal: &Terminal) -> io::Result<()> {
+    let runs = &document.runs;
     let main = ["threads", "elapsed", "speed-up", "efficiency"].map(Column::number);
     let more =
         [("work", 2), ("serialization", 1), ("balance", 1), ("scheduling", 1), ("computation", 0), ("global", 0)];
     let more = more.map(|(title, spare)| Column::number(title).spare(spare));
     let last = [Column::text("median of").spare(3), Column::text("measurement").spare(2)];
-    let mut table = Table::new(main.into_iter().chain(more).chain(last));
+    let mut table = Table::new(main.into_iter().chain([Column::text("source")]).chain(more).chain(last));
     for Run { dir, run } in runs {
         let speedup = format!("{:.2}x", run.speedup);
         let main = [run.threads.to_string(), time(run.elapsed_s), speedup, share(run.scaling_efficiency)];
@@ -91,8 +78,9 @@ fn write_runs(runs: &[Run], out: &mut dyn Write, terminal: &Terminal) -> io::Res
         let [least, most] = run.elapsed_range_s.map(time);
         let repeats = if run.runs > 1 { format!("{} runs, {least} to {most}", run.runs) } else { String::new() };
         table.row(
-            Style::Plain,
+            if run.predicted { Style::Cyan } else { Style::Plain },
             main.into_iter()
+                .chain([if document.has_predictions() { prose::source(run).into() } else { String::new() }])
                 .chain([time(run.thread_time_s.part(Part::Work))])
                 .chain(factors)
                 .chain([repeats, dir.clone()]),
@@ -124,13 +112,13 @@ fn write_ranks(runs: &[Run], out: &mut dyn Write, terminal: &Terminal) -> io::Re
     writeln!(out)
 }
 
-fn write_growing(runs: &[Run], growing: &[Growth], out: &mut dyn Write, terminal: &Terminal) -> io::Result<()> {
+fn write_growing(runs: &[&Run], growing: &[Growth], out: &mut dyn Write, terminal: &Terminal) -> io::Result<()> {
     if growing.is_empty() {
         return terminal.paragraph(
             out,
             "",
             Style::Plain,
-            "No context's work grows with the threads beyond sampling error.",
+            "In the measured runs, no context's work grows with the threads beyond sampling error.",
         );
     }
     terminal.paragraph(out, "", Style::Bold, "Work that grows with the threads")?;
@@ -151,6 +139,5 @@ fn write_growing(runs: &[Run], growing: &[Growth], out: &mut dyn Write, terminal
         table.row(Style::Plain, growth.work_s.iter().map(|work| time(*work)).chain(names));
     }
     table.write(out, terminal)?;
-    let causes = "The usual causes are memory bandwidth, false sharing, and work that every thread repeats.";
-    terminal.paragraph(out, "", Style::Plain, causes)
+    terminal.paragraph(out, "", Style::Plain, prose::GROWTH_CAUSES)
 }

@@ -1,0 +1,98 @@
+//! What the text and the page both say.
+
+use omprun_cct::ratio;
+use omprun_diagnose::units::{counted, duration, percent};
+use omprun_diagnose::{Limit, PAYING_DOUBLING, ScalingRun, TaskGraph};
+
+use super::Document;
+
+/// Of a run's time.
+const LEAST_SHARE: f64 = 0.02;
+const SHOWN_LIMITS: usize = 3;
+const SHOWN_GRAPHS: usize = 4;
+
+pub const NO_LIMIT: &str = "No limit is large enough to be worth fixing.";
+pub const UNFORESEEN: &str = "A prediction gives each thread a core as fast as these. It cannot foresee memory bandwidth \
+                              and NUMA, which hold many programs back long before the limits above do. Nor does it see shared \
+                              cache lines, contended atomics, larger caches, or sleep and I/O inside regions.";
+pub const GROWTH_CAUSES: &str =
+    "The usual causes are memory bandwidth, false sharing, and work that every thread repeats.";
+
+pub fn source(run: &ScalingRun) -> &'static str {
+    if run.predicted { "predicted" } else { "measured" }
+}
+
+pub fn limits_heading(run: &ScalingRun) -> String {
+    format!(
+        "At {}, {}: {}, {:.2}x",
+        counted(run.threads as f64, "thread"),
+        source(run),
+        duration(run.elapsed_s),
+        run.speedup
+    )
+}
+
+/// The title and the limit.
+pub fn shown_limits(limits: &[Limit], elapsed_s: f64) -> Vec<(String, &Limit)> {
+    let large = limits.iter().filter(|limit| limit.cost_s >= LEAST_SHARE * elapsed_s).take(SHOWN_LIMITS);
+    let title =
+        |it: &Limit| format!("{} ({}) {}", percent(ratio(it.cost_s, elapsed_s)), duration(it.cost_s), it.subject());
+    large.map(|limit| (title(limit), limit)).collect()
+}
+
+/// What is left of the limits beyond those shown.
+pub fn smaller_limits(limits: &[Limit], elapsed_s: f64) -> Option<String> {
+    let rest = &limits[shown_limits(limits, elapsed_s).len()..];
+    let share = ratio(rest.iter().map(|limit| limit.cost_s).sum(), elapsed_s);
+    let (count, share_text) = (counted(rest.len() as f64, "smaller limit"), percent(share));
+    (share >= LEAST_SHARE).then(|| format!("Another {share_text} is in {count}, which --format json lists."))
+}
+
+pub fn task_heading(graph: &TaskGraph) -> String {
+    let [work, span] = [graph.work_s, graph.span_s].map(duration);
+    format!(
+        "Tasks of the region at {}: work {work}, span {span}, parallelism {:.1}",
+        graph.region.place, graph.parallelism
+    )
+}
+
+pub const TASK_TITLES: [&str; 6] = ["tasks", "work", "on critical path", "parallelism", "where", "function"];
+
+pub fn task_rows(graph: &TaskGraph) -> impl Iterator<Item = [String; 6]> {
+    graph.constructs.iter().map(|it| {
+        [
+            if it.tasks > 0 { omprun_diagnose::units::count(it.tasks as f64) } else { String::new() },
+            duration(it.work_s),
+            duration(it.span_s),
+            it.parallelism.map_or(String::new(), |parallelism| format!("{parallelism:.1}")),
+            format!("{} {}", it.kind, it.place),
+            it.place.function.clone(),
+        ]
+    })
+}
+
+impl Document<'_> {
+    pub fn has_predictions(&self) -> bool {
+        self.runs.iter().any(|it| it.run.predicted)
+    }
+
+    /// Those of the run with the most threads.
+    pub fn task_graphs(&self) -> impl Iterator<Item = &TaskGraph> {
+        self.runs.last().into_iter().flat_map(|it| &it.run.tasks).take(SHOWN_GRAPHS)
+    }
+
+    pub fn verdict(&self) -> String {
+        let (Some(last), gain) = (self.runs.last(), percent(PAYING_DOUBLING - 1.0)) else { return String::new() };
+        let by = if last.run.predicted { "By the prediction, more" } else { "More" };
+        match self.stops_paying_at {
+            Some(threads) => format!(
+                "{by} cores stop paying past {}: from there on, a doubling makes the run less than {gain} faster.",
+                counted(threads as f64, "thread")
+            ),
+            None => format!(
+                "{by} cores pay up to {}, the most that was tried: on average, each doubling makes the run at least {gain} faster.",
+                counted(last.run.threads as f64, "thread")
+            ),
+        }
+    }
+}
