@@ -17,6 +17,7 @@ fn predicts(case: &str, kind: &str, counts: &str, toolchain: Toolchain) -> Value
     assert_eq!((runs.len(), known.len()), (counts.split(',').count(), runs.len()));
     for (run, known) in runs.iter().zip(known) {
         assert_eq!(run["predicted"], true);
+        println!("{case} at {}: {:.1} ms for {known}", run["threads"], number(&run["elapsed_s"]) * 1e3);
         assert!(
             TOLERANCE.allows(number(&run["elapsed_s"]) * 1e3, known.parse().unwrap()),
             "{case}: not {known} ms: {run:#}"
