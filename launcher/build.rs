@@ -35,17 +35,22 @@ const OUTER_SETTINGS: [&str; 4] = ["RUSTC_WORKSPACE_WRAPPER", "CLIPPY_ARGS", "RU
 /// Seeing this symbol ends a ROCm program that lacks the SDK, so the library makes it global itself where it is safe.
 const OFFERED_LATER: &[u8] = b"rocprofiler_configure\0";
 
+/// The functions in this section are exported only in a run that predicts, so that a normal run calls the real ones.
+const FORECAST_SECTION: &[u8] = b"omprun_forecast\0";
+
 fn main() {
     let out = PathBuf::from(variable("OUT_DIR"));
     println!("cargo::rerun-if-changed=build.rs");
-    let library = if cfg!(clippy) { Vec::new() } else { build_library(&out.join("preload")) };
+    let (library, for_forecast) = if cfg!(clippy) { Default::default() } else { build_library(&out.join("preload")) };
+    fs::write(out.join("forecast_symbols.rs"), format!("&{for_forecast:?}")).expect("cannot write to OUT_DIR");
     let mut hasher = DefaultHasher::new();
     hasher.write(&library);
     println!("cargo::rustc-env=OMPRUN_LIBRARY_HASH={:016x}", hasher.finish());
     fs::write(out.join("libomprun.so"), library).expect("cannot write to OUT_DIR");
 }
 
-fn build_library(target_folder: &Path) -> Vec<u8> {
+/// With the positions of the bytes that make the forecast's symbols local.
+fn build_library(target_folder: &Path) -> (Vec<u8>, Vec<usize>) {
     let workspace = Path::new(&variable("CARGO_MANIFEST_DIR")).join("..");
     for source in SOURCES {
         println!("cargo::rerun-if-changed={}", workspace.join(source).display());
@@ -63,25 +68,34 @@ fn build_library(target_folder: &Path) -> Vec<u8> {
     assert!(cargo.status().expect("cannot run cargo").success(), "the measurement library did not build");
     let path = target_folder.join(target).join("preload/libomprun_measure.so");
     let mut library = fs::read(path).expect("cargo left no library");
-    make_local(&mut library, OFFERED_LATER);
-    library
+    let offered = make_local(&mut library, |name, _| name.starts_with(OFFERED_LATER));
+    let for_forecast = make_local(&mut library, |_, section| section.starts_with(FORECAST_SECTION));
+    assert!(!offered.is_empty() && !for_forecast.is_empty(), "the library exports these symbols");
+    (library, for_forecast)
 }
 
-/// Leaves a dynamic symbol in the table and its hash chain, which no linker does for a local one.
-fn make_local(library: &mut [u8], name: &[u8]) {
+/// Leaves dynamic symbols in the table and their hash chains, which no linker does for local ones. They are chosen by their
+/// names and their sections' names. Gives the positions that it has changed.
+fn make_local(library: &mut [u8], is_chosen: impl Fn(&[u8], &[u8]) -> bool) -> Vec<usize> {
     const DYNAMIC_SYMBOLS: usize = 11;
     const SECTION_BYTES: usize = 64;
     const SYMBOL_BYTES: usize = 24;
     const LOCAL_FUNCTION: u8 = 0x02;
     let number = |at: usize, bytes| library[at..at + bytes].iter().rfold(0, |sum, &byte| sum << 8 | usize::from(byte));
-    // The offsets are those of e_shoff and e_shnum; sh_type, sh_offset, sh_size and sh_link; st_name and st_info.
+    // The offsets are those of e_shoff, e_shnum and e_shstrndx; sh_name, sh_type, sh_offset, sh_size and sh_link; st_name,
+    // st_info and st_shndx.
     let section = |index| number(0x28, 8) + index * SECTION_BYTES;
     let table = (0..number(0x3c, 2)).map(section).find(|at| number(at + 4, 4) == DYNAMIC_SYMBOLS).expect("a .dynsym");
     let (start, bytes) = (number(table + 24, 8), number(table + 32, 8));
     let names = number(section(number(table + 40, 4)) + 24, 8);
-    let is_it = |&symbol: &usize| library[names + number(symbol, 4)..].starts_with(name);
-    let symbol = (start..start + bytes).step_by(SYMBOL_BYTES).find(is_it).expect("the library exports the symbol");
-    library[symbol + 4] = LOCAL_FUNCTION;
+    let section_names = number(section(number(0x3e, 2)) + 24, 8);
+    let is_it = |&symbol: &usize| {
+        let its_section = Some(number(symbol + 6, 2)).filter(|&index| index < number(0x3c, 2)).unwrap_or(0);
+        is_chosen(&library[names + number(symbol, 4)..], &library[section_names + number(section(its_section), 4)..])
+    };
+    let bindings = Vec::from_iter((start..start + bytes).step_by(SYMBOL_BYTES).filter(is_it).map(|symbol| symbol + 4));
+    bindings.iter().for_each(|&at| library[at] = LOCAL_FUNCTION);
+    bindings
 }
 
 fn variable(name: &str) -> String {

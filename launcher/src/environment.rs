@@ -34,7 +34,7 @@ pub struct Setup {
 
 impl Setup {
     pub fn new(options: &Options, events: &[Sampled], libomp: Option<&Libomp>, cache: Option<&Cache>) -> Result<Self> {
-        let library = library::unpack()?;
+        let library = library::unpack(options.count.is_some_and(Count::is_predicted))?;
         let words = [
             options.timeline.then_some(option::TIMELINE),
             options.start_paused.then_some(option::START_PAUSED),

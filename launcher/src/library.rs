@@ -1,5 +1,6 @@
 //! Unpacks the embedded measurement library to where the loader can map it, and nobody else can replace it.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::ffi::OsStrExt;
@@ -16,15 +17,22 @@ use crate::failure::{Failure, Result};
 
 static CONTENT: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libomprun.so"));
 const NAME: &str = concat!("libomprun-", env!("OMPRUN_LIBRARY_HASH"), ".so");
+/// A run that predicts gets a copy in which the symbols at these positions are exported too.
+const FORECAST_SYMBOLS: &[usize] = include!(concat!(env!("OUT_DIR"), "/forecast_symbols.rs"));
+const FORECAST_NAME: &str = concat!("libomprun-", env!("OMPRUN_LIBRARY_HASH"), "-predicting.so");
+const GLOBAL_FUNCTION: u8 = 0x12;
 
 const WRITABLE_BY_OTHERS: u32 = 0o022;
 /// Others may read the library: a child that has changed its user still has it in `LD_PRELOAD`.
 const FOLDER_MODE: u32 = 0o755;
 
-pub fn unpack() -> Result<PathBuf> {
+pub fn unpack(predicts: bool) -> Result<PathBuf> {
+    let mut content = Cow::Borrowed(CONTENT);
+    FORECAST_SYMBOLS.iter().filter(|_| predicts).for_each(|&at| content.to_mut()[at] = GLOBAL_FUNCTION);
+    let file = if predicts { FORECAST_NAME } else { NAME };
     let mut refusals = Vec::new();
     for (base, name) in places() {
-        match private_folder(&base, &name).and_then(|folder| unpack_in(&folder)) {
+        match private_folder(&base, &name).and_then(|folder| unpack_to(folder.join(file), &content)) {
             Ok(path) => return Ok(path),
             Err(error) => refusals.push(format!("{}: {error}", base.display())),
         }
@@ -72,14 +80,13 @@ fn private_folder(base: &Path, name: &str) -> io::Result<PathBuf> {
     Ok(folder)
 }
 
-fn unpack_in(folder: &Path) -> io::Result<PathBuf> {
-    let path = folder.join(NAME);
+fn unpack_to(path: PathBuf, content: &[u8]) -> io::Result<PathBuf> {
     let existing = match File::open(&path) {
-        Ok(file) if is_private(&file.metadata()?, FOLDER_MODE) && *elf::map(&file)? == *CONTENT => return Ok(path),
+        Ok(file) if is_private(&file.metadata()?, FOLDER_MODE) && *elf::map(&file)? == *content => return Ok(path),
         // Over NFS, replacing a copy that another rank has just made would take it away from those that have mapped it.
         Err(error) if error.kind() == ErrorKind::NotFound => Existing::Keep,
         _ => Existing::Replace,
     };
-    write_whole(&path, 0o644, existing, |file| file.write_all(CONTENT))?;
+    write_whole(&path, 0o644, existing, |file| file.write_all(content))?;
     Ok(path)
 }

@@ -7,6 +7,7 @@ use std::path::Path;
 use std::str::FromStr;
 
 use omprun_format::read;
+use omprun_format::vocabulary::process_flag;
 
 const MOST_THREADS: u32 = 4096;
 
@@ -85,7 +86,12 @@ impl Count {
     /// What to say if the run in this folder had other teams than it was given.
     pub fn complaint(self, folder: &Path) -> Option<String> {
         let profiles = folder.read_dir().ok()?.flatten().filter_map(|entry| read::from_file(&entry.path()).ok());
-        let largest = profiles.flat_map(|profile| profile.regions).map(|region| region.largest_team).max();
+        let largest_team = |profile: read::Profile| {
+            // A region that the program left by `exit` has no record.
+            let still_open = profile.has(process_flag::REGION_SEEN).then_some(profile.process.peak_workers + 1);
+            profile.regions.iter().map(|region| region.largest_team).max().or(still_open)
+        };
+        let largest = profiles.filter_map(largest_team).max();
         match largest {
             Some(team) if team == u64::from(self.threads) => None,
             Some(team) => Some(format!(

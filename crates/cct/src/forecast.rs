@@ -11,10 +11,10 @@ use crate::{Construct, Site};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Forecast {
     pub sweep: Option<Sweep>,
-    /// Over the threads that opened regions: their processes' elapsed times,
+    /// The wall time of the threads that opened regions. Their serial work and the intervals stand for it.
     pub openers_time: f64,
-    /// and the part of that which the ideal intervals replace, or which is the crowd's or the measuring's.
-    pub excess: f64,
+    pub serial: f64,
+    pub has_doacross: bool,
     /// By barrier, or by region where that has none.
     pub intervals: BTreeMap<Construct, IdealIntervals>,
     /// By task construct, or region that creates tasks.
@@ -95,7 +95,8 @@ impl Forecast {
     pub(crate) fn merge(&mut self, other: Self) {
         self.sweep = self.sweep.max(other.sweep);
         self.openers_time += other.openers_time;
-        self.excess += other.excess;
+        self.serial += other.serial;
+        self.has_doacross |= other.has_doacross;
         other.intervals.into_iter().for_each(|(at, more)| self.intervals.entry(at).or_default().merge(more));
         other.tasks.into_iter().for_each(|(at, more)| self.tasks.entry(at).or_default().merge(more));
         other.locks.into_iter().for_each(|(at, more)| self.locks.entry(at).or_default().merge(more));

@@ -1,6 +1,6 @@
 //! Compares runs of one program at different thread counts.
 
-use omprun_cct::{Measurement, Part, ProcessSummary, Warning, ratio};
+use omprun_cct::{Activity, Measurement, Part, ProcessSummary, Warning, ratio};
 use serde::Serialize;
 
 use crate::repeated::range;
@@ -97,6 +97,14 @@ impl ScalingRun {
         Self { predicted: true, elapsed_s, elapsed_range_s, efficiency, thread_time_s, limits, tasks, ..measured }
     }
 
+    /// Samples can take work for spinning, but the job has no less work than was measured.
+    fn restore_work(&mut self, base: &Self) {
+        let lost = (base.thread_time_s.0[Activity::Work] - self.thread_time_s.0[Activity::Work]).max(0.0);
+        self.thread_time_s.0[Activity::Work] += lost;
+        let longer = seconds(lost) / self.threads as f64;
+        (self.elapsed_s, self.elapsed_range_s) = (self.elapsed_s + longer, self.elapsed_range_s.map(|it| it + longer));
+    }
+
     fn compare_with(&mut self, base: &Self) {
         let computing = |run: &Self| run.thread_time_s.0.useful() - run.thread_time_s.0.part(Part::Mpi);
         self.speedup = ratio(base.elapsed_s, self.elapsed_s);
@@ -114,7 +122,12 @@ impl Scaling {
         let mut runs: Vec<_> = series.iter().enumerate().map(|(position, it)| ScalingRun::of(position, it)).collect();
         runs.sort_by_key(|run| (run.threads, run.ranks, run.predicted));
         if let Some(base) = runs.first().cloned() {
-            runs.iter_mut().for_each(|run| run.compare_with(&base));
+            for run in &mut runs {
+                if !base.predicted && series[run.position].iter().any(|it| !it.forecast.spinning.is_empty()) {
+                    run.restore_work(&base);
+                }
+                run.compare_with(&base);
+            }
         }
         Self { runs, growing: Vec::new() }
     }

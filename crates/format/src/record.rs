@@ -416,15 +416,15 @@ records! {
         cpus,
     }
 
-    /// The part of one thread's wall time that a prediction does not take as it is. `node` means nothing.
-    Excess = 33 {
+    /// The life of a thread that is no worker, as it would go with a CPU for each thread. `node` means nothing.
+    IdealSerial = 33 {
         thread,
         node,
-        /// The time in its outermost teams, for which the intervals stand, in the library's setting up, and in the
-        /// runtime's shutting down.
+        /// The outermost teams that it has led.
+        teams,
+        /// Its wall time up to its latest event. The work outside its teams, and their intervals, stand for that.
         replaced,
-        /// What its serial code lost to other threads and to the measuring.
-        delayed_ns,
+        work_ns,
     }
 
     /// The intervals that ended at one barrier of an outermost team, as they would go with a CPU for each thread. `thread`

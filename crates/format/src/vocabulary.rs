@@ -303,6 +303,8 @@ pub mod process_flag {
     pub const TOOL_ENDED: u64 = 1 << 24;
     /// `omprun --threads` gave it more threads than CPUs.
     pub const PREDICTS: u64 = 1 << 25;
+    /// In such a run, an iteration of a doacross loop waited for another.
+    pub const DOACROSS: u64 = 1 << 26;
 }
 
 /// The bits of a meetings record's `access`.

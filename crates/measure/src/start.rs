@@ -41,12 +41,13 @@ static CONSTRUCTOR: unsafe extern "C" fn(c_int, *const *const c_char, *mut *cons
     constructor
 };
 
-/// Runs after the program's own destructors, and before those of its libraries.
+/// Runs after the program's own destructors, and before those of its libraries. A prediction ends here, because a runtime
+/// that shuts down in a crowd spins until each of its workers has had a turn.
 #[used]
 #[unsafe(link_section = ".fini_array")]
 static DESTRUCTOR: extern "C" fn() = {
     extern "C" fn destructor() {
-        thread::with_idle_events(|events| events.consult_forecast(|step| step.begin_shutdown()));
+        thread::with_idle_events(|events| events.stop_forecast());
     }
     destructor
 };
@@ -63,7 +64,7 @@ pub fn ensure_started() {
 #[cold]
 unsafe fn start_once(environment: *mut *const c_char) {
     extern "C" fn at_exit(status: c_int, _: *mut c_void) {
-        thread::with_idle_events(|events| events.consult_forecast(|step| step.end_shutdown()));
+        thread::with_idle_events(|events| events.stop_forecast());
         finish_with_status(status);
     }
     extern "C" fn at_quick_exit(_: *mut c_void, status: c_int) {

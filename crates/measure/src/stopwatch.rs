@@ -5,7 +5,7 @@
 //! interrupted. Interruptions therefore get a generous allowance: too much only passes the lead to an undisturbed thread.
 
 use libc::{CLOCK_MONOTONIC, CLOCK_MONOTONIC_COARSE, CLOCK_THREAD_CPUTIME_ID};
-use omprun_record::{Lap, Stopwatch};
+use omprun_record::Stopwatch;
 use omprun_sys::os::{self, clock_ns};
 
 const UNINTERRUPTED_NS: u64 = 8_000;
@@ -32,7 +32,7 @@ impl Stopwatch for CpuStopwatch {
         *self = Self { tick_ns: os::tick_ns().max(1), ..Self::default() };
         let mut empty_lap = || {
             self.start(false);
-            self.stop().work_ns
+            self.stop()
         };
         self.own_ns = (0..16).map(|_| empty_lap()).min().unwrap_or(0);
     }
@@ -49,7 +49,7 @@ impl Stopwatch for CpuStopwatch {
         (self.wall_ns, self.coarse_ns) = (now, clock_ns(CLOCK_MONOTONIC_COARSE));
     }
 
-    fn stop(&mut self) -> Lap {
+    fn stop(&mut self) -> u64 {
         let started = core::mem::replace(&mut self.wall_ns, clock_ns(CLOCK_MONOTONIC));
         let wall = self.wall_ns.saturating_sub(started);
         let work_ns = if wall > UNINTERRUPTED_NS {
@@ -58,8 +58,7 @@ impl Stopwatch for CpuStopwatch {
             self.cpu_ns += wall;
             wall
         };
-        let work_ns = work_ns.saturating_sub(self.own_ns);
-        Lap { work_ns, delay_ns: wall - work_ns }
+        work_ns.saturating_sub(self.own_ns)
     }
 }
 

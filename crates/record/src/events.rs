@@ -3,7 +3,7 @@
 use core::sync::atomic::AtomicU64;
 
 use omprun_format::state::ThreadState;
-use omprun_format::vocabulary::{MutexKind, NodeKind, Operation, TargetKind, process_flag};
+use omprun_format::vocabulary::{Loss, MutexKind, NodeKind, Operation, TargetKind, process_flag};
 use omprun_sys::containers::Apart;
 use omprun_sys::os::memory::keep;
 use omprun_sys::stack::{CallFrame, Top};
@@ -21,6 +21,8 @@ use crate::stack::{Boundary, Caller, Context, Hint};
 use crate::store::Store;
 use crate::store::tree::Node;
 use crate::thread::{Recorder, ThreadRecords};
+
+const DEEPEST_TICKET: usize = 1024;
 
 /// What a process's threads share: the store, and each model's part.
 pub struct Recording {
@@ -60,16 +62,17 @@ pub struct Events<H: Host + 'static> {
     forecast: Option<&'static mut Forecast<H>>,
 }
 
-/// Events that one model handles, with the recorder. A forecast then takes its step, which can use the model's result.
+/// Events that one model handles, with the recorder. A forecast is paused meanwhile, and then takes its step, which
+/// can use the model's result.
 macro_rules! handled_by {
     ($model:ident: $(
         $(#[$doc:meta])* fn $name:ident($($argument:ident: $type:ty),*) $(-> $result:ty)?
-        $(, then |$step:ident $(, $outcome:ident)?| $foresee:expr)?;
+        $(, $pause:ident then |$step:ident $(, $outcome:ident)?| $foresee:expr)?;
     )*) => {$(
         $(#[$doc])*
         #[inline(always)]
         pub fn $name(&mut self, $($argument: $type),*) $(-> $result)? {
-            $(let _ = stringify!($step); self.pause_forecast();)?
+            $(self.$pause();)?
             let outcome = self.$model.$name(&mut self.recorder, $($argument),*);
             $(
                 $(let $outcome = outcome;)?
@@ -83,45 +86,71 @@ macro_rules! handled_by {
 /// The forecast. Without one, these do nothing.
 impl<H: Host> Events<H> {
     #[inline(always)]
-    pub fn predicts(&self) -> bool {
-        self.forecast.is_some()
+    fn listening_forecast(&mut self) -> Option<(&mut Forecast<H>, &mut Recorder<H>, &Regions)> {
+        let forecast = self.forecast.as_mut().filter(|forecast| forecast.is_listening())?;
+        Some((forecast, &mut self.recorder, &self.regions))
+    }
+
+    /// Whether an adapter may stay on the stack while the runtime creates a task. Deep down, that could overflow it.
+    pub fn is_shallow(&self) -> bool {
+        self.recorder.outer_scopes().len() < DEEPEST_TICKET
+    }
+
+    /// Whether the task that is being created can have a ticket, where that takes such a frame.
+    #[inline(always)]
+    pub fn can_foresee_task(&mut self) -> bool {
+        self.listening_forecast().is_some()
+            && (self.is_shallow() || {
+                self.store().lose(Loss::NotForeseen, 1);
+                false
+            })
     }
 
     /// For an event that only the forecast needs, or that the other models have just had.
     #[inline(always)]
     pub fn foresee<T>(&mut self, event: impl FnOnce(&mut Step<H>) -> Option<T>) -> Option<T> {
-        let forecast = self.forecast.as_mut()?;
-        let outcome = forecast.step(&mut self.recorder, &self.regions, event);
-        forecast.resume(&self.recorder);
+        let (forecast, recorder, regions) = self.listening_forecast()?;
+        let outcome = forecast.step(recorder, regions, event);
+        forecast.resume(recorder);
         outcome
     }
 
     /// As [`Self::foresee`], ahead of another event. The time between the two is no work.
     #[inline(always)]
     pub fn consult_forecast<T>(&mut self, question: impl FnOnce(&mut Step<H>) -> Option<T>) -> Option<T> {
-        self.forecast.as_mut()?.step(&mut self.recorder, &self.regions, question)
+        let (forecast, recorder, regions) = self.listening_forecast()?;
+        forecast.step(recorder, regions, question)
     }
 
-    /// The time from here to the next [`Self::foresee`] is no work.
+    /// In a team, the time from here to the next [`Self::foresee`] is no work.
     #[inline(always)]
-    pub fn pause_forecast(&mut self) {
+    fn pause_forecast(&mut self) {
+        if let Some((forecast, recorder, _)) = self.listening_forecast() {
+            forecast.pause(recorder);
+        }
+    }
+
+    /// The same, outside teams too.
+    #[inline(always)]
+    pub fn stop_forecast(&mut self) {
         if let Some(forecast) = &mut self.forecast {
             forecast.pause(&mut self.recorder);
         }
     }
 
-    /// As [`Self::pause_forecast`], and the time since the last event was no work either.
+    /// In a team, the time from the last event to the next [`Self::foresee`] is no work.
+    #[inline(always)]
     pub fn discard_lap(&mut self) {
-        self.forecast.iter_mut().for_each(|forecast| forecast.discard_lap(&mut self.recorder));
+        if let Some((forecast, recorder, _)) = self.listening_forecast() {
+            forecast.discard_lap(recorder);
+        }
     }
 
     /// The thread has been waiting for a lock since the last event, and has got it.
     #[inline(always)]
     fn foresee_lock_taken(&mut self) {
-        if self.predicts() {
-            self.discard_lap();
-            self.foresee(|step| step.take_lock());
-        }
+        self.discard_lap();
+        self.foresee(|step| step.take_lock());
     }
 
     /// Only a forecast needs to hear of this.
@@ -163,6 +192,7 @@ impl<H: Host> Events<H> {
 
     /// Closes the account, and gives the instance of a region from which a primary has yet to release this worker.
     pub fn end_life(&mut self) -> Option<u64> {
+        self.stop_forecast();
         self.leave_if_released();
         self.forget_lock_wait();
         self.library_locks.end_library_wait(&mut self.recorder);
@@ -236,30 +266,31 @@ impl<H: Host> Events<H> {
         /// The primary meets the construct. `None` if the region is not followed; then only
         /// [`Self::pass_over_region`] may be called for it.
         fn fork(caller: Caller, kind: NodeKind, hint: Hint, most_threads: usize) -> Option<&'static Team>,
-            then |step, team| step.fork(team?);
+            stop_forecast then |step, team| step.fork(team?, most_threads);
         /// The primary begins its share, if this thread has just forked. `boundary` replaces the creator's.
         fn begin_primary(size: usize, boundary: Option<Boundary>) -> bool,
-            then |step, has_begun| (has_begun && size > 1).then(|| step.join_team());
-        fn begin_worker(team: &'static Team, index: usize, boundary: Boundary), then |step| step.join_team();
+            pause_forecast then |step, has_begun| (has_begun && size > 1).then(|| step.join_team(Some(size)));
+        fn begin_worker(team: &'static Team, index: usize, boundary: Boundary),
+            stop_forecast then |step| step.join_team(None);
         /// Drops the scopes of tasks whose end was never reported, and waits at the region's own barrier.
-        fn begin_closing_barrier(), then |step| step.reach_barrier();
+        fn begin_closing_barrier(), pause_forecast then |step| step.reach_barrier();
         /// A worker's body has returned. It waits at the closing barrier until its primary releases it.
-        fn end_worker(), then |step| step.reach_barrier();
+        fn end_worker(), pause_forecast then |step| step.reach_barrier();
         /// A runtime tells a worker late or never that its region has ended, so the primary leaves it a note of when.
         fn leave_if_released();
         /// The primary has passed the closing barrier. This must come before the runtime can give its workers to others.
         fn release_workers();
         /// The primary goes on after the region.
-        fn join(team: &'static Team), then |step| step.end_region();
+        fn join(team: &'static Team), pause_forecast then |step| step.end_region();
 
-        fn begin_barrier(caller: Caller), then |step| step.reach_barrier();
+        fn begin_barrier(caller: Caller), pause_forecast then |step| step.reach_barrier();
         /// The thread turns out not to have been at a barrier.
-        fn cancel_barrier(), then |step| step.end_chunk();
+        fn cancel_barrier(), pause_forecast then |step| step.end_chunk();
 
         /// The region that this thread has just forked is one loop, whose start no thread will report.
         fn plan_region_loop(plan: LoopPlan);
-        fn begin_loop(return_address: u64, plan: LoopPlan), then |step| step.begin_loop(plan);
-        fn end_loop(), then |step| step.end_chunk();
+        fn begin_loop(return_address: u64, plan: LoopPlan), pause_forecast then |step| step.begin_loop(plan);
+        fn end_loop(), pause_forecast then |step| step.end_chunk();
     }
 
     /// For any barrier but a worker's closing one, which needs [`Self::leave_if_released`] first.
@@ -392,7 +423,7 @@ impl<H: Host> Events<H> {
     /// If the lock is quiet. Whoever then finds it free has nothing to time.
     #[inline(always)]
     pub fn quiet_lock(&mut self, return_address: u64, lock: u64) -> Option<QuietLock> {
-        self.locks.quiet_lock(&mut self.recorder, return_address, lock).filter(|_| !self.predicts())
+        self.locks.quiet_lock(&mut self.recorder, return_address, lock).filter(|_| self.forecast.is_none())
     }
 
     /// A test that succeeded did not wait, but it makes a holder.

@@ -17,14 +17,8 @@ pub trait Stopwatch {
     fn begin_life(&mut self);
     /// Serial code takes its time even while it sleeps. In a crowded team, sleep is mostly the crowd's doing.
     fn start(&mut self, is_serial: bool);
-    fn stop(&mut self) -> Lap;
-}
-
-#[derive(Clone, Copy, Default)]
-pub struct Lap {
-    pub work_ns: u64,
-    /// The rest of its wall time.
-    pub delay_ns: u64,
+    /// The nanoseconds of work since the start.
+    fn stop(&mut self) -> u64;
 }
 
 pub trait Clock {

@@ -33,7 +33,7 @@ mod events;
 pub use events::{Events, Recording};
 pub use faults::{FaultMeter, FaultShare};
 pub use forecast::{Access, Dependence, Step, Ticket};
-pub use host::{Clock, Host, Lap, Stack, Stopwatch, traits};
+pub use host::{Clock, Host, Stack, Stopwatch, traits};
 pub use locks::QuietLock;
 pub use openmp::{LoopPlan, Request, Team};
 pub use samples::{Overflows, SampleLog, SamplePlace, Weights};

@@ -41,7 +41,7 @@ pub fn run(options: &Options) -> Result<()> {
         can_start &= libomp.iter().all(|libomp| passes(libomp.check_provides_for(program)));
     }
     problems.extend(program.iter().filter_map(|program| options.gpu.problem(program)));
-    let library = library::unpack().map_err(|failure| problems.push(failure.problem)).ok();
+    let library = library::unpack(false).map_err(|failure| problems.push(failure.problem)).ok();
     can_start &= program.is_some() && library.is_some();
 
     let arguments = trial_arguments(options, &events, libomp.as_ref());

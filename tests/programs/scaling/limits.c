@@ -195,6 +195,69 @@ static FRAME double nested(void) {
     return 150 * rounds(2);
 }
 
+// Each thread's first section waits for the whole block before its own.
+static FRAME double ordered(void) {
+#pragma omp parallel for ordered schedule(static)
+    for (int i = 0; i < 512; i++) {
+        work(0.05);
+#pragma omp ordered // @ordered
+        work(0.35);
+    }
+    return 512 * 0.4 - 0.05 * (threads - 1);
+}
+
+// The threads are not all there yet when the first tasks end.
+static FRAME double early_tasks(void) {
+    for (int step = 0; step < 40; step++) {
+#pragma omp parallel
+#pragma omp single
+        {
+            for (int i = 0; i < 4; i++) {
+#pragma omp task // @early_tasks
+                work(4);
+            }
+#pragma omp taskwait
+        }
+    }
+    return 40 * 4;
+}
+
+static FRAME double lock_after_tasks(void) {
+#pragma omp parallel for
+    for (int i = 0; i < 256; i++) {
+#pragma omp task
+        work(0.2);
+#pragma omp taskwait
+#pragma omp critical // @lock_after_tasks
+        work(0.7);
+    }
+    return 0.2 + 256 * 0.7;
+}
+
+static FRAME double serial_constructs(void) {
+    for (int i = 0; i < 40000; i++) {
+#pragma omp parallel if (0)
+#pragma omp critical
+        SPIN(1);
+    }
+    work(400); // @serial_constructs
+#pragma omp parallel
+    SPIN(1);
+    return 400;
+}
+
+static FRAME double leaving(void) {
+#pragma omp parallel
+    {
+#pragma omp for // @leaving
+        for (int i = 0; i < 4; i++) work(160);
+#pragma omp master
+        exit(puts("160") < 0);
+        rest(1e4);
+    }
+    return 0;
+}
+
 static FRAME double spinning(void) {
     static volatile int is_ready;
 #pragma omp parallel
@@ -219,9 +282,28 @@ static FRAME double own_count(void) {
 static const struct {
     const char *name;
     double (*run)(void);
-} cases[] = {CASE(few_iterations), CASE(few_chunks), CASE(long_chunk), CASE(serial),    CASE(asleep),   CASE(critical),
-             CASE(merge),          CASE(mutex),      CASE(chains),     CASE(wavefront), CASE(batches),  CASE(tree),
-             CASE(undeferred),     CASE(mix),        CASE(nested),     CASE(spinning),  CASE(own_count)};
+} cases[] = {CASE(few_iterations),
+             CASE(few_chunks),
+             CASE(long_chunk),
+             CASE(serial),
+             CASE(asleep),
+             CASE(critical),
+             CASE(merge),
+             CASE(mutex),
+             CASE(chains),
+             CASE(wavefront),
+             CASE(batches),
+             CASE(tree),
+             CASE(undeferred),
+             CASE(mix),
+             CASE(nested),
+             CASE(ordered),
+             CASE(early_tasks),
+             CASE(lock_after_tasks),
+             CASE(serial_constructs),
+             CASE(leaving),
+             CASE(spinning),
+             CASE(own_count)};
 
 int main(int count, char **words) {
     threads = omp_get_max_threads();

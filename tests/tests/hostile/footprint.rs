@@ -24,7 +24,7 @@ fn library() -> Vec<u8> {
 fn the_library_exports_only_what_it_must() {
     let bytes = library();
     let file = object::File::parse(&*bytes).unwrap();
-    let defined = file.dynamic_symbols().filter(|symbol| !symbol.is_undefined());
+    let defined = file.dynamic_symbols().filter(|symbol| !symbol.is_undefined() && symbol.is_global());
     let mut exported: Vec<_> = defined.map(|symbol| symbol.name().unwrap()).collect();
     exported.sort_unstable();
     let listed: Vec<_> = include_str!("exports.txt").lines().collect();

@@ -141,6 +141,22 @@ fn two_renamed_copies_of_libgomp() {
 }
 
 #[test]
+fn a_prediction_releases_a_lock_in_the_runtime_that_took_it() {
+    let libgomp = Job::new("gcc").arg("-print-file-name=libgomp.so.1").bare().stdout;
+    let wheel =
+        omprun_tests::Source::new("scaling/wheel.c").shared().flags(&["-Wl,-rpath,$ORIGIN"]).build(Toolchain::Gcc);
+    let folder = scratch();
+    let mut job = omprun_tests::Source::new("scaling/wheels.c").without_openmp().build(Toolchain::Gcc).job();
+    for name in [b"libgomp-a.so", b"libgomp-b.so"] {
+        let copy = folder.path().join(format!("wheel-{}.so", char::from(name[8])));
+        copy_renaming_libgomp(libgomp.trim().as_ref(), &folder.path().join(str::from_utf8(name).unwrap()), name);
+        copy_renaming_libgomp(&wheel.path, &copy, name);
+        job = job.arg(copy);
+    }
+    job.predicted().assert_same_as(&job.bare());
+}
+
+#[test]
 fn code_like_flangs_has_its_lines_and_no_warning_from_the_runtime() {
     let program = source("like_flang.c").build(Toolchain::Clang);
     let measurement = profile(&program);

@@ -5,8 +5,9 @@ use serde_json::Value;
 
 use crate::{number, program, scaling, sweep};
 
-/// The milliseconds are for starting and ending the process and its threads, which the known times leave out.
-const TOLERANCE: Tolerance = Tolerance { milliseconds: 10.0, fraction: 0.1 };
+const TOLERANCE: Tolerance = Tolerance { milliseconds: 0.0, fraction: 0.1 };
+/// Starting a process takes a few milliseconds, which the known times leave out, but can wait much longer for a busy disk.
+const LONGEST_START_MS: f64 = 120.0;
 
 /// Gives the comparison. The first limit must be of this kind, at the case's mark.
 fn predicts(case: &str, kind: &str, counts: &str, toolchain: Toolchain) -> Value {
@@ -18,15 +19,18 @@ fn predicts(case: &str, kind: &str, counts: &str, toolchain: Toolchain) -> Value
     for (run, known) in runs.iter().zip(known) {
         assert_eq!(run["predicted"], true);
         println!("{case} at {}: {:.1} ms for {known}", run["threads"], number(&run["elapsed_s"]) * 1e3);
-        assert!(
-            TOLERANCE.allows(number(&run["elapsed_s"]) * 1e3, known.parse().unwrap()),
-            "{case}: not {known} ms: {run:#}"
-        );
+        let unsampled = run["limits"].as_array().unwrap().iter().find(|it| it["kind"] == "serial" && it["line"] == 0);
+        let start_ms = unsampled.map_or(0.0, |limit| number(&limit["cost_s"]) * 1e3).min(LONGEST_START_MS);
+        let (time_ms, known_ms): (_, f64) = (number(&run["elapsed_s"]) * 1e3, known.parse().unwrap());
+        let without_start = (time_ms - start_ms).max(known_ms.min(time_ms));
+        assert!(TOLERANCE.allows(without_start, known_ms), "{case}: not {known} ms: {run:#}");
         let first = &run["limits"][0];
         assert_eq!(first["kind"], kind, "{case}: {run:#}");
         // No sample shows where a thread sleeps.
         if case != "asleep" {
-            assert_eq!(first["line"], program.line(case), "{case}: {run:#}");
+            // Clang gives the call for `ordered` the line of the section's statement.
+            let lines = program.line(case)..=program.line(case) + u64::from(case == "ordered");
+            assert!(lines.contains(&first["line"].as_u64().unwrap()), "{case}: not at {lines:?}: {run:#}");
         }
         let costs: f64 = run["limits"].as_array().unwrap().iter().map(|limit| number(&limit["cost_s"])).sum();
         let even = number(&run["thread_time_s"]["work"]) / number(&run["threads"]);
@@ -38,7 +42,7 @@ fn predicts(case: &str, kind: &str, counts: &str, toolchain: Toolchain) -> Value
     document
 }
 
-const CASES: [(&str, &str); 15] = [
+const CASES: [(&str, &str); 20] = [
     ("few_iterations", "imbalance"),
     ("few_chunks", "imbalance"),
     ("long_chunk", "imbalance"),
@@ -54,6 +58,11 @@ const CASES: [(&str, &str); 15] = [
     ("undeferred", "span"),
     ("mix", "imbalance"),
     ("nested", "imbalance"),
+    ("ordered", "contention"),
+    ("early_tasks", "span"),
+    ("lock_after_tasks", "contention"),
+    ("serial_constructs", "serial"),
+    ("leaving", "imbalance"),
 ];
 
 fn at_8_and_32_threads(toolchain: Toolchain) {

@@ -1,5 +1,6 @@
 //! `omprun --threads` and `ompanalyze scaling`. Every run has one CPU, so that each count above 1 is predicted.
 
+mod harm;
 mod known;
 mod sweep;
 

@@ -1,8 +1,9 @@
 //! Gathers one process's ideal intervals by construct, without the waiting loops that its stopwatches took for work.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use omprun_format::record::IdealInterval;
+use omprun_format::vocabulary::process_flag;
 
 use super::sites::Sites;
 use crate::construct::add_all;
@@ -19,12 +20,11 @@ pub fn of(sites: &Sites) -> Forecast {
     if profile.ideal_intervals.is_empty() {
         return forecast;
     }
-    let has_team =
-        profile.regions.iter().filter(|it| it.largest_team > 1 && outermost(sites, it.node) == Some(it.node as u32));
-    let openers = BTreeSet::from_iter(has_team.map(|it| it.thread));
-    let excesses = profile.excesses.iter().filter(|it| openers.contains(&it.thread));
-    forecast.excess = excesses.map(|it| it.replaced as f64 + it.delayed_ns as f64).sum();
-    forecast.openers_time = openers.len() as f64 * profile.process.end as f64;
+    for opener in profile.ideal_serial.iter().filter(|it| it.teams > 0) {
+        forecast.openers_time += opener.replaced as f64;
+        forecast.serial += opener.work_ns as f64;
+    }
+    forecast.has_doacross = profile.has(process_flag::DOACROSS);
 
     let spinning = spinning_regions(sites);
     let left = |node| outermost(sites, node).and_then(|region| spinning.get(&region)).map_or([1.0; 2], |it| it.left);
@@ -78,7 +78,10 @@ fn intervals(record: &IdealInterval, [of_work, of_losses]: [f64; 2]) -> IdealInt
 /// The outermost region with a team that a recorded node is in.
 fn outermost(Sites { profile, layout, .. }: &Sites, node: u64) -> Option<u32> {
     let around = |&region: &u32| layout.slots[profile.nodes[region as usize].parent? as usize].region;
-    let has_team = |&region: &u32| profile.regions.iter().any(|it| it.node == u64::from(region) && it.largest_team > 1);
+    // A region that never ended has no record.
+    let has_team = |&region: &u32| {
+        profile.regions.iter().filter(|it| it.node == u64::from(region)).map(|it| it.largest_team).max() != Some(1)
+    };
     std::iter::successors(layout.slots[node as usize].region, around).filter(has_team).last()
 }
 

@@ -41,7 +41,7 @@ impl Prediction {
             return None;
         }
         let share = share_of_each_opener(measurement);
-        let serial = (measurement.elapsed() - share * forecast.excess).max(0.0);
+        let serial = (measurement.elapsed() - forecast.openers_time).max(0.0) + share * forecast.serial;
         let start = (threads - 1.0) * THREAD_START_NS as f64;
         let lengths = forecast
             .intervals
@@ -142,6 +142,14 @@ pub(crate) fn warnings(measurement: &Measurement) -> Vec<Warning> {
             format!("threads spin for each other in the region at {}, so its prediction is a best case", region.place);
         let cure = "The spinning is left out, but the order that it enforces cannot be seen.";
         warnings.push(Warning::new("prediction-spins", message, cure));
+    }
+    if forecast.has_doacross {
+        let message = "the program has a doacross loop, so its prediction is a best case";
+        warnings.push(Warning::new(
+            "prediction-spins",
+            message,
+            "Its waits are left out, but so is the order that they enforce.",
+        ));
     }
     if !forecast.intervals.is_empty() && share_of_each_opener(measurement) < SIDE_BY_SIDE {
         let message = "several threads or processes opened regions, and the prediction is only the mean of theirs";

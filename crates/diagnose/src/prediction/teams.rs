@@ -104,7 +104,7 @@ impl Barrier<'_> {
         let imbalance =
             Limit::new(LimitKind::Imbalance, place.clone(), seconds(uneven + uneven_chunks), evidence, remedy);
         let evidence = format!("one thread works here for {} while the others wait", duration(seconds(alone)));
-        let remedy = "share that work out, or add nowait if what follows does not need it";
+        let remedy = "share that work out, as a loop, sections or tasks";
         [imbalance, Limit::new(LimitKind::Serial, place, seconds(alone), evidence, remedy)]
     }
 

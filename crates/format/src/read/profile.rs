@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use crate::event::Sampled;
 use crate::record::{
-    Account, Barrier, Callback, Counts, DeviceLoad, DeviceWork, Excess, Faults, IdealCost, IdealInterval,
+    Account, Barrier, Callback, Counts, DeviceLoad, DeviceWork, Faults, IdealCost, IdealInterval, IdealSerial,
     IntervalSamples, LockSite, Loop, Meetings, MutexBlame, Process, Region, Restraints, SameBarrier, Samples, Span,
     Sweep, TimedSample,
 };
@@ -81,7 +81,7 @@ pub struct Profile {
     pub idle_cpus: Vec<(u32, u64)>,
     pub restraints: Option<Restraints>,
     pub sweep: Option<Sweep>,
-    pub excesses: Vec<Excess>,
+    pub ideal_serial: Vec<IdealSerial>,
     pub ideal_intervals: Vec<IdealInterval>,
     pub ideal_costs: Vec<IdealCost>,
 }

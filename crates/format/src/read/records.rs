@@ -3,9 +3,9 @@
 use super::{Error, within};
 use crate::limits::{DEVICE_SLICES, MAX_BYTES, MAX_CPUS, MAX_MODULES, MAX_NODES, MAX_THREADS};
 use crate::record::{
-    Account, Barrier, Callback, Counts, DeviceLoad, DeviceWork, Excess, Faults, IdealCost, IdealInterval, IdleCpus,
-    IntervalSamples, LockSite, Loop, Lost, Mailbox, Meetings, Module, MutexBlame, Node, Placement, Process, Record,
-    Region, Restraints, SameBarrier, Samples, Span, Sweep, Text, Thread, TimedSample,
+    Account, Barrier, Callback, Counts, DeviceLoad, DeviceWork, Faults, IdealCost, IdealInterval, IdealSerial,
+    IdleCpus, IntervalSamples, LockSite, Loop, Lost, Mailbox, Meetings, Module, MutexBlame, Node, Placement, Process,
+    Record, Region, Restraints, SameBarrier, Samples, Span, Sweep, Text, Thread, TimedSample,
 };
 use crate::vocabulary::Topic;
 
@@ -43,7 +43,7 @@ pub struct Records {
     pub idle_cpus: Vec<(u32, u64)>,
     pub restraints: Option<Restraints>,
     pub sweep: Option<Sweep>,
-    pub excesses: Vec<Excess>,
+    pub ideal_serial: Vec<IdealSerial>,
     pub ideal_intervals: Vec<IdealInterval>,
     pub ideal_costs: Vec<IdealCost>,
     /// Counts short records at their full size, which is what they take here.
@@ -87,7 +87,7 @@ impl Records {
             <Faults>::KIND => keep!(faults, Faults),
             <Restraints>::KIND => self.restraints = Some(Restraints::from_words(words)),
             <Sweep>::KIND => self.sweep = Some(Sweep::from_words(words)),
-            <Excess>::KIND => keep!(excesses, Excess),
+            <IdealSerial>::KIND => keep!(ideal_serial, IdealSerial),
             <IdealInterval>::KIND => keep!(ideal_intervals, IdealInterval),
             <IdealCost>::KIND => keep!(ideal_costs, IdealCost),
             <Account>::KIND => keep!(accounts, Account),

@@ -89,7 +89,7 @@ pub fn settle(mut records: Records, damage: Damage) -> Result<Profile, Error> {
         timed_samples: settled!(timed_samples, |it| node_at.resolve(&mut it.node); times time; plain cpu_ns;),
         device_work: settled!(device_work, |it| node_at.resolve(&mut it.node);
             times host_time repeat_time; plain count bytes device_ns repeats repeat_bytes grid block in_graphs;),
-        excesses: settled!(excesses, |it| true; times replaced; plain delayed_ns;),
+        ideal_serial: settled!(ideal_serial, |it| true; times replaced; plain work_ns;),
         ideal_intervals: settled!(ideal_intervals,
             |it| node_at.resolve(&mut it.node) && node_at.resolve_optional(&mut it.worksharing);
             times; plain intervals largest_team work_ns with_tasks_ns even_ns alone_ns uneven_ns uneven_chunks_ns synchronization_ns;),

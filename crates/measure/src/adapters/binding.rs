@@ -38,6 +38,7 @@ pub struct Runtime {
     /// Whether it is libgomp, whose calls we follow. One that also has LLVM's ABI reports through OMPT or not at all.
     pub is_followed: bool,
     pub parallel_reductions: usize,
+    pub cancellation_point: usize,
     /// It may have been unloaded, unless a call to it is under way.
     dynamic: Dynamic<'static>,
     thread_number: Query,
@@ -102,6 +103,7 @@ impl Runtime {
                         && Vendor::of_path(path).is_none_or(|vendor| vendor == Vendor::Gnu)
                         && settings::get().is_some_and(|settings| !settings.tool_disabled),
                     parallel_reductions: address(b"GOMP_parallel_reductions"),
+                    cancellation_point: address(b"GOMP_cancellation_point"),
                     // SAFETY: only `look_up` reads through it, whose callers know that it is loaded.
                     dynamic: unsafe { dynamic.assume_loaded() },
                     thread_number: query(b"omp_get_thread_num"),
@@ -220,6 +222,10 @@ unsafe fn resolve_by_caller(entry: &EntryPoint, call: &Call, visit: &mut Visit) 
         if let Some(found) = found.and_then(target) {
             return Some(found);
         }
+    }
+    let holder = entry.meaning.lock_released(call).and_then(super::lock_runtimes::take).and_then(runtime);
+    if let Some(found) = holder.and_then(target) {
+        return Some(found);
     }
     // After a tail call the return address is in some other module, but the body is not.
     let code = entry.meaning.body(call).unwrap_or(call.return_address());

@@ -9,7 +9,9 @@ use omprun_sys::containers::Trie;
 use super::forecast::{self, Dealing, ForForecast};
 use super::gomp_loop::LoopForm;
 use super::ompt::expected;
-use super::{binding, gomp, gomp_target, gomp_task, gomp_tickets, location, ompt_restart, region_bodies};
+use super::{
+    binding, gomp, gomp_target, gomp_task, gomp_tickets, location, lock_runtimes, ompt_restart, region_bodies,
+};
 use crate::arch::{Call, Next, diverted, diverted_by_flags, intercepted};
 use crate::loader::dynamic::Dynamic;
 use crate::thread::Visit;
@@ -43,7 +45,7 @@ pub enum Meaning {
     /// A thread of an ordered loop waits for its turn before it takes the next chunk.
     NextOrderedChunk(Dealing),
     TestLock,
-    /// A normal run lets these pass.
+    /// Exported only in a run that predicts.
     ForForecast(ForForecast),
     /// LLVM's ABI, with the body in this argument. OMPT reports the construct, but not its body.
     Fork(u8),
@@ -86,6 +88,24 @@ impl Meaning {
         Some(position.into())
     }
 
+    /// A lock by its address, or the only one of its kind.
+    #[inline(always)]
+    fn lock_taken(self, call: &Call) -> Option<usize> {
+        match self {
+            Self::SetLock(_) | Self::TestLock | Self::NamedCritical => Some(call.arguments[0]),
+            Self::SoleLock(kind @ (MutexKind::Critical | MutexKind::Atomic)) => Some(kind as usize),
+            _ => None,
+        }
+    }
+
+    pub fn lock_released(self, call: &Call) -> Option<usize> {
+        match self {
+            Self::ForForecast(ForForecast::Release) => Some(call.arguments[0]),
+            Self::ForForecast(ForForecast::ReleaseSole(kind)) => Some(kind as usize),
+            _ => None,
+        }
+    }
+
     #[inline(always)]
     pub fn body(self, call: &Call) -> Option<u64> {
         call.arguments.get(self.body_position()?).map(|&body| body as u64)
@@ -111,7 +131,8 @@ pub struct EntryPoint {
 
 impl EntryPoint {
     pub fn named(name: &[u8]) -> Option<&'static Self> {
-        ALL.iter().copied().flatten().copied().find(|entry| entry.name.as_bytes() == name)
+        let is_wanted = |entry: &&Self| !matches!(entry.meaning, Meaning::ForForecast(_)) || settings::predicts();
+        ALL.iter().copied().flatten().copied().find(|entry| entry.name.as_bytes() == name).filter(is_wanted)
     }
 
     /// A copy whose calls all go to the runtime in this library. Only code that is linked to that may call it.
@@ -158,6 +179,11 @@ unsafe fn dispatch(meaning: Meaning, call: &mut Call, entry: &'static EntryPoint
     unsafe {
         let visit = &mut Visit::begin();
         let Some((runtime, target)) = binding::resolve(entry, call, visit) else { return without_runtime(entry, call) };
+        if let Some(lock) =
+            meaning.lock_taken(call).filter(|_| entry.at_startup.load(Ordering::Relaxed) != runtime.number)
+        {
+            lock_runtimes::note(lock, runtime.number);
+        }
         if !process::is_measuring() {
             return Next::jump(target);
         }
@@ -165,12 +191,7 @@ unsafe fn dispatch(meaning: Meaning, call: &mut Call, entry: &'static EntryPoint
             return ompt_restart::pause(call, target);
         }
         if let Meaning::ForForecast(event) = meaning {
-            if settings::predicts() {
-                return forecast::follow(event, call, visit, runtime, target);
-            } else if entry.at_startup.load(Ordering::Relaxed) == runtime.number {
-                entry.go_straight_to(meaning, target);
-            }
-            return Next::jump(target);
+            return forecast::follow(event, call, visit, runtime, target);
         }
         if !runtime.is_followed {
             if meaning.is_covered_by_ompt() && entry.at_startup.load(Ordering::Relaxed) == runtime.number {
@@ -192,7 +213,7 @@ unsafe fn dispatch(meaning: Meaning, call: &mut Call, entry: &'static EntryPoint
             return Next::jump(target);
         }
         match meaning {
-            Meaning::Task | Meaning::Taskloop => gomp_task::create(meaning, call, visit, target),
+            Meaning::Task | Meaning::Taskloop => gomp_task::create(meaning, call, visit, runtime, target),
             Meaning::GompTarget => gomp_target::run(call, visit, runtime, target),
             meaning => gomp::follow(meaning, entry, call, visit, runtime, target),
         }
@@ -256,7 +277,7 @@ unsafe fn leave_hint(meaning: Meaning, call: &Call, visit: &mut Visit) {
 }
 
 macro_rules! entry_points {
-    ($($meaning:expr => $($name:ident)+;)*) => {static ALL: &[&[&EntryPoint]] = &[$({
+    ($($section:literal { $($meaning:expr => $($name:ident)+;)* })*) => {static ALL: &[&[&EntryPoint]] = &[$($({
         unsafe extern "C" fn handle(call: &mut Call, entry: &'static EntryPoint) -> Next {
             // SAFETY: only this row's entry points come here.
             unsafe { dispatch($meaning, call, entry) }
@@ -280,94 +301,100 @@ macro_rules! entry_points {
             };
 
             #[unsafe(no_mangle)]
+            #[unsafe(link_section = $section)]
             #[unsafe(naked)]
             pub unsafe extern "C" fn $name() {
                 diverted!(ENTRY)
             }
             &ENTRY
         }),+]
-    }),*];};
+    },)*)*];};
 }
 
 entry_points! {
-    Meaning::Fork(2) => __kmpc_fork_call __kmpc_fork_call_if __kmpc_fork_teams;
-    Meaning::TaskAlloc(5) => __kmpc_omp_task_alloc;
-    Meaning::TargetTaskAlloc(5) => __kmpc_omp_target_task_alloc;
-    Meaning::StaticLoop => __kmpc_for_static_init_4 __kmpc_for_static_init_4u __kmpc_for_static_init_8
-        __kmpc_for_static_init_8u;
-    Meaning::Target => __tgt_target_kernel __tgt_target_data_begin_mapper __tgt_target_data_end_mapper
-        __tgt_target_data_update_mapper;
-    Meaning::ControlTool => omp_control_tool;
-    Meaning::Pause => omp_pause_resource omp_pause_resource_ omp_pause_resource_all omp_pause_resource_all_;
+    ".text.omprun_entry_points" {
+        Meaning::Fork(2) => __kmpc_fork_call __kmpc_fork_call_if __kmpc_fork_teams;
+        Meaning::TaskAlloc(5) => __kmpc_omp_task_alloc;
+        Meaning::TargetTaskAlloc(5) => __kmpc_omp_target_task_alloc;
+        Meaning::StaticLoop => __kmpc_for_static_init_4 __kmpc_for_static_init_4u __kmpc_for_static_init_8
+            __kmpc_for_static_init_8u;
+        Meaning::Target => __tgt_target_kernel __tgt_target_data_begin_mapper __tgt_target_data_end_mapper
+            __tgt_target_data_update_mapper;
+        Meaning::ControlTool => omp_control_tool;
+        Meaning::Pause => omp_pause_resource omp_pause_resource_ omp_pause_resource_all omp_pause_resource_all_;
 
-    Meaning::Parallel(5) => GOMP_parallel GOMP_parallel_reductions GOMP_parallel_sections;
-    Meaning::Parallel(7) => GOMP_parallel_loop_runtime GOMP_parallel_loop_nonmonotonic_runtime
-        GOMP_parallel_loop_maybe_nonmonotonic_runtime;
-    Meaning::Parallel(8) => GOMP_parallel_loop_static GOMP_parallel_loop_dynamic GOMP_parallel_loop_guided
-        GOMP_parallel_loop_nonmonotonic_dynamic GOMP_parallel_loop_nonmonotonic_guided;
-    Meaning::ParallelStart(6) => GOMP_parallel_start GOMP_parallel_sections_start GOMP_parallel_loop_runtime_start;
-    Meaning::ParallelStart(7) => GOMP_parallel_loop_static_start GOMP_parallel_loop_dynamic_start
-        GOMP_parallel_loop_guided_start;
-    Meaning::ParallelEnd => GOMP_parallel_end;
-    Meaning::Teams => GOMP_teams_reg;
+        Meaning::Parallel(5) => GOMP_parallel GOMP_parallel_reductions GOMP_parallel_sections;
+        Meaning::Parallel(7) => GOMP_parallel_loop_runtime GOMP_parallel_loop_nonmonotonic_runtime
+            GOMP_parallel_loop_maybe_nonmonotonic_runtime;
+        Meaning::Parallel(8) => GOMP_parallel_loop_static GOMP_parallel_loop_dynamic GOMP_parallel_loop_guided
+            GOMP_parallel_loop_nonmonotonic_dynamic GOMP_parallel_loop_nonmonotonic_guided;
+        Meaning::ParallelStart(6) => GOMP_parallel_start GOMP_parallel_sections_start GOMP_parallel_loop_runtime_start;
+        Meaning::ParallelStart(7) => GOMP_parallel_loop_static_start GOMP_parallel_loop_dynamic_start
+            GOMP_parallel_loop_guided_start;
+        Meaning::ParallelEnd => GOMP_parallel_end;
+        Meaning::Teams => GOMP_teams_reg;
 
-    Meaning::Barrier => GOMP_barrier GOMP_barrier_cancel GOMP_loop_end GOMP_loop_end_cancel GOMP_sections_end
-        GOMP_sections_end_cancel GOMP_single_copy_end;
-    Meaning::SingleCopyStart => GOMP_single_copy_start;
-    Meaning::BarrierUnlessCancelled => GOMP_workshare_task_reduction_unregister;
+        Meaning::Barrier => GOMP_barrier GOMP_barrier_cancel GOMP_loop_end GOMP_loop_end_cancel GOMP_sections_end
+            GOMP_sections_end_cancel GOMP_single_copy_end;
+        Meaning::SingleCopyStart => GOMP_single_copy_start;
+        Meaning::BarrierUnlessCancelled => GOMP_workshare_task_reduction_unregister;
 
-    Meaning::LoopStart => GOMP_sections_start GOMP_sections2_start
-        GOMP_loop_start GOMP_loop_static_start GOMP_loop_dynamic_start GOMP_loop_guided_start GOMP_loop_runtime_start
-        GOMP_loop_nonmonotonic_dynamic_start GOMP_loop_nonmonotonic_guided_start GOMP_loop_nonmonotonic_runtime_start
-        GOMP_loop_maybe_nonmonotonic_runtime_start
-        GOMP_loop_ordered_start GOMP_loop_ordered_static_start GOMP_loop_ordered_dynamic_start
-        GOMP_loop_ordered_guided_start GOMP_loop_ordered_runtime_start
-        GOMP_loop_doacross_start GOMP_loop_doacross_static_start GOMP_loop_doacross_dynamic_start
-        GOMP_loop_doacross_guided_start GOMP_loop_doacross_runtime_start
-        GOMP_loop_ull_start GOMP_loop_ull_static_start GOMP_loop_ull_dynamic_start GOMP_loop_ull_guided_start
-        GOMP_loop_ull_runtime_start GOMP_loop_ull_nonmonotonic_dynamic_start GOMP_loop_ull_nonmonotonic_guided_start
-        GOMP_loop_ull_nonmonotonic_runtime_start GOMP_loop_ull_maybe_nonmonotonic_runtime_start
-        GOMP_loop_ull_ordered_start GOMP_loop_ull_ordered_static_start GOMP_loop_ull_ordered_dynamic_start
-        GOMP_loop_ull_ordered_guided_start GOMP_loop_ull_ordered_runtime_start
-        GOMP_loop_ull_doacross_start GOMP_loop_ull_doacross_static_start GOMP_loop_ull_doacross_dynamic_start
-        GOMP_loop_ull_doacross_guided_start GOMP_loop_ull_doacross_runtime_start;
-    Meaning::LoopEndNowait => GOMP_loop_end_nowait GOMP_sections_end_nowait;
+        Meaning::LoopStart => GOMP_sections_start GOMP_sections2_start
+            GOMP_loop_start GOMP_loop_static_start GOMP_loop_dynamic_start GOMP_loop_guided_start GOMP_loop_runtime_start
+            GOMP_loop_nonmonotonic_dynamic_start GOMP_loop_nonmonotonic_guided_start GOMP_loop_nonmonotonic_runtime_start
+            GOMP_loop_maybe_nonmonotonic_runtime_start
+            GOMP_loop_ordered_start GOMP_loop_ordered_static_start GOMP_loop_ordered_dynamic_start
+            GOMP_loop_ordered_guided_start GOMP_loop_ordered_runtime_start
+            GOMP_loop_doacross_start GOMP_loop_doacross_static_start GOMP_loop_doacross_dynamic_start
+            GOMP_loop_doacross_guided_start GOMP_loop_doacross_runtime_start
+            GOMP_loop_ull_start GOMP_loop_ull_static_start GOMP_loop_ull_dynamic_start GOMP_loop_ull_guided_start
+            GOMP_loop_ull_runtime_start GOMP_loop_ull_nonmonotonic_dynamic_start GOMP_loop_ull_nonmonotonic_guided_start
+            GOMP_loop_ull_nonmonotonic_runtime_start GOMP_loop_ull_maybe_nonmonotonic_runtime_start
+            GOMP_loop_ull_ordered_start GOMP_loop_ull_ordered_static_start GOMP_loop_ull_ordered_dynamic_start
+            GOMP_loop_ull_ordered_guided_start GOMP_loop_ull_ordered_runtime_start
+            GOMP_loop_ull_doacross_start GOMP_loop_ull_doacross_static_start GOMP_loop_ull_doacross_dynamic_start
+            GOMP_loop_ull_doacross_guided_start GOMP_loop_ull_doacross_runtime_start;
+        Meaning::LoopEndNowait => GOMP_loop_end_nowait GOMP_sections_end_nowait;
 
-    Meaning::Task => GOMP_task;
-    Meaning::Taskloop => GOMP_taskloop GOMP_taskloop_ull;
-    Meaning::TaskWait(Awaited::Children) => GOMP_taskwait;
-    Meaning::TaskWait(Awaited::Dependences) => GOMP_taskwait_depend;
-    Meaning::TaskWait(Awaited::Group) => GOMP_taskgroup_end;
-    Meaning::GompTarget => GOMP_target_ext;
+        Meaning::Task => GOMP_task;
+        Meaning::Taskloop => GOMP_taskloop GOMP_taskloop_ull;
+        Meaning::TaskWait(Awaited::Children) => GOMP_taskwait;
+        Meaning::TaskWait(Awaited::Dependences) => GOMP_taskwait_depend;
+        Meaning::TaskWait(Awaited::Group) => GOMP_taskgroup_end;
+        Meaning::GompTarget => GOMP_target_ext;
 
-    Meaning::NamedCritical => GOMP_critical_name_start;
-    Meaning::SetLock(0) => omp_set_lock;
-    Meaning::SetLock(1) => omp_set_lock_;
-    Meaning::SetLock(2) => omp_set_nest_lock;
-    Meaning::SetLock(3) => omp_set_nest_lock_;
-    Meaning::TestLock => omp_test_lock omp_test_lock_ omp_test_nest_lock omp_test_nest_lock_;
-    Meaning::SoleLock(MutexKind::Critical) => GOMP_critical_start;
-    Meaning::SoleLock(MutexKind::Atomic) => GOMP_atomic_start;
-    Meaning::SoleLock(MutexKind::Ordered) => GOMP_ordered_start;
-    Meaning::NextOrderedChunk(Dealing::Fixed) => GOMP_loop_ordered_static_next GOMP_loop_ull_ordered_static_next;
-    Meaning::NextOrderedChunk(Dealing::OnDemand) => GOMP_loop_ordered_dynamic_next GOMP_loop_ordered_guided_next
-        GOMP_loop_ull_ordered_dynamic_next GOMP_loop_ull_ordered_guided_next;
-    Meaning::NextOrderedChunk(Dealing::AsSet) => GOMP_loop_ordered_runtime_next GOMP_loop_ull_ordered_runtime_next;
+        Meaning::NamedCritical => GOMP_critical_name_start;
+        Meaning::SetLock(0) => omp_set_lock;
+        Meaning::SetLock(1) => omp_set_lock_;
+        Meaning::SetLock(2) => omp_set_nest_lock;
+        Meaning::SetLock(3) => omp_set_nest_lock_;
+        Meaning::TestLock => omp_test_lock omp_test_lock_ omp_test_nest_lock omp_test_nest_lock_;
+        Meaning::SoleLock(MutexKind::Critical) => GOMP_critical_start;
+        Meaning::SoleLock(MutexKind::Atomic) => GOMP_atomic_start;
+        Meaning::SoleLock(MutexKind::Ordered) => GOMP_ordered_start;
+        Meaning::NextOrderedChunk(Dealing::Fixed) => GOMP_loop_ordered_static_next GOMP_loop_ull_ordered_static_next;
+        Meaning::NextOrderedChunk(Dealing::OnDemand) => GOMP_loop_ordered_dynamic_next GOMP_loop_ordered_guided_next
+            GOMP_loop_ull_ordered_dynamic_next GOMP_loop_ull_ordered_guided_next;
+        Meaning::NextOrderedChunk(Dealing::AsSet) => GOMP_loop_ordered_runtime_next GOMP_loop_ull_ordered_runtime_next;
+    }
 
-    Meaning::ForForecast(ForForecast::NextChunk(Dealing::OnDemand)) => GOMP_sections_next
-        __kmpc_dispatch_next_4 __kmpc_dispatch_next_4u __kmpc_dispatch_next_8 __kmpc_dispatch_next_8u
-        GOMP_loop_dynamic_next GOMP_loop_guided_next GOMP_loop_nonmonotonic_dynamic_next GOMP_loop_nonmonotonic_guided_next
-        GOMP_loop_ull_dynamic_next GOMP_loop_ull_guided_next GOMP_loop_ull_nonmonotonic_dynamic_next
-        GOMP_loop_ull_nonmonotonic_guided_next;
-    Meaning::ForForecast(ForForecast::NextChunk(Dealing::AsSet)) => GOMP_loop_runtime_next GOMP_loop_ull_runtime_next
-        GOMP_loop_nonmonotonic_runtime_next GOMP_loop_maybe_nonmonotonic_runtime_next
-        GOMP_loop_ull_nonmonotonic_runtime_next GOMP_loop_ull_maybe_nonmonotonic_runtime_next;
-    Meaning::ForForecast(ForForecast::SubmitTask(3)) => __kmpc_omp_task;
-    Meaning::ForForecast(ForForecast::SubmitTask(7)) => __kmpc_omp_task_with_deps;
-    Meaning::ForForecast(ForForecast::BeginGroup) => GOMP_taskgroup_start;
-    Meaning::ForForecast(ForForecast::Release) => GOMP_critical_name_end omp_unset_lock omp_unset_lock_
-        omp_unset_nest_lock omp_unset_nest_lock_;
-    Meaning::ForForecast(ForForecast::ReleaseSole(MutexKind::Critical)) => GOMP_critical_end;
-    Meaning::ForForecast(ForForecast::ReleaseSole(MutexKind::Atomic)) => GOMP_atomic_end;
-    Meaning::ForForecast(ForForecast::ReleaseSole(MutexKind::Ordered)) => GOMP_ordered_end;
+    // `launcher/build.rs` hides these from a normal run.
+    "omprun_forecast" {
+        Meaning::ForForecast(ForForecast::NextChunk(Dealing::OnDemand)) => GOMP_sections_next
+            __kmpc_dispatch_next_4 __kmpc_dispatch_next_4u __kmpc_dispatch_next_8 __kmpc_dispatch_next_8u
+            GOMP_loop_dynamic_next GOMP_loop_guided_next GOMP_loop_nonmonotonic_dynamic_next GOMP_loop_nonmonotonic_guided_next
+            GOMP_loop_ull_dynamic_next GOMP_loop_ull_guided_next GOMP_loop_ull_nonmonotonic_dynamic_next
+            GOMP_loop_ull_nonmonotonic_guided_next;
+        Meaning::ForForecast(ForForecast::NextChunk(Dealing::AsSet)) => GOMP_loop_runtime_next GOMP_loop_ull_runtime_next
+            GOMP_loop_nonmonotonic_runtime_next GOMP_loop_maybe_nonmonotonic_runtime_next
+            GOMP_loop_ull_nonmonotonic_runtime_next GOMP_loop_ull_maybe_nonmonotonic_runtime_next;
+        Meaning::ForForecast(ForForecast::SubmitTask(3)) => __kmpc_omp_task;
+        Meaning::ForForecast(ForForecast::SubmitTask(7)) => __kmpc_omp_task_with_deps;
+        Meaning::ForForecast(ForForecast::BeginGroup) => GOMP_taskgroup_start;
+        Meaning::ForForecast(ForForecast::Release) => GOMP_critical_name_end omp_unset_lock omp_unset_lock_
+            omp_unset_nest_lock omp_unset_nest_lock_;
+        Meaning::ForForecast(ForForecast::ReleaseSole(MutexKind::Critical)) => GOMP_critical_end;
+        Meaning::ForForecast(ForForecast::ReleaseSole(MutexKind::Atomic)) => GOMP_atomic_end;
+        Meaning::ForForecast(ForForecast::AwaitIteration) => GOMP_doacross_wait GOMP_doacross_ull_wait __kmpc_doacross_wait;
+    }
 }

@@ -1,6 +1,6 @@
 //! Calls into a runtime that only a prediction needs to know of.
 
-use omprun_format::vocabulary::MutexKind;
+use omprun_format::vocabulary::{MutexKind, process_flag};
 use omprun_record::store::tree::Node;
 
 use super::binding::Runtime;
@@ -8,11 +8,16 @@ use crate::arch::{Call, Next};
 use crate::host::Events;
 use crate::thread::Visit;
 
+/// Of a doacross nest.
+const MOST_LOOPS: usize = 12;
+
 #[derive(Clone, Copy)]
 pub enum ForForecast {
     /// Followed under every runtime, since LLVM's older ones do not report chunks.
     NextChunk(Dealing),
     BeginGroup,
+    /// `ordered depend(sink: ...)`, at which both runtimes spin.
+    AwaitIteration,
     /// A call that hands a task to LLVM's runtime, with this many arguments.
     SubmitTask(u8),
     /// The first argument is the lock.
@@ -32,6 +37,21 @@ pub enum Dealing {
 /// The program must be making this call, and `target` be its entry point in the runtime.
 pub unsafe fn follow(event: ForForecast, call: &mut Call, visit: &mut Visit, runtime: &Runtime, target: usize) -> Next {
     match event {
+        ForForecast::SubmitTask(_) if visit.with(|events| events.is_shallow()) != Some(true) => {}
+        ForForecast::AwaitIteration => {
+            visit.with(|events| {
+                events.store().flag(process_flag::DOACROSS);
+                events.foresee(|_| Some(()))
+            });
+            // SAFETY: the caller vouches for the target. It takes a number for each of the nest's loops, and any words past
+            // those are the caller's frame.
+            unsafe { call.forward(target, MOST_LOOPS) };
+            visit.with(|events| {
+                events.discard_lap();
+                events.foresee(|_| Some(()))
+            });
+            return Next::RETURN;
+        }
         ForForecast::SubmitTask(arguments) => {
             // SAFETY: the caller vouches for the target.
             unsafe { call.forward(target, arguments.into()) };

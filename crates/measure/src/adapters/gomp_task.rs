@@ -11,6 +11,7 @@ use omprun_record::store::tree::Node;
 use omprun_record::{Boundary, Hint};
 use omprun_sys::arch;
 
+use super::binding::Runtime;
 use super::entry_points::Meaning;
 use super::gomp_tickets;
 use super::thunks::{TABLE, index_for};
@@ -20,10 +21,11 @@ use crate::thread::Visit;
 /// The last thunks are kept for bodies without their contexts.
 const THUNKS_FOR_CONTEXTS: usize = THUNKS - 1024;
 
-/// The call must be `GOMP_task` or a `GOMP_taskloop`, as its meaning says, and `target` its entry point.
+/// The call must be `GOMP_task` or a `GOMP_taskloop`, as its meaning says, and `target` its entry point in `runtime`.
 #[inline(always)]
-pub unsafe fn create(meaning: Meaning, call: &mut Call, visit: &mut Visit, target: usize) -> Next {
+pub unsafe fn create(meaning: Meaning, call: &mut Call, visit: &mut Visit, runtime: &Runtime, target: usize) -> Next {
     const HAS_DEPENDENCES: usize = 1 << 3;
+    const TASKLOOP_IF: usize = 1 << 10;
     const NO_GROUP: usize = 1 << 11;
     const MOST_ARGUMENTS: usize = 11;
     let (caller, body) = (call.caller().into(), call.arguments[0]);
@@ -38,16 +40,15 @@ pub unsafe fn create(meaning: Meaning, call: &mut Call, visit: &mut Visit, targe
         |events| {
             events.store().flag(process_flag::GOMP_ACTIVE);
             let context = events.create_task(caller, Hint { body: body as u64, origin: 0 }).node;
-            if events.predicts() && !is_taskloop {
+            if !is_taskloop && events.can_foresee_task() {
                 return Some(context);
             }
             call.arguments[0] = body_in_context(events.store(), context, body);
-            if is_taskloop {
-                events.foresee(|step| {
-                    waits.then(|| step.begin_group());
-                    step.create_taskloop(context)
-                });
-            }
+            let is_deferrable = call.arguments[5] & TASKLOOP_IF != 0;
+            events.foresee(|step| {
+                (is_taskloop && waits).then(|| step.begin_group());
+                is_taskloop.then(|| step.create_taskloop(context, is_deferrable))
+            });
             if waits {
                 events.begin_task_wait(caller);
             }
@@ -56,7 +57,7 @@ pub unsafe fn create(meaning: Meaning, call: &mut Call, visit: &mut Visit, targe
     );
     if let Some(context) = for_forecast.flatten() {
         // SAFETY: the call is `GOMP_task`, and the caller vouches for the target.
-        unsafe { gomp_tickets::create(call, visit, target, context) };
+        unsafe { gomp_tickets::create(call, visit, (runtime, target), context) };
         return Next::RETURN;
     }
     if !waits {

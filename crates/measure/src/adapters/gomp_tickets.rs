@@ -10,6 +10,7 @@ use omprun_record::store::tree::Node;
 use omprun_record::{Access, Boundary, Dependence, Ticket};
 use omprun_sys::arch;
 
+use super::binding::Runtime;
 use super::forecast;
 use crate::arch::{Call, per_thread};
 use crate::thread::Visit;
@@ -25,6 +26,8 @@ struct Header {
     /// From here to the task's data.
     distance: usize,
     is_final: bool,
+    /// `GOMP_cancellation_point` or 0. libgomp discards no cancelled task that has a copy function, so we do it instead.
+    is_cancelled: usize,
 }
 
 /// A call of `GOMP_task` that is under way.
@@ -48,11 +51,12 @@ per_thread! {
     fn in_final_task() -> Cell<bool>;
 }
 
-/// Makes the call, which must be `GOMP_task`, to its entry point `target`. The forecast has been paused.
+/// Makes the call, which must be `GOMP_task`, to its entry point `target` in `runtime`. The forecast has been paused.
 #[cold]
-pub unsafe fn create(call: &mut Call, visit: &mut Visit, target: usize, context: &'static Node) {
+pub unsafe fn create(call: &mut Call, visit: &mut Visit, (runtime, target): (&Runtime, usize), context: &'static Node) {
     const FINAL: usize = 1 << 1;
     const HAS_DEPENDENCES: usize = 1 << 3;
+    const DETACHED: usize = 1 << 13;
     let [body, _, copy, bytes, alignment, is_deferrable] = call.arguments;
     // SAFETY: the flags follow the `if` clause, and say whether the dependences follow them.
     let (flags, dependences) = unsafe {
@@ -62,8 +66,9 @@ pub unsafe fn create(call: &mut Call, visit: &mut Visit, target: usize, context:
     let alignment = alignment.max(align_of::<Header>());
     let distance = size_of::<Header>().next_multiple_of(alignment);
     let is_undeferred = is_deferrable as u8 == 0 || in_final_task().get();
-    let header =
-        Header { context, ticket: None, body, distance, is_final: flags & FINAL != 0 || in_final_task().get() };
+    let is_final = flags & FINAL != 0 || in_final_task().get();
+    let is_cancelled = if copy == 0 && flags & DETACHED == 0 { runtime.cancellation_point } else { 0 };
+    let header = Header { context, ticket: None, body, distance, is_final, is_cancelled };
     let this = Creation { header, copy, bytes, is_undeferred, dependences };
     let [body, _, copy, bytes, aligned_to, _] = &mut call.arguments;
     (*body, *copy) = (run as *const () as usize, copy_with_header as *const () as usize);
@@ -114,8 +119,16 @@ unsafe extern "C" fn run(copy: usize) {
     let name = arch::stack_pointer();
     visit.with(|events| events.begin_task(name as usize, header.context, Boundary::called_at(name), header.ticket));
     let outer_is_final = in_final_task().replace(header.is_final);
-    // SAFETY: this is the body that the program passed with this data.
-    unsafe { core::mem::transmute::<usize, unsafe extern "C" fn(usize)>(header.body)(copy + header.distance) };
+    // SAFETY: the first is that function of the runtime which has called us, and the second the body that the program passed
+    // with this data.
+    unsafe {
+        const TASKGROUP: i32 = 8;
+        let is_cancelled =
+            core::mem::transmute::<usize, Option<unsafe extern "C" fn(i32) -> bool>>(header.is_cancelled);
+        if !is_cancelled.is_some_and(|ask| ask(TASKGROUP)) {
+            core::mem::transmute::<usize, unsafe extern "C" fn(usize)>(header.body)(copy + header.distance);
+        }
+    }
     in_final_task().set(outer_is_final);
     visit.with(|events| events.end_task(name as usize, true, header.ticket));
 }

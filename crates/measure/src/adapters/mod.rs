@@ -9,6 +9,7 @@ mod gomp_target;
 mod gomp_task;
 mod gomp_tickets;
 mod location;
+mod lock_runtimes;
 pub mod ompt;
 mod ompt_callbacks;
 mod ompt_restart;

@@ -144,34 +144,16 @@ lock_functions! {
     pthread_rwlock_wrlock: ReadWrite, WRITER_OR_READERS, pthread_rwlock_trywrlock unless 0;
 }
 
-/// Calls go straight on, except in a run that predicts.
-#[repr(C)]
-struct Unlock {
-    next: AtomicPtr<()>,
-    real: AtomicUsize,
-}
-
-impl Unlock {
-    /// The call must be the program's, to `pthread_mutex_unlock`.
-    unsafe extern "C" fn handle(call: &mut Call, function: &Self) -> Next {
-        let real = loader::next_definition("pthread_mutex_unlock", &function.real);
-        if settings::predicts() {
-            thread::with_idle_events(|events| events.release_lock(call.arguments[0] as u64));
-        } else {
-            function.next.store(core::ptr::with_exposed_provenance_mut(real), Ordering::Release);
-        }
-        // SAFETY: the program's own call, passed on.
-        unsafe { Next::jump(real) }
-    }
-}
-
+/// Exported only in a run that predicts.
 #[unsafe(no_mangle)]
+#[unsafe(link_section = "omprun_forecast")]
 #[unsafe(naked)]
 pub unsafe extern "C" fn pthread_mutex_unlock() {
-    #[unsafe(naked)]
-    unsafe extern "C" fn handler() {
-        intercepted!(Unlock::handle)
+    unsafe extern "C" fn handle(call: &mut Call) -> Next {
+        static REAL: AtomicUsize = AtomicUsize::new(0);
+        thread::with_idle_events(|events| events.release_lock(call.arguments[0] as u64));
+        // SAFETY: the program's own call, passed on.
+        unsafe { Next::jump(loader::next_definition("pthread_mutex_unlock", &REAL)) }
     }
-    static FUNCTION: Unlock = Unlock { next: AtomicPtr::new(handler as *mut ()), real: AtomicUsize::new(0) };
-    diverted!(FUNCTION)
+    intercepted!(handle)
 }

@@ -48,12 +48,14 @@ pub struct Task {
     pub awaited: Clauses,
     /// The lock that it last let go, and the end of its chain then.
     pub released: Option<(u64, u64)>,
+    /// For how long it has waited for its turn at `ordered` sections, and the latest of those.
+    pub held_back: Option<(u64, &'static Node)>,
 }
 
 impl Task {
     pub fn new(kind: Kind, node: &'static Node, team: usize, interval: u64) -> Self {
-        let (chain, children, group, clauses, awaited, released) = Default::default();
-        Self { kind, node, team, interval, chain, run: 0, children, group, clauses, awaited, released }
+        let (chain, children, group, clauses, awaited, released, held_back) = Default::default();
+        Self { kind, node, team, interval, chain, run: 0, children, group, clauses, awaited, released, held_back }
     }
 }
 
@@ -117,8 +119,10 @@ impl Graph {
         let (run, end) = (core::mem::take(&mut task.run), task.chain.end);
         interval.longest.join(&task.chain);
         if let Some((lock, then)) = task.released.take() {
-            interval.holds.note_rest(lock, end.saturating_sub(then));
+            interval.note_rest(lock, end.saturating_sub(then));
         }
+        let held_back_end = task.held_back.map(|(wait, section)| (end + wait, section));
+        interval.ordered_end = interval.ordered_end.into_iter().chain(held_back_end).max_by_key(|it| it.0);
         match task.kind {
             Kind::Implicit(_) => interval.add_run(end.saturating_sub(run), end, false),
             Kind::Chunk(phase, number) if phase == interval.phase => interval.dealer.add_work(number, run),

@@ -21,12 +21,6 @@ pub struct Holds {
     lead: u64,
 }
 
-impl Holds {
-    pub fn least_end(&self) -> u64 {
-        self.first + self.held + self.least_after.unwrap_or(0)
-    }
-}
-
 /// Of very many locks, those that have been held for longest stay.
 pub struct HoldsByLock([Option<Holds>; LOCKS]);
 
@@ -63,8 +57,13 @@ impl HoldsByLock {
         }
     }
 
-    pub fn tightest(&self) -> Option<Holds> {
-        self.0.iter().flatten().copied().max_by_key(Holds::least_end)
+    pub fn all(&self) -> impl Iterator<Item = &Holds> {
+        self.0.iter().flatten()
+    }
+
+    /// The latest end that any lock forces, and that lock's call.
+    pub fn tightest(&self) -> Option<(u64, &'static Node)> {
+        self.all().map(|it| (it.first + it.held + it.least_after.unwrap_or(0), it.call)).max_by_key(|it| it.0)
     }
 
     fn ways(&mut self, lock: u64) -> &mut [Option<Holds>] {

@@ -19,6 +19,8 @@ use crate::thread::Recorder;
 
 /// A thread has work if it has at least this part of the busiest one's.
 const BUSY_PART: u64 = 8;
+const PHASE: usize = 0;
+const WHOLE: usize = 1;
 
 /// Work in nanoseconds, by who could have done it.
 #[derive(Clone, Copy, Default)]
@@ -51,7 +53,11 @@ pub struct IdealInterval {
     last_task_end: u64,
     widths: Widths,
     pub dealer: Dealer,
-    pub holds: HoldsByLock,
+    /// In this phase, and in the whole interval.
+    holds: [HoldsByLock; 2],
+    /// When the latest `ordered` section ends, and the latest work that such a section has held back.
+    pub turn_end: u64,
+    pub ordered_end: Option<(u64, &'static Node)>,
 }
 
 impl IdealInterval {
@@ -71,25 +77,29 @@ impl IdealInterval {
             last_task_end: 0,
             widths: Widths::default(),
             dealer: Dealer::new()?,
-            holds: HoldsByLock::default(),
+            holds: Default::default(),
+            turn_end: 0,
+            ordered_end: None,
         })
     }
 
-    /// Each member says so, and the first begins the instance.
-    pub fn join(&mut self, instance: u64, index: usize) {
-        if core::mem::replace(&mut self.instance, instance) != instance {
-            self.loads.truncate(0);
-            self.length_so_far = 0;
-            self.begin_next();
-        }
-        while self.loads.len() <= index && !self.loads.is_full() {
+    pub fn begin_instance(&mut self, instance: u64, is_outermost: bool) {
+        (self.instance, self.is_outermost, self.length_so_far) = (instance, is_outermost, 0);
+        self.begin_next();
+    }
+
+    pub fn set_size(&mut self, threads: usize) {
+        self.loads.truncate(threads);
+        while self.loads.len() < threads && !self.loads.is_full() {
             self.loads.push(0);
         }
     }
 
     fn begin_next(&mut self) {
         self.number += 1;
-        (self.work, self.longest, self.open_tasks, self.lock_wait) = Default::default();
+        (self.work, self.longest, self.open_tasks, self.lock_wait, self.turn_end, self.ordered_end) =
+            Default::default();
+        self.holds[WHOLE].clear();
         self.loads.fill(0);
         self.begin_phase(0);
     }
@@ -98,12 +108,21 @@ impl IdealInterval {
         (self.phase, self.phase_start, self.last_task_end) = (self.phase + 1, start, start);
         self.widths.clear();
         self.dealer.clear();
-        self.holds.clear();
+        self.holds[PHASE].clear();
     }
 
     pub fn add_fixed(&mut self, index: usize, work: u64) {
         self.work.fixed += work;
         self.loads.get_mut(index).into_iter().for_each(|load| *load += work);
+    }
+
+    pub fn add_hold(&mut self, lock: u64, call: &'static Node, start: u64, held: u64) {
+        self.holds.iter_mut().for_each(|holds| holds.add(lock, call, start, held));
+    }
+
+    /// As [`HoldsByLock::note_rest`].
+    pub fn note_rest(&mut self, lock: u64, work: u64) {
+        self.holds.iter_mut().for_each(|holds| holds.note_rest(lock, work));
     }
 
     /// Work that ran without a wait, from `start` to `end`. Any thread could have run a task's.
@@ -126,7 +145,7 @@ impl IdealInterval {
         if chain.end >= self.last_task_end && self.last_task_end > self.phase_start {
             self.loads.fill(0);
             let (end, _) = self.end_of_work(chain.end);
-            chain.end = end + self.add_lock_wait(recorder, end);
+            chain.end = end + self.add_lock_wait(recorder, end, [self.holds[PHASE].tightest()]);
             self.begin_phase(chain.end);
         }
     }
@@ -145,14 +164,17 @@ impl IdealInterval {
         (chain_end.max(start + most.max(by_widths)), busy)
     }
 
-    /// By how much the tightest lock puts this end off.
-    fn add_lock_wait(&mut self, recorder: &mut Recorder<impl Host>, end: u64) -> u64 {
-        let Some(holds) = self.holds.tightest().filter(|holds| holds.least_end() > end) else { return 0 };
-        let wait = holds.least_end() - end;
-        if let Some(record) = self.record::<live::IdealCost>(recorder, holds.call, 1) {
-            record.count.add(holds.count);
-            record.work_ns.add(holds.held);
-            record.cost_ns.add(wait);
+    /// By how much the tightest of these locks puts this end off.
+    fn add_lock_wait<const LOCKS: usize>(
+        &mut self,
+        recorder: &mut Recorder<impl Host>,
+        end: u64,
+        least_ends: [Option<(u64, &'static Node)>; LOCKS],
+    ) -> u64 {
+        let Some((least_end, call)) = least_ends.into_iter().flatten().max_by_key(|it| it.0) else { return 0 };
+        let wait = least_end.saturating_sub(end);
+        if wait > 0 {
+            self.record::<live::IdealCost>(recorder, call, 1).inspect(|record| record.cost_ns.add(wait));
         }
         self.lock_wait += wait;
         wait
@@ -177,7 +199,14 @@ impl IdealInterval {
         let loss = end - even - settled_lock_wait;
         // The fork that begins an instance costs as much as a barrier.
         let synchronization = barrier_ns(threads) * if self.length_so_far == 0 { 2 } else { 1 };
-        self.length_so_far += end + self.add_lock_wait(recorder, end) + synchronization;
+        let least_ends = [self.holds[PHASE].tightest(), self.holds[WHOLE].tightest(), self.ordered_end];
+        self.length_so_far += end + self.add_lock_wait(recorder, end, least_ends) + synchronization;
+        for holds in self.holds[WHOLE].all().filter(|_| self.lock_wait > 0) {
+            if let Some(record) = self.record::<live::IdealCost>(recorder, holds.call, 1) {
+                record.count.add(holds.count);
+                record.work_ns.add(holds.held);
+            }
+        }
 
         if let Some(record) = self.record::<live::IdealInterval>(recorder, barrier, worksharing) {
             record.intervals.add(1);

@@ -5,6 +5,11 @@ use omprun_format::vocabulary::{MutexKind, NodeKind};
 use super::{Held, Step};
 use crate::host::Host;
 use crate::stack::{Caller, Hint};
+use crate::store::tree::Node;
+
+fn is_ordered(call: &Node) -> bool {
+    call.label.address == MutexKind::Ordered as u64
+}
 
 impl<H: Host> Step<'_, H> {
     pub fn want_lock(&mut self, caller: Caller, kind: MutexKind, lock: u64) -> Option<()> {
@@ -15,6 +20,14 @@ impl<H: Host> Step<'_, H> {
 
     pub fn take_lock(&mut self) -> Option<()> {
         let (lock, call) = self.thread.wanted.take().filter(|_| !self.thread.running.is_empty())?;
+        // libgomp passes the turn on only with the next chunk, so a thread may have it still.
+        if is_ordered(call) && !self.thread.holds(lock) {
+            let (task, interval) = self.graph.task_in_interval(self.thread.running.last()?.task)?;
+            let wait = interval.turn_end.saturating_sub(task.chain.end).max(task.held_back.map_or(0, |it| it.0));
+            task.held_back = Some((wait, call));
+        } else if is_ordered(call) {
+            return None;
+        }
         self.thread.held.push(Held { lock, call, since: self.thread.worked });
         Some(())
     }
@@ -28,9 +41,12 @@ impl<H: Host> Step<'_, H> {
         let (task, interval) = self.graph.task_in_interval(self.thread.running.last()?.task)?;
         let time = self.thread.worked - since;
         let start = task.chain.end.saturating_sub(time);
-        interval.holds.add(lock, call, start, time);
+        if is_ordered(call) {
+            interval.turn_end = task.chain.end + task.held_back.map_or(0, |it| it.0);
+        }
+        interval.add_hold(lock, call, start, time);
         if let Some((other, then)) = task.released.replace((lock, task.chain.end)).filter(|(other, _)| *other != lock) {
-            interval.holds.note_rest(other, task.chain.end.saturating_sub(then));
+            interval.note_rest(other, task.chain.end.saturating_sub(then));
         }
         Some(())
     }

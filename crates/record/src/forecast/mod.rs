@@ -101,9 +101,8 @@ pub struct Forecast<H: Host> {
     /// The lock that it has asked for.
     wanted: Option<(u64, &'static Node)>,
     held: BoundedVec<Held>,
-    /// When it met its outermost open region, in ticks.
-    forked_at: u64,
-    shutdown_at: Option<u64>,
+    /// Up to when its wall time has been replaced, in ticks.
+    replaced_until: u64,
 }
 
 /// One event's hold on the forecast.
@@ -126,8 +125,7 @@ impl<H: Host> Forecast<H> {
             running,
             wanted: None,
             held,
-            forked_at: 0,
-            shutdown_at: None,
+            replaced_until: 0,
         })
     }
 
@@ -135,23 +133,27 @@ impl<H: Host> Forecast<H> {
         self.running.truncate(0);
         self.held.truncate(0);
         self.stopwatch.begin_life();
-        if recorder.role() == Role::Main {
-            // Up to here, the process has only run our own setting up.
-            excess(recorder).replaced.add(recorder.now() - recorder.since());
-        }
+        // The main thread's begins with our own setting up.
+        self.replaced_until = recorder.since();
         self.resume(recorder);
+    }
+
+    /// Outside teams, the stopwatch runs through all events but a fork.
+    #[inline(always)]
+    pub fn is_listening(&self) -> bool {
+        !self.running.is_empty() || !self.is_working
     }
 
     /// Stops the stopwatch as an event comes in.
     #[cold]
     #[inline(never)]
     pub fn pause(&mut self, recorder: &mut Recorder<H>) {
-        if core::mem::take(&mut self.is_working) {
-            let lap = self.stopwatch.stop();
-            self.unplaced += lap.work_ns;
-            if self.running.is_empty() && !recorder.is_paused() {
-                excess(recorder).delayed_ns.add(lap.delay_ns);
-            }
+        let work = if core::mem::take(&mut self.is_working) { self.stopwatch.stop() } else { 0 };
+        self.unplaced += work;
+        if recorder.role() != Role::Worker {
+            let (serial, now) = (ideal_serial(recorder), recorder.now());
+            serial.replaced.add(now.saturating_sub(core::mem::replace(&mut self.replaced_until, now)));
+            serial.work_ns.add(if self.running.is_empty() && !recorder.is_paused() { work } else { 0 });
         }
     }
 
@@ -200,7 +202,7 @@ impl<H: Host> Forecast<H> {
     }
 }
 
-fn excess(recorder: &mut Recorder<impl Host>) -> &'static live::Excess {
+fn ideal_serial(recorder: &mut Recorder<impl Host>) -> &'static live::IdealSerial {
     recorder.record(recorder.store.lost_context, 0)
 }
 

@@ -21,13 +21,15 @@ impl<H: Host> Step<'_, H> {
         const QUEUE: u64 = 1;
         self.add_work(TASK_NS);
         let (task, interval) = self.graph.task_in_interval(self.current()?.task)?;
-        interval.holds.add(QUEUE, queued?, task.chain.end, SHARED_QUEUE_NS);
+        interval.add_hold(QUEUE, queued?, task.chain.end, SHARED_QUEUE_NS);
         Some(())
     }
 
-    /// For a `taskloop` whose tasks the runtime makes unseen. [`Self::task_of_loop`] gives their tickets.
-    pub fn create_taskloop(&mut self, context: &'static Node) -> Option<()> {
-        *self.graph.taskloop(context)? = self.current().and_then(|it| self.graph.child_of(it.task, context, false));
+    /// For a `taskloop` whose tasks the runtime makes unseen. [`Self::task_of_loop`] gives their tickets. Undeferred
+    /// ones get none, and so are work of their creator's.
+    pub fn create_taskloop(&mut self, context: &'static Node, is_deferrable: bool) -> Option<()> {
+        *self.graph.taskloop(context)? =
+            self.current().filter(|_| is_deferrable).and_then(|it| self.graph.child_of(it.task, context, false));
         Some(())
     }
 

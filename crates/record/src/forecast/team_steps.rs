@@ -5,25 +5,23 @@ use omprun_sys::words::Tally;
 
 use super::graph::{Kind, Task};
 use super::pool::Handle;
-use super::{Member, Running, Step, excess};
+use super::{Member, Running, Step, ideal_serial};
 use crate::host::Host;
 use crate::openmp::{LoopPlan, Team};
 use crate::store::tree::Node;
 
 impl<H: Host> Step<'_, H> {
-    /// The primary has opened a region. Its workers may begin before it does.
-    pub fn fork(&mut self, team: &Team) -> Option<()> {
-        let is_outermost = self.thread.running.is_empty();
-        if is_outermost {
-            self.thread.forked_at = self.recorder.since();
-        }
+    /// The primary has opened a region. Its workers may begin before it does, and learns how many they are.
+    pub fn fork(&mut self, team: &Team, most_threads: usize) -> Option<()> {
         let position = self.graph.position_of(team)?;
-        self.graph.interval(position)?.is_outermost = is_outermost;
+        let interval = self.graph.interval(position)?;
+        interval.begin_instance(self.regions.innermost()?.epoch, self.thread.running.is_empty());
+        interval.set_size(most_threads);
         Some(())
     }
 
-    /// The thread has begun its share of a region with several threads.
-    pub fn join_team(&mut self) -> Option<()> {
+    /// The thread has begun its share of a region with several threads. The primary knows their number.
+    pub fn join_team(&mut self, size: Option<usize>) -> Option<()> {
         self.leave_tasks(self.height());
         let membership = self.regions.innermost()?;
         let (index, instance) = (membership.index, membership.epoch);
@@ -32,7 +30,10 @@ impl<H: Host> Step<'_, H> {
             None
         })?;
         let interval = self.graph.interval(team)?;
-        interval.join(instance, index);
+        if let Some(size) = size {
+            interval.set_size(size);
+            ideal_serial(self.recorder).teams.add(interval.is_outermost.into());
+        }
         let task = Task::new(Kind::Implicit(index), self.recorder.scope().node(), team, interval.number);
         let task = self.graph.add(self.recorder, task)?;
         self.enter(task, Some(Member { index, instance, deals_chunks: true, put_aside: None }));
@@ -52,21 +53,7 @@ impl<H: Host> Step<'_, H> {
         }
         let length = interval.length_so_far;
         self.leave_tasks(self.height() + 1);
-        if self.thread.running.is_empty() {
-            excess(self.recorder).replaced.add(self.recorder.now().saturating_sub(self.thread.forked_at));
-        }
         self.add_work(length);
-        Some(())
-    }
-
-    /// A runtime that shuts down spins until each of its workers has had a turn on a CPU, so that time is left out.
-    pub fn begin_shutdown(&mut self) -> Option<()> {
-        self.thread.running.is_empty().then(|| self.thread.shutdown_at = Some(self.recorder.now()))
-    }
-
-    pub fn end_shutdown(&mut self) -> Option<()> {
-        let length = self.recorder.now().saturating_sub(self.thread.shutdown_at.take()?);
-        excess(self.recorder).replaced.add(length);
         Some(())
     }
 
@@ -114,6 +101,7 @@ impl<H: Host> Step<'_, H> {
         let (task, interval) = self.graph.task_in_interval(handle)?;
         task.kind = Kind::Chunk(interval.phase, interval.dealer.add(0, 0));
         let chain = core::mem::take(&mut task.chain);
+        task.held_back = None;
         self.member()?.1.put_aside.get_or_insert(chain);
         Some(())
     }
@@ -124,7 +112,7 @@ impl<H: Host> Step<'_, H> {
         let (index, chain) = (member.index, member.put_aside.take()?);
         self.graph.end_run(self.recorder, handle);
         let task = self.graph.tasks.get(handle)?;
-        (task.kind, task.chain) = (Kind::Implicit(index), chain);
+        (task.kind, task.chain, task.held_back) = (Kind::Implicit(index), chain, None);
         Some(())
     }
 }

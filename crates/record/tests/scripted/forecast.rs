@@ -222,5 +222,5 @@ fn a_normal_run_foresees_nothing() {
     threads[0].work(MS);
     end_region(&mut threads, team);
     let profile = run.exit();
-    assert!(profile.ideal_intervals.is_empty() && profile.excesses.is_empty());
+    assert!(profile.ideal_intervals.is_empty() && profile.ideal_serial.is_empty());
 }

@@ -11,7 +11,7 @@ use omprun_record::store::Store;
 use omprun_record::store::journal::{Journal, Storage};
 use omprun_record::store::tree::Node;
 use omprun_record::{
-    Boundary, Caller, Clock, Events, Hint, Host, Lap, Recording, SampleLog, Stopwatch, Team, ThreadRecords, Weights,
+    Boundary, Caller, Clock, Events, Hint, Host, Recording, SampleLog, Stopwatch, Team, ThreadRecords, Weights,
 };
 use omprun_sys::os::memory::zeroed;
 use omprun_sys::stack::Top;
@@ -54,8 +54,8 @@ impl Stopwatch for SetStopwatch {
         self.0.set(0);
     }
 
-    fn stop(&mut self) -> Lap {
-        Lap { work_ns: self.0.take(), delay_ns: 0 }
+    fn stop(&mut self) -> u64 {
+        self.0.take()
     }
 }
 
