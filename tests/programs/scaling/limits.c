@@ -240,7 +240,7 @@ static FRAME double serial_constructs(void) {
 #pragma omp critical
         SPIN(1);
     }
-    work(400); // @serial_constructs
+    FOR_CPU_TIME(400) SPIN(200000); // @serial_constructs
 #pragma omp parallel
     SPIN(1);
     return 400;

@@ -28,9 +28,9 @@ fn predicts(case: &str, kind: &str, counts: &str, toolchain: Toolchain) -> Value
         assert_eq!(first["kind"], kind, "{case}: {run:#}");
         // No sample shows where a thread sleeps.
         if case != "asleep" {
-            // Clang gives the call for `ordered` the line of the section's statement.
-            let lines = program.line(case)..=program.line(case) + u64::from(case == "ordered");
-            assert!(lines.contains(&first["line"].as_u64().unwrap()), "{case}: not at {lines:?}: {run:#}");
+            // Inside a region, a compiler may give a construct the line next to it.
+            let leeway = u64::from(["ordered", "mix", "leaving"].contains(&case));
+            assert!(first["line"].as_u64().unwrap().abs_diff(program.line(case)) <= leeway, "{case}: {run:#}");
         }
         let costs: f64 = run["limits"].as_array().unwrap().iter().map(|limit| number(&limit["cost_s"])).sum();
         let even = number(&run["thread_time_s"]["work"]) / number(&run["threads"]);

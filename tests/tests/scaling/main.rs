@@ -8,7 +8,9 @@ use omprun_tests::{Job, Measurement, Program, Source, Toolchain};
 use serde_json::Value;
 
 fn program(toolchain: Toolchain) -> Program {
-    Source::new("scaling/limits.c").flags(&["-fno-optimize-sibling-calls"]).build(toolchain)
+    let source = Source::new("scaling/limits.c").flags(&["-fno-optimize-sibling-calls"]);
+    if toolchain == Toolchain::ClangOnOldLibomp { source.after("scaling/newer_calls.c") } else { source }
+        .build(toolchain)
 }
 
 fn sweep(program: &Program, case: &str, counts: &str) -> Job {

@@ -53,9 +53,10 @@ fn of_lock(site: &Site, costs: &IdealCosts) -> Limit {
     let held = duration(seconds(costs.work));
     let (name, remedy) = match site.kind {
         ConstructKind::Mutex(MutexKind::Critical) => ("critical section", "move work out of it, or use a reduction"),
-        ConstructKind::Mutex(MutexKind::Ordered) => {
-            ("ordered section", "move work out of it, or keep the results for after the loop")
-        }
+        ConstructKind::Mutex(MutexKind::Ordered) => (
+            "ordered section",
+            "use chunks of one iteration, move work out of it, or keep the results for after the loop",
+        ),
         ConstructKind::Mutex(MutexKind::Atomic) => {
             ("lock of an atomic or a reduction", "combine less data, or do so in a parallel loop")
         }
