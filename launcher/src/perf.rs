@@ -1,9 +1,11 @@
 //! Asks the kernel whether an event can be sampled here, and explains a refusal.
 
+use std::ffi::{c_int, c_void};
 use std::os::fd::{FromRawFd, OwnedFd};
 
 use nix::errno::Errno;
-use omprun_format::event::Sampled;
+use omprun_format::event::{PerfAttributes, Sampled};
+use omprun_sys::syscall;
 
 const WITHOUT_PERF: &str = "or use cputime, which needs no perf events";
 
@@ -51,22 +53,46 @@ pub fn get_kernel_ready() {
     if is_confined || has_few_processes || adopts_orphans != 0 || std::process::id() == 1 {
         return;
     }
-    let attributes = Sampled::parse("task-clock").ok().and_then(|clock| clock.perf_attributes());
-    // SAFETY: these are forks that send no SIGCHLD, and the children make only system calls.
-    let child = unsafe {
-        let fork = || libc::syscall(libc::SYS_clone, 0, 0, 0, 0, 0);
-        let child = fork();
-        if child == 0 {
-            libc::syscall(libc::SYS_close_range, 0, u32::MAX, 0);
-            if let (0, Some(attributes)) = (fork(), &attributes) {
-                libc::syscall(libc::SYS_perf_event_open, attributes, 0, -1, -1, 0);
-            }
-            libc::syscall(libc::SYS_exit_group, 0);
+    let Some(attributes) = Sampled::parse("task-clock").ok().and_then(|clock| clock.perf_attributes()) else { return };
+    let errand = Box::leak(Box::new(Errand { stacks: [[0; ERRAND_STACK_WORDS]; 2], attributes }));
+    // SAFETY: the errand is never freed or touched again, and this thread stands still until the first child has ended.
+    let child = unsafe { Errand::start(errand, 0, libc::CLONE_VFORK, Errand::detach) };
+    while child > 0 && waitpid(nix::unistd::Pid::from_raw(child), Some(WaitPidFlag::__WALL)) == Err(Errno::EINTR) {}
+}
+
+const ERRAND_STACK_WORDS: usize = 1024;
+
+/// What two processes need, a child and its orphan. They share our memory, since two copies of it would take a millisecond.
+struct Errand {
+    stacks: [[u128; ERRAND_STACK_WORDS]; 2],
+    attributes: PerfAttributes,
+}
+
+impl Errand {
+    /// Makes a process that sends no SIGCHLD. The errand must outlive it, and that stack be unused.
+    unsafe fn start(this: *mut Self, stack: usize, flags: c_int, work: extern "C" fn(*mut c_void) -> c_int) -> c_int {
+        // SAFETY: the caller vouches for the errand, and the address is the end of that stack.
+        unsafe {
+            libc::clone(work, (&raw mut (*this).stacks[stack]).add(1).cast(), libc::CLONE_VM | flags, this.cast())
         }
-        child
-    };
-    while child > 0 && waitpid(nix::unistd::Pid::from_raw(child as i32), Some(WaitPidFlag::__WALL)) == Err(Errno::EINTR)
-    {
+    }
+
+    extern "C" fn detach(this: *mut c_void) -> c_int {
+        // SAFETY: the descriptors are this process's own copies, and the second stack is the orphan's alone.
+        unsafe {
+            let _ = syscall!(SYS_close_range, 0, u32::MAX, 0);
+            Self::start(this.cast(), 1, 0, Self::open_event);
+        }
+        0
+    }
+
+    /// Runs beside omprun with its thread-local storage, so it must not call the C library, which would set `errno`.
+    extern "C" fn open_event(this: *mut c_void) -> c_int {
+        // SAFETY: nobody writes the attributes, and the kernel only reads them.
+        let _ = unsafe {
+            syscall!(SYS_perf_event_open, &raw const (*this.cast::<Self>()).attributes, 0, -1isize, -1isize, 0)
+        };
+        0
     }
 }
 
