@@ -1,5 +1,6 @@
 //! Everything that a measurement folder says, merged.
 
+mod consistency;
 mod job;
 mod process;
 mod set_aside;
@@ -285,17 +286,6 @@ impl Measurement {
                 process.costs = Vec::new();
             }
         }
-    }
-
-    /// Whether a stored one names only nodes that it has.
-    pub(crate) fn is_consistent(&self) -> bool {
-        let culprits =
-            self.constructs.values().flat_map(|stats| stats.culprits.values()).flat_map(|it| it.contexts.keys());
-        let contexts = self.constructs.values().flat_map(|stats| stats.contexts.keys()).chain(culprits);
-        let costs = self.processes.iter().flat_map(|it| &it.costs).flat_map(|(_, list)| list).map(|(node, _)| node);
-        let mut nodes =
-            contexts.chain(costs).chain(self.mpi.nodes()).chain(self.launches.keys().map(|launch| &launch.node));
-        !self.processes.is_empty() && nodes.all(|node| node.index() < self.tree.nodes().len())
     }
 
     pub(crate) fn use_module(&mut self, id: ModuleId, used: ModuleUse) {
