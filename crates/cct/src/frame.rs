@@ -1,5 +1,6 @@
 //! What a node of the displayed tree stands for.
 
+use std::cmp::Ordering;
 use std::fmt;
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::ops::Deref;
@@ -137,7 +138,7 @@ pub fn base_name(path: &str) -> &str {
 }
 
 /// A value that is cheap to copy, hash and compare. It compares by content, so also across measurements.
-#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Eq)]
 pub struct Shared<T: Eq>(Arc<(T, u64)>);
 
 impl<T: Eq + Hash> Shared<T> {
@@ -150,6 +151,25 @@ impl<T: Eq + Hash> Shared<T> {
 impl<T: Eq> Clone for Shared<T> {
     fn clone(&self) -> Self {
         Self(Arc::clone(&self.0))
+    }
+}
+
+impl<T: Eq> PartialEq for Shared<T> {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0) || (self.0.1 == other.0.1 && **self == **other)
+    }
+}
+
+impl<T: Ord> Ord for Shared<T> {
+    fn cmp(&self, other: &Self) -> Ordering {
+        if Arc::ptr_eq(&self.0, &other.0) { Ordering::Equal } else { T::cmp(self, other) }
+    }
+}
+
+impl<T: Ord> PartialOrd for Shared<T> {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
     }
 }
 

@@ -10,7 +10,7 @@ use omprun_format::runtime::is_mpi_library;
 use omprun_format::vocabulary::{Ending, process_flag};
 use serde::{Deserialize, Serialize};
 
-use crate::attribution::Steps;
+use crate::attribution::Remembered;
 use crate::census::Census;
 use crate::measurement::is_much;
 use crate::{DetailLimits, DetailSize};
@@ -23,7 +23,7 @@ pub struct Sorted {
     groups: [Measurement; 5],
     /// For each group's tree.
     #[serde(skip)]
-    steps: [Steps; 5],
+    remembered: [Remembered; 5],
     pub census: Census,
     pub sources: SourceFiles,
     pub unselected: usize,
@@ -83,9 +83,9 @@ fn is_mpi_starter(profile: &Profile) -> bool {
 }
 
 impl Sorted {
-    pub fn group_of(&mut self, profile: &Profile) -> (&mut Measurement, &mut Steps) {
+    pub fn group_of(&mut self, profile: &Profile) -> (&mut Measurement, &mut Remembered) {
         let group = Relevance::of(profile) as usize;
-        (&mut self.groups[group], &mut self.steps[group])
+        (&mut self.groups[group], &mut self.remembered[group])
     }
 
     pub fn leave_out(&mut self, file: &Path, reason: &str) {

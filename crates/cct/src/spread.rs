@@ -66,9 +66,9 @@ impl Tally {
     }
 }
 
-type FrameKey = (Shared<Frame>, Option<Shared<String>>, u32);
+pub(crate) type FrameKey = (Shared<Frame>, Option<Shared<String>>, u32);
 
-fn frame_key(location: &Location) -> FrameKey {
+pub(crate) fn frame_key(location: &Location) -> FrameKey {
     let (frame, file, line) = row_key(location);
     (frame.clone(), file.cloned(), line)
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use omprun_format::read::Profile;
 use omprun_format::vocabulary::{Ending, NodeKind};
 
+use super::alike::Alike;
 use super::layout::Layout;
 use super::modules::Modules;
 use super::sites::{Sites, site};
@@ -32,9 +33,16 @@ pub struct Team {
 /// By recorded node.
 pub type Teams = BTreeMap<u32, Team>;
 
-pub fn add(into: &mut Measurement, profile: &Profile, modules: &Modules, layout: &Layout, times: &Times) -> Teams {
-    let on_behalf = super::wrappers::on_behalf(profile, modules, layout, &into.tree, times);
-    let sites = Sites { profile, modules, layout, tree: &into.tree, loops: &into.loops, on_behalf };
+pub fn add(
+    into: &mut Measurement,
+    profile: &Profile,
+    modules: &Modules,
+    layout: &Layout,
+    alike: &Alike,
+    times: &Times,
+) -> Teams {
+    let on_behalf = super::wrappers::on_behalf(profile, modules, layout, &into.tree, alike, times);
+    let sites = Sites { profile, modules, layout, tree: &into.tree, alike, loops: &into.loops, on_behalf };
     let mut gathered = Gathered { profile, layout, times, teams: Teams::new(), others: BTreeMap::new() };
     gathered.add_records(&sites);
     gathered.add_times();

@@ -1,19 +1,23 @@
 //! Gives each barrier's losses to the pieces of its interval, and makes constructs of the loops that GCC divides itself.
 
+mod evidence;
+
 use std::collections::BTreeMap;
 
 use omprun_format::record::Barrier;
 use omprun_format::vocabulary::NodeKind;
 use rustc_hash::FxHashMap;
 
+use self::evidence::Evidence;
 use super::constructs::Teams;
-use super::intervals::{self, Piece, Pieces, Sampled};
+use super::intervals::{self, Load};
+use super::pieces::{Piece, Pieces};
 use super::sites::{Sites, site};
 use super::time::Times;
 use crate::construct::add_all;
 use crate::{
-    BarrierLosses, Construct, ConstructKind, ConstructStats, Culprit, CulpritStats, Durations, Frame, FrameKind,
-    NodeId, Place, Schedule, Site, ratio,
+    BarrierLosses, Construct, ConstructKind, ConstructStats, Culprit, Durations, Frame, FrameKind, NodeId, Place,
+    Schedule, Site, ratio,
 };
 
 /// A loop's first line is at most this far below its pragma.
@@ -26,7 +30,7 @@ pub fn add(
     teams: &Teams,
     others: &mut BTreeMap<u32, ConstructStats>,
 ) -> Vec<(Construct, ConstructStats)> {
-    let Sites { profile, layout, tree, .. } = *sites;
+    let Sites { profile, layout, .. } = *sites;
     let mut reported = FxHashMap::<u32, Vec<(Site, bool)>>::default();
     for (&node, stats) in others.iter().filter(|(node, _)| profile.nodes[**node as usize].kind == NodeKind::Loop) {
         let loops = reported.entry(layout.slots[node as usize].region.unwrap_or(node)).or_default();
@@ -34,9 +38,9 @@ pub fn add(
     }
     let with_loop = |it: &Barrier| Some((layout.barrier_of(it.node as u32), it.worksharing.checked_sub(1)? as u32));
     let only_loops: FxHashMap<_, _> = profile.barriers.iter().filter_map(with_loop).collect();
-    let mut sampled = intervals::of(profile, layout, times, teams);
+    let mut sampled = intervals::of(sites, times);
     intervals::fit_to_timestamps(&mut sampled, teams, others);
-    let pieces = Pieces::new(profile, layout, tree, &sampled, teams);
+    let pieces = Pieces::new(sites, &sampled, teams);
     let intervals = sampled.iter().filter_map(|(&(region, barrier), samples)| {
         let stats = &teams.get(&region)?.stats;
         let reported = reported.get(&region).map_or(&[][..], Vec::as_slice);
@@ -48,15 +52,13 @@ pub fn add(
         Some(interval)
     });
     let intervals = Vec::from_iter(intervals);
-    let mut in_fixed_shares = Loads::new();
-    for interval in &intervals {
-        add_all(&mut in_fixed_shares, interval.fixed_shares().flat_map(|piece| loads(&piece.samples)));
-    }
+    let in_fixed_shares = by_thread(intervals.iter().flat_map(Interval::fixed_shares), times);
     let (mut found, mut taken_back) = (Vec::new(), Vec::new());
     for interval in &intervals {
         let mut unlinked = ConstructStats::default();
         let barrier = interval.barrier.and_then(|barrier| others.get_mut(&barrier)).unwrap_or(&mut unlinked);
-        let slowest = interval.slowest();
+        let slowest = interval.slowest(times);
+        let in_fixed_shares = against_others(&in_fixed_shares, slowest.unwrap_or(0), interval.stats.team_size());
         let shares = interval.shares_of_wait(barrier, slowest.unwrap_or(0));
         for (piece, share) in interval.pieces.iter().zip(shares) {
             let culprit = interval.culprit(piece);
@@ -74,7 +76,7 @@ pub fn add(
                 found.push((construct, interval.sampled_loop(piece, barrier, share)));
             }
             if wait > 0.0 {
-                let evidence = Evidence { interval, piece, pieces: &pieces, in_fixed_shares: &in_fixed_shares, times };
+                let evidence = Evidence { interval, piece, in_fixed_shares, times };
                 let stats = evidence.stats(barrier, wait, slowest);
                 barrier.culprits.entry(culprit).or_default().merge(stats, |node| node);
             }
@@ -99,19 +101,23 @@ fn adapts(stats: &ConstructStats) -> bool {
     stats.schedule.is_some_and(|schedule| schedule != Schedule::Static)
 }
 
-/// CPU time by thread.
-type Loads = BTreeMap<u32, f64>;
-
-fn loads<'a>(samples: impl IntoIterator<Item = &'a Sampled>) -> Loads {
-    let mut loads = Loads::new();
-    add_all(&mut loads, samples.into_iter().map(|it| (it.thread, it.cpu)));
-    loads
+/// The threads that have samples in these pieces, in their order.
+fn by_thread<'a>(pieces: impl Iterator<Item = &'a Piece<'a>>, times: &Times) -> Vec<Load> {
+    let mut sums = vec![None::<Load>; times.threads.len()];
+    pieces.flat_map(Piece::loads).for_each(|load| match &mut sums[load.thread as usize] {
+        Some(sum) => (sum.count, sum.cpu) = (sum.count + load.count, sum.cpu + load.cpu),
+        none => *none = Some(*load),
+    });
+    sums.into_iter().flatten().collect()
 }
 
-/// One thread's load, and the mean of its teammates'.
-fn against_others(loads: &Loads, thread: u32, team: f64) -> (f64, f64) {
-    let own = loads.get(&thread).copied().unwrap_or(0.0);
-    (own, ratio(loads.values().sum::<f64>() - own, team - 1.0))
+/// One thread's CPU time, and the mean of its teammates'.
+fn against_others<'a>(loads: impl IntoIterator<Item = &'a Load>, thread: u32, team: f64) -> (f64, f64) {
+    let (own, others) = loads.into_iter().fold((0.0, 0.0), |(own, others), load| match load.thread == thread {
+        true => (own + load.cpu, others),
+        false => (own, others + load.cpu),
+    });
+    (own, ratio(others, team - 1.0))
 }
 
 struct Interval<'a> {
@@ -124,10 +130,10 @@ struct Interval<'a> {
     /// The one of those that the runtime says this interval had.
     only_loop: Option<&'a (Site, bool)>,
     is_gccs: bool,
-    pieces: Vec<Piece>,
+    pieces: Vec<Piece<'a>>,
 }
 
-impl Interval<'_> {
+impl<'a> Interval<'a> {
     fn reported_loop(&self, node: Option<NodeId>) -> Option<&(Site, bool)> {
         let frame = &self.sites.tree.location(node?).frame;
         let in_function = self.reported.iter().filter(|(site, _)| site.place.function == frame.function);
@@ -173,18 +179,17 @@ impl Interval<'_> {
             && (!self.may_be_divided(node) || (sole_thread.is_none_or(is_primary) && !self.is_only_interval()))
     }
 
-    fn shared(&self) -> impl Iterator<Item = &Piece> {
+    fn shared(&self) -> impl Iterator<Item = &Piece<'a>> {
         self.pieces.iter().filter(|piece| !piece.is_serial)
     }
 
     /// The pieces of which each thread gets the same part, however fast it is.
-    fn fixed_shares(&self) -> impl Iterator<Item = &Piece> {
+    fn fixed_shares(&self) -> impl Iterator<Item = &Piece<'a>> {
         self.shared().filter(|piece| !adapts(self.stats) && self.reported_loop(piece.node).is_none_or(|it| !it.1))
     }
 
-    fn slowest(&self) -> Option<u32> {
-        let loads = loads(self.shared().flat_map(|piece| &piece.samples));
-        loads.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).map(|(thread, _)| thread)
+    fn slowest(&self, times: &Times) -> Option<u32> {
+        by_thread(self.shared(), times).into_iter().max_by(|a, b| a.cpu.total_cmp(&b.cpu)).map(|load| load.thread)
     }
 
     /// Serial code gets the waiting that its samples saw. Where one thread is the slowest throughout, the rest goes to
@@ -193,7 +198,7 @@ impl Interval<'_> {
         let team = self.stats.team_size();
         let idle = |piece: &Piece| piece.sum(|it| it.idle);
         let lead = |piece: &Piece| {
-            let (own, others) = against_others(&loads(&piece.samples), slowest, team);
+            let (own, others) = against_others(piece.loads(), slowest, team);
             (own - others).max(0.0) * (team - 1.0)
         };
         let seen: f64 = self.pieces.iter().map(idle).sum();
@@ -259,75 +264,5 @@ impl Interval<'_> {
         };
         stats.add_plan(self.stats.schedule, self.stats.iterations);
         stats
-    }
-}
-
-/// What tells why the team waited for a piece.
-struct Evidence<'a> {
-    interval: &'a Interval<'a>,
-    piece: &'a Piece,
-    pieces: &'a Pieces<'a>,
-    /// Over all of the process's regions.
-    in_fixed_shares: &'a Loads,
-    times: &'a Times,
-}
-
-impl Evidence<'_> {
-    fn stats(&self, barrier: &ConstructStats, wait: f64, slowest: Option<u32>) -> CulpritStats {
-        let Self { interval, piece, .. } = *self;
-        let node = piece.node.unwrap_or(interval.sites.layout.slots[interval.region as usize].user);
-        let ran = piece.sum(|it| it.wall).round();
-        let mut stats = CulpritStats { wait, ran, contexts: [(node, wait)].into(), ..CulpritStats::default() };
-        let Some(slowest) = slowest.filter(|_| !piece.is_serial) else { return stats };
-        let (team, own_loads) = (interval.stats.team_size(), loads(&piece.samples));
-        let (own, others) = against_others(&own_loads, slowest, team);
-        // Timestamps are exact, but cannot tell serial code from the rest.
-        stats.steady_wait = match interval.pieces.iter().any(|piece| piece.is_serial) {
-            true => [(self.times.threads[slowest as usize].team_index, (own - others).max(0.0) * (team - 1.0))].into(),
-            false => {
-                barrier.steady_wait.iter().map(|(&index, all)| (index, all * wait / barrier.losses.uneven)).collect()
-            }
-        };
-        stats.steady_wait.values_mut().for_each(|steady| *steady = steady.min(wait).round());
-        let (all_own, all_others) = against_others(self.in_fixed_shares, slowest, team);
-        let (elsewhere, others_elsewhere) = (all_own - own, all_others - others);
-        // A slow core shows in other work too, to at least a third of the degree.
-        let error = ((own + others) * ratio(piece.sum(|it| it.cpu), piece.sum(|it| it.count))).sqrt();
-        if others_elsewhere >= others / 2.0 {
-            let keeps_up = own - others > 2.0 * error
-                && 3.0 * (ratio(elsewhere, others_elsewhere) - 1.0) < ratio(own, others) - 1.0;
-            let steady = stats.steady_wait.values().sum();
-            *if keeps_up { &mut stats.slow_only_here } else { &mut stats.slow_everywhere } = steady;
-        }
-        stats.extra_code.extend(self.extra_code(slowest, own, others).map(|name| (name, wait)));
-        stats
-    }
-
-    /// The outermost frame that has most of the slowest thread's lead, and that takes under a third as much of the
-    /// others' time as of its own. Equal speeds are not assumed, only the mix is compared.
-    fn extra_code(&self, slowest: u32, own: f64, others: f64) -> Option<String> {
-        const LEAST_SAMPLES: f64 = 8.0;
-        let (tree, team) = (self.interval.sites.tree, self.interval.stats.team_size());
-        let mut frames = BTreeMap::<_, (usize, [f64; 3])>::new();
-        for sampled in &self.piece.samples {
-            let path = self.pieces.below(self.interval.region, sampled.leaf).map(|node| &tree.location(node).frame);
-            let path = Vec::from_iter(path.filter(|frame| matches!(frame.kind, FrameKind::Function | FrameKind::Loop)));
-            let mut once = BTreeMap::new();
-            once.extend(path.iter().enumerate().map(|(height, frame)| (*frame, path.len() - height)));
-            for (frame, depth) in once {
-                let (_, [count, own, others]) = frames.entry(frame).or_insert((depth, [0.0; 3]));
-                match sampled.thread == slowest {
-                    true => (*count, *own) = (*count + sampled.count, *own + sampled.cpu),
-                    false => *others += sampled.cpu / (team - 1.0),
-                }
-            }
-        }
-        frames.retain(|_, (_, [count, in_it, others_in_it])| {
-            *count >= LEAST_SAMPLES
-                && others > 0.0
-                && *in_it - *others_in_it >= (own - others) / 2.0
-                && 3.0 * *others_in_it / others < *in_it / own
-        });
-        frames.into_iter().min_by_key(|(_, (depth, _))| *depth).map(|(frame, _)| frame.name.clone())
     }
 }

@@ -1,6 +1,7 @@
 //! Turns one process's records into costs on the merged tree. `docs/findings.md` explains the model.
 
 mod accounts;
+mod alike;
 mod arithmetic;
 mod blame;
 mod capacity;
@@ -16,6 +17,7 @@ mod layout;
 mod modules;
 mod mpi;
 mod openers;
+mod pieces;
 mod sites;
 mod spinning;
 mod stalls;
@@ -30,9 +32,9 @@ use omprun_format::event::Source;
 use omprun_format::read::Profile;
 use omprun_format::vocabulary::{Ending, module_flag, process_flag};
 
+use self::alike::Alike;
 use self::details::{Charges, Whose};
-use self::layout::Layout;
-pub use self::layout::Steps;
+use self::layout::{Layout, Steps};
 use self::modules::Modules;
 use self::time::Times;
 use crate::Detail;
@@ -47,8 +49,15 @@ pub struct Keep {
     pub timelines: bool,
 }
 
+/// What one process finds out about a tree, and the next can use.
+#[derive(Default)]
+pub struct Remembered {
+    steps: Steps,
+    alike: Alike,
+}
+
 pub fn add(
-    (into, steps): (&mut Measurement, &mut Steps),
+    (into, Remembered { steps, alike }): (&mut Measurement, &mut Remembered),
     profile: &Profile,
     file: &Path,
     symbolizer: &Symbolizer,
@@ -67,7 +76,8 @@ pub fn add(
     };
     let by_thread = keep.detail == Detail::Threads;
     let mut times = Times::of(profile, &layout, &options.selection, by_thread);
-    let teams = constructs::add(into, profile, &modules, &layout, &times);
+    alike.follow(&into.tree);
+    let teams = constructs::add(into, profile, &modules, &layout, alike, &times);
     arithmetic::add(into, &layout, &times);
     let detailed = if by_thread { profile.threads.len() } else { 0 };
     let mut charges = Charges {
@@ -107,7 +117,8 @@ pub fn add(
         timelines::add(profile, &layout, &mut into.tree, &mut times);
     }
     if let Some(rank) = profile.rank() {
-        into.spreads.add(&into.tree, rank, &costs);
+        alike.follow(&into.tree);
+        into.spreads.add(&into.tree, rank, &alike.summed(&costs));
     }
     into.warnings.add_for_process(profile, file, &|module| symbolizer.file_of(module));
 

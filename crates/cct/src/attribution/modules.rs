@@ -1,15 +1,16 @@
 //! One process's modules, and how the frames of each are shown.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell, RefCell};
 use std::os::unix::ffi::OsStrExt;
 use std::sync::Arc;
 
 use omprun_format::read::{ModuleInfo, NodeInfo, Profile};
 use omprun_format::vocabulary::{NodeKind, module_flag};
+use rustc_hash::FxHashMap;
 
 use crate::owner::Provenance;
 use crate::symbolizer::{Binary, Chain, Symbol, Symbolizer};
-use crate::{Frame, Measurement, ModuleUse, Owner};
+use crate::{Frame, Measurement, ModuleUse, Owner, Shared};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ModuleKind {
@@ -43,6 +44,7 @@ impl ModuleKind {
 pub struct Module {
     pub kind: ModuleKind,
     pub binary: Arc<Binary>,
+    provenance: OnceCell<Provenance>,
     named: Cell<bool>,
     has_constructs: Cell<bool>,
 }
@@ -59,7 +61,8 @@ impl Module {
     }
 
     fn is_users_frame(&self, frame: &Frame) -> bool {
-        Owner::of(frame, Provenance::of(&self.binary.id, self.kind == ModuleKind::Program)) == Owner::User
+        let provenance = || Provenance::of(&self.binary.id, self.kind == ModuleKind::Program);
+        Owner::of(frame, *self.provenance.get_or_init(provenance)) == Owner::User
     }
 
     pub fn body(&self, entry: u64) -> Chain {
@@ -69,26 +72,36 @@ impl Module {
     }
 }
 
-pub struct Modules(Vec<Module>);
+pub struct Modules {
+    all: Vec<Module>,
+    /// The answers of [`Self::is_users_frame`], each of which takes dozens of comparisons of names.
+    is_users: RefCell<FxHashMap<Shared<Frame>, bool>>,
+}
 
 impl Modules {
     pub fn of(profile: &Profile, symbolizer: &Symbolizer) -> Self {
         let module = |info| Module {
             kind: ModuleKind::of(info),
             binary: symbolizer.binary(info),
+            provenance: OnceCell::new(),
             named: Cell::new(false),
             has_constructs: Cell::new(false),
         };
-        Self(profile.modules.iter().map(module).collect())
+        Self { all: profile.modules.iter().map(module).collect(), is_users: RefCell::default() }
     }
 
     pub fn get(&self, position: Option<u32>) -> Option<&Module> {
-        self.0.get(position? as usize)
+        self.all.get(position? as usize)
     }
 
     /// As [`Module::is_users`], for a function, loop or construct of the tree.
-    pub fn is_users_frame(&self, frame: &Frame) -> bool {
-        self.0.iter().any(|module| module.binary.name == frame.module && module.is_users_frame(frame))
+    pub fn is_users_frame(&self, frame: &Shared<Frame>) -> bool {
+        let mut known = self.is_users.borrow_mut();
+        known.get(frame).copied().unwrap_or_else(|| {
+            let is_users = self.all.iter().any(|it| it.binary.name == frame.module && it.is_users_frame(frame));
+            known.insert(frame.clone(), is_users);
+            is_users
+        })
     }
 
     /// The first time, names the program's frames while a second thread reads the system libraries that it calls. The
@@ -97,7 +110,7 @@ impl Modules {
         let module_of = |node: &NodeInfo, kind| {
             self.get(node.module).filter(|module| node.kind == NodeKind::Frame && module.kind == kind)
         };
-        if !self.0.iter().any(|module| module.kind == ModuleKind::Program && !module.binary.is_open()) {
+        if !self.all.iter().any(|module| module.kind == ModuleKind::Program && !module.binary.is_open()) {
             return;
         }
         let caller = |node: &NodeInfo| Some(&profile.nodes[node.parent? as usize]);
@@ -120,7 +133,7 @@ impl Modules {
     }
 
     pub fn record_use(self, into: &mut Measurement) {
-        for module in self.0.into_iter().filter(|module| module.kind != ModuleKind::Profiler) {
+        for module in self.all.into_iter().filter(|module| module.kind != ModuleKind::Profiler) {
             let used = ModuleUse {
                 status: module.named.get().then(|| module.binary.status()),
                 is_program: module.kind == ModuleKind::Program,

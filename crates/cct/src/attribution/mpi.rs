@@ -14,7 +14,7 @@ use crate::construct::add_all;
 use crate::marks::MARKS;
 use crate::mpi::{UNKNOWN_CALL, entrance};
 use crate::spread::Tally;
-use crate::{Costs, Frame, FrameKind, LatestRank, Measurement, Metric, MpiSite, NodeId, Owner, RankTime, Shared, Tree};
+use crate::{Costs, FrameKind, LatestRank, Measurement, Metric, MpiSite, NodeId, Owner, RankTime, Tree};
 
 pub struct Process<'a> {
     pub profile: &'a Profile,
@@ -107,13 +107,12 @@ impl Process<'_> {
 
     fn calls(&self, into: &mut Measurement) -> Vec<Call> {
         let (slots, mut calls) = (&self.layout.slots, Vec::<Call>::new());
-        let mut is_users = FxHashMap::default();
         // The position in `calls`, by recorded node and by node of the tree.
         let (mut of_recorded, mut of_shown) = (FxHashMap::default(), FxHashMap::default());
         for (position, slot) in slots.iter().enumerate().filter(|(_, slot)| slot.in_mpi) {
             let Some(parent) = self.profile.nodes[position].parent.map(|parent| parent as usize) else { continue };
             let call = of_recorded.get(&parent).or_else(|| of_shown.get(&slot.leaf)).copied().unwrap_or_else(|| {
-                calls.push(self.entered(into, [parent, position], &mut is_users));
+                calls.push(self.entered(into, [parent, position]));
                 calls.len() - 1
             });
             of_recorded.insert(position, call);
@@ -134,12 +133,7 @@ impl Process<'_> {
     }
 
     /// The call that the first of these recorded nodes makes to the second.
-    fn entered(
-        &self,
-        into: &mut Measurement,
-        nodes: [usize; 2],
-        is_users: &mut FxHashMap<Shared<Frame>, bool>,
-    ) -> Call {
+    fn entered(&self, into: &mut Measurement, nodes: [usize; 2]) -> Call {
         let (tree, [above, slot]) = (&into.tree, nodes.map(|node| &self.layout.slots[node]));
         // The program's own frame may hold MPI's code inline.
         let inner = tree.ancestry(slot.cursor).take_while(|&node| node != above.cursor);
@@ -152,7 +146,7 @@ impl Process<'_> {
             call = info.and_then(|info| self.modules.get(info.module)?.binary.mpi_callee(info.address));
             call.iter().for_each(|call| into.mpi.note_tail_call(entrance(from, to), call.clone()));
         }
-        let user = tree.location(self.nearest_user(tree, caller, is_users));
+        let user = tree.location(self.nearest_user(tree, caller));
         let call = call.or_else(|| (*user != MARKS.thread_root).then(|| UNKNOWN_CALL.into()));
         Call {
             site: call.map(|call| MpiSite { call, place: user.place() }),
@@ -164,11 +158,10 @@ impl Process<'_> {
         }
     }
 
-    fn nearest_user(&self, tree: &Tree, node: NodeId, is_users: &mut FxHashMap<Shared<Frame>, bool>) -> NodeId {
+    fn nearest_user(&self, tree: &Tree, node: NodeId) -> NodeId {
         let is_found = |node: &NodeId| {
             let frame = &tree.location(*node).frame;
-            frame.kind != FrameKind::Function
-                || *is_users.entry(frame.clone()).or_insert_with(|| self.modules.is_users_frame(frame))
+            frame.kind != FrameKind::Function || self.modules.is_users_frame(frame)
         };
         tree.ancestry(node).find(is_found).unwrap_or(node)
     }

@@ -3,6 +3,7 @@
 use omprun_format::read::Profile;
 use omprun_format::vocabulary::{NodeKind, process_flag};
 
+use super::alike::Alike;
 use super::layout::Layout;
 use super::modules::Modules;
 use super::wrappers::OnBehalf;
@@ -13,6 +14,7 @@ pub struct Sites<'a> {
     pub modules: &'a Modules,
     pub layout: &'a Layout,
     pub tree: &'a Tree,
+    pub alike: &'a Alike,
     pub loops: &'a Loops,
     pub on_behalf: OnBehalf,
 }
@@ -95,6 +97,12 @@ impl Sites<'_> {
             Some(body) => body[0].is_gcc_body,
             None => self.profile.has(process_flag::GOMP_ACTIVE),
         }
+    }
+
+    /// From the node up to just below the region.
+    pub fn below(&self, region: u32, node: NodeId) -> impl Iterator<Item = NodeId> {
+        let region = &self.tree.location(self.layout.slots[region as usize].user).frame;
+        self.tree.ancestry(node).take_while(move |&node| self.tree.location(node).frame != *region)
     }
 
     fn outside_libraries(&self, node: NodeId) -> &Location {

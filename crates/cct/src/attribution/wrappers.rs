@@ -10,6 +10,7 @@ use omprun_format::read::{NodeInfo, Profile};
 use omprun_format::vocabulary::NodeKind;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::alike::Alike;
 use super::layout::Layout;
 use super::modules::Modules;
 use super::time::Times;
@@ -37,7 +38,14 @@ struct Wrappers<'a> {
     modules: &'a Modules,
 }
 
-pub fn on_behalf(profile: &Profile, modules: &Modules, layout: &Layout, tree: &Tree, times: &Times) -> OnBehalf {
+pub fn on_behalf(
+    profile: &Profile,
+    modules: &Modules,
+    layout: &Layout,
+    tree: &Tree,
+    alike: &Alike,
+    times: &Times,
+) -> OnBehalf {
     let wrappers = Wrappers { tree, modules };
     let is_outlined = |node: &u32| {
         matches!(profile.nodes[*node as usize].kind, NodeKind::Parallel | NodeKind::Teams | NodeKind::Task)
@@ -49,7 +57,7 @@ pub fn on_behalf(profile: &Profile, modules: &Modules, layout: &Layout, tree: &T
     for (slot, cost) in
         layout.slots.iter().zip(&times.all).filter(|(slot, cost)| cost.cpu > 0.0 && is_outlined(&slot.account))
     {
-        *leaves.entry((slot.account, slot.user)).or_default() += cost.cpu;
+        *leaves.entry((slot.account, alike.first(slot.user))).or_default() += cost.cpu;
     }
     for ((construct, leaf), cpu) in leaves {
         let body = bodies.entry(construct).or_default();
