@@ -36,8 +36,10 @@ impl LoopFacts {
 
     pub(crate) fn sampled(copy: Arithmetic, cpu: f64) -> Self {
         let all = f64::from(copy.packed) + f64::from(copy.scalar);
+        // On plain x86-64, `f64::round` is a call into the C library.
+        let rounded = |time: f64| (time + 0.5) as i64 as f64;
         Self {
-            sampled: [copy.packed, copy.scalar].map(|part| (cpu * ratio(part.into(), all)).round()),
+            sampled: [copy.packed, copy.scalar].map(|part| rounded(cpu * ratio(part.into(), all))),
             ..Self::default()
         }
     }

@@ -11,7 +11,7 @@ use crate::{Activity, Metric, ratio};
 
 pub fn charge(charges: &mut Charges, profile: &Profile, layout: &Layout, times: &Times, teams: &Teams) {
     charge_team_waits(charges, layout, times, teams);
-    let factor = mutex_factor(profile, layout, times);
+    let factor = mutex_factor(profile, times);
     for record in profile.mutex_blame.iter().filter(|record| times.is_chosen[record.thread as usize]) {
         let thread = Whose::Thread(record.thread as usize);
         charges.add(thread, layout.slots[record.node as usize].user, Metric::MutexBlame, record.time as f64 * factor);
@@ -24,12 +24,9 @@ pub fn charge(charges: &mut Charges, profile: &Profile, layout: &Layout, times: 
 }
 
 /// Scales the recorded blame to the time that threads really waited for locks.
-pub fn mutex_factor(profile: &Profile, layout: &Layout, times: &Times) -> f64 {
+pub fn mutex_factor(profile: &Profile, times: &Times) -> f64 {
     let waited: f64 = times.threads.iter().map(|thread| thread.time[Activity::MutexWait]).sum();
-    ratio(
-        waited - super::spinning::time(layout, times),
-        profile.mutex_blame.iter().map(|record| record.time as f64).sum(),
-    )
+    ratio(waited - times.sampled_waits, profile.mutex_blame.iter().map(|record| record.time as f64).sum())
 }
 
 /// Workers are idle while no region is open, and while a region's team leaves them out. Only `workers` of them
@@ -94,28 +91,30 @@ const MOST_SCALING: f64 = 2.0;
 fn charge_team_waits(charges: &mut Charges, layout: &Layout, times: &Times, teams: &Teams) {
     let is_team_wait = |slot: &Slot| slot.activity.state().awaits_teammates();
     let idle_seen = |slot: &Slot, cost: &NodeCost| if is_team_wait(slot) { 0.0 } else { cost.idle_seen };
-    let waiting_team = |slot: &Slot| Some(teams.get(&slot.region?)?.waiting_team);
-    let mut asleep = FxHashMap::<u32, f64>::default();
-    teams.values().for_each(|team| *asleep.entry(team.waiting_team).or_default() += team.stats.time[Activity::OffCpu]);
-    let mut seen = FxHashMap::<u32, f64>::default();
-    for (slot, cost) in layout.slots.iter().zip(&times.all).filter(|(_, cost)| cost.idle_seen > 0.0) {
-        if let Some(region) = waiting_team(slot) {
-            *seen.entry(region).or_default() += idle_seen(slot, cost);
-        }
+    // By a region's recorded node: the positions in `teams` of its own team, and of the one that waits for its work.
+    let mut positions = vec![None::<[u32; 2]>; layout.slots.len()];
+    let mut asleep = vec![0.0; teams.len()];
+    for (own, (&region, team)) in (0..).zip(teams) {
+        // A team around it has come before it.
+        let waiting = positions[team.waiting_team as usize].map_or(own, |[outer, _]| outer);
+        positions[region as usize] = Some([own, waiting]);
+        asleep[waiting as usize] += team.stats.time[Activity::OffCpu];
     }
-    let mut factors = FxHashMap::default();
-    for (&region, team) in teams {
-        let (wait, off_cpu) = (team.stats.time.team_wait(), asleep.get(&region).copied().unwrap_or(0.0));
-        let seen = seen.get(&region).copied().unwrap_or(0.0);
+    let blamed_team = |slot: &Slot| Some(positions[slot.region? as usize]?[usize::from(!is_team_wait(slot))] as usize);
+    let mut seen = vec![0.0; teams.len()];
+    for (slot, cost) in layout.slots.iter().zip(&times.all) {
+        blamed_team(slot).into_iter().for_each(|team| seen[team] += idle_seen(slot, cost));
+    }
+    let factors = teams.values().zip(seen).zip(asleep).map(|((team, seen), off_cpu)| {
+        let wait = team.stats.time.team_wait();
         let to_sleepers = (wait - seen).clamp(0.0, off_cpu * (team.stats.team_size() - 1.0));
         let to_samples = (wait - to_sleepers).min(seen * MOST_SCALING);
         let unexplained = wait - to_sleepers - to_samples;
-        factors.insert(region, [ratio(to_samples, seen), ratio(to_sleepers, off_cpu), ratio(unexplained, wait)]);
-    }
+        [ratio(to_samples, seen), ratio(to_sleepers, off_cpu), ratio(unexplained, wait)]
+    });
+    let factors = Vec::from_iter(factors);
     for (thread, slot, cost) in times.chosen(layout) {
-        let whose = if is_team_wait(slot) { slot.region } else { waiting_team(slot) };
-        let factors = whose.and_then(|region| factors.get(&region));
-        let [of_samples, of_sleep, of_wait] = factors.copied().unwrap_or([0.0, 0.0, 1.0]);
+        let [of_samples, of_sleep, of_wait] = blamed_team(slot).map_or([0.0, 0.0, 1.0], |team| factors[team]);
         charges.add(thread, slot.leaf, Metric::IdleBlame, idle_seen(slot, cost) * of_samples);
         charges.add_off_cpu(thread, slot, Metric::IdleBlame, cost.time.off_cpu * of_sleep);
         if is_team_wait(slot) {

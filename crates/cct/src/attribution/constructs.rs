@@ -122,7 +122,7 @@ impl Gathered<'_> {
                 team.stats.add_plan(Schedule::from_word(it.schedule), it.iterations);
             }
         }
-        let factor = super::blame::mutex_factor(profile, self.layout, self.times);
+        let factor = super::blame::mutex_factor(profile, self.times);
         for it in &profile.mutex_blame {
             if let Some(stats) = self.stats(it.node, &[NodeKind::MutexWait]) {
                 stats.blame += (it.time as f64 * factor).round();
@@ -150,7 +150,7 @@ impl Gathered<'_> {
 
     fn add_times(&mut self) {
         const TIMED: [NodeKind; 4] = [NodeKind::Task, NodeKind::TaskWait, NodeKind::MutexWait, NodeKind::BarrierWait];
-        let no_holders = super::blame::mutex_factor(self.profile, self.layout, self.times) == 0.0;
+        let no_holders = super::blame::mutex_factor(self.profile, self.times) == 0.0;
         let mut barrier_waits = BTreeMap::<u32, BTreeMap<usize, f64>>::new();
         for spent in &self.times.spent {
             if let Some(region) = self.layout.slots[spent.node as usize].region {

@@ -1,5 +1,6 @@
 //! Puts costs on the tree and, if they are wanted, also keeps each thread's own.
 
+use omprun_format::read::Profile;
 use rustc_hash::FxHashMap;
 
 use super::accounts::whole;
@@ -22,32 +23,51 @@ pub struct Charges<'a> {
     /// The process's, which are not yet on the tree.
     pub costs: Costs,
     /// By parent. Asking the tree copies a location that all threads share.
-    pub off_cpu_leaves: FxHashMap<NodeId, NodeId>,
+    off_cpu_leaves: FxHashMap<NodeId, NodeId>,
     /// By thread, or empty.
-    pub details: Vec<ThreadDetails>,
+    details: Vec<ThreadDetails>,
+    /// Most metrics have an entry for most of these.
+    recorded_nodes: usize,
 }
 
-impl Charges<'_> {
-    #[inline]
+impl<'a> Charges<'a> {
+    pub fn new(tree: &'a mut Tree, profile: &Profile, by_thread_too: bool) -> Self {
+        let details = vec![ThreadDetails::default(); if by_thread_too { profile.threads.len() } else { 0 }];
+        let (costs, off_cpu_leaves) = Default::default();
+        Self { tree, costs, off_cpu_leaves, details, recorded_nodes: profile.nodes.len() }
+    }
+
+    #[inline(always)]
     pub fn add(&mut self, whose: Whose, node: NodeId, metric: Metric, cost: f64) {
-        if cost > 0.0 {
-            self.keep(whose, node, metric, whole(cost));
+        self.add_each(metric, [(whose, node, cost)]);
+    }
+
+    /// Looks the metric up only once, which for an event is by its name.
+    #[inline(always)]
+    pub fn add_each(&mut self, metric: Metric, costs: impl IntoIterator<Item = (Whose, NodeId, f64)>) {
+        let mut list = None;
+        for (whose, node, cost) in costs.into_iter().filter(|(.., cost)| *cost > 0.0) {
+            if let Whose::Thread(thread) | Whose::PartOfAll(thread) = whose
+                && let Some(details) = self.details.get_mut(thread)
+            {
+                details.costs.push((metric, node, whole(cost)));
+            }
+            if !matches!(whose, Whose::PartOfAll(_)) {
+                let list = *list.get_or_insert_with(|| self.list_of(metric));
+                self.costs[list].1.push((node, whole(cost)));
+            }
         }
     }
 
-    #[inline]
-    fn keep(&mut self, whose: Whose, node: NodeId, metric: Metric, cost: f64) {
-        if let Whose::Thread(thread) | Whose::PartOfAll(thread) = whose
-            && let Some(details) = self.details.get_mut(thread)
-        {
-            details.costs.push((metric, node, cost));
-        }
-        if !matches!(whose, Whose::PartOfAll(_)) {
-            match self.costs.iter_mut().find(|(known, _)| *known == metric) {
-                Some((_, list)) => list.push((node, cost)),
-                None => self.costs.push((metric, vec![(node, cost)])),
-            }
-        }
+    #[inline(always)]
+    fn list_of(&mut self, metric: Metric) -> usize {
+        self.costs.iter().position(|(known, _)| *known == metric).unwrap_or_else(|| self.new_list(metric))
+    }
+
+    #[cold]
+    fn new_list(&mut self, metric: Metric) -> usize {
+        self.costs.push((metric, Vec::with_capacity(self.recorded_nodes)));
+        self.costs.len() - 1
     }
 
     #[inline]

@@ -9,9 +9,9 @@ use rustc_hash::FxHashMap;
 
 use super::accounts::float;
 use super::constructs::Teams;
-use super::layout::Layout;
+use super::layout::{Layout, Slot};
 use super::sites::Sites;
-use super::time::Times;
+use super::time::{NodeCost, Times};
 use crate::{Activity, ConstructStats, NodeId, ratio};
 
 /// Some of one thread's samples.
@@ -36,7 +36,7 @@ pub struct Sampled {
 }
 
 impl Sampled {
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, record: &Samples, wall_per_sample: f64, share: f64) {
         let [count, cpu, idle] =
             [record.count, record.cpu_ns + record.asleep_ns, record.idle_ns].map(|all| float(all) * share);
@@ -63,28 +63,43 @@ pub type Intervals = BTreeMap<IntervalId, Vec<Sampled>>;
 pub fn of(sites: &Sites, times: &Times) -> Intervals {
     let Sites { profile, layout, .. } = *sites;
     let (links, mut sums) = (Links::of(profile), Sums::new(sites));
-    // By recorded node: a sample's wall time, and the position of the sum for the samples that have no link.
-    let mut known = vec![None::<(f64, u32)>; profile.nodes.len()];
-    let in_implicit_task =
-        layout.slots.iter().map(|it| it.region == Some(it.account) && it.activity != Activity::Profiler);
-    let in_implicit_task = Vec::from_iter(in_implicit_task);
-    for record in profile.samples.iter().filter(|record| in_implicit_task[record.node as usize]) {
-        let node = record.node as usize;
-        let wall_per_sample = || ratio(times.all[node].time.total(), times.all[node].samples);
-        if let Some(links) = links.of_record(record) {
+    let route = |(slot, cost): (&Slot, &NodeCost)| Route {
+        wall_per_sample: ratio(cost.time.total(), cost.samples),
+        sum: None,
+        is_teams: slot.region == Some(slot.account) && slot.activity != Activity::Profiler,
+        has_links: false,
+    };
+    let mut routes = Vec::from_iter(layout.slots.iter().zip(&times.all).map(route));
+    profile.interval_samples.iter().for_each(|link| routes[link.node as usize].has_links = true);
+    for record in &profile.samples {
+        let (node, route) = (record.node as usize, &mut routes[record.node as usize]);
+        if !route.is_teams {
+            continue;
+        }
+        if let Some(links) = route.has_links.then(|| links.of_record(record)).flatten() {
             let all: f64 = links.clone().map(|link| float(link.count)).sum();
             for link in links {
-                let position = sums.position(node, Some(layout.barrier_of(link.barrier as u32)));
-                sums.all[position as usize].1.add(record, wall_per_sample(), ratio(float(link.count), all));
+                let sum = sums.position(node, Some(layout.barrier_of(link.barrier as u32)));
+                sums.all[sum as usize].1.add(record, route.wall_per_sample, ratio(float(link.count), all));
             }
         } else {
-            let (wall, position) = *known[node].get_or_insert_with(|| (wall_per_sample(), sums.position(node, None)));
-            sums.all[position as usize].1.add(record, wall, 1.0);
+            let sum = *route.sum.get_or_insert_with(|| sums.position(node, None));
+            sums.all[sum as usize].1.add(record, route.wall_per_sample, 1.0);
         }
     }
     let mut intervals = Intervals::new();
     sums.all.into_iter().for_each(|(interval, sampled)| intervals.entry(interval).or_default().push(sampled));
     intervals
+}
+
+/// What each record of samples needs to know of its node.
+struct Route {
+    wall_per_sample: f64,
+    /// The position of the sum for records that have no links.
+    sum: Option<u32>,
+    /// In an implicit task.
+    is_teams: bool,
+    has_links: bool,
 }
 
 /// The records that say which barriers followed a thread's samples at a node, as a chain for each.
@@ -120,7 +135,8 @@ struct Sums<'a> {
     only_barriers: FxHashMap<u32, Option<u32>>,
     /// In the order of their first records.
     all: Vec<(IntervalId, Sampled)>,
-    positions: FxHashMap<(IntervalId, NodeId), u32>,
+    /// By account, linked barrier and the first alike node.
+    positions: FxHashMap<(u32, Option<u32>, NodeId), u32>,
 }
 
 impl<'a> Sums<'a> {
@@ -130,17 +146,18 @@ impl<'a> Sums<'a> {
         for (barrier, region) in barriers(profile, layout).filter(|it| layout.barrier_of(it.0) == it.0) {
             only_barriers.entry(region).and_modify(|only| *only = None).or_insert(Some(barrier));
         }
-        Self { sites, only_barriers, all: Vec::new(), positions: FxHashMap::default() }
+        let positions = FxHashMap::with_capacity_and_hasher(profile.nodes.len() / 4, Default::default());
+        Self { sites, only_barriers, all: Vec::new(), positions }
     }
 
     /// Of the sum that takes a recorded node's samples.
     fn position(&mut self, node: usize, barrier: Option<u32>) -> u32 {
         let Sites { profile, layout, alike, .. } = *self.sites;
         let slot = &layout.slots[node];
-        let region = layout.waiting_team(profile, slot.account);
-        let interval = (region, barrier.or_else(|| *self.only_barriers.get(&region)?));
-        *self.positions.entry((interval, alike.first(slot.leaf))).or_insert_with(|| {
-            let loads = Vec::with_capacity(profile.threads.len().min(16));
+        *self.positions.entry((slot.account, barrier, alike.first(slot.leaf))).or_insert_with(|| {
+            let region = layout.waiting_team(profile, slot.account);
+            let interval = (region, barrier.or_else(|| *self.only_barriers.get(&region)?));
+            let loads = Vec::with_capacity(16);
             self.all.push((interval, Sampled { leaf: slot.leaf, count: 0.0, cpu: 0.0, wall: 0.0, idle: 0.0, loads }));
             self.all.len() as u32 - 1
         })

@@ -105,6 +105,7 @@ impl Layout {
             tree: &mut into.tree,
             loops: &mut into.loops,
             steps,
+            numbers: vec![None; profile.nodes.len()],
             inactive: inactive_regions(profile),
             hides_runtime: profile.is_stitched() && !runtime_frames,
             hides_offload: !runtime_frames,
@@ -173,6 +174,8 @@ struct Placer<'a> {
     tree: &'a mut Tree,
     loops: &'a mut Loops,
     steps: &'a mut Steps,
+    /// By recorded node: its position among the steps', where that is known.
+    numbers: Vec<Option<steps::Number>>,
     inactive: FxHashSet<u32>,
     hides_runtime: bool,
     hides_offload: bool,
@@ -224,7 +227,7 @@ impl Placer<'_> {
             }
             NodeKind::Frame | NodeKind::HostFrame => match self.profile.generated_names.get(&position) {
                 Some(name) => self.generated(above, name),
-                None => self.remembered_frame(above, node),
+                None => self.remembered_frame(above, position, node),
             },
             NodeKind::Profiler => Slot { code_kind: CodeKind::Runtime, ..self.in_profiler(above) },
             NodeKind::Broken => {

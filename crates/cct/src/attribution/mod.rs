@@ -36,6 +36,7 @@ use self::alike::Alike;
 use self::details::{Charges, Whose};
 use self::layout::{Layout, Steps};
 use self::modules::Modules;
+use self::spinning::NotSpinning;
 use self::time::Times;
 use crate::Detail;
 use crate::marks::MARKS;
@@ -54,10 +55,11 @@ pub struct Keep {
 pub struct Remembered {
     steps: Steps,
     alike: Alike,
+    not_spinning: NotSpinning,
 }
 
 pub fn add(
-    (into, Remembered { steps, alike }): (&mut Measurement, &mut Remembered),
+    (into, Remembered { steps, alike, not_spinning }): (&mut Measurement, &mut Remembered),
     profile: &Profile,
     file: &Path,
     symbolizer: &Symbolizer,
@@ -67,7 +69,7 @@ pub fn add(
     let modules = Modules::of(profile, symbolizer);
     modules.warm_up(profile);
     let mut layout = Layout::of(profile, &modules, options.runtime_frames, into, steps);
-    spinning::mark(&mut layout, profile, &modules, &mut into.tree);
+    spinning::mark(&mut layout, profile, &modules, &mut into.tree, not_spinning);
     let in_focus = options.focus.as_ref().map(|focus| focus::restrict(profile, &layout, &into.tree, focus));
     let profile = match &in_focus {
         None => profile,
@@ -78,14 +80,8 @@ pub fn add(
     let mut times = Times::of(profile, &layout, &options.selection, by_thread);
     alike.follow(&into.tree);
     let teams = constructs::add(into, profile, &modules, &layout, alike, &times);
-    arithmetic::add(into, &layout, &times);
-    let detailed = if by_thread { profile.threads.len() } else { 0 };
-    let mut charges = Charges {
-        tree: &mut into.tree,
-        costs: Vec::new(),
-        off_cpu_leaves: Default::default(),
-        details: vec![Default::default(); detailed],
-    };
+    arithmetic::add(into, &layout, alike, &times);
+    let mut charges = Charges::new(&mut into.tree, profile, by_thread);
     charge_times(&mut charges, &layout, &times);
     charge_events(&mut charges, profile, &layout, &times);
     faults::charge(&mut charges, profile, &layout, &times);
@@ -102,7 +98,7 @@ pub fn add(
     if !keep.timelines {
         devices.values_mut().for_each(|device| (device.load, device.stream_loads) = Default::default());
     }
-    let costs = charges.hand_over(&layout, &mut times);
+    let mut costs = charges.hand_over(&layout, &mut times);
     let rank_time = mpi::Process {
         profile,
         modules: &modules,
@@ -119,6 +115,10 @@ pub fn add(
     if let Some(rank) = profile.rank() {
         alike.follow(&into.tree);
         into.spreads.add(&into.tree, rank, &alike.summed(&costs));
+    }
+    match keep.detail >= Detail::Processes {
+        true => costs.iter_mut().for_each(|(_, list)| list.shrink_to_fit()),
+        false => costs = Vec::new(),
     }
     into.warnings.add_for_process(profile, file, &|module| symbolizer.file_of(module));
 
@@ -153,12 +153,12 @@ pub fn add(
         serial_step: Default::default(),
         imbalance: teams.values().map(|team| team.stats.losses.imbalance).sum(),
         serial_in_regions: teams.values().map(|team| team.serial_wait).sum(),
-        spinning: spinning::time(&layout, &times),
+        spinning: times.sampled_waits,
         rank_time,
         has_all_threads: times.threads.len() == profile.threads.len(),
         threads: times.threads,
         devices,
-        costs: if keep.detail >= Detail::Processes { costs } else { Vec::new() },
+        costs,
     });
     let is_launched = profile.has(process_flag::LAUNCHED);
     into.note_command(is_launched.then(|| (profile.rank(), profile.process.start_unix_ns, profile.command.clone())));
@@ -191,13 +191,10 @@ fn charge_events(charges: &mut Charges, profile: &Profile, layout: &Layout, time
     for sampled in profile.events.iter().filter(|sampled| matches!(sampled.event.source, Source::Perf(..))) {
         charges.tree.declare(Metric::Event(sampled.event.name));
     }
-    for counts in profile.counts.iter().filter(|counts| times.is_chosen[counts.thread as usize]) {
-        let metric = Metric::Event(profile.events[counts.event as usize].event.name);
-        charges.add(
-            Whose::Thread(counts.thread as usize),
-            layout.slots[counts.node as usize].leaf,
-            metric,
-            counts.total as f64,
-        );
+    for (event, sampled) in (0..).zip(&profile.events) {
+        let counts = profile.counts.iter().filter(|it| it.event == event && times.is_chosen[it.thread as usize]);
+        let costs =
+            counts.map(|it| (Whose::Thread(it.thread as usize), layout.slots[it.node as usize].leaf, it.total as f64));
+        charges.add_each(Metric::Event(sampled.event.name), costs);
     }
 }

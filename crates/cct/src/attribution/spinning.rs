@@ -1,12 +1,14 @@
 //! Turns the samples in a team's waiting loops from work into waiting.
 
+use std::cell::LazyCell;
+
 use omprun_format::read::Profile;
 use omprun_format::vocabulary::NodeKind;
-use rustc_hash::FxHashMap;
+use omprun_symbols::Spin;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::layout::Layout;
 use super::modules::Modules;
-use super::time::Times;
 use super::users_code;
 use crate::marks::MARKS;
 use crate::{Activity, Location, Place, Tree};
@@ -15,16 +17,12 @@ use crate::{Activity, Location, Place, Tree};
 /// may be on a `pause`, where no address is known.
 const CONTENDED: f64 = 0.1;
 
-pub fn mark(layout: &mut Layout, profile: &Profile, modules: &Modules, tree: &mut Tree) {
-    let mut is_call = vec![false; profile.nodes.len()];
-    profile.nodes.iter().filter_map(|node| node.parent).for_each(|parent| is_call[parent as usize] = true);
-    let spins = profile.nodes.iter().zip(&layout.slots).zip(is_call).map(|((node, slot), is_call)| {
-        let is_teams_work = slot.activity == Activity::Work && slot.region.is_some();
-        let is_frame = matches!(node.kind, NodeKind::Frame | NodeKind::HostFrame);
-        modules.get(node.module).filter(|_| is_teams_work && is_frame)?.binary.spin(node.address, is_call)
-    });
-    let spins = Vec::from_iter(spins);
-    if spins.iter().all(Option::is_none) {
+/// Addresses that are in no waiting loop, by the numbers of their binaries. To ask a binary is to take its lock.
+pub type NotSpinning = FxHashSet<(u32, u64)>;
+
+pub fn mark(layout: &mut Layout, profile: &Profile, modules: &Modules, tree: &mut Tree, known: &mut NotSpinning) {
+    let spins = spins(layout, profile, modules, known);
+    if spins.is_empty() {
         return;
     }
 
@@ -33,17 +31,17 @@ pub fn mark(layout: &mut Layout, profile: &Profile, modules: &Modules, tree: &mu
     let samples = profile.samples.iter().map(|it| (it.node, 0, it.count));
     let meetings = profile.meetings.iter().map(|it| (it.node, 1, it.same_bytes));
     for (node, column, count) in
-        samples.chain(meetings).filter(|it| spins[it.0 as usize].is_some_and(|spin| spin.tries_lock))
+        samples.chain(meetings).filter(|it| spins.get(&(it.0 as usize)).is_some_and(|spin| spin.tries_lock))
     {
         attempts.entry(profile.nodes[node as usize].parent).or_default()[column] += count as f64;
     }
 
-    for (position, (node, spin)) in profile.nodes.iter().zip(spins).enumerate() {
+    for (position, node) in profile.nodes.iter().enumerate() {
         let slot = layout.slots[position];
         let is_contended = || attempts.get(&node.parent).is_some_and(|[samples, met]| *met >= CONTENDED * samples);
         let caller = node.parent.map(|parent| layout.slots[parent as usize]);
         let caller = caller.filter(|caller| caller.is_spinning && caller.account == slot.account);
-        let (leaf, user) = match (caller, spin) {
+        let (leaf, user) = match (caller, spins.get(&position)) {
             (Some(caller), _) => (caller.leaf, caller.user),
             (None, Some(spin)) if !spin.tries_lock || is_contended() => {
                 let Place { file, line, .. } = users_code::place(tree, modules, slot.user, (node.module, spin.test));
@@ -56,8 +54,21 @@ pub fn mark(layout: &mut Layout, profile: &Profile, modules: &Modules, tree: &mu
     }
 }
 
-/// Of all threads, with the other waits that only samples show.
-pub fn time(layout: &Layout, times: &Times) -> f64 {
-    let spinning = layout.slots.iter().zip(&times.all).filter(|(slot, _)| slot.is_sampled_wait());
-    spinning.fold(0.0, |sum, (_, cost)| sum + cost.time.on_cpu)
+/// By recorded node.
+fn spins(layout: &Layout, profile: &Profile, modules: &Modules, known: &mut NotSpinning) -> FxHashMap<usize, Spin> {
+    let is_call = LazyCell::new(|| {
+        let mut is_call = vec![false; profile.nodes.len()];
+        profile.nodes.iter().filter_map(|node| node.parent).for_each(|parent| is_call[parent as usize] = true);
+        is_call
+    });
+    let spins = profile.nodes.iter().zip(&layout.slots).enumerate().filter_map(|(position, (node, slot))| {
+        let is_teams_work = slot.activity == Activity::Work && slot.region.is_some();
+        let is_frame = matches!(node.kind, NodeKind::Frame | NodeKind::HostFrame);
+        let binary = &modules.get(node.module).filter(|_| is_teams_work && is_frame)?.binary;
+        let code = Some((binary.number, node.address)).filter(|code| !known.contains(code))?;
+        let spin = binary.spin(node.address, is_call[position]);
+        known.extend(spin.is_none().then_some(code));
+        Some((position, spin?))
+    });
+    spins.collect()
 }

@@ -57,6 +57,8 @@ pub struct Times {
     pub unborn_idle: Vec<(usize, f64)>,
     /// By thread and recorded node: the time off the CPU of threads outside OpenMP.
     pub others_off_cpu: Vec<(usize, usize, f64)>,
+    /// Of all threads: spinning, and the other waits that only samples show.
+    pub sampled_waits: f64,
 }
 
 impl Times {
@@ -78,6 +80,8 @@ impl Times {
             times.threads.push(thread);
         }
         times.add_unborn_idle(profile);
+        let waits = layout.slots.iter().zip(&times.all).filter(|(slot, _)| slot.is_sampled_wait());
+        times.sampled_waits = waits.fold(0.0, |sum, (_, cost)| sum + cost.time.on_cpu);
         times
     }
 

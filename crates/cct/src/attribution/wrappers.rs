@@ -76,7 +76,7 @@ pub fn on_behalf(
         let is_wrapper = kernel.is_some()
             || (callees[construct].len() > 1 && calling_pointers.contains(&profile.nodes[node as usize].address))
             || !modules.is_users_frame(construct);
-        Some((node, wrappers.users_call(shown(node), kernel).filter(|_| is_wrapper)?))
+        Some((node, is_wrapper.then(|| wrappers.users_call(shown(node), kernel))??))
     };
     bodies.into_iter().filter_map(place).collect()
 }
@@ -133,7 +133,9 @@ impl<'a> Wrappers<'a> {
 }
 
 fn lambdas_author(function: &Frame) -> Option<&str> {
-    function.function.rsplit_once("::{lambda").filter(|(_, rest)| !rest.contains("::")).map(|(author, _)| author)
+    // Searching for one character is much quicker, and most names have none.
+    let name = Some(&function.function).filter(|name| name.contains('{'))?;
+    name.rsplit_once("::{lambda").filter(|(_, rest)| !rest.contains("::")).map(|(author, _)| author)
 }
 
 /// Only a template or a type-erasing wrapper can run what its author has never seen.

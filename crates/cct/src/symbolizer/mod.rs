@@ -66,7 +66,6 @@ impl Symbolizer {
                 keeps_answers: self.keeps_answers,
                 opened: OnceLock::new(),
                 known: RwLock::default(),
-                spins: RwLock::default(),
             })
         });
         Arc::clone(binary)
@@ -107,8 +106,6 @@ pub struct Binary {
     keeps_answers: bool,
     opened: OnceLock<Mutex<Opened>>,
     known: RwLock<FxHashMap<Query, Chain>>,
-    /// Every frame in a region is asked about, so the answers must not take the lock of `opened`.
-    spins: RwLock<FxHashMap<u64, Option<Spin>>>,
 }
 
 enum Origin {
@@ -120,6 +117,8 @@ enum Origin {
 struct Opened {
     origin: Origin,
     answers: Answers,
+    /// Unlike `answers`, also for the addresses that are in no waiting loop.
+    spins: FxHashMap<u64, Option<Spin>>,
     frames: FxHashSet<Shared<Frame>>,
     files: FxHashSet<Shared<String>>,
     sources: SourceFiles,
@@ -163,17 +162,13 @@ impl Binary {
 
     /// For the instruction that starts at the address, or the call that ends there.
     pub fn spin(&self, address: u64, is_call: bool) -> Option<Spin> {
-        if let Some(&known) = self.spins.read().unwrap_or_else(PoisonError::into_inner).get(&address) {
-            return known;
-        }
-        let Opened { origin, answers, .. } = &mut *self.open();
-        let spin = match origin {
+        let Opened { origin, answers, spins, .. } = &mut *self.open();
+        let spin = *spins.entry(address).or_insert_with(|| match origin {
             Origin::File(module) if is_call => module.spin_at_call(address),
             Origin::File(module) => module.spin(address),
             Origin::Stored(_) => answers.spins.get(&address).copied(),
-        };
+        });
         answers.spins.extend(spin.map(|spin| (address, spin)));
-        self.spins.write().unwrap_or_else(PoisonError::into_inner).insert(address, spin);
         spin
     }
 
@@ -238,8 +233,8 @@ impl Binary {
 
 impl Opened {
     fn new(origin: Origin, answers: Answers) -> Mutex<Self> {
-        let (frames, files, sources) = Default::default();
-        Mutex::new(Self { origin, answers, frames, files, sources })
+        let (spins, frames, files, sources) = Default::default();
+        Mutex::new(Self { origin, answers, spins, frames, files, sources })
     }
 
     fn status(&self) -> Status {

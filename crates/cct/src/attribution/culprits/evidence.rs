@@ -61,6 +61,10 @@ impl Evidence<'_> {
     /// others' time as of its own. Equal speeds are not assumed, only the mix is compared.
     fn extra_code(&self, slowest: u32, own: f64, others: f64) -> Option<String> {
         const LEAST_SAMPLES: f64 = 8.0;
+        // Without different frames there is no mix.
+        if self.piece.samples.len() < 2 || others <= 0.0 {
+            return None;
+        }
         let Interval { sites, region, stats, .. } = *self.interval;
         let (mut frames, mut path) = (FxHashMap::<_, Inside>::default(), Vec::new());
         for (position, sampled) in self.piece.samples.iter().enumerate() {
@@ -79,7 +83,6 @@ impl Evidence<'_> {
         }
         let extra = frames.into_iter().filter(|(_, inside)| {
             inside.own_count >= LEAST_SAMPLES
-                && others > 0.0
                 && inside.own - inside.others >= (own - others) / 2.0
                 && 3.0 * inside.others / others < inside.own / own
         });
