@@ -9,11 +9,12 @@ use crate::{ThreadSummary, TimeSplit, ratio};
 /// than that in an account is for something else.
 const MOST_SLEEP_PER_CPU: f64 = 20.0;
 
+/// From here on an `f64` has no fractions, so adding this does the rounding.
+const COARSE: f64 = (1_u64 << 52) as f64;
+
 /// Rounds an amount that is not negative. On plain x86-64, `f64::round` is a call into the C library.
 #[inline]
 pub fn whole(amount: f64) -> f64 {
-    // From here on an `f64` has no fractions, so the addition does the rounding.
-    const COARSE: f64 = (1_u64 << 52) as f64;
     if amount < COARSE { (amount + COARSE) - COARSE } else { amount }
 }
 
@@ -23,11 +24,10 @@ pub fn float(value: u64) -> f64 {
     value as i64 as f64
 }
 
-/// An amount that is handed out by weight in whole units, which add up to it exactly.
+/// An amount that is handed out by weight in whole units, which add up to it exactly. Past 2^51, they may miss a few.
 #[derive(Clone, Copy, Default)]
 pub struct Apportionment {
     amount: f64,
-    weights: f64,
     per_weight: f64,
     weights_taken: f64,
     given: f64,
@@ -36,17 +36,14 @@ pub struct Apportionment {
 impl Apportionment {
     pub fn new(amount: f64, weights: f64) -> Self {
         let amount = whole(amount);
-        Self { amount, weights, per_weight: ratio(amount, weights), weights_taken: 0.0, given: 0.0 }
+        Self { amount, per_weight: ratio(amount, weights), weights_taken: 0.0, given: 0.0 }
     }
 
     #[inline]
     pub fn take(&mut self, weight: f64) -> f64 {
-        if weight == 0.0 {
-            return 0.0;
-        }
         self.weights_taken += weight;
-        let is_last = self.weights_taken >= self.weights && self.weights > 0.0;
-        let due = if is_last { self.amount } else { whole(self.weights_taken * self.per_weight) };
+        let due = (self.weights_taken * self.per_weight + COARSE) - COARSE;
+        let due = if due < self.amount { due } else { self.amount };
         due - std::mem::replace(&mut self.given, due)
     }
 
@@ -98,18 +95,24 @@ pub struct ThreadAccounts<'a> {
 }
 
 impl ThreadAccounts<'_> {
-    pub fn open(&mut self, accounts: &[&Account], samples: &[&Samples], thread: &mut ThreadSummary) {
-        for account in accounts {
+    pub fn open(&mut self, accounts: &[&[Account]], samples: &[&[Samples]], thread: &mut ThreadSummary) {
+        for account in accounts.iter().copied().flatten() {
             *self.entry(account.node).wall.get_or_insert(0.0) += account.time as f64;
         }
-        for record in samples {
-            let is_at_lock = self.layout.slots[record.node as usize].is_at_libc_lock();
-            let entry = self.entry(record.node);
-            entry.ran_at_locks += if is_at_lock { float(record.cpu_ns) } else { 0.0 };
-            entry.ran += float(record.cpu_ns);
-            entry.slept += float(record.asleep_ns);
-            thread.samples += float(record.count);
+        let mut count = 0.0;
+        for run in samples {
+            for record in *run {
+                let is_at_lock = self.layout.slots[record.node as usize].is_at_libc_lock();
+                let entry = self.entry(record.node);
+                if is_at_lock {
+                    entry.ran_at_locks += float(record.cpu_ns);
+                }
+                entry.ran += float(record.cpu_ns);
+                entry.slept += float(record.asleep_ns);
+                count += float(record.count);
+            }
         }
+        thread.samples = count;
         self.share_cpu(thread);
         self.share_wall(thread);
     }

@@ -3,10 +3,11 @@
 use omprun_format::read::Profile;
 use rustc_hash::FxHashMap;
 
+use super::by_node::ByNode;
 use super::constructs::Teams;
 use super::details::{Charges, Whose};
 use super::layout::{Layout, Slot};
-use super::time::{NodeCost, Times, WallTime};
+use super::time::{NodeCost, Times};
 use crate::{Activity, Metric, ratio};
 
 pub fn charge(charges: &mut Charges, profile: &Profile, layout: &Layout, times: &Times, teams: &Teams) {
@@ -17,9 +18,11 @@ pub fn charge(charges: &mut Charges, profile: &Profile, layout: &Layout, times: 
         charges.add(thread, layout.slots[record.node as usize].user, Metric::MutexBlame, record.time as f64 * factor);
     }
     // Where no holder was seen, the waiters' own lines stand in.
-    let waits = times.chosen(layout).filter(|it| it.1.activity == Activity::MutexWait);
-    for (thread, slot, cost) in waits.filter(|it| factor == 0.0 || it.1.is_sampled_wait()) {
-        charges.add(thread, slot.user, Metric::MutexBlame, cost.time.on_cpu);
+    if times.threads.iter().any(|thread| thread.time[Activity::MutexWait] > 0.0) {
+        let waits = times.chosen(layout).filter(|it| it.1.activity == Activity::MutexWait);
+        for (thread, slot, cost) in waits.filter(|it| factor == 0.0 || it.1.is_sampled_wait()) {
+            charges.add(thread, slot.user, Metric::MutexBlame, cost.time.on_cpu);
+        }
     }
 }
 
@@ -41,7 +44,7 @@ pub fn charge_idle_workers(
 ) -> f64 {
     let mut unused = FxHashMap::<u32, f64>::default();
     let mut outside = profile.process.end as f64;
-    for (&node, team) in teams {
+    for (node, team) in teams.iter() {
         let (elapsed, team_time) = (team.stats.durations.sum, team.stats.team_time);
         *unused.entry(team.outermost).or_default() += elapsed - team_time;
         if node == team.outermost {
@@ -52,9 +55,10 @@ pub fn charge_idle_workers(
     unused.retain(|_, unused| *unused > 0.0);
     let mut busy = FxHashMap::<u32, f64>::default();
     let small = teams.iter().filter(|(_, team)| unused.contains_key(&team.outermost));
-    let small: FxHashMap<u32, u32> = small.map(|(&node, team)| (node, team.outermost)).collect();
+    let small: FxHashMap<u32, u32> = small.map(|(node, team)| (node, team.outermost)).collect();
     let outermost = |slot: &Slot| small.get(&slot.region.filter(|_| !slot.is_waiting())?).copied();
-    for (slot, cost) in layout.slots.iter().zip(&times.all).filter(|(_, cost)| cost.time.total() > 0.0) {
+    let costs = if small.is_empty() { &[] } else { &times.all[..] };
+    for (slot, cost) in layout.slots.iter().zip(costs).filter(|(_, cost)| cost.time.total() > 0.0) {
         if let Some(region) = outermost(slot) {
             *busy.entry(region).or_default() += cost.time.total();
         }
@@ -67,21 +71,19 @@ pub fn charge_idle_workers(
     let idle: f64 = times.threads.iter().map(|thread| thread.time[Activity::Idle]).sum();
     let lost = if has_spares { idle.min(by_serial_code + by_small_teams) } else { idle };
     let scale = ratio(lost, by_serial_code + by_small_teams);
-    for (thread, slot, cost) in times.chosen(layout) {
+    let lists = [Metric::IdleBlame, Metric::SerialBlame].map(|metric| charges.list(metric));
+    let to_blame = times.chosen(layout).filter(|(.., cost)| !unused.is_empty() || cost.serial.total() > 0.0);
+    to_blame.for_each(|(thread, slot, cost)| {
         let (time, factor) = match outermost(slot).filter(|region| unused.contains_key(region)) {
-            Some(region) => (cost.time, unused[&region] / busy[&region]),
-            None => (cost.serial, ratio(by_serial_code, serial)),
+            Some(region) => (cost.time, unused[&region] / busy[&region] * scale),
+            None => (cost.serial, ratio(by_serial_code, serial) * scale),
         };
-        for metric in [Metric::IdleBlame, Metric::SerialBlame] {
-            charge_scaled(charges, thread, slot, metric, time, factor * scale);
+        for list in lists {
+            charges.add(thread, slot.leaf, list, time.on_cpu * factor);
+            charges.add_off_cpu(thread, slot, list, time.off_cpu * factor);
         }
-    }
+    });
     ratio(idle - lost, idle)
-}
-
-fn charge_scaled(charges: &mut Charges, thread: Whose, slot: &Slot, metric: Metric, time: WallTime, factor: f64) {
-    charges.add(thread, slot.leaf, metric, time.on_cpu * factor);
-    charges.add_off_cpu(thread, slot, metric, time.off_cpu * factor);
 }
 
 /// How far a few samples are stretched to explain a wait.
@@ -91,35 +93,35 @@ const MOST_SCALING: f64 = 2.0;
 fn charge_team_waits(charges: &mut Charges, layout: &Layout, times: &Times, teams: &Teams) {
     let is_team_wait = |slot: &Slot| slot.activity.state().awaits_teammates();
     let idle_seen = |slot: &Slot, cost: &NodeCost| if is_team_wait(slot) { 0.0 } else { cost.idle_seen };
-    // By a region's recorded node: the positions in `teams` of its own team, and of the one that waits for its work.
-    let mut positions = vec![None::<[u32; 2]>; layout.slots.len()];
-    let mut asleep = vec![0.0; teams.len()];
-    for (own, (&region, team)) in (0..).zip(teams) {
-        // A team around it has come before it.
-        let waiting = positions[team.waiting_team as usize].map_or(own, |[outer, _]| outer);
-        positions[region as usize] = Some([own, waiting]);
-        asleep[waiting as usize] += team.stats.time[Activity::OffCpu];
+    let blamed_team = |slot: &Slot| match is_team_wait(slot) {
+        true => slot.region,
+        false => Some(teams.get(slot.region?)?.waiting_team),
+    };
+    // What the samples saw, and the time off the CPU.
+    let mut causes = ByNode::<[f64; 2]>::new(layout.slots.len());
+    teams.values().for_each(|team| causes.or_default(team.waiting_team)[1] += team.stats.time[Activity::OffCpu]);
+    for (slot, cost) in layout.slots.iter().zip(&times.all).filter(|(_, cost)| cost.idle_seen > 0.0) {
+        blamed_team(slot).into_iter().for_each(|region| causes.or_default(region)[0] += idle_seen(slot, cost));
     }
-    let blamed_team = |slot: &Slot| Some(positions[slot.region? as usize]?[usize::from(!is_team_wait(slot))] as usize);
-    let mut seen = vec![0.0; teams.len()];
-    for (slot, cost) in layout.slots.iter().zip(&times.all) {
-        blamed_team(slot).into_iter().for_each(|team| seen[team] += idle_seen(slot, cost));
-    }
-    let factors = teams.values().zip(seen).zip(asleep).map(|((team, seen), off_cpu)| {
-        let wait = team.stats.time.team_wait();
+    let mut factors = ByNode::new(layout.slots.len());
+    for (region, team) in teams.iter() {
+        let (wait, [seen, off_cpu]) = (team.stats.time.team_wait(), causes.get(region).copied().unwrap_or_default());
         let to_sleepers = (wait - seen).clamp(0.0, off_cpu * (team.stats.team_size() - 1.0));
         let to_samples = (wait - to_sleepers).min(seen * MOST_SCALING);
         let unexplained = wait - to_sleepers - to_samples;
-        [ratio(to_samples, seen), ratio(to_sleepers, off_cpu), ratio(unexplained, wait)]
-    });
-    let factors = Vec::from_iter(factors);
-    for (thread, slot, cost) in times.chosen(layout) {
-        let [of_samples, of_sleep, of_wait] = blamed_team(slot).map_or([0.0, 0.0, 1.0], |team| factors[team]);
-        charges.add(thread, slot.leaf, Metric::IdleBlame, idle_seen(slot, cost) * of_samples);
-        charges.add_off_cpu(thread, slot, Metric::IdleBlame, cost.time.off_cpu * of_sleep);
+        *factors.or_default(region) = [ratio(to_samples, seen), ratio(to_sleepers, off_cpu), ratio(unexplained, wait)];
+    }
+    let blame = charges.list(Metric::IdleBlame);
+    let to_blame =
+        times.chosen(layout).filter(|(_, slot, cost)| cost.idle_seen + cost.time.off_cpu > 0.0 || is_team_wait(slot));
+    to_blame.for_each(|(thread, slot, cost)| {
+        let factors = blamed_team(slot).and_then(|region| factors.get(region));
+        let [of_samples, of_sleep, of_wait] = factors.copied().unwrap_or([0.0, 0.0, 1.0]);
+        charges.add(thread, slot.leaf, blame, idle_seen(slot, cost) * of_samples);
+        charges.add_off_cpu(thread, slot, blame, cost.time.off_cpu * of_sleep);
         if is_team_wait(slot) {
             let region = slot.region.map_or(slot, |region| &layout.slots[region as usize]);
-            charges.add(thread, region.user, Metric::IdleBlame, cost.time.on_cpu * of_wait);
+            charges.add(thread, region.user, blame, cost.time.on_cpu * of_wait);
         }
-    }
+    });
 }

@@ -1,11 +1,12 @@
 //! Gathers one process's figures for each construct.
 
-use std::collections::BTreeMap;
+use std::ops::AddAssign;
 
 use omprun_format::read::Profile;
 use omprun_format::vocabulary::{Ending, NodeKind};
 
 use super::alike::Alike;
+use super::by_node::ByNode;
 use super::layout::Layout;
 use super::modules::Modules;
 use super::sites::{Sites, site};
@@ -30,8 +31,7 @@ pub struct Team {
     members: Vec<(usize, TimeSplit)>,
 }
 
-/// By recorded node.
-pub type Teams = BTreeMap<u32, Team>;
+pub type Teams = ByNode<Team>;
 
 pub fn add(
     into: &mut Measurement,
@@ -43,19 +43,20 @@ pub fn add(
 ) -> Teams {
     let on_behalf = super::wrappers::on_behalf(profile, modules, layout, &into.tree, alike, times);
     let sites = Sites { profile, modules, layout, tree: &into.tree, alike, loops: &into.loops, on_behalf };
-    let mut gathered = Gathered { profile, layout, times, teams: Teams::new(), others: BTreeMap::new() };
+    let (teams, others) = (Teams::new(profile.nodes.len()), ByNode::new(profile.nodes.len()));
+    let mut gathered = Gathered { profile, layout, times, teams, others };
     gathered.add_records(&sites);
     gathered.add_times();
     gathered.finish_teams();
     let sampled_loops = super::culprits::add(&sites, times, &gathered.teams, &mut gathered.others);
-    for (&barrier, stats) in &gathered.others {
+    for (barrier, stats) in gathered.others.iter() {
         let serial = stats.culprits.iter().filter(|(culprit, _)| matches!(culprit, Culprit::Serial(..)));
-        if let Some(team) = layout.slots[barrier as usize].region.and_then(|region| gathered.teams.get_mut(&region)) {
+        if let Some(team) = layout.slots[barrier as usize].region.and_then(|region| gathered.teams.get_mut(region)) {
             team.serial_wait += serial.map(|(_, stats)| stats.wait).sum::<f64>();
         }
     }
-    let regions = gathered.teams.iter().map(|(&node, team)| (node, team.stats.clone()));
-    let recorded = regions.chain(gathered.others).filter_map(|(node, mut stats)| {
+    let regions = gathered.teams.iter().map(|(node, team)| (node, team.stats.clone()));
+    let recorded = regions.chain(gathered.others.into_entries()).filter_map(|(node, mut stats)| {
         let weight = stats.time.total() + stats.blame + stats.losses.imbalance;
         stats.contexts.insert(layout.slots[node as usize].user, weight);
         let (construct, written_at) = sites.construct(node)?;
@@ -80,8 +81,8 @@ struct Gathered<'a> {
     layout: &'a Layout,
     times: &'a Times,
     teams: Teams,
-    /// All constructs but regions, by recorded node.
-    others: BTreeMap<u32, ConstructStats>,
+    /// All constructs but regions.
+    others: ByNode<ConstructStats>,
 }
 
 impl Gathered<'_> {
@@ -90,14 +91,13 @@ impl Gathered<'_> {
     }
 
     fn team(&mut self, node: u32) -> Option<&mut Team> {
-        Some(self.teams.entry(self.layout.slots[node as usize].region?).or_default())
+        Some(self.teams.or_default(self.layout.slots[node as usize].region?))
     }
 
     /// A record that names a node of another kind counts for nothing.
+    #[inline]
     fn stats(&mut self, node: u64, kinds: &[NodeKind]) -> Option<&mut ConstructStats> {
-        kinds
-            .contains(&self.kind(node as u32))
-            .then(|| self.others.entry(self.layout.barrier_of(node as u32)).or_default())
+        kinds.contains(&self.kind(node as u32)).then(|| self.others.or_default(self.layout.barrier_of(node as u32)))
     }
 
     fn add_records(&mut self, sites: &Sites) {
@@ -151,17 +151,14 @@ impl Gathered<'_> {
     fn add_times(&mut self) {
         const TIMED: [NodeKind; 4] = [NodeKind::Task, NodeKind::TaskWait, NodeKind::MutexWait, NodeKind::BarrierWait];
         let no_holders = super::blame::mutex_factor(self.profile, self.times) == 0.0;
-        let mut barrier_waits = BTreeMap::<u32, BTreeMap<usize, f64>>::new();
+        let mut barrier_waits = ByNode::<Vec<(usize, f64)>>::new(self.profile.nodes.len());
         for spent in &self.times.spent {
             if let Some(region) = self.layout.slots[spent.node as usize].region {
-                self.teams.entry(region).or_default().stats.time += spent.time;
-                let waiting = Some(self.layout.waiting_team(self.profile, region)).filter(|team| *team != region);
-                for team in waiting.into_iter().chain([region]) {
-                    let members = &mut self.teams.entry(team).or_default().members;
-                    match members.last_mut() {
-                        Some((thread, time)) if *thread == spent.thread => *time += spent.time,
-                        _ => members.push((spent.thread, spent.time)),
-                    }
+                self.teams.or_default(region).stats.time += spent.time;
+                add_for_thread(&mut self.teams.or_default(region).members, spent.thread, spent.time);
+                let waiting = self.layout.waiting_team(self.profile, region);
+                if waiting != region {
+                    add_for_thread(&mut self.teams.or_default(waiting).members, spent.thread, spent.time);
                 }
             }
             if let Some(stats) = self.stats(spent.node.into(), &TIMED) {
@@ -169,20 +166,20 @@ impl Gathered<'_> {
                 stats.blame += if no_holders { spent.time[Activity::MutexWait] } else { 0.0 };
             }
             if self.kind(spent.node) == NodeKind::BarrierWait {
-                let waits = barrier_waits.entry(self.layout.barrier_of(spent.node)).or_default();
-                add_all(waits, [(spent.thread, spent.time.total())]);
+                let waits = barrier_waits.or_default(self.layout.barrier_of(spent.node));
+                add_for_thread(waits, spent.thread, spent.time.total());
             }
         }
-        barrier_waits.iter().for_each(|(&node, waits)| self.add_steady_wait(node, waits));
+        barrier_waits.iter().for_each(|(node, waits)| self.add_steady_wait(node, waits));
     }
 
-    fn add_steady_wait(&mut self, barrier: u32, waits: &BTreeMap<usize, f64>) {
+    fn add_steady_wait(&mut self, barrier: u32, waits: &[(usize, f64)]) {
         let region = self.layout.slots[barrier as usize].region;
-        let (Some(team), Some(stats)) = (region.and_then(|it| self.teams.get_mut(&it)), self.others.get_mut(&barrier))
+        let (Some(team), Some(stats)) = (region.and_then(|it| self.teams.get_mut(it)), self.others.get_mut(barrier))
         else {
             return;
         };
-        let wait = |thread: usize| waits.get(&thread).copied().unwrap_or(0.0);
+        let wait = |thread: usize| waits.binary_search_by_key(&thread, |it| it.0).map_or(0.0, |at| waits[at].1);
         let members = team.members.iter().map(|&(thread, _)| (thread, wait(thread)));
         let Some((slowest, least)) = members.min_by(|a, b| a.1.total_cmp(&b.1)) else { return };
         let steady = stats.time.total() - least * team.members.len() as f64;
@@ -190,7 +187,7 @@ impl Gathered<'_> {
         // A run that was cut short has no record of its last interval, but the accounts have its waits.
         let unrecorded = steady - stats.losses.imbalance - stats.losses.scheduling;
         if unrecorded > 0.0 && !self.profile.is_complete() {
-            let ran_tasks = |(&node, _): (&u32, _)| {
+            let ran_tasks = |(node, _): (u32, _)| {
                 self.profile.nodes[node as usize].kind == NodeKind::Task
                     && self.layout.slots[node as usize].region == region
             };
@@ -201,20 +198,20 @@ impl Gathered<'_> {
                 losses.uneven = unrecorded
             }
             team.stats.losses += losses;
-            self.others.entry(barrier).or_default().losses += losses;
+            self.others.or_default(barrier).losses += losses;
         }
     }
 
     fn finish_teams(&mut self) {
-        let nodes: Vec<u32> = self.teams.keys().copied().collect();
+        let nodes: Vec<u32> = self.teams.iter().map(|(node, _)| node).collect();
         let side_by_side = super::openers::side_by_side(self.profile);
         for node in nodes {
             let around = self.profile.nodes[node as usize].parent.and_then(|it| self.layout.slots[it as usize].region);
-            let outer = around.and_then(|it| self.teams.get(&it));
+            let outer = around.and_then(|it| self.teams.get(it));
             let outermost = outer.map_or(node, |team| team.outermost);
             let outer_threads =
                 outer.map_or(1.0, |team| ratio(team.stats.nest_time, team.stats.durations.sum).max(1.0));
-            let team = self.teams.entry(node).or_default();
+            let team = self.teams.or_default(node);
             team.outermost = outermost;
             team.waiting_team = self.layout.waiting_team(self.profile, node);
             // A region that calls `exit` never ends either.
@@ -228,6 +225,15 @@ impl Gathered<'_> {
             .round();
             team.add_preemption(self.times);
         }
+    }
+}
+
+/// Threads come in their order.
+#[inline(always)]
+fn add_for_thread<T: AddAssign>(sums: &mut Vec<(usize, T)>, thread: usize, more: T) {
+    match sums.last_mut() {
+        Some((last, sum)) if *last == thread => *sum += more,
+        _ => sums.push((thread, more)),
     }
 }
 

@@ -2,13 +2,12 @@
 
 mod evidence;
 
-use std::collections::BTreeMap;
-
 use omprun_format::record::Barrier;
 use omprun_format::vocabulary::NodeKind;
 use rustc_hash::FxHashMap;
 
 use self::evidence::Evidence;
+use super::by_node::ByNode;
 use super::constructs::Teams;
 use super::intervals::{self, Load};
 use super::pieces::{Piece, Pieces};
@@ -28,11 +27,11 @@ pub fn add(
     sites: &Sites,
     times: &Times,
     teams: &Teams,
-    others: &mut BTreeMap<u32, ConstructStats>,
+    others: &mut ByNode<ConstructStats>,
 ) -> Vec<(Construct, ConstructStats)> {
     let Sites { profile, layout, .. } = *sites;
     let mut reported = FxHashMap::<u32, Vec<(Site, bool)>>::default();
-    for (&node, stats) in others.iter().filter(|(node, _)| profile.nodes[**node as usize].kind == NodeKind::Loop) {
+    for (node, stats) in others.iter().filter(|(node, _)| profile.nodes[*node as usize].kind == NodeKind::Loop) {
         let loops = reported.entry(layout.slots[node as usize].region.unwrap_or(node)).or_default();
         loops.extend(sites.written_loop(node).map(|site| (site, adapts(stats))));
     }
@@ -42,7 +41,7 @@ pub fn add(
     intervals::fit_to_timestamps(&mut sampled, teams, others);
     let pieces = Pieces::new(sites, &sampled, teams);
     let intervals = sampled.iter().filter_map(|(&(region, barrier), samples)| {
-        let stats = &teams.get(&region)?.stats;
+        let stats = &teams.get(region)?.stats;
         let reported = reported.get(&region).map_or(&[][..], Vec::as_slice);
         let only_loop = barrier.and_then(|barrier| sites.written_loop(*only_loops.get(&barrier)?));
         let only_loop = reported.iter().find(|(site, _)| Some(site) == only_loop.as_ref());
@@ -56,7 +55,7 @@ pub fn add(
     let (mut found, mut taken_back) = (Vec::new(), Vec::new());
     for interval in &intervals {
         let mut unlinked = ConstructStats::default();
-        let barrier = interval.barrier.and_then(|barrier| others.get_mut(&barrier)).unwrap_or(&mut unlinked);
+        let barrier = interval.barrier.and_then(|barrier| others.get_mut(barrier)).unwrap_or(&mut unlinked);
         let slowest = interval.slowest(times);
         let in_fixed_shares = against_others(&in_fixed_shares, slowest.unwrap_or(0), interval.stats.team_size());
         let shares = interval.shares_of_wait(barrier, slowest.unwrap_or(0));
@@ -83,7 +82,7 @@ pub fn add(
         }
     }
     for (node, losses) in taken_back {
-        others.entry(node).and_modify(|stats| stats.losses += losses);
+        others.get_mut(node).into_iter().for_each(|stats| stats.losses += losses);
     }
     found
 }

@@ -18,6 +18,27 @@ pub enum Whose {
     PartOfAll(usize),
 }
 
+/// A metric that has been looked up.
+#[derive(Clone, Copy)]
+pub struct List(usize);
+
+/// A [`Metric`], or its [`List`].
+pub trait Target {
+    fn list(self, charges: &mut Charges) -> List;
+}
+
+impl Target for Metric {
+    fn list(self, charges: &mut Charges) -> List {
+        charges.list(self)
+    }
+}
+
+impl Target for List {
+    fn list(self, _: &mut Charges) -> List {
+        self
+    }
+}
+
 pub struct Charges<'a> {
     pub tree: &'a mut Tree,
     /// The process's, which are not yet on the tree.
@@ -37,49 +58,44 @@ impl<'a> Charges<'a> {
         Self { tree, costs, off_cpu_leaves, details, recorded_nodes: profile.nodes.len() }
     }
 
-    #[inline(always)]
-    pub fn add(&mut self, whose: Whose, node: NodeId, metric: Metric, cost: f64) {
-        self.add_each(metric, [(whose, node, cost)]);
+    /// For a loop that adds many costs.
+    pub fn list(&mut self, metric: Metric) -> List {
+        List(self.costs.iter().position(|(known, _)| *known == metric).unwrap_or_else(|| {
+            self.costs.push((metric, Vec::with_capacity(self.recorded_nodes)));
+            self.costs.len() - 1
+        }))
     }
 
-    /// Looks the metric up only once, which for an event is by its name.
     #[inline(always)]
-    pub fn add_each(&mut self, metric: Metric, costs: impl IntoIterator<Item = (Whose, NodeId, f64)>) {
-        let mut list = None;
-        for (whose, node, cost) in costs.into_iter().filter(|(.., cost)| *cost > 0.0) {
+    pub fn add(&mut self, whose: Whose, node: NodeId, to: impl Target, cost: f64) {
+        if cost > 0.0 {
+            let List(position) = to.list(self);
+            let (metric, list) = &mut self.costs[position];
             if let Whose::Thread(thread) | Whose::PartOfAll(thread) = whose
                 && let Some(details) = self.details.get_mut(thread)
             {
-                details.costs.push((metric, node, whole(cost)));
+                details.costs.push((*metric, node, whole(cost)));
             }
             if !matches!(whose, Whose::PartOfAll(_)) {
-                let list = *list.get_or_insert_with(|| self.list_of(metric));
-                self.costs[list].1.push((node, whole(cost)));
+                list.push((node, whole(cost)));
             }
         }
     }
 
     #[inline(always)]
-    fn list_of(&mut self, metric: Metric) -> usize {
-        self.costs.iter().position(|(known, _)| *known == metric).unwrap_or_else(|| self.new_list(metric))
-    }
-
-    #[cold]
-    fn new_list(&mut self, metric: Metric) -> usize {
-        self.costs.push((metric, Vec::with_capacity(self.recorded_nodes)));
-        self.costs.len() - 1
-    }
-
-    #[inline]
-    pub fn add_off_cpu(&mut self, whose: Whose, slot: &Slot, metric: Metric, cost: f64) {
+    pub fn add_off_cpu(&mut self, whose: Whose, slot: &Slot, to: impl Target, cost: f64) {
         if cost > 0.0 {
-            let leaf = *self.off_cpu_leaves.entry(slot.cursor).or_insert_with(|| slot.off_cpu_leaf(self.tree));
-            self.add(whose, leaf, metric, cost);
+            let leaf = self.off_cpu_leaf(slot);
+            self.add(whose, leaf, to, cost);
         }
     }
 
+    fn off_cpu_leaf(&mut self, slot: &Slot) -> NodeId {
+        *self.off_cpu_leaves.entry(slot.cursor).or_insert_with(|| slot.off_cpu_leaf(self.tree))
+    }
+
     /// Gives each thread its costs and its time in regions, if they were kept.
-    pub fn hand_over(self, layout: &Layout, times: &mut Times) -> Costs {
+    pub fn hand_over(mut self, layout: &Layout, times: &mut Times) -> Costs {
         let mut details = self.details;
         for spent in if details.is_empty() { &[] } else { &times.spent[..] } {
             if let Some(region) = layout.slots[spent.node as usize].region {
@@ -87,6 +103,7 @@ impl<'a> Charges<'a> {
             }
         }
         times.threads.iter_mut().zip(details).for_each(|(thread, details)| thread.details = details);
+        self.costs.retain(|(_, list)| !list.is_empty());
         self.costs.iter().for_each(|(metric, list)| self.tree.charge(*metric, list.iter().copied()));
         self.costs
     }

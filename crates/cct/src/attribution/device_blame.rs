@@ -30,7 +30,7 @@ pub fn charge(
     blame.retain(|&(thread, node), cost| {
         let slot = &layout.slots[node];
         // Threads that work side by side share the time.
-        let team = slot.region.and_then(|region| teams.get(&region)).map(|team| &teams[&team.outermost].stats);
+        let team = slot.region.and_then(|region| teams.get(teams.get(region)?.outermost)).map(|team| &team.stats);
         *cost /= team.map_or(1.0, |team| ratio(team.time.useful(), team.durations.sum).max(1.0));
         // Without loads, a device counts as busy while a thread is in a target construct. A driver has threads too.
         let serves_device = slot.activity == Activity::DeviceWait && !times.threads[thread].is_openmp;

@@ -8,10 +8,11 @@ use omprun_format::vocabulary::NodeKind;
 use rustc_hash::FxHashMap;
 
 use super::accounts::float;
+use super::by_node::ByNode;
 use super::constructs::Teams;
-use super::layout::{Layout, Slot};
+use super::layout::Layout;
 use super::sites::Sites;
-use super::time::{NodeCost, Times};
+use super::time::Times;
 use crate::{Activity, ConstructStats, NodeId, ratio};
 
 /// Some of one thread's samples.
@@ -36,20 +37,6 @@ pub struct Sampled {
 }
 
 impl Sampled {
-    #[inline(always)]
-    fn add(&mut self, record: &Samples, wall_per_sample: f64, share: f64) {
-        let [count, cpu, idle] =
-            [record.count, record.cpu_ns + record.asleep_ns, record.idle_ns].map(|all| float(all) * share);
-        self.count += count;
-        self.cpu += cpu;
-        self.wall += count * wall_per_sample;
-        self.idle += idle;
-        match self.loads.last_mut().filter(|load| load.thread == record.thread as u32) {
-            Some(load) => (load.count, load.cpu) = (load.count + count, load.cpu + cpu),
-            None => self.loads.push(Load { thread: record.thread as u32, count, cpu }),
-        }
-    }
-
     pub fn sole_thread(&self) -> Option<u32> {
         Some(self.loads[0].thread).filter(|&first| self.loads.iter().all(|load| load.thread == first))
     }
@@ -60,46 +47,33 @@ pub type IntervalId = (u32, Option<u32>);
 
 pub type Intervals = BTreeMap<IntervalId, Vec<Sampled>>;
 
+/// The position of a sum that belongs to no interval. Adding to it is quicker than a branch that cannot be predicted.
+const OUTSIDE: u32 = 0;
+/// In place of a position: each of the node's records has its own.
+const BY_LINKS: u32 = u32::MAX;
+
 pub fn of(sites: &Sites, times: &Times) -> Intervals {
     let Sites { profile, layout, .. } = *sites;
     let (links, mut sums) = (Links::of(profile), Sums::new(sites));
-    let route = |(slot, cost): (&Slot, &NodeCost)| Route {
-        wall_per_sample: ratio(cost.time.total(), cost.samples),
-        sum: None,
-        is_teams: slot.region == Some(slot.account) && slot.activity != Activity::Profiler,
-        has_links: false,
-    };
-    let mut routes = Vec::from_iter(layout.slots.iter().zip(&times.all).map(route));
-    profile.interval_samples.iter().for_each(|link| routes[link.node as usize].has_links = true);
-    for record in &profile.samples {
-        let (node, route) = (record.node as usize, &mut routes[record.node as usize]);
-        if !route.is_teams {
-            continue;
-        }
-        if let Some(links) = route.has_links.then(|| links.of_record(record)).flatten() {
-            let all: f64 = links.clone().map(|link| float(link.count)).sum();
-            for link in links {
-                let sum = sums.position(node, Some(layout.barrier_of(link.barrier as u32)));
-                sums.all[sum as usize].1.add(record, route.wall_per_sample, ratio(float(link.count), all));
-            }
-        } else {
-            let sum = *route.sum.get_or_insert_with(|| sums.position(node, None));
-            sums.all[sum as usize].1.add(record, route.wall_per_sample, 1.0);
+    // By recorded node: the position of the sum that takes its samples.
+    let mut routes = vec![OUTSIDE; profile.nodes.len()];
+    profile.interval_samples.iter().for_each(|link| routes[link.node as usize] = BY_LINKS);
+    for (node, ((slot, cost), route)) in layout.slots.iter().zip(&times.all).zip(&mut routes).enumerate() {
+        if slot.region != Some(slot.account) || slot.activity == Activity::Profiler {
+            *route = OUTSIDE;
+        } else if *route != BY_LINKS {
+            *route = sums.position(node, None);
+            sums.all[*route as usize].wall += if cost.samples > 0.0 { cost.time.total() } else { 0.0 };
+            sums.all[*route as usize].idle += cost.idle_seen;
         }
     }
-    let mut intervals = Intervals::new();
-    sums.all.into_iter().for_each(|(interval, sampled)| intervals.entry(interval).or_default().push(sampled));
-    intervals
-}
-
-/// What each record of samples needs to know of its node.
-struct Route {
-    wall_per_sample: f64,
-    /// The position of the sum for records that have no links.
-    sum: Option<u32>,
-    /// In an implicit task.
-    is_teams: bool,
-    has_links: bool,
+    for record in &profile.samples {
+        match routes[record.node as usize] {
+            BY_LINKS => sums.add_by_links(record, &links, times),
+            position => sums.add_load(position, record, 1.0),
+        }
+    }
+    sums.into_intervals()
 }
 
 /// The records that say which barriers followed a thread's samples at a node, as a chain for each.
@@ -133,10 +107,19 @@ struct Sums<'a> {
     sites: &'a Sites<'a>,
     /// By region. `None` for one that has several.
     only_barriers: FxHashMap<u32, Option<u32>>,
-    /// In the order of their first records.
-    all: Vec<(IntervalId, Sampled)>,
     /// By account, linked barrier and the first alike node.
     positions: FxHashMap<(u32, Option<u32>, NodeId), u32>,
+    all: Vec<Sum>,
+    /// The positions of those that have a load, in the order of their first records, each with that record's leaf.
+    begun: Vec<(u32, NodeId)>,
+}
+
+#[derive(Default)]
+struct Sum {
+    interval: IntervalId,
+    wall: f64,
+    idle: f64,
+    loads: Vec<Load>,
 }
 
 impl<'a> Sums<'a> {
@@ -147,28 +130,73 @@ impl<'a> Sums<'a> {
             only_barriers.entry(region).and_modify(|only| *only = None).or_insert(Some(barrier));
         }
         let positions = FxHashMap::with_capacity_and_hasher(profile.nodes.len() / 4, Default::default());
-        Self { sites, only_barriers, all: Vec::new(), positions }
+        Self { sites, only_barriers, positions, all: vec![Sum::default()], begun: Vec::new() }
     }
 
     /// Of the sum that takes a recorded node's samples.
+    #[inline]
     fn position(&mut self, node: usize, barrier: Option<u32>) -> u32 {
         let Sites { profile, layout, alike, .. } = *self.sites;
         let slot = &layout.slots[node];
-        *self.positions.entry((slot.account, barrier, alike.first(slot.leaf))).or_insert_with(|| {
-            let region = layout.waiting_team(profile, slot.account);
-            let interval = (region, barrier.or_else(|| *self.only_barriers.get(&region)?));
-            let loads = Vec::with_capacity(16);
-            self.all.push((interval, Sampled { leaf: slot.leaf, count: 0.0, cpu: 0.0, wall: 0.0, idle: 0.0, loads }));
-            self.all.len() as u32 - 1
-        })
+        let key = (slot.account, barrier, alike.first(slot.leaf));
+        if let Some(&position) = self.positions.get(&key) {
+            return position;
+        }
+        let region = layout.waiting_team(profile, slot.account);
+        let interval = (region, barrier.or_else(|| *self.only_barriers.get(&region)?));
+        self.all.push(Sum { interval, ..Sum::default() });
+        *self.positions.entry(key).or_insert(self.all.len() as u32 - 1)
+    }
+
+    fn add_by_links(&mut self, record: &Samples, links: &Links, times: &Times) {
+        let (node, layout) = (record.node as usize, self.sites.layout);
+        let wall = times.all[node].time.total() * ratio(float(record.count), times.all[node].samples);
+        let mut add = |barrier, share: f64| {
+            let position = self.position(node, barrier);
+            self.all[position as usize].wall += wall * share;
+            self.all[position as usize].idle += float(record.idle_ns) * share;
+            self.add_load(position, record, share);
+        };
+        match links.of_record(record) {
+            Some(links) => {
+                let all: f64 = links.clone().map(|link| float(link.count)).sum();
+                links.for_each(|link| add(Some(layout.barrier_of(link.barrier as u32)), ratio(float(link.count), all)));
+            }
+            None => add(None, 1.0),
+        }
+    }
+
+    #[inline(always)]
+    fn add_load(&mut self, position: u32, record: &Samples, share: f64) {
+        let (thread, loads) = (record.thread as u32, &mut self.all[position as usize].loads);
+        let [count, cpu] = [record.count, record.cpu_ns + record.asleep_ns].map(|all| float(all) * share);
+        match loads.last_mut() {
+            Some(load) if load.thread == thread => (load.count, load.cpu) = (load.count + count, load.cpu + cpu),
+            Some(_) => loads.push(Load { thread, count, cpu }),
+            None => {
+                *loads = Vec::with_capacity(self.sites.profile.threads.len().clamp(4, 32));
+                loads.push(Load { thread, count, cpu });
+                self.begun.push((position, self.sites.layout.slots[record.node as usize].leaf));
+            }
+        }
+    }
+
+    fn into_intervals(mut self) -> Intervals {
+        let mut intervals = Intervals::new();
+        for (position, leaf) in self.begun.into_iter().filter(|(position, _)| *position != OUTSIDE) {
+            let Sum { interval, wall, idle, loads } = std::mem::take(&mut self.all[position as usize]);
+            let (count, cpu) = loads.iter().fold((0.0, 0.0), |(count, cpu), load| (count + load.count, cpu + load.cpu));
+            intervals.entry(interval).or_default().push(Sampled { leaf, count, cpu, wall, idle, loads });
+        }
+        intervals
     }
 }
 
 /// Timestamps say how much work each barrier's intervals had, so samples only have to divide that among its pieces.
-pub fn fit_to_timestamps(intervals: &mut Intervals, teams: &Teams, barriers: &BTreeMap<u32, ConstructStats>) {
+pub fn fit_to_timestamps(intervals: &mut Intervals, teams: &Teams, barriers: &ByNode<ConstructStats>) {
     let wall = |samples: &[Sampled]| samples.iter().map(|it| it.wall).sum::<f64>();
     for (&(region, barrier), samples) in intervals {
-        let Some((team, barrier)) = teams.get(&region).zip(barrier.and_then(|barrier| barriers.get(&barrier))) else {
+        let Some((team, barrier)) = teams.get(region).zip(barrier.and_then(|barrier| barriers.get(barrier))) else {
             continue;
         };
         let losses = barrier.losses;

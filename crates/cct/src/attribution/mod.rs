@@ -4,6 +4,7 @@ mod accounts;
 mod alike;
 mod arithmetic;
 mod blame;
+mod by_node;
 mod capacity;
 mod constructs;
 mod culprits;
@@ -175,15 +176,16 @@ fn charge_times(charges: &mut Charges, layout: &Layout, times: &Times) {
     for metric in Metric::STANDARD {
         charges.tree.declare(metric);
     }
-    for (thread, slot, cost) in times.chosen(layout) {
-        charges.add(thread, slot.leaf, Metric::Time, cost.time.on_cpu);
-        charges.add(thread, slot.leaf, Metric::Cpu, cost.cpu);
-        charges.add(thread, slot.leaf, Metric::Samples, cost.samples);
-        charges.add_off_cpu(thread, slot, Metric::Time, cost.time.off_cpu);
-    }
-    for &(thread, time) in &times.unborn_idle {
+    let [time, cpu, samples] = [Metric::Time, Metric::Cpu, Metric::Samples].map(|metric| charges.list(metric));
+    times.chosen(layout).for_each(|(thread, slot, cost)| {
+        charges.add(thread, slot.leaf, time, cost.time.on_cpu);
+        charges.add(thread, slot.leaf, cpu, cost.cpu);
+        charges.add(thread, slot.leaf, samples, cost.samples);
+        charges.add_off_cpu(thread, slot, time, cost.time.off_cpu);
+    });
+    for &(thread, unborn) in &times.unborn_idle {
         let idle = charges.tree.child(None, MARKS.idle.clone());
-        charges.add(Whose::Thread(thread), idle, Metric::Time, time);
+        charges.add(Whose::Thread(thread), idle, time, unborn);
     }
 }
 
@@ -191,10 +193,9 @@ fn charge_events(charges: &mut Charges, profile: &Profile, layout: &Layout, time
     for sampled in profile.events.iter().filter(|sampled| matches!(sampled.event.source, Source::Perf(..))) {
         charges.tree.declare(Metric::Event(sampled.event.name));
     }
-    for (event, sampled) in (0..).zip(&profile.events) {
-        let counts = profile.counts.iter().filter(|it| it.event == event && times.is_chosen[it.thread as usize]);
-        let costs =
-            counts.map(|it| (Whose::Thread(it.thread as usize), layout.slots[it.node as usize].leaf, it.total as f64));
-        charges.add_each(Metric::Event(sampled.event.name), costs);
+    let lists = Vec::from_iter(profile.events.iter().map(|sampled| charges.list(Metric::Event(sampled.event.name))));
+    for counts in profile.counts.iter().filter(|counts| times.is_chosen[counts.thread as usize]) {
+        let (thread, leaf) = (Whose::Thread(counts.thread as usize), layout.slots[counts.node as usize].leaf);
+        charges.add(thread, leaf, lists[counts.event as usize], counts.total as f64);
     }
 }

@@ -93,7 +93,7 @@ impl Process<'_> {
             serial += cost.serial.total();
             unplaced += if node.parent.is_none() { cost.serial.off_cpu } else { 0.0 };
         }
-        let outermost = self.teams.iter().filter(|(node, team)| **node == team.outermost);
+        let outermost = self.teams.iter().filter(|(node, team)| *node == team.outermost);
         let in_regions: f64 = outermost.map(|(_, team)| team.stats.durations.sum).sum();
         let placed = (serial - unplaced + in_regions).min(self.profile.process.end as f64);
         let useful: f64 = self.times.threads.iter().filter(|it| it.is_openmp).map(|it| it.time.useful()).sum();

@@ -68,7 +68,7 @@ impl<'a> Pieces<'a> {
         let mut path = Vec::new();
         for (&(region, barrier), samples) in intervals {
             let code = new.in_code((region, barrier));
-            let team = teams.get(&region).map_or(1.0, |it| it.stats.team_size());
+            let team = teams.get(region).map_or(1.0, |it| it.stats.team_size());
             for sampled in samples {
                 new.down_to_a_loop(region, sampled.leaf, &mut path);
                 let sole_thread = sampled.sole_thread();

@@ -72,8 +72,8 @@ impl Times {
         let samples = by_thread(profile, &profile.samples, |samples| samples.thread);
         let mut divided = ThreadAccounts { layout, entries: Vec::new(), positions: vec![None; profile.nodes.len()] };
         for (position, info) in profile.threads.iter().enumerate() {
-            let in_region = |account: &&Account| profile.nodes[account.node as usize].kind == NodeKind::Parallel;
-            let is_openmp = info.role != Role::Other || accounts[position].iter().any(in_region);
+            let in_region = |account: &Account| profile.nodes[account.node as usize].kind == NodeKind::Parallel;
+            let is_openmp = info.role != Role::Other || accounts[position].iter().copied().flatten().any(in_region);
             let mut thread = summary(info, is_openmp);
             divided.open(&accounts[position], &samples[position], &mut thread);
             times.charge_thread(position, &mut divided, &samples[position], &mut thread);
@@ -100,7 +100,7 @@ impl Times {
         &mut self,
         position: usize,
         divided: &mut ThreadAccounts,
-        samples: &[&Samples],
+        samples: &[&[Samples]],
         thread: &mut ThreadSummary,
     ) {
         let slots = &divided.layout.slots;
@@ -108,21 +108,24 @@ impl Times {
         let apart = self.apart.as_mut().filter(|_| self.is_chosen[position]);
         let off_cpu = (!thread.is_openmp).then_some(&mut self.others_off_cpu);
         let mut costs = ThreadCosts { thread: position, opens_regions, slots, all: &mut self.all, apart, off_cpu };
-        for record in samples {
-            let node = record.node as usize;
-            let Some(position) = divided.positions[slots[node].account as usize] else { continue };
+        samples.iter().copied().flatten().for_each(|record| {
+            let (node, slot) = (record.node as usize, &slots[record.node as usize]);
+            let Some(position) = divided.positions[slot.account as usize] else { return };
             let entry = &mut divided.entries[position as usize];
-            let (ran, slept) = (float(record.cpu_ns), float(record.asleep_ns));
-            let at_lock = if slots[node].is_at_libc_lock() { entry.lock_sleep.take(ran) } else { 0.0 };
-            let time = match slots[node].is_waiting() {
-                true => WallTime::default(),
-                false => WallTime { on_cpu: entry.on_cpu.take(ran) + at_lock, off_cpu: entry.off_cpu.take(slept) },
-            };
-            let (samples, idle_seen) = (float(record.count), float(record.idle_ns));
-            let cost = NodeCost { time, cpu: entry.cpu.take(ran), samples, idle_seen, ..NodeCost::default() };
+            let (ran, samples, idle_seen) = (float(record.cpu_ns), float(record.count), float(record.idle_ns));
+            let mut cost = NodeCost { cpu: entry.cpu.take(ran), samples, idle_seen, ..NodeCost::default() };
+            if !slot.is_waiting() {
+                cost.time.on_cpu = entry.on_cpu.take(ran);
+                if slot.is_at_libc_lock() {
+                    cost.time.on_cpu += entry.lock_sleep.take(ran);
+                }
+                if record.asleep_ns > 0 {
+                    cost.time.off_cpu = entry.off_cpu.take(float(record.asleep_ns));
+                }
+            }
             costs.charge(node, cost, &mut entry.split);
-        }
-        for mut entry in divided.entries.drain(..) {
+        });
+        for entry in &mut divided.entries {
             let time = WallTime { on_cpu: entry.on_cpu.rest(), off_cpu: entry.off_cpu.rest() };
             let cost = NodeCost { time, cpu: entry.cpu.rest(), ..NodeCost::default() };
             costs.charge(entry.node as usize, cost, &mut entry.split);
@@ -135,6 +138,7 @@ impl Times {
                 sampled: entry.on_cpu.given(),
             });
         }
+        divided.entries.clear();
     }
 
     /// A worker is idle before its birth too, but only as many as were ever at work together.
@@ -168,17 +172,25 @@ impl ThreadCosts<'_> {
     #[inline(always)]
     fn charge(&mut self, node: usize, mut cost: NodeCost, split: &mut TimeSplit) {
         let slot = &self.slots[node];
-        if matches!(slot.activity, Activity::DeviceWait | Activity::MutexWait) {
-            cost.time = WallTime { on_cpu: cost.time.total(), off_cpu: 0.0 };
+        let sum = &mut self.all[node];
+        if cost.time.off_cpu > 0.0 {
+            if matches!(slot.activity, Activity::DeviceWait | Activity::MutexWait) {
+                cost.time = WallTime { on_cpu: cost.time.total(), off_cpu: 0.0 };
+            } else {
+                split[Activity::OffCpu] += cost.time.off_cpu;
+                sum.time.off_cpu += cost.time.off_cpu;
+                self.off_cpu.iter_mut().for_each(|all| all.push((self.thread, node, cost.time.off_cpu)));
+            }
         }
         split[slot.activity] += cost.time.on_cpu;
-        split[Activity::OffCpu] += cost.time.off_cpu;
+        sum.time.on_cpu += cost.time.on_cpu;
+        sum.cpu += cost.cpu;
+        sum.samples += cost.samples;
+        sum.idle_seen += cost.idle_seen;
         if self.opens_regions && slot.region.is_none() {
             cost.serial = cost.time;
-        }
-        self.all[node].add(cost);
-        if let Some(off_cpu) = self.off_cpu.as_mut().filter(|_| cost.time.off_cpu > 0.0) {
-            off_cpu.push((self.thread, node, cost.time.off_cpu));
+            sum.serial.on_cpu += cost.time.on_cpu;
+            sum.serial.off_cpu += cost.time.off_cpu;
         }
         if let Some(apart) = &mut self.apart {
             apart.push((self.thread, node, cost));
@@ -186,22 +198,10 @@ impl ThreadCosts<'_> {
     }
 }
 
-impl NodeCost {
-    #[inline]
-    fn add(&mut self, other: Self) {
-        for (sum, more) in [(&mut self.time, other.time), (&mut self.serial, other.serial)] {
-            sum.on_cpu += more.on_cpu;
-            sum.off_cpu += more.off_cpu;
-        }
-        self.cpu += other.cpu;
-        self.samples += other.samples;
-        self.idle_seen += other.idle_seen;
-    }
-}
-
-fn by_thread<'a, T>(profile: &Profile, records: &'a [T], thread: impl Fn(&T) -> u64) -> Vec<Vec<&'a T>> {
+/// Each thread's runs of records.
+fn by_thread<'a, T>(profile: &Profile, records: &'a [T], thread: impl Fn(&T) -> u64) -> Vec<Vec<&'a [T]>> {
     let mut lists = vec![Vec::new(); profile.threads.len()];
-    records.chunk_by(|a, b| thread(a) == thread(b)).for_each(|run| lists[thread(&run[0]) as usize].extend(run));
+    records.chunk_by(|a, b| thread(a) == thread(b)).for_each(|run| lists[thread(&run[0]) as usize].push(run));
     lists
 }
 

@@ -52,7 +52,7 @@ pub fn settle(mut records: Records, damage: Damage) -> Result<Profile, Error> {
             let mut list = std::mem::take(&mut records.$list);
             absent_threads.iter().for_each(|absent| list.retain(|it| !absent.contains(&it.thread)));
             let before = list.len();
-            list.retain_mut(|$record| {
+            list.retain_mut(#[inline(always)] |$record| {
                 $($record.$time = clock.ns($record.$time);)*
                 $($record.$squares = clock.squares($record.$squares);)?
                 thread_at.resolve(&mut $record.thread)
@@ -220,7 +220,8 @@ fn nodes(
     bad_records: &mut u64,
 ) -> Result<(Vec<NodeInfo>, Positions), Error> {
     records.sort_by_key(|node| node.id);
-    let (mut nodes, mut depths, mut positions) = (Vec::new(), Vec::<u32>::new(), Positions::default());
+    let (mut nodes, mut depths) = (Vec::with_capacity(records.len()), Vec::<u32>::with_capacity(records.len()));
+    let mut positions = Positions::default();
     for record in records {
         let parent = positions.get(record.parent);
         let kind = NodeKind::from_word(record.kind).filter(|kind| kind.is_root() == parent.is_none());
