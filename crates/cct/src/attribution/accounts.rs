@@ -72,6 +72,8 @@ pub struct DividedAccount {
     ran: f64,
     slept: f64,
     ran_at_locks: f64,
+    /// Its [`Self::sure_deficit`].
+    sure: f64,
 }
 
 impl DividedAccount {
@@ -90,21 +92,36 @@ impl DividedAccount {
 pub struct ThreadAccounts<'a> {
     pub layout: &'a Layout,
     pub entries: Vec<DividedAccount>,
-    /// From recorded nodes to entries.
-    pub positions: Vec<Option<u32>>,
+    /// For each of the thread's records of samples: the position of its entry.
+    pub of_samples: Vec<u32>,
+    /// By an account's recorded node: the position of its entry.
+    positions: Vec<Option<u32>>,
+    /// By recorded node: its account, and whether it is at one of the C library's locks. Slots are too large to stay
+    /// in the processor's first cache.
+    nodes: Vec<(u32, bool)>,
 }
 
-impl ThreadAccounts<'_> {
+impl<'a> ThreadAccounts<'a> {
+    pub fn new(layout: &'a Layout) -> Self {
+        let nodes = Vec::from_iter(layout.slots.iter().map(|slot| (slot.account, slot.is_at_libc_lock())));
+        Self { layout, entries: Vec::new(), of_samples: Vec::new(), positions: vec![None; nodes.len()], nodes }
+    }
+
+    /// Forgets the previous thread.
     pub fn open(&mut self, accounts: &[&[Account]], samples: &[&[Samples]], thread: &mut ThreadSummary) {
+        self.entries.drain(..).for_each(|entry| self.positions[entry.node as usize] = None);
+        self.of_samples.clear();
         for account in accounts.iter().copied().flatten() {
-            *self.entry(account.node).wall.get_or_insert(0.0) += account.time as f64;
+            let position = self.position(account.node);
+            *self.entries[position as usize].wall.get_or_insert(0.0) += account.time as f64;
         }
         let mut count = 0.0;
         for run in samples {
             for record in *run {
-                let is_at_lock = self.layout.slots[record.node as usize].is_at_libc_lock();
-                let entry = self.entry(record.node);
-                if is_at_lock {
+                let position = self.position(record.node);
+                self.of_samples.push(position);
+                let entry = &mut self.entries[position as usize];
+                if self.nodes[record.node as usize].1 {
                     entry.ran_at_locks += float(record.cpu_ns);
                 }
                 entry.ran += float(record.cpu_ns);
@@ -118,10 +135,9 @@ impl ThreadAccounts<'_> {
     }
 
     #[inline]
-    fn entry(&mut self, node: u64) -> &mut DividedAccount {
-        let slot = &self.layout.slots[node as usize];
-        let position = self.positions[slot.account as usize].unwrap_or_else(|| self.add_entry(slot));
-        &mut self.entries[position as usize]
+    fn position(&mut self, node: u64) -> u32 {
+        let (account, _) = self.nodes[node as usize];
+        self.positions[account as usize].unwrap_or_else(|| self.add_entry(&self.layout.slots[node as usize]))
     }
 
     #[cold]
@@ -163,12 +179,13 @@ impl ThreadAccounts<'_> {
             self.sum(|entry| entry.wall.filter(|_| entry.is_work).map_or(0.0, |it| it - entry.cpu.amount));
         let off_cpu = unexplained.min(life - thread.cpu).max(0.0);
         let period = ratio(thread.cpu, thread.samples);
-        let (sure, all) = (self.sum(|entry| entry.sure_deficit(period)), self.sum(DividedAccount::deficit));
+        self.entries.iter_mut().for_each(|entry| entry.sure = entry.sure_deficit(period));
+        let (sure, all) = (self.sum(|entry| entry.sure), self.sum(DividedAccount::deficit));
         let mut first = Apportionment::new(off_cpu.min(sure), sure);
         let mut then = Apportionment::new(off_cpu - first.amount, all - sure);
         let asleep = 1.0 - ratio(thread.run_delay, off_cpu).min(1.0);
         for entry in &mut self.entries {
-            let (wall, sure) = (entry.wall.unwrap_or(entry.cpu.amount), entry.sure_deficit(period));
+            let (wall, sure) = (entry.wall.unwrap_or(entry.cpu.amount), entry.sure);
             let off_cpu = (first.take(sure) + then.take(entry.deficit() - sure)).clamp(0.0, wall);
             entry.on_cpu = Apportionment::new(wall - off_cpu, entry.ran);
             let unseen_sleep = if entry.slept > 0.0 { 0.0 } else { off_cpu * asleep };

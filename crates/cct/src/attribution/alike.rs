@@ -35,15 +35,15 @@ impl Alike {
     /// The same costs for each row of any view, in fewer entries.
     pub fn summed(&mut self, costs: &Costs) -> Costs {
         let mut summed = |list: &[(NodeId, f64)]| {
-            let mut firsts = Vec::new();
-            for &(node, cost) in list.iter().filter(|(_, cost)| *cost > 0.0) {
-                let first = self.first(node);
-                if self.sums[first.index()] == 0.0 {
-                    firsts.push(first);
-                }
+            let (mut firsts, mut count) = (Vec::from_iter(list.iter().map(|(node, _)| self.first(*node))), 0);
+            for (position, &(_, cost)) in list.iter().enumerate() {
+                // Keeps the new ones without a branch, which could not be predicted.
+                let first = firsts[position];
+                firsts[count] = first;
+                count += usize::from(self.sums[first.index()] == 0.0);
                 self.sums[first.index()] += cost;
             }
-            firsts.into_iter().map(|first| (first, std::mem::take(&mut self.sums[first.index()]))).collect()
+            firsts[..count].iter().map(|&first| (first, std::mem::take(&mut self.sums[first.index()]))).collect()
         };
         costs.iter().map(|(metric, list)| (*metric, summed(list))).collect()
     }

@@ -3,15 +3,23 @@
 use omprun_format::read::Profile;
 use rustc_hash::FxHashMap;
 
+use super::bundles::{Bundle, Bundles};
 use super::by_node::ByNode;
 use super::constructs::Teams;
 use super::details::{Charges, Whose};
 use super::layout::{Layout, Slot};
-use super::time::{NodeCost, Times};
+use super::time::Times;
 use crate::{Activity, Metric, ratio};
 
-pub fn charge(charges: &mut Charges, profile: &Profile, layout: &Layout, times: &Times, teams: &Teams) {
-    charge_team_waits(charges, layout, times, teams);
+pub fn charge(
+    charges: &mut Charges,
+    profile: &Profile,
+    layout: &Layout,
+    times: &Times,
+    bundles: &Bundles,
+    teams: &Teams,
+) {
+    charge_team_waits(charges, layout, times, bundles, teams);
     let factor = mutex_factor(profile, times);
     for record in profile.mutex_blame.iter().filter(|record| times.is_chosen[record.thread as usize]) {
         let thread = Whose::Thread(record.thread as usize);
@@ -19,10 +27,11 @@ pub fn charge(charges: &mut Charges, profile: &Profile, layout: &Layout, times: 
     }
     // Where no holder was seen, the waiters' own lines stand in.
     if times.threads.iter().any(|thread| thread.time[Activity::MutexWait] > 0.0) {
-        let waits = times.chosen(layout).filter(|it| it.1.activity == Activity::MutexWait);
-        for (thread, slot, cost) in waits.filter(|it| factor == 0.0 || it.1.is_sampled_wait()) {
-            charges.add(thread, slot.user, Metric::MutexBlame, cost.time.on_cpu);
-        }
+        times.for_chosen(layout, |thread, slot, cost| {
+            if slot.activity == Activity::MutexWait && (factor == 0.0 || slot.is_sampled_wait()) {
+                charges.add(thread, slot.user, Metric::MutexBlame, cost.time.on_cpu);
+            }
+        });
     }
 }
 
@@ -64,7 +73,7 @@ pub fn charge_idle_workers(
         }
     }
     unused.retain(|region, _| busy.get(region).is_some_and(|busy| *busy > 0.0));
-    let serial: f64 = times.all.iter().map(|cost| cost.serial.total()).sum();
+    let serial = times.serial;
     let by_small_teams: f64 = unused.values().sum();
     let has_spares = workers < super::peak_workers(profile);
     let by_serial_code = if by_small_teams > 0.0 || has_spares { outside.clamp(0.0, serial) * workers } else { serial };
@@ -72,17 +81,23 @@ pub fn charge_idle_workers(
     let lost = if has_spares { idle.min(by_serial_code + by_small_teams) } else { idle };
     let scale = ratio(lost, by_serial_code + by_small_teams);
     let lists = [Metric::IdleBlame, Metric::SerialBlame].map(|metric| charges.list(metric));
-    let to_blame = times.chosen(layout).filter(|(.., cost)| !unused.is_empty() || cost.serial.total() > 0.0);
-    to_blame.for_each(|(thread, slot, cost)| {
-        let (time, factor) = match outermost(slot).filter(|region| unused.contains_key(region)) {
-            Some(region) => (cost.time, unused[&region] / busy[&region] * scale),
-            None => (cost.serial, ratio(by_serial_code, serial) * scale),
-        };
-        for list in lists {
-            charges.add(thread, slot.leaf, list, time.on_cpu * factor);
-            charges.add_off_cpu(thread, slot, list, time.off_cpu * factor);
-        }
-    });
+    times.for_chosen(
+        layout,
+        #[inline(always)]
+        |thread, slot, cost| {
+            if unused.is_empty() && cost.serial.total() == 0.0 {
+                return;
+            }
+            let (time, factor) = match outermost(slot).filter(|region| unused.contains_key(region)) {
+                Some(region) => (cost.time, unused[&region] / busy[&region] * scale),
+                None => (cost.serial, ratio(by_serial_code, serial) * scale),
+            };
+            for list in lists {
+                charges.add(thread, slot.leaf, list, time.on_cpu * factor);
+                charges.add_off_cpu(thread, slot, list, time.off_cpu * factor);
+            }
+        },
+    );
     ratio(idle - lost, idle)
 }
 
@@ -90,9 +105,8 @@ pub fn charge_idle_workers(
 const MOST_SCALING: f64 = 2.0;
 
 /// A team's barrier and task waits go to the samples that saw them, then to teammates that were off the CPU.
-fn charge_team_waits(charges: &mut Charges, layout: &Layout, times: &Times, teams: &Teams) {
+fn charge_team_waits(charges: &mut Charges, layout: &Layout, times: &Times, bundles: &Bundles, teams: &Teams) {
     let is_team_wait = |slot: &Slot| slot.activity.state().awaits_teammates();
-    let idle_seen = |slot: &Slot, cost: &NodeCost| if is_team_wait(slot) { 0.0 } else { cost.idle_seen };
     let blamed_team = |slot: &Slot| match is_team_wait(slot) {
         true => slot.region,
         false => Some(teams.get(slot.region?)?.waiting_team),
@@ -100,8 +114,8 @@ fn charge_team_waits(charges: &mut Charges, layout: &Layout, times: &Times, team
     // What the samples saw, and the time off the CPU.
     let mut causes = ByNode::<[f64; 2]>::new(layout.slots.len());
     teams.values().for_each(|team| causes.or_default(team.waiting_team)[1] += team.stats.time[Activity::OffCpu]);
-    for (slot, cost) in layout.slots.iter().zip(&times.all).filter(|(_, cost)| cost.idle_seen > 0.0) {
-        blamed_team(slot).into_iter().for_each(|region| causes.or_default(region)[0] += idle_seen(slot, cost));
+    for Bundle { slot, idle_seen, .. } in bundles.all.iter().filter(|it| !is_team_wait(&it.slot)) {
+        blamed_team(slot).into_iter().for_each(|region| causes.or_default(region)[0] += idle_seen);
     }
     let mut factors = ByNode::new(layout.slots.len());
     for (region, team) in teams.iter() {
@@ -112,16 +126,20 @@ fn charge_team_waits(charges: &mut Charges, layout: &Layout, times: &Times, team
         *factors.or_default(region) = [ratio(to_samples, seen), ratio(to_sleepers, off_cpu), ratio(unexplained, wait)];
     }
     let blame = charges.list(Metric::IdleBlame);
-    let to_blame =
-        times.chosen(layout).filter(|(_, slot, cost)| cost.idle_seen + cost.time.off_cpu > 0.0 || is_team_wait(slot));
-    to_blame.for_each(|(thread, slot, cost)| {
-        let factors = blamed_team(slot).and_then(|region| factors.get(region));
-        let [of_samples, of_sleep, of_wait] = factors.copied().unwrap_or([0.0, 0.0, 1.0]);
-        charges.add(thread, slot.leaf, blame, idle_seen(slot, cost) * of_samples);
-        charges.add_off_cpu(thread, slot, blame, cost.time.off_cpu * of_sleep);
-        if is_team_wait(slot) {
-            let region = slot.region.map_or(slot, |region| &layout.slots[region as usize]);
-            charges.add(thread, region.user, blame, cost.time.on_cpu * of_wait);
-        }
-    });
+    times.for_chosen(
+        layout,
+        #[inline(always)]
+        |thread, slot, cost| {
+            let factors = blamed_team(slot).and_then(|region| factors.get(region));
+            let [of_samples, of_sleep, of_wait] = factors.copied().unwrap_or([0.0, 0.0, 1.0]);
+            if !is_team_wait(slot) {
+                charges.add(thread, slot.leaf, blame, cost.idle_seen * of_samples);
+            }
+            charges.add_off_cpu(thread, slot, blame, cost.time.off_cpu * of_sleep);
+            if is_team_wait(slot) {
+                let region = slot.region.map_or(slot, |region| &layout.slots[region as usize]);
+                charges.add(thread, region.user, blame, cost.time.on_cpu * of_wait);
+            }
+        },
+    );
 }

@@ -35,9 +35,11 @@ pub fn set_idle_aside(charges: &mut Charges, layout: &Layout, times: &Times, sha
     if share == 0.0 {
         return 0.0;
     }
-    for (thread, slot, cost) in times.chosen(layout).filter(|(_, slot, _)| slot.activity == Activity::Idle) {
-        charges.add(thread, slot.leaf, Metric::SetAside, cost.time.on_cpu * share);
-    }
+    times.for_chosen(layout, |thread, slot, cost| {
+        if slot.activity == Activity::Idle {
+            charges.add(thread, slot.leaf, Metric::SetAside, cost.time.on_cpu * share);
+        }
+    });
     let idle = charges.tree.child(None, MARKS.idle.clone());
     for &(thread, time) in &times.unborn_idle {
         charges.add(Whose::Thread(thread), idle, Metric::SetAside, time * share);

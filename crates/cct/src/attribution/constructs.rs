@@ -5,7 +5,7 @@ use std::ops::AddAssign;
 use omprun_format::read::Profile;
 use omprun_format::vocabulary::{Ending, NodeKind};
 
-use super::alike::Alike;
+use super::bundles::Bundles;
 use super::by_node::ByNode;
 use super::layout::Layout;
 use super::modules::Modules;
@@ -38,11 +38,11 @@ pub fn add(
     profile: &Profile,
     modules: &Modules,
     layout: &Layout,
-    alike: &Alike,
+    bundles: &Bundles,
     times: &Times,
 ) -> Teams {
-    let on_behalf = super::wrappers::on_behalf(profile, modules, layout, &into.tree, alike, times);
-    let sites = Sites { profile, modules, layout, tree: &into.tree, alike, loops: &into.loops, on_behalf };
+    let on_behalf = super::wrappers::on_behalf(profile, modules, layout, &into.tree, bundles);
+    let sites = Sites { profile, modules, layout, tree: &into.tree, bundles, loops: &into.loops, on_behalf };
     let (teams, others) = (Teams::new(profile.nodes.len()), ByNode::new(profile.nodes.len()));
     let mut gathered = Gathered { profile, layout, times, teams, others };
     gathered.add_records(&sites);
@@ -152,13 +152,14 @@ impl Gathered<'_> {
         const TIMED: [NodeKind; 4] = [NodeKind::Task, NodeKind::TaskWait, NodeKind::MutexWait, NodeKind::BarrierWait];
         let no_holders = super::blame::mutex_factor(self.profile, self.times) == 0.0;
         let mut barrier_waits = ByNode::<Vec<(usize, f64)>>::new(self.profile.nodes.len());
+        let threads = self.profile.threads.len();
         for spent in &self.times.spent {
             if let Some(region) = self.layout.slots[spent.node as usize].region {
                 self.teams.or_default(region).stats.time += spent.time;
-                add_for_thread(&mut self.teams.or_default(region).members, spent.thread, spent.time);
+                add_for_thread(&mut self.teams.or_default(region).members, spent.thread, threads, spent.time);
                 let waiting = self.layout.waiting_team(self.profile, region);
                 if waiting != region {
-                    add_for_thread(&mut self.teams.or_default(waiting).members, spent.thread, spent.time);
+                    add_for_thread(&mut self.teams.or_default(waiting).members, spent.thread, threads, spent.time);
                 }
             }
             if let Some(stats) = self.stats(spent.node.into(), &TIMED) {
@@ -167,7 +168,7 @@ impl Gathered<'_> {
             }
             if self.kind(spent.node) == NodeKind::BarrierWait {
                 let waits = barrier_waits.or_default(self.layout.barrier_of(spent.node));
-                add_for_thread(waits, spent.thread, spent.time.total());
+                add_for_thread(waits, spent.thread, threads, spent.time.total());
             }
         }
         barrier_waits.iter().for_each(|(node, waits)| self.add_steady_wait(node, waits));
@@ -228,12 +229,19 @@ impl Gathered<'_> {
     }
 }
 
+/// Room is made at once for the members of a team of up to this size.
+const USUAL_TEAM: usize = 128;
+
 /// Threads come in their order.
 #[inline(always)]
-fn add_for_thread<T: AddAssign>(sums: &mut Vec<(usize, T)>, thread: usize, more: T) {
+fn add_for_thread<T: AddAssign>(sums: &mut Vec<(usize, T)>, thread: usize, threads: usize, more: T) {
     match sums.last_mut() {
         Some((last, sum)) if *last == thread => *sum += more,
-        _ => sums.push((thread, more)),
+        Some(_) => sums.push((thread, more)),
+        None => {
+            sums.reserve_exact((threads - thread).min(USUAL_TEAM));
+            sums.push((thread, more));
+        }
     }
 }
 

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::accounts::float;
 use super::by_node::ByNode;
 use super::constructs::Teams;
-use super::layout::Layout;
+use super::layout::{Layout, Slot};
 use super::sites::Sites;
 use super::time::Times;
 use crate::{Activity, ConstructStats, NodeId, ratio};
@@ -47,30 +47,20 @@ pub type IntervalId = (u32, Option<u32>);
 
 pub type Intervals = BTreeMap<IntervalId, Vec<Sampled>>;
 
-/// The position of a sum that belongs to no interval. Adding to it is quicker than a branch that cannot be predicted.
-const OUTSIDE: u32 = 0;
-/// In place of a position: each of the node's records has its own.
-const BY_LINKS: u32 = u32::MAX;
-
 pub fn of(sites: &Sites, times: &Times) -> Intervals {
-    let Sites { profile, layout, .. } = *sites;
+    let Sites { profile, bundles, .. } = *sites;
     let (links, mut sums) = (Links::of(profile), Sums::new(sites));
-    // By recorded node: the position of the sum that takes its samples.
-    let mut routes = vec![OUTSIDE; profile.nodes.len()];
-    profile.interval_samples.iter().for_each(|link| routes[link.node as usize] = BY_LINKS);
-    for (node, ((slot, cost), route)) in layout.slots.iter().zip(&times.all).zip(&mut routes).enumerate() {
-        if slot.region != Some(slot.account) || slot.activity == Activity::Profiler {
-            *route = OUTSIDE;
-        } else if *route != BY_LINKS {
-            *route = sums.position(node, None);
-            sums.all[*route as usize].wall += if cost.samples > 0.0 { cost.time.total() } else { 0.0 };
-            sums.all[*route as usize].idle += cost.idle_seen;
-        }
+    let mut has_links = vec![false; bundles.all.len()];
+    profile.interval_samples.iter().for_each(|link| has_links[bundles.of_nodes[link.node as usize] as usize] = true);
+    for ((sum, bundle), _) in sums.all.iter_mut().zip(&bundles.all).zip(&has_links).filter(|it| !it.1) {
+        (sum.wall, sum.idle) = (bundle.wall, bundle.idle_seen);
     }
+    // The samples outside implicit tasks are summed too. That is quicker than a branch which cannot be predicted.
     for record in &profile.samples {
-        match routes[record.node as usize] {
-            BY_LINKS => sums.add_by_links(record, &links, times),
-            position => sums.add_load(position, record, 1.0),
+        let bundle = bundles.of_nodes[record.node as usize];
+        match has_links[bundle as usize] {
+            true => sums.add_by_links(bundle, record, &links, times),
+            false => sums.add_load(bundle, record, 1.0),
         }
     }
     sums.into_intervals()
@@ -105,18 +95,17 @@ impl<'a> Links<'a> {
 
 struct Sums<'a> {
     sites: &'a Sites<'a>,
-    /// By region. `None` for one that has several.
-    only_barriers: FxHashMap<u32, Option<u32>>,
-    /// By account, linked barrier and the first alike node.
-    positions: FxHashMap<(u32, Option<u32>, NodeId), u32>,
+    /// One for each bundle's samples that have no link, and then those of `linked`.
     all: Vec<Sum>,
-    /// The positions of those that have a load, in the order of their first records, each with that record's leaf.
-    begun: Vec<(u32, NodeId)>,
+    /// Positions in `all`, by bundle and barrier.
+    linked: FxHashMap<(u32, u32), u32>,
+    /// The positions of those that have a load, in the order of their first records, each with that record's node.
+    begun: Vec<(u32, u32)>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Sum {
-    interval: IntervalId,
+    barrier: Option<u32>,
     wall: f64,
     idle: f64,
     loads: Vec<Load>,
@@ -124,35 +113,16 @@ struct Sum {
 
 impl<'a> Sums<'a> {
     fn new(sites: &'a Sites<'a>) -> Self {
-        let Sites { profile, layout, .. } = *sites;
-        let mut only_barriers = FxHashMap::<u32, Option<u32>>::default();
-        for (barrier, region) in barriers(profile, layout).filter(|it| layout.barrier_of(it.0) == it.0) {
-            only_barriers.entry(region).and_modify(|only| *only = None).or_insert(Some(barrier));
-        }
-        let positions = FxHashMap::with_capacity_and_hasher(profile.nodes.len() / 4, Default::default());
-        Self { sites, only_barriers, positions, all: vec![Sum::default()], begun: Vec::new() }
+        let bundles = sites.bundles.all.len();
+        let (all, begun) = (vec![Sum::default(); bundles], Vec::with_capacity(bundles));
+        Self { sites, all, linked: FxHashMap::default(), begun }
     }
 
-    /// Of the sum that takes a recorded node's samples.
-    #[inline]
-    fn position(&mut self, node: usize, barrier: Option<u32>) -> u32 {
-        let Sites { profile, layout, alike, .. } = *self.sites;
-        let slot = &layout.slots[node];
-        let key = (slot.account, barrier, alike.first(slot.leaf));
-        if let Some(&position) = self.positions.get(&key) {
-            return position;
-        }
-        let region = layout.waiting_team(profile, slot.account);
-        let interval = (region, barrier.or_else(|| *self.only_barriers.get(&region)?));
-        self.all.push(Sum { interval, ..Sum::default() });
-        *self.positions.entry(key).or_insert(self.all.len() as u32 - 1)
-    }
-
-    fn add_by_links(&mut self, record: &Samples, links: &Links, times: &Times) {
-        let (node, layout) = (record.node as usize, self.sites.layout);
-        let wall = times.all[node].time.total() * ratio(float(record.count), times.all[node].samples);
-        let mut add = |barrier, share: f64| {
-            let position = self.position(node, barrier);
+    fn add_by_links(&mut self, bundle: u32, record: &Samples, links: &Links, times: &Times) {
+        let (cost, layout) = (&times.all[record.node as usize], self.sites.layout);
+        let wall = cost.time.total() * ratio(float(record.count), cost.samples);
+        let mut add = |barrier: Option<u32>, share: f64| {
+            let position = barrier.map_or(bundle, |barrier| self.linked_position(bundle, barrier));
             self.all[position as usize].wall += wall * share;
             self.all[position as usize].idle += float(record.idle_ns) * share;
             self.add_load(position, record, share);
@@ -166,6 +136,13 @@ impl<'a> Sums<'a> {
         }
     }
 
+    fn linked_position(&mut self, bundle: u32, barrier: u32) -> u32 {
+        *self.linked.entry((bundle, barrier)).or_insert_with(|| {
+            self.all.push(Sum { barrier: Some(barrier), ..Sum::default() });
+            self.all.len() as u32 - 1
+        })
+    }
+
     #[inline(always)]
     fn add_load(&mut self, position: u32, record: &Samples, share: f64) {
         let (thread, loads) = (record.thread as u32, &mut self.all[position as usize].loads);
@@ -174,17 +151,29 @@ impl<'a> Sums<'a> {
             Some(load) if load.thread == thread => (load.count, load.cpu) = (load.count + count, load.cpu + cpu),
             Some(_) => loads.push(Load { thread, count, cpu }),
             None => {
-                *loads = Vec::with_capacity(self.sites.profile.threads.len().clamp(4, 32));
+                *loads = Vec::with_capacity(self.sites.profile.threads.len().clamp(8, 32));
                 loads.push(Load { thread, count, cpu });
-                self.begun.push((position, self.sites.layout.slots[record.node as usize].leaf));
+                self.begun.push((position, record.node as u32));
             }
         }
     }
 
     fn into_intervals(mut self) -> Intervals {
+        let Sites { profile, layout, .. } = *self.sites;
+        // `None` for a region that has several.
+        let mut only_barriers = FxHashMap::<u32, Option<u32>>::default();
+        for (barrier, region) in barriers(profile, layout).filter(|it| layout.barrier_of(it.0) == it.0) {
+            only_barriers.entry(region).and_modify(|only| *only = None).or_insert(Some(barrier));
+        }
         let mut intervals = Intervals::new();
-        for (position, leaf) in self.begun.into_iter().filter(|(position, _)| *position != OUTSIDE) {
-            let Sum { interval, wall, idle, loads } = std::mem::take(&mut self.all[position as usize]);
+        for (position, node) in self.begun {
+            let Slot { leaf, account, region, activity, .. } = layout.slots[node as usize];
+            if region != Some(account) || activity == Activity::Profiler {
+                continue;
+            }
+            let Sum { barrier, wall, idle, loads } = std::mem::take(&mut self.all[position as usize]);
+            let region = layout.waiting_team(profile, account);
+            let interval = (region, barrier.or_else(|| *only_barriers.get(&region)?));
             let (count, cpu) = loads.iter().fold((0.0, 0.0), |(count, cpu), load| (count + load.count, cpu + load.cpu));
             intervals.entry(interval).or_default().push(Sampled { leaf, count, cpu, wall, idle, loads });
         }

@@ -86,6 +86,8 @@ impl Slot {
 pub struct Layout {
     /// By recorded node.
     pub slots: Vec<Slot>,
+    /// By recorded node: the number of the remembered step that placed it. One step is always at one address of one binary.
+    pub steps: Vec<Option<u32>>,
     inactive: FxHashSet<u32>,
     /// For the calls of a barrier that the compiler has copied: the one that stands for them all.
     copied_barriers: FxHashMap<u32, u32>,
@@ -105,6 +107,7 @@ impl Layout {
             tree: &mut into.tree,
             loops: &mut into.loops,
             steps,
+            taken: vec![None; profile.nodes.len()],
             numbers: vec![None; profile.nodes.len()],
             inactive: inactive_regions(profile),
             hides_runtime: profile.is_stitched() && !runtime_frames,
@@ -117,7 +120,7 @@ impl Layout {
                 Some(parent) => placer.below(Slot { loop_copy: None, ..slots[parent as usize] }, position, node),
             });
         }
-        Self { slots, inactive: placer.inactive, copied_barriers: copied_barriers(profile) }
+        Self { slots, steps: placer.taken, inactive: placer.inactive, copied_barriers: copied_barriers(profile) }
     }
 
     /// The team that waits for work in this region: its own or, for a team of one, the nearest larger one around it.
@@ -176,6 +179,8 @@ struct Placer<'a> {
     steps: &'a mut Steps,
     /// By recorded node: its position among the steps', where that is known.
     numbers: Vec<Option<steps::Number>>,
+    /// As [`Layout::steps`].
+    taken: Vec<Option<u32>>,
     inactive: FxHashSet<u32>,
     hides_runtime: bool,
     hides_offload: bool,

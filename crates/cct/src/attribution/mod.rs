@@ -4,6 +4,7 @@ mod accounts;
 mod alike;
 mod arithmetic;
 mod blame;
+mod bundles;
 mod by_node;
 mod capacity;
 mod constructs;
@@ -34,6 +35,7 @@ use omprun_format::read::Profile;
 use omprun_format::vocabulary::{Ending, module_flag, process_flag};
 
 use self::alike::Alike;
+use self::bundles::Bundles;
 use self::details::{Charges, Whose};
 use self::layout::{Layout, Steps};
 use self::modules::Modules;
@@ -54,20 +56,23 @@ pub struct Keep {
 /// What one process finds out about a tree, and the next can use.
 #[derive(Default)]
 pub struct Remembered {
+    /// The latest process's.
+    modules: Option<Modules>,
     steps: Steps,
     alike: Alike,
     not_spinning: NotSpinning,
 }
 
 pub fn add(
-    (into, Remembered { steps, alike, not_spinning }): (&mut Measurement, &mut Remembered),
+    (into, Remembered { modules: latest_modules, steps, alike, not_spinning }): (&mut Measurement, &mut Remembered),
     profile: &Profile,
     file: &Path,
     symbolizer: &Symbolizer,
     options: &Options,
     keep: Keep,
 ) {
-    let modules = Modules::of(profile, symbolizer);
+    let modules =
+        latest_modules.take().filter(|it| it.are_of(profile)).unwrap_or_else(|| Modules::of(profile, symbolizer));
     modules.warm_up(profile);
     let mut layout = Layout::of(profile, &modules, options.runtime_frames, into, steps);
     spinning::mark(&mut layout, profile, &modules, &mut into.tree, not_spinning);
@@ -80,7 +85,8 @@ pub fn add(
     let by_thread = keep.detail == Detail::Threads;
     let mut times = Times::of(profile, &layout, &options.selection, by_thread);
     alike.follow(&into.tree);
-    let teams = constructs::add(into, profile, &modules, &layout, alike, &times);
+    let bundles = Bundles::of(&layout, alike, &times);
+    let teams = constructs::add(into, profile, &modules, &layout, &bundles, &times);
     arithmetic::add(into, &layout, alike, &times);
     let mut charges = Charges::new(&mut into.tree, profile, by_thread);
     charge_times(&mut charges, &layout, &times);
@@ -90,7 +96,7 @@ pub fn add(
     let spare_share = blame::charge_idle_workers(&mut charges, profile, &layout, &times, &teams, usable_threads - 1.0);
     let spare_idle = capacity::set_idle_aside(&mut charges, &layout, &times, spare_share);
     capacity::set_sleep_aside(&mut charges, &layout, &times);
-    blame::charge(&mut charges, profile, &layout, &times, &teams);
+    blame::charge(&mut charges, profile, &layout, &times, &bundles, &teams);
     let mut devices = devices::of(profile);
     if devices::is_used(profile) {
         devices::charge(&mut charges, &mut into.launches, profile, &layout, &times);
@@ -166,6 +172,7 @@ pub fn add(
     into.launched.extend(Launched::of(profile));
     into.exit_statuses.extend(crate::launched::status_that_counts(profile));
     modules.record_use(into);
+    *latest_modules = Some(modules);
 }
 
 fn peak_workers(profile: &Profile) -> f64 {
@@ -177,12 +184,16 @@ fn charge_times(charges: &mut Charges, layout: &Layout, times: &Times) {
         charges.tree.declare(metric);
     }
     let [time, cpu, samples] = [Metric::Time, Metric::Cpu, Metric::Samples].map(|metric| charges.list(metric));
-    times.chosen(layout).for_each(|(thread, slot, cost)| {
-        charges.add(thread, slot.leaf, time, cost.time.on_cpu);
-        charges.add(thread, slot.leaf, cpu, cost.cpu);
-        charges.add(thread, slot.leaf, samples, cost.samples);
-        charges.add_off_cpu(thread, slot, time, cost.time.off_cpu);
-    });
+    times.for_chosen(
+        layout,
+        #[inline(always)]
+        |thread, slot, cost| {
+            charges.add(thread, slot.leaf, time, cost.time.on_cpu);
+            charges.add(thread, slot.leaf, cpu, cost.cpu);
+            charges.add(thread, slot.leaf, samples, cost.samples);
+            charges.add_off_cpu(thread, slot, time, cost.time.off_cpu);
+        },
+    );
     for &(thread, unborn) in &times.unborn_idle {
         let idle = charges.tree.child(None, MARKS.idle.clone());
         charges.add(Whose::Thread(thread), idle, time, unborn);

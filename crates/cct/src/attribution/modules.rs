@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use omprun_format::read::{ModuleInfo, NodeInfo, Profile};
 use omprun_format::vocabulary::{NodeKind, module_flag};
+use omprun_symbols::ModuleId;
 use rustc_hash::FxHashMap;
 
 use crate::owner::Provenance;
@@ -90,6 +91,16 @@ impl Modules {
         Self { all: profile.modules.iter().map(module).collect(), is_users: RefCell::default() }
     }
 
+    /// Whether they are this process's too.
+    pub fn are_of(&self, profile: &Profile) -> bool {
+        let is_same = |(module, info): (&Module, &ModuleInfo)| {
+            let ModuleId { path, build_id, file_size, modified_ns } = &module.binary.id;
+            (path.as_os_str(), build_id, *file_size, *modified_ns, module.kind)
+                == (info.path.as_os_str(), &info.build_id, info.file_size, info.modified_ns, ModuleKind::of(info))
+        };
+        self.all.len() == profile.modules.len() && self.all.iter().zip(&profile.modules).all(is_same)
+    }
+
     pub fn get(&self, position: Option<u32>) -> Option<&Module> {
         self.all.get(position? as usize)
     }
@@ -132,8 +143,8 @@ impl Modules {
         });
     }
 
-    pub fn record_use(self, into: &mut Measurement) {
-        for module in self.all.into_iter().filter(|module| module.kind != ModuleKind::Profiler) {
+    pub fn record_use(&self, into: &mut Measurement) {
+        for module in self.all.iter().filter(|module| module.kind != ModuleKind::Profiler) {
             let used = ModuleUse {
                 status: module.named.get().then(|| module.binary.status()),
                 is_program: module.kind == ModuleKind::Program,

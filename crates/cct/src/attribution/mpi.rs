@@ -88,11 +88,8 @@ impl Process<'_> {
     }
 
     fn with_computing(&self, time: RankTime, thread_time_in_mpi: f64) -> RankTime {
-        let (mut serial, mut unplaced) = (0.0, 0.0);
-        for (node, cost) in self.profile.nodes.iter().zip(&self.times.all) {
-            serial += cost.serial.total();
-            unplaced += if node.parent.is_none() { cost.serial.off_cpu } else { 0.0 };
-        }
+        let roots = self.profile.nodes.iter().zip(&self.times.all).filter(|(node, _)| node.parent.is_none());
+        let (serial, unplaced) = (self.times.serial, roots.fold(0.0, |sum, (_, cost)| sum + cost.serial.off_cpu));
         let outermost = self.teams.iter().filter(|(node, team)| *node == team.outermost);
         let in_regions: f64 = outermost.map(|(_, team)| team.stats.durations.sum).sum();
         let placed = (serial - unplaced + in_regions).min(self.profile.process.end as f64);

@@ -3,7 +3,7 @@
 use omprun_format::read::Profile;
 use omprun_format::vocabulary::{NodeKind, process_flag};
 
-use super::alike::Alike;
+use super::bundles::Bundles;
 use super::layout::Layout;
 use super::modules::Modules;
 use super::wrappers::OnBehalf;
@@ -14,7 +14,7 @@ pub struct Sites<'a> {
     pub modules: &'a Modules,
     pub layout: &'a Layout,
     pub tree: &'a Tree,
-    pub alike: &'a Alike,
+    pub bundles: &'a Bundles,
     pub loops: &'a Loops,
     pub on_behalf: OnBehalf,
 }

@@ -5,7 +5,7 @@ use std::cell::LazyCell;
 use omprun_format::read::Profile;
 use omprun_format::vocabulary::NodeKind;
 use omprun_symbols::Spin;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::layout::Layout;
 use super::modules::Modules;
@@ -17,8 +17,8 @@ use crate::{Activity, Location, Place, Tree};
 /// may be on a `pause`, where no address is known.
 const CONTENDED: f64 = 0.1;
 
-/// Addresses that are in no waiting loop, by the numbers of their binaries. To ask a binary is to take its lock.
-pub type NotSpinning = FxHashSet<(u32, u64)>;
+/// By [`Layout::steps`]: whether the address is known to be in no waiting loop. To ask a binary is to take its lock.
+pub type NotSpinning = Vec<bool>;
 
 pub fn mark(layout: &mut Layout, profile: &Profile, modules: &Modules, tree: &mut Tree, known: &mut NotSpinning) {
     let spins = spins(layout, profile, modules, known);
@@ -61,14 +61,21 @@ fn spins(layout: &Layout, profile: &Profile, modules: &Modules, known: &mut NotS
         profile.nodes.iter().filter_map(|node| node.parent).for_each(|parent| is_call[parent as usize] = true);
         is_call
     });
-    let spins = profile.nodes.iter().zip(&layout.slots).enumerate().filter_map(|(position, (node, slot))| {
+    let mut spins = FxHashMap::default();
+    for (position, step) in layout.steps.iter().map(|step| step.map(|step| step as usize)).enumerate() {
+        if step.is_some_and(|step| known.get(step) == Some(&true)) {
+            continue;
+        }
+        let (node, slot) = (&profile.nodes[position], &layout.slots[position]);
         let is_teams_work = slot.activity == Activity::Work && slot.region.is_some();
         let is_frame = matches!(node.kind, NodeKind::Frame | NodeKind::HostFrame);
-        let binary = &modules.get(node.module).filter(|_| is_teams_work && is_frame)?.binary;
-        let code = Some((binary.number, node.address)).filter(|code| !known.contains(code))?;
-        let spin = binary.spin(node.address, is_call[position]);
-        known.extend(spin.is_none().then_some(code));
-        Some((position, spin?))
-    });
-    spins.collect()
+        let Some(module) = modules.get(node.module).filter(|_| is_teams_work && is_frame) else { continue };
+        if let Some(spin) = module.binary.spin(node.address, is_call[position]) {
+            spins.insert(position, spin);
+        } else if let Some(step) = step {
+            known.resize(known.len().max(step + 1), false);
+            known[step] = true;
+        }
+    }
+    spins
 }

@@ -17,7 +17,7 @@ use crate::{Activity, NodeId, Place, Site, Stall, StallKind, StallStats, ratio};
 const TRULY_SHARED: f64 = 0.1;
 
 pub fn of(sites: &Sites, times: &Times) -> Vec<(Stall, StallStats)> {
-    let mut stalls = spins(sites, times);
+    let mut stalls = if times.sampled_waits > 0.0 { spins(sites, times) } else { Vec::new() };
     // Threads that take turns on one CPU share its cache.
     if !sites.profile.meetings.is_empty() && super::capacity::usable_threads(sites.profile, times) > 1.0 {
         stalls.extend(shared_lines(sites, times));

@@ -57,6 +57,8 @@ pub struct Times {
     pub unborn_idle: Vec<(usize, f64)>,
     /// By thread and recorded node: the time off the CPU of threads outside OpenMP.
     pub others_off_cpu: Vec<(usize, usize, f64)>,
+    /// The sum of [`NodeCost::serial`].
+    pub serial: f64,
     /// Of all threads: spinning, and the other waits that only samples show.
     pub sampled_waits: f64,
 }
@@ -70,7 +72,7 @@ impl Times {
         times.spent.reserve(profile.accounts.len());
         let accounts = by_thread(profile, &profile.accounts, |account| account.thread);
         let samples = by_thread(profile, &profile.samples, |samples| samples.thread);
-        let mut divided = ThreadAccounts { layout, entries: Vec::new(), positions: vec![None; profile.nodes.len()] };
+        let mut divided = ThreadAccounts::new(layout);
         for (position, info) in profile.threads.iter().enumerate() {
             let in_region = |account: &Account| profile.nodes[account.node as usize].kind == NodeKind::Parallel;
             let is_openmp = info.role != Role::Other || accounts[position].iter().copied().flatten().any(in_region);
@@ -80,20 +82,23 @@ impl Times {
             times.threads.push(thread);
         }
         times.add_unborn_idle(profile);
-        let waits = layout.slots.iter().zip(&times.all).filter(|(slot, _)| slot.is_sampled_wait());
-        times.sampled_waits = waits.fold(0.0, |sum, (_, cost)| sum + cost.time.on_cpu);
+        for (slot, cost) in layout.slots.iter().zip(&times.all) {
+            times.serial += cost.serial.total();
+            times.sampled_waits += if slot.is_sampled_wait() { cost.time.on_cpu } else { 0.0 };
+        }
         times
     }
 
-    /// The chosen threads' costs.
-    pub fn chosen<'a>(&'a self, layout: &'a Layout) -> impl Iterator<Item = (Whose, &'a Slot, &'a NodeCost)> {
+    /// The chosen threads' costs, of which many are 0.
+    #[inline(always)]
+    pub fn for_chosen(&self, layout: &Layout, mut visit: impl FnMut(Whose, &Slot, &NodeCost)) {
         let is_all = !self.is_chosen.contains(&false);
-        let summed = layout.slots.iter().zip(if is_all { &self.all[..] } else { &[] });
-        let summed = summed.filter(|(_, cost)| cost.time.total() + cost.cpu + cost.samples + cost.idle_seen > 0.0);
-        let whose = if is_all { Whose::PartOfAll } else { Whose::Thread };
-        let apart =
-            self.apart.iter().flatten().map(move |(thread, node, cost)| (whose(*thread), &layout.slots[*node], cost));
-        summed.map(|(slot, cost)| (Whose::All, slot, cost)).chain(apart)
+        for (slot, cost) in layout.slots.iter().zip(if is_all { &self.all[..] } else { &[] }) {
+            visit(Whose::All, slot, cost);
+        }
+        for (thread, node, cost) in self.apart.iter().flatten() {
+            visit(if is_all { Whose::PartOfAll(*thread) } else { Whose::Thread(*thread) }, &layout.slots[*node], cost);
+        }
     }
 
     fn charge_thread(
@@ -108,28 +113,29 @@ impl Times {
         let apart = self.apart.as_mut().filter(|_| self.is_chosen[position]);
         let off_cpu = (!thread.is_openmp).then_some(&mut self.others_off_cpu);
         let mut costs = ThreadCosts { thread: position, opens_regions, slots, all: &mut self.all, apart, off_cpu };
-        samples.iter().copied().flatten().for_each(|record| {
-            let (node, slot) = (record.node as usize, &slots[record.node as usize]);
-            let Some(position) = divided.positions[slot.account as usize] else { return };
-            let entry = &mut divided.entries[position as usize];
-            let (ran, samples, idle_seen) = (float(record.cpu_ns), float(record.count), float(record.idle_ns));
-            let mut cost = NodeCost { cpu: entry.cpu.take(ran), samples, idle_seen, ..NodeCost::default() };
-            if !slot.is_waiting() {
-                cost.time.on_cpu = entry.on_cpu.take(ran);
-                if slot.is_at_libc_lock() {
-                    cost.time.on_cpu += entry.lock_sleep.take(ran);
+        let mut positions = divided.of_samples.iter();
+        for run in samples {
+            for (record, &position) in run.iter().zip(&mut positions) {
+                let (node, slot) = (record.node as usize, &slots[record.node as usize]);
+                let entry = &mut divided.entries[position as usize];
+                let (ran, samples, idle_seen) = (float(record.cpu_ns), float(record.count), float(record.idle_ns));
+                let mut cost = NodeCost { cpu: entry.cpu.take(ran), samples, idle_seen, ..NodeCost::default() };
+                if !slot.is_waiting() {
+                    cost.time.on_cpu = entry.on_cpu.take(ran);
+                    if slot.is_at_libc_lock() {
+                        cost.time.on_cpu += entry.lock_sleep.take(ran);
+                    }
+                    if record.asleep_ns > 0 {
+                        cost.time.off_cpu = entry.off_cpu.take(float(record.asleep_ns));
+                    }
                 }
-                if record.asleep_ns > 0 {
-                    cost.time.off_cpu = entry.off_cpu.take(float(record.asleep_ns));
-                }
+                costs.charge(node, cost, &mut entry.split);
             }
-            costs.charge(node, cost, &mut entry.split);
-        });
+        }
         for entry in &mut divided.entries {
             let time = WallTime { on_cpu: entry.on_cpu.rest(), off_cpu: entry.off_cpu.rest() };
             let cost = NodeCost { time, cpu: entry.cpu.rest(), ..NodeCost::default() };
             costs.charge(entry.node as usize, cost, &mut entry.split);
-            divided.positions[entry.node as usize] = None;
             thread.time += entry.split;
             self.spent.push(Spent {
                 thread: position,
@@ -138,7 +144,6 @@ impl Times {
                 sampled: entry.on_cpu.given(),
             });
         }
-        divided.entries.clear();
     }
 
     /// A worker is idle before its birth too, but only as many as were ever at work together.

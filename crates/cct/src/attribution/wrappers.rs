@@ -10,10 +10,9 @@ use omprun_format::read::{NodeInfo, Profile};
 use omprun_format::vocabulary::NodeKind;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::alike::Alike;
+use super::bundles::{Bundle, Bundles};
 use super::layout::Layout;
 use super::modules::Modules;
-use super::time::Times;
 use crate::frame::is_header;
 use crate::{Frame, FrameKind, NodeId, Place, Shared, Tree};
 
@@ -38,14 +37,7 @@ struct Wrappers<'a> {
     modules: &'a Modules,
 }
 
-pub fn on_behalf(
-    profile: &Profile,
-    modules: &Modules,
-    layout: &Layout,
-    tree: &Tree,
-    alike: &Alike,
-    times: &Times,
-) -> OnBehalf {
+pub fn on_behalf(profile: &Profile, modules: &Modules, layout: &Layout, tree: &Tree, bundles: &Bundles) -> OnBehalf {
     let wrappers = Wrappers { tree, modules };
     let is_outlined = |node: &u32| {
         matches!(profile.nodes[*node as usize].kind, NodeKind::Parallel | NodeKind::Teams | NodeKind::Task)
@@ -53,15 +45,10 @@ pub fn on_behalf(
     let shown = |node: u32| layout.slots[node as usize].user;
     let mut bodies: BTreeMap<u32, Body> =
         (0..profile.nodes.len() as u32).filter(is_outlined).map(|node| (node, Body::default())).collect();
-    let mut leaves = FxHashMap::<(u32, NodeId), f64>::default();
-    for (slot, cost) in
-        layout.slots.iter().zip(&times.all).filter(|(slot, cost)| cost.cpu > 0.0 && is_outlined(&slot.account))
-    {
-        *leaves.entry((slot.account, alike.first(slot.user))).or_default() += cost.cpu;
-    }
-    for ((construct, leaf), cpu) in leaves {
-        let body = bodies.entry(construct).or_default();
-        wrappers.add_sample(body, &tree.location(shown(construct)).frame, leaf, cpu);
+    for Bundle { slot, cpu, .. } in bundles.all.iter().filter(|it| it.cpu > 0.0) {
+        if let Some(body) = bodies.get_mut(&slot.account) {
+            wrappers.add_sample(body, &tree.location(shown(slot.account)).frame, slot.user, *cpu);
+        }
     }
     let mut callees = FxHashMap::<&Shared<Frame>, FxHashSet<_>>::default();
     for (&node, body) in &bodies {

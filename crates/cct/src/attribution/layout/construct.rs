@@ -11,12 +11,17 @@ use crate::{Frame, FrameKind, Location, NodeId, Place, Shared};
 impl Placer<'_> {
     pub(super) fn construct(
         &mut self,
-        mut above: Slot,
+        above: Slot,
         position: u32,
         node: &NodeInfo,
         kind: FrameKind,
         word: &str,
     ) -> Slot {
+        let slot = self.remembered_construct(above, node, kind, word);
+        Slot { account: position, region: kind.is_region().then_some(position).or(slot.region), ..slot }
+    }
+
+    pub(super) fn place_construct(&mut self, mut above: Slot, node: &NodeInfo, kind: FrameKind, word: &str) -> Slot {
         let caller = node.parent.map(|parent| &self.profile.nodes[parent as usize]);
         if *self.tree.location(above.cursor) == MARKS.device_code {
             above = above.at(above.user);
@@ -60,12 +65,7 @@ impl Placer<'_> {
         let address = if kind == FrameKind::Target && line > 0 { 0 } else { address };
         let frame = Frame { name, kind, function, module: module_name, file, line, address };
         let slot = self.push(above, &Location::of(frame)).in_user_code();
-        Slot {
-            user: slot.cursor,
-            account: position,
-            region: kind.is_region().then_some(position).or(slot.region),
-            ..slot
-        }
+        Slot { user: slot.cursor, ..slot }
     }
 
     /// The innermost node of the calling frame's inline chain that is this function, or one of its loops.

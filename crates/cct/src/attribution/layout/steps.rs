@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::{CodeKind, Placer, Slot};
 use crate::attribution::modules::ModuleKind;
-use crate::{Activity, NodeId};
+use crate::{Activity, FrameKind, NodeId};
 
 /// It is only a short cut, so a huge tree does without the rest.
 const MOST_STEPS: usize = 200_000;
@@ -22,6 +22,7 @@ pub struct Steps {
     /// Indices into `ends`.
     taken: FxHashMap<Step, u32>,
     ends: Vec<End>,
+    constructs: FxHashMap<ConstructStep, Position>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -60,6 +61,19 @@ struct End {
     loop_copy: Option<(NodeId, Arithmetic)>,
 }
 
+/// All that [`Placer::place_construct`] reads.
+#[derive(PartialEq, Eq, Hash)]
+struct ConstructStep {
+    above: Position,
+    kind: FrameKind,
+    body: Code,
+    caller: Option<Code>,
+    body_line: Option<u32>,
+}
+
+/// A recorded node's kind and address, and its module's position, binary and kind.
+type Code = (NodeKind, u64, Option<(u32, u32, ModuleKind)>);
+
 impl Steps {
     fn number(&mut self, position: Position) -> Number {
         let next = Number(self.numbers.len() as u32);
@@ -85,9 +99,30 @@ impl Position {
     ) -> Self {
         Self { nodes: [leaf, cursor, user], activity, code_kind, in_mpi }
     }
+
+    fn put_in(self, slot: Slot) -> Slot {
+        let Self { nodes: [leaf, cursor, user], activity, code_kind, in_mpi } = self;
+        Slot { leaf, cursor, user, activity, code_kind, in_mpi, ..slot }
+    }
 }
 
 impl Placer<'_> {
+    pub(super) fn remembered_construct(&mut self, above: Slot, node: &NodeInfo, kind: FrameKind, word: &str) -> Slot {
+        let module = |at| self.modules.get(Some(at)).map(|module| (at, module.binary.number, module.kind));
+        let code = |node: &NodeInfo| (node.kind, node.address, node.module.and_then(module));
+        let caller = node.parent.map(|parent| code(&self.profile.nodes[parent as usize]));
+        let body_line = node.module.and_then(|module| self.profile.body_lines.get(&(module, node.address))).copied();
+        let step = ConstructStep { above: Position::of(above), kind, body: code(node), caller, body_line };
+        if let Some(end) = self.steps.constructs.get(&step) {
+            return end.put_in(above);
+        }
+        let slot = self.place_construct(above, node, kind, word);
+        if self.steps.constructs.len() < MOST_STEPS {
+            self.steps.constructs.insert(step, Position::of(slot));
+        }
+        slot
+    }
+
     /// `at` is the node's position in the profile.
     #[inline]
     pub(super) fn remembered_frame(&mut self, above: Slot, at: u32, node: &NodeInfo) -> Slot {
@@ -106,9 +141,8 @@ impl Placer<'_> {
         let step = Step { from, address: node.address, binary, module_kind, kind: node.kind, hides_runtime };
         if let Some(&end) = self.steps.taken.get(&step) {
             let End { position, number, loop_copy } = self.steps.ends[end as usize];
-            let Position { nodes: [leaf, cursor, user], activity, code_kind, in_mpi } = position;
-            self.numbers[at as usize] = Some(number);
-            return Slot { leaf, cursor, user, activity, code_kind, in_mpi, loop_copy, ..above };
+            (self.numbers[at as usize], self.taken[at as usize]) = (Some(number), Some(end));
+            return Slot { loop_copy, ..position.put_in(above) };
         }
         let slot = self.frame(above, node);
         if has_room {
