@@ -99,18 +99,18 @@ pub(crate) struct Spreads {
     sums: Sums,
 }
 
-/// One process's costs by row. All 0 between processes.
+/// One process's costs. All 0 between processes.
 #[derive(Clone, Debug, Default)]
 struct Sums {
+    /// For each row, one for each of the process's metrics. So the rows are gone through only once.
     costs: Vec<f64>,
     /// A bit for each row with a cost, as a process may have few of the job's rows.
     touched: Vec<u64>,
 }
 
 impl Sums {
-    fn add(&mut self, row: u32, cost: f64) {
-        self.costs[row as usize] += cost;
-        self.touched[row as usize / 64] |= 1 << (row % 64);
+    fn touch(&mut self, row: usize) {
+        self.touched[row / 64] |= 1 << (row % 64);
     }
 }
 
@@ -176,27 +176,39 @@ impl Spreads {
         }
     }
 
+    /// Each metric has one list.
     pub fn add(&mut self, tree: &Tree, rank: u32, costs: &Costs) {
         costs.iter().for_each(|(metric, _)| _ = self.tallies.entry(*metric).or_default());
         self.follow(tree);
         let Self { rows, tallies, sums, .. } = self;
-        sums.costs.resize(rows.parents.len(), 0.0);
+        let width = costs.len();
+        sums.costs.resize(sums.costs.len().max(rows.parents.len() * width), 0.0);
         sums.touched.resize(rows.parents.len().div_ceil(64), 0);
-        for (metric, list) in costs {
-            for &(node, cost) in list.iter().filter(|(_, cost)| *cost > 0.0) {
-                rows.of_nodes[node.index()].into_iter().for_each(|row| sums.add(row, cost));
-            }
-            let column = tallies.entry(*metric).or_default();
-            column.resize(rows.parents.len(), Tally::default());
-            // The highest row has no descendant left to wait for.
-            for word in (0..sums.touched.len()).rev() {
-                while let Some(bit) = sums.touched[word].checked_ilog2() {
-                    let row = word * 64 + bit as usize;
-                    let cost = std::mem::take(&mut sums.costs[row]);
-                    sums.touched[word] ^= 1 << bit;
-                    column[row].merge(Tally::of(cost as u64, rank));
-                    rows.parents[row].into_iter().for_each(|parent| sums.add(parent, cost));
+        let mut columns = Vec::with_capacity(width);
+        for (metric, column) in tallies {
+            let Some((_, list)) = costs.iter().find(|(own, _)| own == metric) else { continue };
+            for &(node, cost) in list {
+                for row in rows.of_nodes[node.index()].map(|row| row as usize) {
+                    sums.costs[row * width + columns.len()] += cost;
+                    sums.touch(row);
                 }
+            }
+            column.resize(rows.parents.len(), Tally::default());
+            columns.push(&mut column[..]);
+        }
+        // The highest row has no descendant left to wait for.
+        for word in (0..sums.touched.len()).rev() {
+            while let Some(bit) = sums.touched[word].checked_ilog2() {
+                let row = word * 64 + bit as usize;
+                sums.touched[word] ^= 1 << bit;
+                let (above, own) = sums.costs.split_at_mut(row * width);
+                if let Some(parent) = rows.parents[row].map(|parent| parent as usize) {
+                    above[parent * width..][..width].iter_mut().zip(&*own).for_each(|(sum, cost)| *sum += cost);
+                }
+                for (column, cost) in columns.iter_mut().zip(own).filter(|(_, cost)| **cost > 0.0) {
+                    column[row].merge(Tally::of(std::mem::take(cost) as u64, rank));
+                }
+                rows.parents[row].into_iter().for_each(|parent| sums.touch(parent as usize));
             }
         }
     }

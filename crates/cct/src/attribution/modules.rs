@@ -48,6 +48,7 @@ pub struct Module {
     provenance: OnceCell<Provenance>,
     named: Cell<bool>,
     has_constructs: Cell<bool>,
+    is_recorded: Cell<bool>,
 }
 
 impl Module {
@@ -87,6 +88,7 @@ impl Modules {
             provenance: OnceCell::new(),
             named: Cell::new(false),
             has_constructs: Cell::new(false),
+            is_recorded: Cell::new(false),
         };
         Self { all: profile.modules.iter().map(module).collect(), is_users: RefCell::default() }
     }
@@ -143,12 +145,16 @@ impl Modules {
         });
     }
 
+    /// Since the last time.
     pub fn record_use(&self, into: &mut Measurement) {
         for module in self.all.iter().filter(|module| module.kind != ModuleKind::Profiler) {
+            if module.is_recorded.replace(true) && !module.named.get() {
+                continue;
+            }
             let used = ModuleUse {
-                status: module.named.get().then(|| module.binary.status()),
+                status: module.named.take().then(|| module.binary.status()),
                 is_program: module.kind == ModuleKind::Program,
-                has_constructs: module.has_constructs.get(),
+                has_constructs: module.has_constructs.take(),
             };
             into.use_module(module.binary.id.clone(), used);
         }

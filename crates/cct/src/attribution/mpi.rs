@@ -104,15 +104,20 @@ impl Process<'_> {
 
     fn calls(&self, into: &mut Measurement) -> Vec<Call> {
         let (slots, mut calls) = (&self.layout.slots, Vec::<Call>::new());
+        let in_mpi = slots.iter().filter(|slot| slot.in_mpi).count();
+        if in_mpi == 0 {
+            return calls;
+        }
         // The position in `calls`, by recorded node and by node of the tree.
-        let (mut of_recorded, mut of_shown) = (FxHashMap::default(), FxHashMap::default());
+        let mut of_recorded = vec![None; slots.len()];
+        let mut of_shown = FxHashMap::with_capacity_and_hasher(in_mpi, Default::default());
         for (position, slot) in slots.iter().enumerate().filter(|(_, slot)| slot.in_mpi) {
             let Some(parent) = self.profile.nodes[position].parent.map(|parent| parent as usize) else { continue };
-            let call = of_recorded.get(&parent).or_else(|| of_shown.get(&slot.leaf)).copied().unwrap_or_else(|| {
+            let call = of_recorded[parent].or_else(|| of_shown.get(&slot.leaf).copied()).unwrap_or_else(|| {
                 calls.push(self.entered(into, [parent, position]));
                 calls.len() - 1
             });
-            of_recorded.insert(position, call);
+            of_recorded[position] = Some(call);
             of_shown.insert(slot.leaf, call);
             let cost = &self.times.all[position];
             calls[call].openmp_time += if slot.region.is_some() { cost.time } else { cost.serial }.total();
@@ -120,8 +125,8 @@ impl Process<'_> {
                 of_shown.insert(slot.off_cpu_leaf(&mut into.tree), call);
             }
         }
-        let counts = |metric| !calls.is_empty() && matches!(metric, Metric::Time | Metric::IdleBlame);
-        for (metric, list) in Vec::from_iter(self.costs.iter().filter(|(metric, _)| counts(*metric))) {
+        for (metric, list) in self.costs.iter().filter(|(metric, _)| matches!(metric, Metric::Time | Metric::IdleBlame))
+        {
             for (&call, cost) in list.iter().filter_map(|(node, cost)| Some((of_shown.get(node)?, cost))) {
                 *if *metric == Metric::Time { &mut calls[call].chosen_time } else { &mut calls[call].idle } += cost;
             }
