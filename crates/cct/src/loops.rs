@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use omprun_symbols::{Arithmetic, SourceLoop};
 use serde::{Deserialize, Serialize};
 
-use crate::{Frame, FrameKind, Location, NodeId, Shared, Tree, ratio};
+use crate::{Frame, FrameKind, Location, NodeId, Shared, Tree};
 
 pub type Loops = BTreeMap<Shared<Frame>, LoopFacts>;
 
@@ -34,14 +34,15 @@ impl LoopFacts {
         }
     }
 
-    pub(crate) fn sampled(copy: Arithmetic, cpu: f64) -> Self {
-        let all = f64::from(copy.packed) + f64::from(copy.scalar);
+    /// A copy's CPU time in packed and in scalar instructions.
+    pub(crate) fn divided(copy: Arithmetic, cpu: f64) -> [f64; 2] {
+        let all = (f64::from(copy.packed) + f64::from(copy.scalar)).max(1.0);
         // On plain x86-64, `f64::round` is a call into the C library.
-        let rounded = |time: f64| (time + 0.5) as i64 as f64;
-        Self {
-            sampled: [copy.packed, copy.scalar].map(|part| rounded(cpu * ratio(part.into(), all))),
-            ..Self::default()
-        }
+        [copy.packed, copy.scalar].map(|part| (cpu * (f64::from(part) / all) + 0.5) as i64 as f64)
+    }
+
+    pub(crate) fn sampled(sampled: [f64; 2]) -> Self {
+        Self { sampled, ..Self::default() }
     }
 
     /// The packed instructions' share of the floating-point arithmetic in the loop's own code, if it has any. Each of

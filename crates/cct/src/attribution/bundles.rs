@@ -24,7 +24,7 @@ pub struct Bundle {
 
 impl Bundles {
     pub fn of(layout: &Layout, alike: &Alike, times: &Times) -> Self {
-        let mut positions = FxHashMap::with_capacity_and_hasher(layout.slots.len() / 4, Default::default());
+        let mut positions = FxHashMap::with_capacity_and_hasher(layout.slots.len(), Default::default());
         let mut all = Vec::with_capacity(layout.slots.len() / 4);
         let of_nodes = layout.slots.iter().zip(&times.all).map(|(slot, cost)| {
             let position = *positions.entry((slot.account, alike.first(slot.leaf))).or_insert_with(|| {

@@ -9,7 +9,8 @@ use rustc_hash::FxHashMap;
 use self::evidence::Evidence;
 use super::by_node::ByNode;
 use super::constructs::Teams;
-use super::intervals::{self, Load};
+use super::intervals;
+use super::loads::{Comparison, Part};
 use super::pieces::{Piece, Pieces};
 use super::sites::{Sites, site};
 use super::time::Times;
@@ -37,7 +38,7 @@ pub fn add(
     }
     let with_loop = |it: &Barrier| Some((layout.barrier_of(it.node as u32), it.worksharing.checked_sub(1)? as u32));
     let only_loops: FxHashMap<_, _> = profile.barriers.iter().filter_map(with_loop).collect();
-    let mut sampled = intervals::of(sites, times);
+    let (mut sampled, loads) = intervals::of(sites, times);
     intervals::fit_to_timestamps(&mut sampled, teams, others);
     let pieces = Pieces::new(sites, &sampled, teams);
     let intervals = sampled.iter().filter_map(|(&(region, barrier), samples)| {
@@ -51,14 +52,18 @@ pub fn add(
         Some(interval)
     });
     let intervals = Vec::from_iter(intervals);
-    let in_fixed_shares = by_thread(intervals.iter().flat_map(Interval::fixed_shares), times);
+    let shared = (0..).zip(&intervals).flat_map(|(position, interval)| {
+        interval.shared().flat_map(move |piece| {
+            let part = Part { interval: position, is_fixed: interval.is_fixed_share(piece) };
+            piece.samples.iter().map(move |sampled| (*sampled, part))
+        })
+    });
+    let threads = &loads.compare(intervals.len(), shared);
     let (mut found, mut taken_back) = (Vec::new(), Vec::new());
-    for interval in &intervals {
+    for (interval, &slowest) in intervals.iter().zip(&threads.slowest) {
         let mut unlinked = ConstructStats::default();
         let barrier = interval.barrier.and_then(|barrier| others.get_mut(barrier)).unwrap_or(&mut unlinked);
-        let slowest = interval.slowest(times);
-        let in_fixed_shares = against_others(&in_fixed_shares, slowest.unwrap_or(0), interval.stats.team_size());
-        let shares = interval.shares_of_wait(barrier, slowest.unwrap_or(0));
+        let shares = interval.shares_of_wait(barrier, threads);
         for (piece, share) in interval.pieces.iter().zip(shares) {
             let culprit = interval.culprit(piece);
             let wait = (barrier.losses.uneven * share).round();
@@ -75,7 +80,7 @@ pub fn add(
                 found.push((construct, interval.sampled_loop(piece, barrier, share)));
             }
             if wait > 0.0 {
-                let evidence = Evidence { interval, piece, in_fixed_shares, times };
+                let evidence = Evidence { interval, piece, threads, times };
                 let stats = evidence.stats(barrier, wait, slowest);
                 barrier.culprits.entry(culprit).or_default().merge(stats, |node| node);
             }
@@ -98,25 +103,6 @@ fn distance(call: &Site, found: &Frame) -> Option<u64> {
 /// Whether a slow thread gets less of it.
 fn adapts(stats: &ConstructStats) -> bool {
     stats.schedule.is_some_and(|schedule| schedule != Schedule::Static)
-}
-
-/// The threads that have samples in these pieces, in their order.
-fn by_thread<'a>(pieces: impl Iterator<Item = &'a Piece<'a>>, times: &Times) -> Vec<Load> {
-    let mut sums = vec![None::<Load>; times.threads.len()];
-    pieces.flat_map(Piece::loads).for_each(|load| match &mut sums[load.thread as usize] {
-        Some(sum) => (sum.count, sum.cpu) = (sum.count + load.count, sum.cpu + load.cpu),
-        none => *none = Some(*load),
-    });
-    sums.into_iter().flatten().collect()
-}
-
-/// One thread's CPU time, and the mean of its teammates'.
-fn against_others<'a>(loads: impl IntoIterator<Item = &'a Load>, thread: u32, team: f64) -> (f64, f64) {
-    let (own, others) = loads.into_iter().fold((0.0, 0.0), |(own, others), load| match load.thread == thread {
-        true => (own + load.cpu, others),
-        false => (own, others + load.cpu),
-    });
-    (own, ratio(others, team - 1.0))
 }
 
 struct Interval<'a> {
@@ -182,22 +168,18 @@ impl<'a> Interval<'a> {
         self.pieces.iter().filter(|piece| !piece.is_serial)
     }
 
-    /// The pieces of which each thread gets the same part, however fast it is.
-    fn fixed_shares(&self) -> impl Iterator<Item = &Piece<'a>> {
-        self.shared().filter(|piece| !adapts(self.stats) && self.reported_loop(piece.node).is_none_or(|it| !it.1))
-    }
-
-    fn slowest(&self, times: &Times) -> Option<u32> {
-        by_thread(self.shared(), times).into_iter().max_by(|a, b| a.cpu.total_cmp(&b.cpu)).map(|load| load.thread)
+    /// Whether each thread gets the same part of it, however fast it is.
+    fn is_fixed_share(&self, piece: &Piece) -> bool {
+        !adapts(self.stats) && self.reported_loop(piece.node).is_none_or(|it| !it.1)
     }
 
     /// Serial code gets the waiting that its samples saw. Where one thread is the slowest throughout, the rest goes to
     /// the pieces in which it fell behind, and otherwise to those that the others were seen to wait for.
-    fn shares_of_wait(&self, barrier: &ConstructStats, slowest: u32) -> Vec<f64> {
+    fn shares_of_wait(&self, barrier: &ConstructStats, threads: &Comparison) -> Vec<f64> {
         let team = self.stats.team_size();
         let idle = |piece: &Piece| piece.sum(|it| it.idle);
         let lead = |piece: &Piece| {
-            let (own, others) = against_others(piece.loads(), slowest, team);
+            let (own, others) = threads.against_others(&piece.samples, team);
             (own - others).max(0.0) * (team - 1.0)
         };
         let seen: f64 = self.pieces.iter().map(idle).sum();

@@ -16,6 +16,7 @@ mod faults;
 mod focus;
 mod intervals;
 mod layout;
+mod loads;
 mod modules;
 mod mpi;
 mod openers;
@@ -87,7 +88,7 @@ pub fn add(
     alike.follow(&into.tree);
     let bundles = Bundles::of(&layout, alike, &times);
     let teams = constructs::add(into, profile, &modules, &layout, &bundles, &times);
-    arithmetic::add(into, &layout, alike, &times);
+    arithmetic::add(into, &layout, &bundles, &times);
     let mut charges = Charges::new(&mut into.tree, profile, by_thread);
     charge_times(&mut charges, &layout, &times);
     charge_events(&mut charges, profile, &layout, &times);

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::constructs::Teams;
-use super::intervals::{self, IntervalId, Intervals, Load, Sampled};
+use super::intervals::{self, IntervalId, Intervals, Sampled};
 use super::sites::Sites;
 use crate::{Frame, FrameKind, NodeId, Shared};
 
@@ -23,10 +23,6 @@ pub struct Piece<'a> {
 impl Piece<'_> {
     pub fn sum(&self, of: impl Fn(&Sampled) -> f64) -> f64 {
         self.samples.iter().map(|sampled| of(sampled)).sum()
-    }
-
-    pub fn loads(&self) -> impl Iterator<Item = &Load> {
-        self.samples.iter().flat_map(|sampled| &sampled.loads)
     }
 }
 
@@ -71,7 +67,7 @@ impl<'a> Pieces<'a> {
             let team = teams.get(region).map_or(1.0, |it| it.stats.team_size());
             for sampled in samples {
                 new.down_to_a_loop(region, sampled.leaf, &mut path);
-                let sole_thread = sampled.sole_thread();
+                let sole_thread = sampled.sole_thread;
                 for &node in &path {
                     let first = Company { sole_thread, samples: 0.0, idle: 0.0, most_idle: 0.0 };
                     let company = new.company.entry((code, new.frame(node))).or_insert(first);

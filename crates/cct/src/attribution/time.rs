@@ -1,5 +1,7 @@
 //! Shares out each thread's life. Timestamps say how long each account was open; samples say what ran in it.
 
+use std::ops::Range;
+
 use omprun_format::read::{Profile, ThreadInfo};
 use omprun_format::record::{Account, Samples};
 use omprun_format::vocabulary::NodeKind;
@@ -43,8 +45,13 @@ pub struct Spent {
     pub sampled: f64,
 }
 
+/// Where one thread's records of one kind are among the profile's.
+pub type Runs = Vec<Range<usize>>;
+
 #[derive(Default)]
 pub struct Times {
+    /// By thread.
+    pub sample_runs: Vec<Runs>,
     pub threads: Vec<ThreadSummary>,
     pub is_chosen: Vec<bool>,
     /// By recorded node.
@@ -70,17 +77,20 @@ impl Times {
         let apart = (by_thread_too || is_chosen.contains(&false)).then(Vec::new);
         let mut times = Self { is_chosen, all, apart, ..Self::default() };
         times.spent.reserve(profile.accounts.len());
-        let accounts = by_thread(profile, &profile.accounts, |account| account.thread);
-        let samples = by_thread(profile, &profile.samples, |samples| samples.thread);
+        let account_runs = by_thread(profile, &profile.accounts, |account| account.thread);
+        let sample_runs = by_thread(profile, &profile.samples, |samples| samples.thread);
         let mut divided = ThreadAccounts::new(layout);
         for (position, info) in profile.threads.iter().enumerate() {
+            let accounts = slices(&profile.accounts, &account_runs[position]);
+            let samples = slices(&profile.samples, &sample_runs[position]);
             let in_region = |account: &Account| profile.nodes[account.node as usize].kind == NodeKind::Parallel;
-            let is_openmp = info.role != Role::Other || accounts[position].iter().copied().flatten().any(in_region);
+            let is_openmp = info.role != Role::Other || accounts.iter().copied().flatten().any(in_region);
             let mut thread = summary(info, is_openmp);
-            divided.open(&accounts[position], &samples[position], &mut thread);
-            times.charge_thread(position, &mut divided, &samples[position], &mut thread);
+            divided.open(&accounts, &samples, &mut thread);
+            times.charge_thread(position, &mut divided, &samples, &mut thread);
             times.threads.push(thread);
         }
+        times.sample_runs = sample_runs;
         times.add_unborn_idle(profile);
         for (slot, cost) in layout.slots.iter().zip(&times.all) {
             times.serial += cost.serial.total();
@@ -203,11 +213,17 @@ impl ThreadCosts<'_> {
     }
 }
 
-/// Each thread's runs of records.
-fn by_thread<'a, T>(profile: &Profile, records: &'a [T], thread: impl Fn(&T) -> u64) -> Vec<Vec<&'a [T]>> {
-    let mut lists = vec![Vec::new(); profile.threads.len()];
-    records.chunk_by(|a, b| thread(a) == thread(b)).for_each(|run| lists[thread(&run[0]) as usize].push(run));
+fn by_thread<T>(profile: &Profile, records: &[T], thread: impl Fn(&T) -> u64) -> Vec<Runs> {
+    let (mut lists, mut end) = (vec![Runs::new(); profile.threads.len()], 0);
+    for run in records.chunk_by(|a, b| thread(a) == thread(b)) {
+        end += run.len();
+        lists[thread(&run[0]) as usize].push(end - run.len()..end);
+    }
     lists
+}
+
+fn slices<'a, T>(records: &'a [T], runs: &Runs) -> Vec<&'a [T]> {
+    runs.iter().map(|run| &records[run.clone()]).collect()
 }
 
 fn summary(info: &ThreadInfo, is_openmp: bool) -> ThreadSummary {

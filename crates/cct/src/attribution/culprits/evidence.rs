@@ -2,7 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Interval, against_others};
+use super::Interval;
+use crate::attribution::loads::Comparison;
 use crate::attribution::pieces::Piece;
 use crate::attribution::time::Times;
 use crate::{ConstructStats, CulpritStats, FrameKind, ratio};
@@ -10,8 +11,7 @@ use crate::{ConstructStats, CulpritStats, FrameKind, ratio};
 pub struct Evidence<'a> {
     pub interval: &'a Interval<'a>,
     pub piece: &'a Piece<'a>,
-    /// The slowest thread's CPU time in fixed shares over all of the process's regions, and its teammates' mean.
-    pub in_fixed_shares: (f64, f64),
+    pub threads: &'a Comparison,
     pub times: &'a Times,
 }
 
@@ -34,7 +34,7 @@ impl Evidence<'_> {
         let mut stats = CulpritStats { wait, ran, contexts: [(node, wait)].into(), ..CulpritStats::default() };
         let Some(slowest) = slowest.filter(|_| !piece.is_serial) else { return stats };
         let team = interval.stats.team_size();
-        let (own, others) = against_others(piece.loads(), slowest, team);
+        let (own, others) = self.threads.against_others(&piece.samples, team);
         // Timestamps are exact, but cannot tell serial code from the rest.
         stats.steady_wait = match interval.pieces.iter().any(|piece| piece.is_serial) {
             true => [(self.times.threads[slowest as usize].team_index, (own - others).max(0.0) * (team - 1.0))].into(),
@@ -43,7 +43,7 @@ impl Evidence<'_> {
             }
         };
         stats.steady_wait.values_mut().for_each(|steady| *steady = steady.min(wait).round());
-        let (all_own, all_others) = self.in_fixed_shares;
+        let (all_own, all_others) = self.threads.in_fixed_shares(slowest, team);
         let (elsewhere, others_elsewhere) = (all_own - own, all_others - others);
         // A slow core shows in other work too, to at least a third of the degree.
         let error = ((own + others) * ratio(piece.sum(|it| it.cpu), piece.sum(|it| it.count))).sqrt();
@@ -53,13 +53,13 @@ impl Evidence<'_> {
             let steady = stats.steady_wait.values().sum();
             *if keeps_up { &mut stats.slow_only_here } else { &mut stats.slow_everywhere } = steady;
         }
-        stats.extra_code.extend(self.extra_code(slowest, own, others).map(|name| (name, wait)));
+        stats.extra_code.extend(self.extra_code(own, others).map(|name| (name, wait)));
         stats
     }
 
     /// The outermost frame that has most of the slowest thread's lead, and that takes under a third as much of the
     /// others' time as of its own. Equal speeds are not assumed, only the mix is compared.
-    fn extra_code(&self, slowest: u32, own: f64, others: f64) -> Option<String> {
+    fn extra_code(&self, own: f64, others: f64) -> Option<String> {
         const LEAST_SAMPLES: f64 = 8.0;
         // Without different frames there is no mix.
         if self.piece.samples.len() < 2 || others <= 0.0 {
@@ -68,8 +68,8 @@ impl Evidence<'_> {
         let Interval { sites, region, stats, .. } = *self.interval;
         let (mut frames, mut path) = (FxHashMap::<_, Inside>::default(), Vec::new());
         for (position, sampled) in self.piece.samples.iter().enumerate() {
-            let (own, others) = against_others(&sampled.loads, slowest, stats.team_size());
-            let count: f64 = sampled.loads.iter().filter(|load| load.thread == slowest).map(|load| load.count).sum();
+            let (own, others) = self.threads.against_others(&[sampled], stats.team_size());
+            let count = self.threads.own_count(sampled);
             let above = sites.below(region, sampled.leaf).map(|node| &sites.tree.location(node).frame);
             path.extend(above.filter(|frame| matches!(frame.kind, FrameKind::Function | FrameKind::Loop)));
             for (depth, frame) in path.drain(..).rev().enumerate() {
