@@ -40,7 +40,7 @@ pub fn add(
     let only_loops: FxHashMap<_, _> = profile.barriers.iter().filter_map(with_loop).collect();
     let (mut sampled, loads) = intervals::of(sites, times);
     intervals::fit_to_timestamps(&mut sampled, teams, others);
-    let pieces = Pieces::new(sites, &sampled, teams);
+    let pieces = Pieces::new(sites, &sampled, loads.sums, teams);
     let intervals = sampled.iter().filter_map(|(&(region, barrier), samples)| {
         let stats = &teams.get(region)?.stats;
         let reported = reported.get(&region).map_or(&[][..], Vec::as_slice);
@@ -48,7 +48,7 @@ pub fn add(
         let only_loop = reported.iter().find(|(site, _)| Some(site) == only_loop.as_ref());
         let is_gccs = sites.is_gccs(Some(region));
         let mut interval = Interval { sites, region, stats, barrier, reported, only_loop, is_gccs, pieces: Vec::new() };
-        interval.pieces = pieces.of((region, barrier), samples, |node, sole| interval.may_be_serial(node, sole, times));
+        interval.pieces = pieces.of(samples, |node, sole| interval.may_be_serial(node, sole, times));
         Some(interval)
     });
     let intervals = Vec::from_iter(intervals);

@@ -4,6 +4,7 @@
 //! or code that one thread runs alone.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -33,8 +34,12 @@ pub struct Pieces<'a> {
     sites: &'a Sites<'a>,
     /// Each region with the frames that have one of its barriers inside.
     holders: FxHashSet<(u32, &'a Shared<Frame>)>,
-    /// For the frames [`Self::down_to_a_loop`]. One context alone may have too few samples to judge by.
-    company: FxHashMap<(CodeInterval, &'a Shared<Frame>), Company>,
+    /// Each sum's nodes [`Self::down_to_a_loop`], with their positions in `companies`.
+    nodes: Vec<(NodeId, usize)>,
+    /// By [`Sampled::sum`]: where those are.
+    paths: Vec<Range<usize>>,
+    /// One for each frame in each [`CodeInterval`]. One context alone may have too few samples to judge by.
+    companies: Vec<Company>,
 }
 
 /// Whether the threads that ran some code had working teammates.
@@ -53,24 +58,30 @@ const ALONE: f64 = 0.85;
 const LEAST_SAMPLES: f64 = 4.0;
 
 impl<'a> Pieces<'a> {
-    pub fn new(sites: &'a Sites<'a>, intervals: &Intervals, teams: &Teams) -> Self {
+    pub fn new(sites: &'a Sites<'a>, intervals: &Intervals, sums: usize, teams: &Teams) -> Self {
         let Sites { profile, layout, tree, .. } = *sites;
-        let mut new = Self { sites, holders: FxHashSet::default(), company: FxHashMap::default() };
+        let (holders, nodes, companies) = Default::default();
+        let mut new = Self { sites, holders, nodes, paths: vec![0..0; sums], companies };
         for (barrier, region) in intervals::barriers(profile, layout) {
             let path = sites.below(region, layout.slots[barrier as usize].user).map(|node| tree.location(node));
             // Under GCC, the call may seem to be in a function that was inlined just before it.
             new.holders.extend(path.skip_while(|at| at.inlined).map(|at| (region, &at.frame)));
         }
-        let mut path = Vec::new();
+        let (mut path, mut positions) = (Vec::new(), FxHashMap::with_capacity_and_hasher(sums, Default::default()));
         for (&(region, barrier), samples) in intervals {
             let code = new.in_code((region, barrier));
             let team = teams.get(region).map_or(1.0, |it| it.stats.team_size());
             for sampled in samples {
                 new.down_to_a_loop(region, sampled.leaf, &mut path);
                 let sole_thread = sampled.sole_thread;
+                new.paths[sampled.sum as usize] = new.nodes.len()..new.nodes.len() + path.len();
                 for &node in &path {
-                    let first = Company { sole_thread, samples: 0.0, idle: 0.0, most_idle: 0.0 };
-                    let company = new.company.entry((code, new.frame(node))).or_insert(first);
+                    let position = *positions.entry((code, new.frame(node))).or_insert_with(|| {
+                        new.companies.push(Company { sole_thread, samples: 0.0, idle: 0.0, most_idle: 0.0 });
+                        new.companies.len() - 1
+                    });
+                    new.nodes.push((node, position));
+                    let company = &mut new.companies[position];
                     company.sole_thread.take_if(|thread| Some(*thread) != sole_thread);
                     company.samples += sampled.count;
                     company.idle += sampled.idle;
@@ -84,23 +95,22 @@ impl<'a> Pieces<'a> {
     /// `may_be_serial` is asked about a loop that only one thread was seen in, with that thread.
     pub fn of<'b>(
         &self,
-        interval: IntervalId,
         samples: &'b [Sampled],
         may_be_serial: impl Fn(NodeId, Option<u32>) -> bool,
     ) -> Vec<Piece<'b>> {
-        let (code, is_loop) = (self.in_code(interval), |node: &NodeId| self.frame(*node).kind == FrameKind::Loop);
-        let is_serial = |node: &NodeId| {
-            let Company { sole_thread, samples, idle, most_idle } = self.company[&(code, self.frame(*node))];
+        let is_loop = |node: &NodeId| self.frame(*node).kind == FrameKind::Loop;
+        let is_serial = |(node, company): &&(NodeId, usize)| {
+            let Company { sole_thread, samples, idle, most_idle } = self.companies[*company];
             samples >= LEAST_SAMPLES
                 && idle > 0.0
                 && idle >= if sole_thread.is_some() { ALONE / 2.0 } else { ALONE } * most_idle
                 && (!is_loop(node) || may_be_serial(*node, sole_thread))
         };
-        let (mut pieces, mut path) = (BTreeMap::<Option<&Shared<Frame>>, Piece>::new(), Vec::new());
+        let mut pieces = BTreeMap::<Option<&Shared<Frame>>, Piece>::new();
         for sampled in samples {
-            self.down_to_a_loop(interval.0, sampled.leaf, &mut path);
-            let alone = path.iter().copied().find(is_serial);
-            let node = alone.or(path.last().copied().filter(is_loop));
+            let path = &self.nodes[self.paths[sampled.sum as usize].clone()];
+            let alone = path.iter().find(is_serial).map(|(node, _)| *node);
+            let node = alone.or(path.last().map(|(node, _)| *node).filter(is_loop));
             let new = || Piece { node, is_serial: alone.is_some(), samples: Vec::new() };
             pieces.entry(node.map(|node| self.frame(node))).or_insert_with(new).samples.push(sampled);
         }
