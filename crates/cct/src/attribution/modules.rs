@@ -68,9 +68,13 @@ impl Module {
     }
 
     pub fn body(&self, entry: u64) -> Chain {
+        self.note_construct();
+        self.binary.body(entry)
+    }
+
+    pub fn note_construct(&self) {
         self.named.set(true);
         self.has_constructs.set(true);
-        self.binary.body(entry)
     }
 }
 
@@ -117,8 +121,8 @@ impl Modules {
         })
     }
 
-    /// The first time, names the program's frames while a second thread reads the system libraries that it calls. The
-    /// C library's debug file takes as long as all the rest, and every reading thread would wait for each in turn.
+    /// The first time, finds the program's frames and loops while a second thread reads the system libraries that it
+    /// calls. The C library's debug file takes as long as all the rest, and every reading thread would wait for each.
     pub fn warm_up(&self, profile: &Profile) {
         let module_of = |node: &NodeInfo, kind| {
             self.get(node.module).filter(|module| node.kind == NodeKind::Frame && module.kind == kind)
@@ -140,7 +144,11 @@ impl Modules {
             let name = || system.iter().for_each(|(binary, address)| _ = binary.code(*address));
             let _ = std::thread::Builder::new().spawn_scoped(scope, name);
             for node in &profile.nodes {
-                module_of(node, ModuleKind::Program).inspect(|module| _ = module.binary.code(node.address));
+                if let Some(module) = module_of(node, ModuleKind::Program)
+                    && module.binary.code(node.address).iter().any(|symbol| module.is_users(symbol))
+                {
+                    module.binary.loops(node.address);
+                }
             }
         });
     }

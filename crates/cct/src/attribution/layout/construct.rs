@@ -4,11 +4,11 @@ use omprun_format::read::NodeInfo;
 use omprun_format::vocabulary::NodeKind;
 
 use super::{Placer, Slot};
-use crate::attribution::modules::ModuleKind;
+use crate::attribution::modules::{Module, ModuleKind};
 use crate::marks::MARKS;
 use crate::{Frame, FrameKind, Location, NodeId, Place, Shared};
 
-impl Placer<'_> {
+impl<'a> Placer<'a> {
     pub(super) fn construct(
         &mut self,
         above: Slot,
@@ -17,6 +17,7 @@ impl Placer<'_> {
         kind: FrameKind,
         word: &str,
     ) -> Slot {
+        self.module_of_body(node).into_iter().for_each(Module::note_construct);
         let slot = self.remembered_construct(above, node, kind, word);
         Slot { account: position, region: kind.is_region().then_some(position).or(slot.region), ..slot }
     }
@@ -30,9 +31,7 @@ impl Placer<'_> {
         let (mut place, mut module_name) = (opener.place(), opener.frame.module.clone());
         let mut address = caller.map_or(0, |caller| caller.address);
         let mut is_nameless = opener.frame.kind == FrameKind::Root;
-        if let Some(module) =
-            self.modules.get(node.module).filter(|it| node.address != 0 && it.kind != ModuleKind::DeviceImage)
-        {
+        if let Some(module) = self.module_of_body(node) {
             let body = &module.body(node.address)[0];
             let Location { frame, file, line, .. } = &body.location;
             let told = || self.profile.body_lines.get(&(node.module?, node.address)).filter(|_| file.is_some());
@@ -66,6 +65,10 @@ impl Placer<'_> {
         let frame = Frame { name, kind, function, module: module_name, file, line, address };
         let slot = self.push(above, &Location::of(frame)).in_user_code();
         Slot { user: slot.cursor, ..slot }
+    }
+
+    fn module_of_body(&self, node: &NodeInfo) -> Option<&'a Module> {
+        self.modules.get(node.module).filter(|module| node.address != 0 && module.kind != ModuleKind::DeviceImage)
     }
 
     /// The innermost node of the calling frame's inline chain that is this function, or one of its loops.
