@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+use std::sync::OnceLock;
 
 use omprun_format::read;
 use omprun_symbols::{Module, Search};
@@ -107,19 +108,26 @@ pub fn load(folder: &Folder, options: &Options, file_done: impl Fn(usize) + Sync
     if let Some(totals) = merged.totals(file, options, &search)? {
         return Ok(totals);
     }
-    let names = merged.names(&search)?;
-    let symbolizer = Symbolizer::with_names(search, names);
-    let reader = Reader::new(&symbolizer, options);
+    let (named, reader) = (OnceLock::new(), OnceLock::new());
+    let name = || named.get_or_init(|| merged.names(&search).map(|it| Symbolizer::with_names(search.clone(), it)));
     let is_wanted = |entry: &&Entry| entry.problem.is_some() || options.selection.has_rank(entry.rank);
     let wanted: Vec<_> = merged.catalog.files.iter().filter(is_wanted).collect();
     let add = |(sorted, source): &mut (Sorted, Source), entry: &&Entry| {
         let bytes = entry.bytes(file, source)?;
         let profile = bytes.and_then(|bytes| read::from_bytes(&bytes).map_err(|error| error.to_string()));
-        reader.add(sorted, entry.path.as_ref(), &profile);
+        let symbolizer = name().as_ref().map_err(|_| merged.input.damaged())?;
+        reader.get_or_init(|| Reader::new(symbolizer, options)).add(sorted, entry.path.as_ref(), &profile);
         file_done(wanted.len());
         Ok(())
     };
-    let (mut sorted, _) = in_pieces(&wanted, add, |first, second| (first.0.merge(second.0), first.1))?;
+    let pieces = std::thread::scope(|scope| {
+        // The names take half as long to read as one large process. Without the thread, they are read when needed.
+        let _ = std::thread::Builder::new().spawn_scoped(scope, name);
+        in_pieces(&wanted, add, |first, second| (first.0.merge(second.0), first.1))
+    });
+    name();
+    let symbolizer = named.into_inner().expect("it was set just now")?;
+    let (mut sorted, _) = pieces?;
     sorted.census.count_unread(merged.catalog.files.iter().filter_map(|entry| entry.rank));
     sorted.sources = symbolizer.source_files();
     sorted.unselected += merged.catalog.files.len() - wanted.len();
