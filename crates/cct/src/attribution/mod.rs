@@ -1,8 +1,11 @@
 //! Turns one process's records into costs on the merged tree. `docs/findings.md` explains the model.
 
 mod accounts;
+mod alike;
 mod arithmetic;
 mod blame;
+mod bundles;
+mod by_node;
 mod capacity;
 mod constructs;
 mod culprits;
@@ -14,9 +17,11 @@ mod focus;
 mod forecast;
 mod intervals;
 mod layout;
+mod loads;
 mod modules;
 mod mpi;
 mod openers;
+mod pieces;
 mod sites;
 mod spinning;
 mod stalls;
@@ -31,10 +36,12 @@ use omprun_format::event::Source;
 use omprun_format::read::Profile;
 use omprun_format::vocabulary::{Ending, module_flag, process_flag};
 
+use self::alike::Alike;
+use self::bundles::Bundles;
 use self::details::{Charges, Whose};
-use self::layout::Layout;
-pub use self::layout::Steps;
+use self::layout::{Layout, Steps};
 use self::modules::Modules;
+use self::spinning::NotSpinning;
 use self::time::Times;
 use crate::Detail;
 use crate::marks::MARKS;
@@ -48,18 +55,29 @@ pub struct Keep {
     pub timelines: bool,
 }
 
+/// What one process finds out about a tree, and the next can use.
+#[derive(Default)]
+pub struct Remembered {
+    /// The latest process's.
+    modules: Option<Modules>,
+    steps: Steps,
+    alike: Alike,
+    not_spinning: NotSpinning,
+}
+
 pub fn add(
-    (into, steps): (&mut Measurement, &mut Steps),
+    (into, Remembered { modules: latest_modules, steps, alike, not_spinning }): (&mut Measurement, &mut Remembered),
     profile: &Profile,
     file: &Path,
     symbolizer: &Symbolizer,
     options: &Options,
     keep: Keep,
 ) {
-    let modules = Modules::of(profile, symbolizer);
+    let modules =
+        latest_modules.take().filter(|it| it.are_of(profile)).unwrap_or_else(|| Modules::of(profile, symbolizer));
     modules.warm_up(profile);
     let mut layout = Layout::of(profile, &modules, options.runtime_frames, into, steps);
-    spinning::mark(&mut layout, profile, &modules, &mut into.tree);
+    spinning::mark(&mut layout, profile, &modules, &mut into.tree, not_spinning);
     let in_focus = options.focus.as_ref().map(|focus| focus::restrict(profile, &layout, &into.tree, focus));
     let profile = match &in_focus {
         None => profile,
@@ -68,15 +86,11 @@ pub fn add(
     };
     let by_thread = keep.detail == Detail::Threads;
     let mut times = Times::of(profile, &layout, &options.selection, by_thread);
-    let teams = constructs::add(into, profile, &modules, &layout, &times);
-    arithmetic::add(into, &layout, &times);
-    let detailed = if by_thread { profile.threads.len() } else { 0 };
-    let mut charges = Charges {
-        tree: &mut into.tree,
-        costs: Vec::new(),
-        off_cpu_leaves: Default::default(),
-        details: vec![Default::default(); detailed],
-    };
+    alike.follow(&into.tree);
+    let bundles = Bundles::of(&layout, alike, &times);
+    let teams = constructs::add(into, profile, &modules, &layout, &bundles, &times);
+    arithmetic::add(into, &layout, &bundles, &times);
+    let mut charges = Charges::new(&mut into.tree, profile, by_thread);
     charge_times(&mut charges, &layout, &times);
     charge_events(&mut charges, profile, &layout, &times);
     faults::charge(&mut charges, profile, &layout, &times);
@@ -84,7 +98,7 @@ pub fn add(
     let spare_share = blame::charge_idle_workers(&mut charges, profile, &layout, &times, &teams, usable_threads - 1.0);
     let spare_idle = capacity::set_idle_aside(&mut charges, &layout, &times, spare_share);
     capacity::set_sleep_aside(&mut charges, &layout, &times);
-    blame::charge(&mut charges, profile, &layout, &times, &teams);
+    blame::charge(&mut charges, profile, &layout, &times, &bundles, &teams);
     let mut devices = devices::of(profile);
     if devices::is_used(profile) {
         devices::charge(&mut charges, &mut into.launches, profile, &layout, &times);
@@ -93,7 +107,7 @@ pub fn add(
     if !keep.timelines {
         devices.values_mut().for_each(|device| (device.load, device.stream_loads) = Default::default());
     }
-    let costs = charges.hand_over(&layout, &mut times);
+    let mut costs = charges.hand_over(&layout, &mut times);
     let rank_time = mpi::Process {
         profile,
         modules: &modules,
@@ -108,7 +122,12 @@ pub fn add(
         timelines::add(profile, &layout, &mut into.tree, &mut times);
     }
     if let Some(rank) = profile.rank() {
-        into.spreads.add(&into.tree, rank, &costs);
+        alike.follow(&into.tree);
+        into.spreads.add(&into.tree, rank, &alike.summed(&costs));
+    }
+    match keep.detail >= Detail::Processes {
+        true => costs.iter_mut().for_each(|(_, list)| list.shrink_to_fit()),
+        false => costs = Vec::new(),
     }
     into.warnings.add_for_process(profile, file, &|module| symbolizer.file_of(module));
 
@@ -143,18 +162,19 @@ pub fn add(
         serial_step: Default::default(),
         imbalance: teams.values().map(|team| team.stats.losses.imbalance).sum(),
         serial_in_regions: teams.values().map(|team| team.serial_wait).sum(),
-        spinning: spinning::time(&layout, &times),
+        spinning: times.sampled_waits,
         rank_time,
         has_all_threads: times.threads.len() == profile.threads.len(),
         threads: times.threads,
         devices,
-        costs: if keep.detail >= Detail::Processes { costs } else { Vec::new() },
+        costs,
     });
     let is_launched = profile.has(process_flag::LAUNCHED);
     into.note_command(is_launched.then(|| (profile.rank(), profile.process.start_unix_ns, profile.command.clone())));
     into.launched.extend(Launched::of(profile));
     into.exit_statuses.extend(crate::launched::status_that_counts(profile));
     modules.record_use(into);
+    *latest_modules = Some(modules);
 }
 
 fn peak_workers(profile: &Profile) -> f64 {
@@ -165,15 +185,20 @@ fn charge_times(charges: &mut Charges, layout: &Layout, times: &Times) {
     for metric in Metric::STANDARD {
         charges.tree.declare(metric);
     }
-    for (thread, slot, cost) in times.chosen(layout) {
-        charges.add(thread, slot.leaf, Metric::Time, cost.time.on_cpu);
-        charges.add(thread, slot.leaf, Metric::Cpu, cost.cpu);
-        charges.add(thread, slot.leaf, Metric::Samples, cost.samples);
-        charges.add_off_cpu(thread, slot, Metric::Time, cost.time.off_cpu);
-    }
-    for &(thread, time) in &times.unborn_idle {
+    let [time, cpu, samples] = [Metric::Time, Metric::Cpu, Metric::Samples].map(|metric| charges.list(metric));
+    times.for_chosen(
+        layout,
+        #[inline(always)]
+        |thread, slot, cost| {
+            charges.add(thread, slot.leaf, time, cost.time.on_cpu);
+            charges.add(thread, slot.leaf, cpu, cost.cpu);
+            charges.add(thread, slot.leaf, samples, cost.samples);
+            charges.add_off_cpu(thread, slot, time, cost.time.off_cpu);
+        },
+    );
+    for &(thread, unborn) in &times.unborn_idle {
         let idle = charges.tree.child(None, MARKS.idle.clone());
-        charges.add(Whose::Thread(thread), idle, Metric::Time, time);
+        charges.add(Whose::Thread(thread), idle, time, unborn);
     }
 }
 
@@ -181,13 +206,9 @@ fn charge_events(charges: &mut Charges, profile: &Profile, layout: &Layout, time
     for sampled in profile.events.iter().filter(|sampled| matches!(sampled.event.source, Source::Perf(..))) {
         charges.tree.declare(Metric::Event(sampled.event.name));
     }
+    let lists = Vec::from_iter(profile.events.iter().map(|sampled| charges.list(Metric::Event(sampled.event.name))));
     for counts in profile.counts.iter().filter(|counts| times.is_chosen[counts.thread as usize]) {
-        let metric = Metric::Event(profile.events[counts.event as usize].event.name);
-        charges.add(
-            Whose::Thread(counts.thread as usize),
-            layout.slots[counts.node as usize].leaf,
-            metric,
-            counts.total as f64,
-        );
+        let (thread, leaf) = (Whose::Thread(counts.thread as usize), layout.slots[counts.node as usize].leaf);
+        charges.add(thread, leaf, lists[counts.event as usize], counts.total as f64);
     }
 }

@@ -1,15 +1,17 @@
 //! One process's modules, and how the frames of each are shown.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell, RefCell};
 use std::os::unix::ffi::OsStrExt;
 use std::sync::Arc;
 
 use omprun_format::read::{ModuleInfo, NodeInfo, Profile};
 use omprun_format::vocabulary::{NodeKind, module_flag};
+use omprun_symbols::ModuleId;
+use rustc_hash::FxHashMap;
 
 use crate::owner::Provenance;
 use crate::symbolizer::{Binary, Chain, Symbol, Symbolizer};
-use crate::{Frame, Measurement, ModuleUse, Owner};
+use crate::{Frame, Measurement, ModuleUse, Owner, Shared};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ModuleKind {
@@ -43,8 +45,10 @@ impl ModuleKind {
 pub struct Module {
     pub kind: ModuleKind,
     pub binary: Arc<Binary>,
+    provenance: OnceCell<Provenance>,
     named: Cell<bool>,
     has_constructs: Cell<bool>,
+    is_recorded: Cell<bool>,
 }
 
 impl Module {
@@ -59,45 +63,71 @@ impl Module {
     }
 
     fn is_users_frame(&self, frame: &Frame) -> bool {
-        Owner::of(frame, Provenance::of(&self.binary.id, self.kind == ModuleKind::Program)) == Owner::User
+        let provenance = || Provenance::of(&self.binary.id, self.kind == ModuleKind::Program);
+        Owner::of(frame, *self.provenance.get_or_init(provenance)) == Owner::User
     }
 
     pub fn body(&self, entry: u64) -> Chain {
+        self.note_construct();
+        self.binary.body(entry)
+    }
+
+    pub fn note_construct(&self) {
         self.named.set(true);
         self.has_constructs.set(true);
-        self.binary.body(entry)
     }
 }
 
-pub struct Modules(Vec<Module>);
+pub struct Modules {
+    all: Vec<Module>,
+    /// The answers of [`Self::is_users_frame`], each of which takes dozens of comparisons of names.
+    is_users: RefCell<FxHashMap<Shared<Frame>, bool>>,
+}
 
 impl Modules {
     pub fn of(profile: &Profile, symbolizer: &Symbolizer) -> Self {
         let module = |info| Module {
             kind: ModuleKind::of(info),
             binary: symbolizer.binary(info),
+            provenance: OnceCell::new(),
             named: Cell::new(false),
             has_constructs: Cell::new(false),
+            is_recorded: Cell::new(false),
         };
-        Self(profile.modules.iter().map(module).collect())
+        Self { all: profile.modules.iter().map(module).collect(), is_users: RefCell::default() }
+    }
+
+    /// Whether they are this process's too.
+    pub fn are_of(&self, profile: &Profile) -> bool {
+        let is_same = |(module, info): (&Module, &ModuleInfo)| {
+            let ModuleId { path, build_id, file_size, modified_ns } = &module.binary.id;
+            (path.as_os_str(), build_id, *file_size, *modified_ns, module.kind)
+                == (info.path.as_os_str(), &info.build_id, info.file_size, info.modified_ns, ModuleKind::of(info))
+        };
+        self.all.len() == profile.modules.len() && self.all.iter().zip(&profile.modules).all(is_same)
     }
 
     pub fn get(&self, position: Option<u32>) -> Option<&Module> {
-        self.0.get(position? as usize)
+        self.all.get(position? as usize)
     }
 
     /// As [`Module::is_users`], for a function, loop or construct of the tree.
-    pub fn is_users_frame(&self, frame: &Frame) -> bool {
-        self.0.iter().any(|module| module.binary.name == frame.module && module.is_users_frame(frame))
+    pub fn is_users_frame(&self, frame: &Shared<Frame>) -> bool {
+        let mut known = self.is_users.borrow_mut();
+        known.get(frame).copied().unwrap_or_else(|| {
+            let is_users = self.all.iter().any(|it| it.binary.name == frame.module && it.is_users_frame(frame));
+            known.insert(frame.clone(), is_users);
+            is_users
+        })
     }
 
-    /// The first time, names the program's frames while a second thread reads the system libraries that it calls. The
-    /// C library's debug file takes as long as all the rest, and every reading thread would wait for each in turn.
+    /// The first time, finds the program's frames and loops while a second thread reads the system libraries that it
+    /// calls. The C library's debug file takes as long as all the rest, and every reading thread would wait for each.
     pub fn warm_up(&self, profile: &Profile) {
         let module_of = |node: &NodeInfo, kind| {
             self.get(node.module).filter(|module| node.kind == NodeKind::Frame && module.kind == kind)
         };
-        if !self.0.iter().any(|module| module.kind == ModuleKind::Program && !module.binary.is_open()) {
+        if !self.all.iter().any(|module| module.kind == ModuleKind::Program && !module.binary.is_open()) {
             return;
         }
         let caller = |node: &NodeInfo| Some(&profile.nodes[node.parent? as usize]);
@@ -114,17 +144,25 @@ impl Modules {
             let name = || system.iter().for_each(|(binary, address)| _ = binary.code(*address));
             let _ = std::thread::Builder::new().spawn_scoped(scope, name);
             for node in &profile.nodes {
-                module_of(node, ModuleKind::Program).inspect(|module| _ = module.binary.code(node.address));
+                if let Some(module) = module_of(node, ModuleKind::Program)
+                    && module.binary.code(node.address).iter().any(|symbol| module.is_users(symbol))
+                {
+                    module.binary.loops(node.address);
+                }
             }
         });
     }
 
-    pub fn record_use(self, into: &mut Measurement) {
-        for module in self.0.into_iter().filter(|module| module.kind != ModuleKind::Profiler) {
+    /// Since the last time.
+    pub fn record_use(&self, into: &mut Measurement) {
+        for module in self.all.iter().filter(|module| module.kind != ModuleKind::Profiler) {
+            if module.is_recorded.replace(true) && !module.named.get() {
+                continue;
+            }
             let used = ModuleUse {
-                status: module.named.get().then(|| module.binary.status()),
+                status: module.named.take().then(|| module.binary.status()),
                 is_program: module.kind == ModuleKind::Program,
-                has_constructs: module.has_constructs.get(),
+                has_constructs: module.has_constructs.take(),
             };
             into.use_module(module.binary.id.clone(), used);
         }

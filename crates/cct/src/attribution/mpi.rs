@@ -14,7 +14,7 @@ use crate::construct::add_all;
 use crate::marks::MARKS;
 use crate::mpi::{UNKNOWN_CALL, entrance};
 use crate::spread::Tally;
-use crate::{Costs, Frame, FrameKind, LatestRank, Measurement, Metric, MpiSite, NodeId, Owner, RankTime, Shared, Tree};
+use crate::{Costs, FrameKind, LatestRank, Measurement, Metric, MpiSite, NodeId, Owner, RankTime, Tree};
 
 pub struct Process<'a> {
     pub profile: &'a Profile,
@@ -88,12 +88,9 @@ impl Process<'_> {
     }
 
     fn with_computing(&self, time: RankTime, thread_time_in_mpi: f64) -> RankTime {
-        let (mut serial, mut unplaced) = (0.0, 0.0);
-        for (node, cost) in self.profile.nodes.iter().zip(&self.times.all) {
-            serial += cost.serial.total();
-            unplaced += if node.parent.is_none() { cost.serial.off_cpu } else { 0.0 };
-        }
-        let outermost = self.teams.iter().filter(|(node, team)| **node == team.outermost);
+        let roots = self.profile.nodes.iter().zip(&self.times.all).filter(|(node, _)| node.parent.is_none());
+        let (serial, unplaced) = (self.times.serial, roots.fold(0.0, |sum, (_, cost)| sum + cost.serial.off_cpu));
+        let outermost = self.teams.iter().filter(|(node, team)| *node == team.outermost);
         let in_regions: f64 = outermost.map(|(_, team)| team.stats.durations.sum).sum();
         let placed = (serial - unplaced + in_regions).min(self.profile.process.end as f64);
         let useful: f64 = self.times.threads.iter().filter(|it| it.is_openmp).map(|it| it.time.useful()).sum();
@@ -107,16 +104,20 @@ impl Process<'_> {
 
     fn calls(&self, into: &mut Measurement) -> Vec<Call> {
         let (slots, mut calls) = (&self.layout.slots, Vec::<Call>::new());
-        let mut is_users = FxHashMap::default();
+        let in_mpi = slots.iter().filter(|slot| slot.in_mpi).count();
+        if in_mpi == 0 {
+            return calls;
+        }
         // The position in `calls`, by recorded node and by node of the tree.
-        let (mut of_recorded, mut of_shown) = (FxHashMap::default(), FxHashMap::default());
+        let mut of_recorded = vec![None; slots.len()];
+        let mut of_shown = FxHashMap::with_capacity_and_hasher(in_mpi, Default::default());
         for (position, slot) in slots.iter().enumerate().filter(|(_, slot)| slot.in_mpi) {
             let Some(parent) = self.profile.nodes[position].parent.map(|parent| parent as usize) else { continue };
-            let call = of_recorded.get(&parent).or_else(|| of_shown.get(&slot.leaf)).copied().unwrap_or_else(|| {
-                calls.push(self.entered(into, [parent, position], &mut is_users));
+            let call = of_recorded[parent].or_else(|| of_shown.get(&slot.leaf).copied()).unwrap_or_else(|| {
+                calls.push(self.entered(into, [parent, position]));
                 calls.len() - 1
             });
-            of_recorded.insert(position, call);
+            of_recorded[position] = Some(call);
             of_shown.insert(slot.leaf, call);
             let cost = &self.times.all[position];
             calls[call].openmp_time += if slot.region.is_some() { cost.time } else { cost.serial }.total();
@@ -124,8 +125,8 @@ impl Process<'_> {
                 of_shown.insert(slot.off_cpu_leaf(&mut into.tree), call);
             }
         }
-        let counts = |metric| !calls.is_empty() && matches!(metric, Metric::Time | Metric::IdleBlame);
-        for (metric, list) in Vec::from_iter(self.costs.iter().filter(|(metric, _)| counts(*metric))) {
+        for (metric, list) in self.costs.iter().filter(|(metric, _)| matches!(metric, Metric::Time | Metric::IdleBlame))
+        {
             for (&call, cost) in list.iter().filter_map(|(node, cost)| Some((of_shown.get(node)?, cost))) {
                 *if *metric == Metric::Time { &mut calls[call].chosen_time } else { &mut calls[call].idle } += cost;
             }
@@ -134,12 +135,7 @@ impl Process<'_> {
     }
 
     /// The call that the first of these recorded nodes makes to the second.
-    fn entered(
-        &self,
-        into: &mut Measurement,
-        nodes: [usize; 2],
-        is_users: &mut FxHashMap<Shared<Frame>, bool>,
-    ) -> Call {
+    fn entered(&self, into: &mut Measurement, nodes: [usize; 2]) -> Call {
         let (tree, [above, slot]) = (&into.tree, nodes.map(|node| &self.layout.slots[node]));
         // The program's own frame may hold MPI's code inline.
         let inner = tree.ancestry(slot.cursor).take_while(|&node| node != above.cursor);
@@ -152,7 +148,7 @@ impl Process<'_> {
             call = info.and_then(|info| self.modules.get(info.module)?.binary.mpi_callee(info.address));
             call.iter().for_each(|call| into.mpi.note_tail_call(entrance(from, to), call.clone()));
         }
-        let user = tree.location(self.nearest_user(tree, caller, is_users));
+        let user = tree.location(self.nearest_user(tree, caller));
         let call = call.or_else(|| (*user != MARKS.thread_root).then(|| UNKNOWN_CALL.into()));
         Call {
             site: call.map(|call| MpiSite { call, place: user.place() }),
@@ -164,11 +160,10 @@ impl Process<'_> {
         }
     }
 
-    fn nearest_user(&self, tree: &Tree, node: NodeId, is_users: &mut FxHashMap<Shared<Frame>, bool>) -> NodeId {
+    fn nearest_user(&self, tree: &Tree, node: NodeId) -> NodeId {
         let is_found = |node: &NodeId| {
             let frame = &tree.location(*node).frame;
-            frame.kind != FrameKind::Function
-                || *is_users.entry(frame.clone()).or_insert_with(|| self.modules.is_users_frame(frame))
+            frame.kind != FrameKind::Function || self.modules.is_users_frame(frame)
         };
         tree.ancestry(node).find(is_found).unwrap_or(node)
     }

@@ -1,5 +1,7 @@
 //! Shares out each thread's life. Timestamps say how long each account was open; samples say what ran in it.
 
+use std::ops::Range;
+
 use omprun_format::read::{Profile, ThreadInfo};
 use omprun_format::record::{Account, Samples};
 use omprun_format::vocabulary::NodeKind;
@@ -43,8 +45,13 @@ pub struct Spent {
     pub sampled: f64,
 }
 
+/// Where one thread's records of one kind are among the profile's.
+pub type Runs = Vec<Range<usize>>;
+
 #[derive(Default)]
 pub struct Times {
+    /// By thread.
+    pub sample_runs: Vec<Runs>,
     pub threads: Vec<ThreadSummary>,
     pub is_chosen: Vec<bool>,
     /// By recorded node.
@@ -57,6 +64,10 @@ pub struct Times {
     pub unborn_idle: Vec<(usize, f64)>,
     /// By thread and recorded node: the time off the CPU of threads outside OpenMP.
     pub others_off_cpu: Vec<(usize, usize, f64)>,
+    /// The sum of [`NodeCost::serial`].
+    pub serial: f64,
+    /// Of all threads: spinning, and the other waits that only samples show.
+    pub sampled_waits: f64,
 }
 
 impl Times {
@@ -66,37 +77,45 @@ impl Times {
         let apart = (by_thread_too || is_chosen.contains(&false)).then(Vec::new);
         let mut times = Self { is_chosen, all, apart, ..Self::default() };
         times.spent.reserve(profile.accounts.len());
-        let accounts = by_thread(profile, &profile.accounts, |account| account.thread);
-        let samples = by_thread(profile, &profile.samples, |samples| samples.thread);
-        let mut divided = ThreadAccounts { layout, entries: Vec::new(), positions: vec![None; profile.nodes.len()] };
+        let account_runs = by_thread(profile, &profile.accounts, |account| account.thread);
+        let sample_runs = by_thread(profile, &profile.samples, |samples| samples.thread);
+        let mut divided = ThreadAccounts::new(layout);
         for (position, info) in profile.threads.iter().enumerate() {
-            let in_region = |account: &&Account| profile.nodes[account.node as usize].kind == NodeKind::Parallel;
-            let is_openmp = info.role != Role::Other || accounts[position].iter().any(in_region);
+            let accounts = slices(&profile.accounts, &account_runs[position]);
+            let samples = slices(&profile.samples, &sample_runs[position]);
+            let in_region = |account: &Account| profile.nodes[account.node as usize].kind == NodeKind::Parallel;
+            let is_openmp = info.role != Role::Other || accounts.iter().copied().flatten().any(in_region);
             let mut thread = summary(info, is_openmp);
-            divided.open(&accounts[position], &samples[position], &mut thread);
-            times.charge_thread(position, &mut divided, &samples[position], &mut thread);
+            divided.open(&accounts, &samples, &mut thread);
+            times.charge_thread(position, &mut divided, &samples, &mut thread);
             times.threads.push(thread);
         }
+        times.sample_runs = sample_runs;
         times.add_unborn_idle(profile);
+        for (slot, cost) in layout.slots.iter().zip(&times.all) {
+            times.serial += cost.serial.total();
+            times.sampled_waits += if slot.is_sampled_wait() { cost.time.on_cpu } else { 0.0 };
+        }
         times
     }
 
-    /// The chosen threads' costs.
-    pub fn chosen<'a>(&'a self, layout: &'a Layout) -> impl Iterator<Item = (Whose, &'a Slot, &'a NodeCost)> {
+    /// The chosen threads' costs, of which many are 0.
+    #[inline(always)]
+    pub fn for_chosen(&self, layout: &Layout, mut visit: impl FnMut(Whose, &Slot, &NodeCost)) {
         let is_all = !self.is_chosen.contains(&false);
-        let summed = layout.slots.iter().zip(if is_all { &self.all[..] } else { &[] });
-        let summed = summed.filter(|(_, cost)| cost.time.total() + cost.cpu + cost.samples + cost.idle_seen > 0.0);
-        let whose = if is_all { Whose::PartOfAll } else { Whose::Thread };
-        let apart =
-            self.apart.iter().flatten().map(move |(thread, node, cost)| (whose(*thread), &layout.slots[*node], cost));
-        summed.map(|(slot, cost)| (Whose::All, slot, cost)).chain(apart)
+        for (slot, cost) in layout.slots.iter().zip(if is_all { &self.all[..] } else { &[] }) {
+            visit(Whose::All, slot, cost);
+        }
+        for (thread, node, cost) in self.apart.iter().flatten() {
+            visit(if is_all { Whose::PartOfAll(*thread) } else { Whose::Thread(*thread) }, &layout.slots[*node], cost);
+        }
     }
 
     fn charge_thread(
         &mut self,
         position: usize,
         divided: &mut ThreadAccounts,
-        samples: &[&Samples],
+        samples: &[&[Samples]],
         thread: &mut ThreadSummary,
     ) {
         let slots = &divided.layout.slots;
@@ -104,25 +123,29 @@ impl Times {
         let apart = self.apart.as_mut().filter(|_| self.is_chosen[position]);
         let off_cpu = (!thread.is_openmp).then_some(&mut self.others_off_cpu);
         let mut costs = ThreadCosts { thread: position, opens_regions, slots, all: &mut self.all, apart, off_cpu };
-        for record in samples {
-            let node = record.node as usize;
-            let Some(position) = divided.positions[slots[node].account as usize] else { continue };
-            let entry = &mut divided.entries[position as usize];
-            let (ran, slept) = (float(record.cpu_ns), float(record.asleep_ns));
-            let at_lock = if slots[node].is_at_libc_lock() { entry.lock_sleep.take(ran) } else { 0.0 };
-            let time = match slots[node].is_waiting() {
-                true => WallTime::default(),
-                false => WallTime { on_cpu: entry.on_cpu.take(ran) + at_lock, off_cpu: entry.off_cpu.take(slept) },
-            };
-            let (samples, idle_seen) = (float(record.count), float(record.idle_ns));
-            let cost = NodeCost { time, cpu: entry.cpu.take(ran), samples, idle_seen, ..NodeCost::default() };
-            costs.charge(node, cost, &mut entry.split);
+        let mut positions = divided.of_samples.iter();
+        for run in samples {
+            for (record, &position) in run.iter().zip(&mut positions) {
+                let (node, slot) = (record.node as usize, &slots[record.node as usize]);
+                let entry = &mut divided.entries[position as usize];
+                let (ran, samples, idle_seen) = (float(record.cpu_ns), float(record.count), float(record.idle_ns));
+                let mut cost = NodeCost { cpu: entry.cpu.take(ran), samples, idle_seen, ..NodeCost::default() };
+                if !slot.is_waiting() {
+                    cost.time.on_cpu = entry.on_cpu.take(ran);
+                    if slot.is_at_libc_lock() {
+                        cost.time.on_cpu += entry.lock_sleep.take(ran);
+                    }
+                    if record.asleep_ns > 0 {
+                        cost.time.off_cpu = entry.off_cpu.take(float(record.asleep_ns));
+                    }
+                }
+                costs.charge(node, cost, &mut entry.split);
+            }
         }
-        for mut entry in divided.entries.drain(..) {
+        for entry in &mut divided.entries {
             let time = WallTime { on_cpu: entry.on_cpu.rest(), off_cpu: entry.off_cpu.rest() };
             let cost = NodeCost { time, cpu: entry.cpu.rest(), ..NodeCost::default() };
             costs.charge(entry.node as usize, cost, &mut entry.split);
-            divided.positions[entry.node as usize] = None;
             thread.time += entry.split;
             self.spent.push(Spent {
                 thread: position,
@@ -164,17 +187,25 @@ impl ThreadCosts<'_> {
     #[inline(always)]
     fn charge(&mut self, node: usize, mut cost: NodeCost, split: &mut TimeSplit) {
         let slot = &self.slots[node];
-        if matches!(slot.activity, Activity::DeviceWait | Activity::MutexWait) {
-            cost.time = WallTime { on_cpu: cost.time.total(), off_cpu: 0.0 };
+        let sum = &mut self.all[node];
+        if cost.time.off_cpu > 0.0 {
+            if matches!(slot.activity, Activity::DeviceWait | Activity::MutexWait) {
+                cost.time = WallTime { on_cpu: cost.time.total(), off_cpu: 0.0 };
+            } else {
+                split[Activity::OffCpu] += cost.time.off_cpu;
+                sum.time.off_cpu += cost.time.off_cpu;
+                self.off_cpu.iter_mut().for_each(|all| all.push((self.thread, node, cost.time.off_cpu)));
+            }
         }
         split[slot.activity] += cost.time.on_cpu;
-        split[Activity::OffCpu] += cost.time.off_cpu;
+        sum.time.on_cpu += cost.time.on_cpu;
+        sum.cpu += cost.cpu;
+        sum.samples += cost.samples;
+        sum.idle_seen += cost.idle_seen;
         if self.opens_regions && slot.region.is_none() {
             cost.serial = cost.time;
-        }
-        self.all[node].add(cost);
-        if let Some(off_cpu) = self.off_cpu.as_mut().filter(|_| cost.time.off_cpu > 0.0) {
-            off_cpu.push((self.thread, node, cost.time.off_cpu));
+            sum.serial.on_cpu += cost.time.on_cpu;
+            sum.serial.off_cpu += cost.time.off_cpu;
         }
         if let Some(apart) = &mut self.apart {
             apart.push((self.thread, node, cost));
@@ -182,23 +213,17 @@ impl ThreadCosts<'_> {
     }
 }
 
-impl NodeCost {
-    #[inline]
-    fn add(&mut self, other: Self) {
-        for (sum, more) in [(&mut self.time, other.time), (&mut self.serial, other.serial)] {
-            sum.on_cpu += more.on_cpu;
-            sum.off_cpu += more.off_cpu;
-        }
-        self.cpu += other.cpu;
-        self.samples += other.samples;
-        self.idle_seen += other.idle_seen;
+fn by_thread<T>(profile: &Profile, records: &[T], thread: impl Fn(&T) -> u64) -> Vec<Runs> {
+    let (mut lists, mut end) = (vec![Runs::new(); profile.threads.len()], 0);
+    for run in records.chunk_by(|a, b| thread(a) == thread(b)) {
+        end += run.len();
+        lists[thread(&run[0]) as usize].push(end - run.len()..end);
     }
+    lists
 }
 
-fn by_thread<'a, T>(profile: &Profile, records: &'a [T], thread: impl Fn(&T) -> u64) -> Vec<Vec<&'a T>> {
-    let mut lists = vec![Vec::new(); profile.threads.len()];
-    records.chunk_by(|a, b| thread(a) == thread(b)).for_each(|run| lists[thread(&run[0]) as usize].extend(run));
-    lists
+fn slices<'a, T>(records: &'a [T], runs: &Runs) -> Vec<&'a [T]> {
+    runs.iter().map(|run| &records[run.clone()]).collect()
 }
 
 fn summary(info: &ThreadInfo, is_openmp: bool) -> ThreadSummary {

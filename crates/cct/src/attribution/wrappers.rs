@@ -10,9 +10,9 @@ use omprun_format::read::{NodeInfo, Profile};
 use omprun_format::vocabulary::NodeKind;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::bundles::{Bundle, Bundles};
 use super::layout::Layout;
 use super::modules::Modules;
-use super::time::Times;
 use crate::frame::is_header;
 use crate::{Frame, FrameKind, NodeId, Place, Shared, Tree};
 
@@ -37,7 +37,7 @@ struct Wrappers<'a> {
     modules: &'a Modules,
 }
 
-pub fn on_behalf(profile: &Profile, modules: &Modules, layout: &Layout, tree: &Tree, times: &Times) -> OnBehalf {
+pub fn on_behalf(profile: &Profile, modules: &Modules, layout: &Layout, tree: &Tree, bundles: &Bundles) -> OnBehalf {
     let wrappers = Wrappers { tree, modules };
     let is_outlined = |node: &u32| {
         matches!(profile.nodes[*node as usize].kind, NodeKind::Parallel | NodeKind::Teams | NodeKind::Task)
@@ -45,15 +45,10 @@ pub fn on_behalf(profile: &Profile, modules: &Modules, layout: &Layout, tree: &T
     let shown = |node: u32| layout.slots[node as usize].user;
     let mut bodies: BTreeMap<u32, Body> =
         (0..profile.nodes.len() as u32).filter(is_outlined).map(|node| (node, Body::default())).collect();
-    let mut leaves = FxHashMap::<(u32, NodeId), f64>::default();
-    for (slot, cost) in
-        layout.slots.iter().zip(&times.all).filter(|(slot, cost)| cost.cpu > 0.0 && is_outlined(&slot.account))
-    {
-        *leaves.entry((slot.account, slot.user)).or_default() += cost.cpu;
-    }
-    for ((construct, leaf), cpu) in leaves {
-        let body = bodies.entry(construct).or_default();
-        wrappers.add_sample(body, &tree.location(shown(construct)).frame, leaf, cpu);
+    for Bundle { slot, cpu, .. } in bundles.all.iter().filter(|it| it.cpu > 0.0) {
+        if let Some(body) = bodies.get_mut(&slot.account) {
+            wrappers.add_sample(body, &tree.location(shown(slot.account)).frame, slot.user, *cpu);
+        }
     }
     let mut callees = FxHashMap::<&Shared<Frame>, FxHashSet<_>>::default();
     for (&node, body) in &bodies {
@@ -68,7 +63,7 @@ pub fn on_behalf(profile: &Profile, modules: &Modules, layout: &Layout, tree: &T
         let is_wrapper = kernel.is_some()
             || (callees[construct].len() > 1 && calling_pointers.contains(&profile.nodes[node as usize].address))
             || !modules.is_users_frame(construct);
-        Some((node, wrappers.users_call(shown(node), kernel).filter(|_| is_wrapper)?))
+        Some((node, is_wrapper.then(|| wrappers.users_call(shown(node), kernel))??))
     };
     bodies.into_iter().filter_map(place).collect()
 }
@@ -125,7 +120,9 @@ impl<'a> Wrappers<'a> {
 }
 
 fn lambdas_author(function: &Frame) -> Option<&str> {
-    function.function.rsplit_once("::{lambda").filter(|(_, rest)| !rest.contains("::")).map(|(author, _)| author)
+    // Searching for one character is much quicker, and most names have none.
+    let name = Some(&function.function).filter(|name| name.contains('{'))?;
+    name.rsplit_once("::{lambda").filter(|(_, rest)| !rest.contains("::")).map(|(author, _)| author)
 }
 
 /// Only a template or a type-erasing wrapper can run what its author has never seen.
