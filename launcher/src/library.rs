@@ -6,6 +6,7 @@ use std::io::{self, ErrorKind, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, UNIX_EPOCH};
 use std::{env, iter};
 
 use nix::sys::statvfs::{FsFlags, statvfs};
@@ -21,6 +22,9 @@ const NAME: &str = concat!("libomprun-", env!("OMPRUN_LIBRARY_HASH"), ".so");
 const FORECAST_SYMBOLS: &[usize] = include!(concat!(env!("OUT_DIR"), "/forecast_symbols.rs"));
 const FORECAST_NAME: &str = concat!("libomprun-", env!("OMPRUN_LIBRARY_HASH"), "-predicting.so");
 const GLOBAL_FUNCTION: u8 = 0x12;
+
+/// The fraction of a second in an untouched copy's time of modification.
+const SEAL_NS: u32 = 271_828_100;
 
 const WRITABLE_BY_OTHERS: u32 = 0o022;
 /// Others may read the library: a child that has changed its user still has it in `LD_PRELOAD`.
@@ -82,11 +86,24 @@ fn private_folder(base: &Path, name: &str) -> io::Result<PathBuf> {
 
 fn unpack_to(path: PathBuf, content: &[u8]) -> io::Result<PathBuf> {
     let existing = match File::open(&path) {
-        Ok(file) if is_private(&file.metadata()?, FOLDER_MODE) && *elf::map(&file)? == *content => return Ok(path),
+        Ok(file) if is_private(&file.metadata()?, FOLDER_MODE) && holds(&file, content)? => return Ok(path),
         // Over NFS, replacing a copy that another rank has just made would take it away from those that have mapped it.
         Err(error) if error.kind() == ErrorKind::NotFound => Existing::Keep,
         _ => Existing::Replace,
     };
-    write_whole(&path, 0o644, existing, |file| file.write_all(content))?;
+    write_whole(&path, 0o644, existing, |file| {
+        file.write_all(content)?;
+        let now = UNIX_EPOCH.elapsed().unwrap_or_default();
+        // A file system that refuses the seal only makes each start compare the content.
+        let _ = file.set_modified(UNIX_EPOCH + Duration::new(now.as_secs(), SEAL_NS));
+        file.sync_all()
+    })?;
     Ok(path)
+}
+
+/// Comparing the content would be a sixth of a run's start, so that is done only if the file has been written since.
+fn holds(file: &File, content: &[u8]) -> io::Result<bool> {
+    let facts = file.metadata()?;
+    Ok(facts.len() == content.len() as u64
+        && (facts.mtime_nsec() == i64::from(SEAL_NS) || *elf::map(file)? == *content))
 }

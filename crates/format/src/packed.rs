@@ -5,7 +5,7 @@
 //! first [`DELTA_WORDS`] words are differences from the frame's previous record. A text's bytes follow as they are.
 
 use crate::limits::MAX_RECORD_WORDS;
-use crate::record::{Node, Record, Text};
+use crate::record::{Node, Record, Samples, Text};
 
 /// A zstd skippable frame of 12 bytes, up to the version.
 pub const MAGIC: [u8; 16] = *b"\x50\x2a\x4d\x18\x0c\0\0\0OMPRUNPK";
@@ -106,6 +106,17 @@ impl<'frame> FrameDecoder<'frame> {
         self.rest.is_empty()
     }
 
+    /// The next record if it is one of samples, as most of a large file's are. Its known length saves all loops.
+    #[inline(always)]
+    pub fn samples(&mut self) -> Option<Samples> {
+        let mut rest = Numbers(self.rest.strip_prefix(&[<Samples>::KIND as u8, <Samples>::WORDS as u8])?);
+        let (thread, node) = (rest.next()?, rest.next()?);
+        let (count, cpu_ns, asleep_ns, idle_ns) = (rest.next()?, rest.next()?, rest.next()?, rest.next()?);
+        self.previous = [moved(self.previous[0], thread), moved(self.previous[1], node)];
+        self.rest = rest.0;
+        Some(Samples { thread: self.previous[0], node: self.previous[1], count, cpu_ns, asleep_ns, idle_ns })
+    }
+
     /// The next record's kind and words, or `None` if the bytes are not a record.
     #[inline]
     pub fn record<'words>(&mut self, words: &'words mut [u64; MAX_RECORD_WORDS]) -> Option<(u16, &'words [u64])> {
@@ -118,7 +129,7 @@ impl<'frame> FrameDecoder<'frame> {
             *word = rest.next()?;
         }
         for (word, previous) in numbers.iter_mut().zip(&mut self.previous) {
-            *previous = previous.wrapping_add((*word >> 1) ^ (*word & 1).wrapping_neg());
+            *previous = moved(*previous, *word);
             *word = *previous;
         }
         self.rest = rest.0;
@@ -128,6 +139,11 @@ impl<'frame> FrameDecoder<'frame> {
         }
         Some((kind, words))
     }
+}
+
+#[inline(always)]
+fn moved(previous: u64, zigzag: u64) -> u64 {
+    previous.wrapping_add((zigzag >> 1) ^ (zigzag & 1).wrapping_neg())
 }
 
 /// LEB128 numbers.

@@ -31,6 +31,7 @@ impl Measurement {
             spreads: _,
             warnings: _,
             first_command: _,
+            forecast: _,
             lacks_set_aside: _,
         } = self;
         let costs = processes.iter().flat_map(|it| &it.costs).flat_map(|(_, list)| list).map(|(node, _)| node);

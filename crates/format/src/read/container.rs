@@ -2,20 +2,21 @@
 
 use zstd::zstd_safe;
 
+use super::records::Records;
 use super::{Damage, Error, within};
 use crate::journal::{self, Scan};
 use crate::limits::{MAX_BYTES, MAX_RECORD_WORDS};
 use crate::packed::{self, FRAME_MAX_BYTES, FrameDecoder};
-use crate::record::END_KIND;
+use crate::record::{END_KIND, Samples};
 
-pub fn read(bytes: &[u8], add: impl FnMut(u16, &[u64]) -> Result<(), Error>) -> Result<Damage, Error> {
+pub fn read(bytes: &[u8], records: &mut Records) -> Result<Damage, Error> {
     let journal_magic = journal::MAGIC.to_le_bytes();
     if let Some((version, frames)) = bytes.strip_prefix(&packed::MAGIC).and_then(<[u8]>::split_first_chunk) {
         check_version(u32::from_le_bytes(*version).into())?;
-        read_frames(frames, add)
+        read_frames(frames, records)
     } else if let Some(version) = bytes.strip_prefix(&journal_magic).and_then(<[u8]>::first_chunk) {
         check_version(u64::from_le_bytes(*version))?;
-        read_journal(bytes, add)
+        read_journal(bytes, records)
     } else if [&packed::MAGIC[..], &journal_magic].iter().any(|magic| magic.iter().zip(bytes).all(|(a, b)| a == b)) {
         Err(Error::NothingIntact)
     } else {
@@ -31,7 +32,7 @@ fn check_version(version: u64) -> Result<(), Error> {
     }
 }
 
-fn read_journal(bytes: &[u8], mut add: impl FnMut(u16, &[u64]) -> Result<(), Error>) -> Result<Damage, Error> {
+fn read_journal(bytes: &[u8], records: &mut Records) -> Result<Damage, Error> {
     let (words, _) = bytes.as_chunks::<8>();
     let word_at = |position: usize| u64::from_le_bytes(words[position]);
     let mut scan = Scan::new(word_at, words.len());
@@ -39,14 +40,14 @@ fn read_journal(bytes: &[u8], mut add: impl FnMut(u16, &[u64]) -> Result<(), Err
     for (kind, span) in scan.by_ref() {
         record.clear();
         record.extend(span.map(word_at));
-        add(kind, &record)?;
+        records.add(kind, &record)?;
     }
     // A journal grows by whole pages.
     let truncated = !bytes.len().is_multiple_of(4096);
     Ok(Damage { truncated, bad_stretches: u64::from(scan.stray_words > 0), bad_records: 0 })
 }
 
-fn read_frames(mut rest: &[u8], mut add: impl FnMut(u16, &[u64]) -> Result<(), Error>) -> Result<Damage, Error> {
+fn read_frames(mut rest: &[u8], records: &mut Records) -> Result<Damage, Error> {
     const FRAME_MAGIC: [u8; 4] = zstd_safe::MAGICNUMBER.to_le_bytes();
     /// Each attempt can cost a pass over the file.
     const MAX_BAD_STRETCHES: u64 = 64;
@@ -72,6 +73,16 @@ fn read_frames(mut rest: &[u8], mut add: impl FnMut(u16, &[u64]) -> Result<(), E
         rest = &rest[frame.len()..];
         let mut decoder = FrameDecoder::new(&content);
         while !decoder.is_done() {
+            let before = records.samples.len();
+            while let Some(samples) = decoder.samples() {
+                records.samples.push(samples);
+            }
+            if let added @ 1.. = records.samples.len() - before {
+                total_bytes += added * (8 + size_of::<Samples>());
+                within(total_bytes, MAX_BYTES as usize, "bytes of records")?;
+                records.count_bytes(added * size_of::<Samples>())?;
+                continue;
+            }
             let Some((kind, record)) = decoder.record(&mut words) else {
                 damage.bad_stretches += 1;
                 break;
@@ -79,7 +90,7 @@ fn read_frames(mut rest: &[u8], mut add: impl FnMut(u16, &[u64]) -> Result<(), E
             total_bytes += 8 * (1 + record.len());
             within(total_bytes, MAX_BYTES as usize, "bytes of records")?;
             damage.truncated &= kind != END_KIND;
-            add(kind, record)?;
+            records.add(kind, record)?;
         }
     }
     Ok(damage)

@@ -62,6 +62,6 @@ pub fn from_bytes(bytes: &[u8]) -> Result<Profile, Error> {
     let mut records = records::Records::default();
     // A packed sample takes about 8 bytes, and a list that grows is copied each time.
     records.samples.reserve((bytes.len() / 8).min(1 << 18));
-    let damage = container::read(bytes, |kind, words| records.add(kind, words))?;
+    let damage = container::read(bytes, &mut records)?;
     settle::settle(records, damage)
 }

@@ -51,18 +51,13 @@ pub struct Records {
 }
 
 impl Records {
-    #[inline]
-    pub fn add(&mut self, kind: u16, words: &[u64]) -> Result<(), Error> {
-        // Most of a large file's records are these.
-        if let (<Samples>::KIND, Some(whole)) = (kind, words.first_chunk::<{ <Samples>::WORDS }>()) {
-            self.kept_bytes += size_of::<Samples>();
-            self.samples.push(Samples::from_words(whole));
-            return within(self.kept_bytes, MAX_BYTES as usize, "bytes of records");
-        }
-        self.add_any(kind, words)
+    /// For records that were put in their list directly.
+    pub fn count_bytes(&mut self, bytes: usize) -> Result<(), Error> {
+        self.kept_bytes += bytes;
+        within(self.kept_bytes, MAX_BYTES as usize, "bytes of records")
     }
 
-    fn add_any(&mut self, kind: u16, words: &[u64]) -> Result<(), Error> {
+    pub fn add(&mut self, kind: u16, words: &[u64]) -> Result<(), Error> {
         macro_rules! keep {
             ($list:ident, $record:ident) => {{
                 self.kept_bytes += size_of::<$record>();
