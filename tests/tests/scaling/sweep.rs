@@ -58,7 +58,7 @@ fn a_bad_list_is_refused_before_any_run() {
 #[test]
 fn a_program_that_sets_its_own_count_is_told_apart() {
     let measurement = sweep(&program(Toolchain::Gcc), "own_count", "1,8").profile();
-    let told = "the program sets its own thread count: it was given OMP_NUM_THREADS=8, and its largest team had 2";
+    let told = "the program sets its own thread count: it was given OMP_NUM_THREADS=1, and its largest team had 2";
     assert!(measurement.outcome.stderr.contains(told), "{}", measurement.outcome.stderr);
     let outcome = Job::new(ompanalyze()).arg("scaling").arg(measurement.folder()).bare();
     assert!(outcome.status.code() == Some(2) && outcome.stderr.contains(told), "{outcome:#?}");
@@ -80,6 +80,7 @@ fn a_prediction_never_passes_as_a_measurement() {
         "At 64 threads, predicted",
         "it has work for only 4 threads; try collapse(2)",
         "stop paying past 4 threads",
+        "Counts between 4 and 64 were not tried",
         "NUMA",
     ] {
         assert!(text.contains(said) && page.contains(said), "{said}: {text}");

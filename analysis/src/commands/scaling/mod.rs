@@ -8,7 +8,7 @@ mod text;
 use std::io::Write;
 
 use anyhow::{Result, bail};
-use omprun_cct::Folder;
+use omprun_cct::{Folder, Warning};
 use omprun_diagnose::{Growth, PREDICTED_RUN, SCHEMA, Scaling, ScalingRun, units};
 use serde::Serialize;
 
@@ -81,14 +81,15 @@ pub fn run(args: &args::Scaling, out: &mut dyn Write, terminal: &Terminal) -> Re
     crate::gate::write_file(file, &bytes)
 }
 
-/// What several counts have alike is said once. Predictions take no samples' word for a time.
+/// What several counts have alike is said once, with the first one's figures. Predictions take no samples' word for a time.
 fn warnings(series: &[Repeats]) -> Vec<String> {
     let mut said: Vec<(_, String, usize)> = Vec::new();
+    let wording = |it: &Warning| it.message.replace(|letter: char| letter.is_ascii_digit() || letter == '.', "");
     for repeats in series {
         let is_crowded = repeats.runs[0].measurement.forecast.is_crowded();
         let matters = |code| !is_crowded || ![PREDICTED_RUN, "undersampled", "few-samples"].contains(&code);
         for warning in repeats.warnings().into_iter().filter(|warning| matters(warning.code)) {
-            match said.iter_mut().find(|(earlier, ..)| *earlier == warning) {
+            match said.iter_mut().find(|(earlier, ..)| wording(earlier) == wording(&warning)) {
                 Some((.., more)) => *more += 1,
                 None => said.push((warning, repeats.path.display().to_string(), 0)),
             }

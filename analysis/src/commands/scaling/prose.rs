@@ -1,5 +1,7 @@
 //! What the text and the page both say.
 
+use std::collections::BTreeMap;
+
 use omprun_cct::ratio;
 use omprun_diagnose::units::{counted, duration, percent};
 use omprun_diagnose::{Limit, PAYING_DOUBLING, ScalingRun, TaskGraph};
@@ -44,8 +46,16 @@ pub fn shown_limits(limits: &[Limit], elapsed_s: f64) -> Vec<(String, &Limit)> {
 pub fn smaller_limits(limits: &[Limit], elapsed_s: f64) -> Option<String> {
     let rest = &limits[shown_limits(limits, elapsed_s).len()..];
     let share = ratio(rest.iter().map(|limit| limit.cost_s).sum(), elapsed_s);
-    let (count, share_text) = (counted(rest.len() as f64, "smaller limit"), percent(share));
-    (share >= LEAST_SHARE).then(|| format!("Another {share_text} is in {count}, which --format json lists."))
+    let mut kinds = BTreeMap::<_, f64>::new();
+    for limit in rest {
+        *kinds.entry(limit.kind.name()).or_default() += ratio(limit.cost_s, elapsed_s);
+    }
+    let (kind, of_kind) = kinds.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).filter(|_| share >= LEAST_SHARE)?;
+    let count = counted(rest.len() as f64, "smaller limit");
+    let [share, of_kind] = [share, of_kind].map(percent);
+    Some(format!(
+        "Another {share} is in {count}, which --format json lists. The largest kind is {kind}, with {of_kind}."
+    ))
 }
 
 pub fn task_heading(graph: &TaskGraph) -> String {
@@ -85,10 +95,18 @@ impl Document<'_> {
         let (Some(last), gain) = (self.runs.last(), percent(PAYING_DOUBLING - 1.0)) else { return String::new() };
         let by = if last.run.predicted { "By the prediction, more" } else { "More" };
         match self.stops_paying_at {
-            Some(threads) => format!(
-                "{by} cores stop paying past {}: from there on, a doubling makes the run less than {gain} faster.",
-                counted(threads as f64, "thread")
-            ),
+            Some(threads) => {
+                let next = self.runs.iter().map(|it| it.run.threads).find(|&it| it > threads).unwrap_or(threads);
+                let gap = if next > 2 * threads {
+                    format!(" Counts between {threads} and {next} were not tried, and may still pay.")
+                } else {
+                    String::new()
+                };
+                format!(
+                    "{by} cores stop paying past {}: from there on, a doubling makes the run less than {gain} faster.{gap}",
+                    counted(threads as f64, "thread")
+                )
+            }
             None => format!(
                 "{by} cores pay up to {}, the most that was tried: on average, each doubling makes the run at least {gain} faster.",
                 counted(last.run.threads as f64, "thread")

@@ -118,6 +118,8 @@ fn share_of_each_opener(measurement: &Measurement) -> f64 {
 
 pub(crate) fn warnings(measurement: &Measurement) -> Vec<Warning> {
     const SIDE_BY_SIDE: f64 = 0.9;
+    /// Finding and stealing a task can take a tenth of this.
+    const SHORT_TASK_NS: f64 = 5000.0;
     let (forecast, mut warnings) = (&measurement.forecast, Vec::new());
     let Some(sweep) = forecast.sweep else { return warnings };
     let team = measurement.constructs.values().map(|stats| stats.largest_team).max().unwrap_or(0);
@@ -142,6 +144,18 @@ pub(crate) fn warnings(measurement: &Measurement) -> Vec<Warning> {
             format!("threads spin for each other in the region at {}, so its prediction is a best case", region.place);
         let cure = "The spinning is left out, but the order that it enforces cannot be seen.";
         warnings.push(Warning::new("prediction-spins", message, cure));
+    }
+    let (tasks, work): (f64, f64) =
+        (forecast.tasks.values().map(|it| it.count).sum(), forecast.intervals.values().map(|it| it.work).sum());
+    if tasks > 0.0 && work < tasks * SHORT_TASK_NS {
+        let (each, count) = (duration(seconds(work / tasks)), counted(tasks, "task"));
+        let message =
+            format!("there is only {each} of work for each of {count}, so real cores will do worse than predicted");
+        warnings.push(Warning::new(
+            "prediction-short-tasks",
+            message,
+            "The runtime's scheduling then counts, and is not foreseen. Make the tasks larger.",
+        ));
     }
     if forecast.has_doacross {
         let message = "the program has a doacross loop, so its prediction is a best case";
