@@ -35,6 +35,17 @@ pub fn unlike_runs(runs: &[&Measurement]) -> Option<Warning> {
     differ.then(|| Warning::new("unlike-runs", "the runs have different commands or thread counts", cure))
 }
 
+impl Prediction {
+    /// That of the middle run, with the median time, if all runs have one.
+    pub fn of_repeats(runs: &[&Measurement]) -> Option<(Self, [f64; 2])> {
+        let mut all = runs.iter().map(|run| Self::of(run)).collect::<Option<Vec<_>>>()?;
+        all.sort_by(|a, b| a.elapsed_s.total_cmp(&b.elapsed_s));
+        let (elapsed_s, range) =
+            (median(all.iter().map(|it| it.elapsed_s)), [all.first()?.elapsed_s, all.last()?.elapsed_s]);
+        Some((Self { elapsed_s, ..all.swap_remove((runs.len() - 1) / 2) }, range))
+    }
+}
+
 impl Breakdown {
     /// The total is the sum of the parts' medians.
     pub(crate) fn median(runs: impl Iterator<Item = Self> + Clone) -> Self {

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 pub use self::tasks::{OnPath, TaskGraph};
 use crate::units::{counted, duration, seconds};
-use crate::{Breakdown, Efficiency, Limit, LimitKind, median};
+use crate::{Breakdown, Efficiency, Limit, LimitKind};
 
 /// The code of the warning that a run's own times are those of a crowd.
 pub const PREDICTED_RUN: &str = "predicted-run";
@@ -73,15 +73,6 @@ impl Prediction {
             tasks,
             thread_time_s: Breakdown(time),
         })
-    }
-
-    /// That of the middle run, with the median time, if all runs have one.
-    pub fn of_repeats(runs: &[&Measurement]) -> Option<(Self, [f64; 2])> {
-        let mut all = runs.iter().map(|run| Self::of(run)).collect::<Option<Vec<_>>>()?;
-        all.sort_by(|a, b| a.elapsed_s.total_cmp(&b.elapsed_s));
-        let (elapsed_s, range) =
-            (median(all.iter().map(|it| it.elapsed_s)), [all.first()?.elapsed_s, all.last()?.elapsed_s]);
-        Some((Self { elapsed_s, ..all.swap_remove((runs.len() - 1) / 2) }, range))
     }
 
     pub(crate) fn efficiency(&self) -> Efficiency {
