@@ -102,7 +102,8 @@ fn time_programs(tools: &Tools, rounds: usize) {
 
 /// The program sends itself the timer's signal, so that the time of delivering it can be taken away.
 fn time_sample(rounds: usize) {
-    let job = source("handler.c").without_openmp().build(Toolchain::Gcc).job();
+    // Under this limit there is no perf clock, beside which the timer samples only the kernel.
+    let job = source("handler.c").without_openmp().build(Toolchain::Gcc).job().under(&["prlimit", "--memlock=65536"]);
     let added = |_| {
         let measurement = job.profile();
         assert!(measurement.report()["samples"].as_f64() > Some(15_000.0), "the signals were not taken for samples");
