@@ -74,7 +74,7 @@ pub fn run(args: &Merge, out: &mut dyn Write) -> Result<()> {
             sum = neighbours.during(|| Ok(sum?.merge(decode(&bytes, child)?)));
         }
         if let Some(parent) = parent {
-            let message = neighbours.during(|| encode(&sum));
+            let message = neighbours.during(move || encode(&sum));
             neighbours.send(parent, &message);
         } else if let Some(Ok(open)) = &mut batch {
             let finish = |all| started.map_or(Ok(()), |started| open.finish(started, all).map_err(|it| it.to_string()));
