@@ -35,7 +35,9 @@ fn instructions(program: &Program, kind: &str, count: usize, threads: usize) -> 
     let file = place.path().join("counts");
     let output = format!("--cachegrind-out-file={}", file.display());
     let job = program.job().args(&[kind, &count.to_string()]).options(&["-e", "cputime@f1"]);
-    let job = job.under(&["valgrind", "--tool=cachegrind", "--trace-children=yes", "--cache-sim=no", &output]);
+    // Otherwise, threads that spin in libomp for a task can keep the one that has it from running.
+    let turns = if kind == "task" { "--fair-sched=yes" } else { "--fair-sched=no" };
+    let job = job.under(&["valgrind", "--tool=cachegrind", "--trace-children=yes", "--cache-sim=no", turns, &output]);
     job.env("OMP_NUM_THREADS", threads.to_string()).env("OMP_WAIT_POLICY", "passive").profile();
 
     let (mut total, mut is_ours) = (0.0, false);
