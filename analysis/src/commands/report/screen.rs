@@ -141,7 +141,9 @@ impl Screen<'_> {
         let Some(prediction) = &self.summary.prediction else { return Ok(()) };
         let (threads, time) = (counted(prediction.threads as f64, "thread"), duration(prediction.elapsed_s));
         self.heading(&format!("Predicted for {threads} with a CPU each: {time}"))?;
-        scaling::write_limits(&prediction.limits, prediction.elapsed_s, self.out, self.terminal)
+        let lost_s: f64 = prediction.limits.iter().map(|limit| limit.cost_s).sum();
+        let efficiency = 1.0 - ratio(lost_s, prediction.elapsed_s);
+        scaling::write_limits(&prediction.limits, prediction.elapsed_s, efficiency, self.out, self.terminal)
     }
 
     pub fn breakdown(&mut self) -> io::Result<()> {

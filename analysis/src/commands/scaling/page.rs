@@ -57,7 +57,9 @@ pub(super) fn write(document: &Document, out: &mut dyn Write) -> io::Result<()> 
         let smaller = prose::smaller_limits(&run.limits, run.elapsed_s);
         body.push(format!("<ol>{}</ol>", String::from_iter(items)));
         body.extend(
-            smaller.or_else(|| shown.is_empty().then(|| prose::NO_LIMIT.into())).map(|text| element("p", &text)),
+            smaller
+                .or_else(|| shown.is_empty().then(|| prose::no_limit(run.scaling_efficiency)))
+                .map(|text| element("p", &text)),
         );
     }
     for graph in document.task_graphs() {

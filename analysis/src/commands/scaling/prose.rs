@@ -13,7 +13,6 @@ const LEAST_SHARE: f64 = 0.02;
 const SHOWN_LIMITS: usize = 3;
 const SHOWN_GRAPHS: usize = 4;
 
-pub const NO_LIMIT: &str = "No limit is large enough to be worth fixing.";
 pub const UNFORESEEN: &str = "A prediction gives each thread a core as fast as these. It cannot foresee memory bandwidth \
                               and NUMA, which hold many programs back long before the limits above do. Nor does it see shared \
                               cache lines, contended atomics, larger caches, or sleep and I/O inside regions.";
@@ -56,6 +55,15 @@ pub fn smaller_limits(limits: &[Limit], elapsed_s: f64) -> Option<String> {
     Some(format!(
         "Another {share} is in {count}, which --format json lists. The largest kind is {kind}, with {of_kind}."
     ))
+}
+
+/// Finding no limit does not make a run healthy.
+pub fn no_limit(scaling_efficiency: f64) -> String {
+    let lost = 1.0 - scaling_efficiency;
+    if lost < LEAST_SHARE {
+        return "No limit is large enough to be worth fixing.".into();
+    }
+    format!("The speed-up is {} short of perfect, but no single place was found to cause that.", percent(lost))
 }
 
 pub fn task_heading(graph: &TaskGraph) -> String {
@@ -112,5 +120,16 @@ impl Document<'_> {
                 counted(last.run.threads as f64, "thread")
             ),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_run_without_limits_is_called_healthy_only_if_it_sped_up() {
+        assert!(no_limit(0.99).starts_with("No limit is large enough"));
+        assert!(no_limit(0.72).starts_with("The speed-up is 28% short of perfect"));
     }
 }

@@ -20,7 +20,7 @@ pub(super) fn write(document: &Document, out: &mut dyn Write, terminal: &Termina
     for Run { run, .. } in document.runs.iter().filter(|it| it.run.threads > 1) {
         writeln!(out)?;
         terminal.paragraph(out, "", Style::Bold, &prose::limits_heading(run))?;
-        write_limits(&run.limits, run.elapsed_s, out, terminal)?;
+        write_limits(&run.limits, run.elapsed_s, run.scaling_efficiency, out, terminal)?;
     }
     for graph in document.task_graphs() {
         writeln!(out)?;
@@ -42,7 +42,13 @@ pub(super) fn write(document: &Document, out: &mut dyn Write, terminal: &Termina
     Ok(())
 }
 
-pub fn write_limits(limits: &[Limit], elapsed_s: f64, out: &mut dyn Write, terminal: &Terminal) -> io::Result<()> {
+pub fn write_limits(
+    limits: &[Limit],
+    elapsed_s: f64,
+    efficiency: f64,
+    out: &mut dyn Write,
+    terminal: &Terminal,
+) -> io::Result<()> {
     let (shown, smaller) = (prose::shown_limits(limits, elapsed_s), prose::smaller_limits(limits, elapsed_s));
     for (number, (title, limit)) in (1..).zip(&shown) {
         terminal.paragraph(
@@ -52,7 +58,7 @@ pub fn write_limits(limits: &[Limit], elapsed_s: f64, out: &mut dyn Write, termi
             &format!("{title}: {}; {}.", limit.evidence, limit.remedy),
         )?;
     }
-    let last = smaller.or_else(|| shown.is_empty().then(|| prose::NO_LIMIT.into()));
+    let last = smaller.or_else(|| shown.is_empty().then(|| prose::no_limit(efficiency)));
     last.iter().try_for_each(|text| terminal.paragraph(out, "", Style::Plain, text))
 }
 
@@ -118,7 +124,7 @@ fn write_growing(runs: &[&Run], growing: &[Growth], out: &mut dyn Write, termina
             out,
             "",
             Style::Plain,
-            "In the measured runs, no context's work grows with the threads beyond sampling error.",
+            "In the measured runs, no single context's work grows with the threads beyond sampling error.",
         );
     }
     terminal.paragraph(out, "", Style::Bold, "Work that grows with the threads")?;
