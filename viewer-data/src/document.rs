@@ -8,13 +8,33 @@ use flate2::write::GzEncoder;
 use serde::Serialize;
 
 /// The colours and fonts of every page.
-pub const BASE_STYLE: &str = include_str!("../page/base.css");
-const STYLES: [&str; 2] = [BASE_STYLE, include_str!("../page/flame.css")];
+const BASE_STYLE: &str = include_str!("../page/base.css");
+const FLAME_STYLE: &str = include_str!("../page/flame.css");
 const SCRIPTS: [&str; 3] =
     [include_str!("../page/dom.js"), include_str!("../page/format.js"), include_str!("../page/flame.js")];
 
 /// The browser refuses any request, whatever the page does.
 const POLICY: &str = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:";
+
+/// Begins a page, up to its body. `policy` is its content security policy, and `style` follows the base style.
+pub fn write_head(out: &mut dyn Write, title: &str, policy: &str, style: &str) -> io::Result<()> {
+    let title = title.replace('&', "&amp;").replace('<', "&lt;");
+    write!(
+        out,
+        r#"<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="{policy}">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<link rel="icon" href="data:,">
+<title>{title}</title>
+<style>
+{BASE_STYLE}{style}</style>
+</head>
+"#
+    )
+}
 
 /// Every document has the base style, the flame graph, `dom.js` and `format.js` before its own.
 pub struct Document<'a> {
@@ -30,24 +50,12 @@ impl Document<'_> {
         let mut json = BufWriter::new(GzEncoder::new(Vec::new(), Compression::new(4)));
         serde_json::to_writer(&mut json, data)?;
         let data = BASE64_STANDARD.encode(json.into_inner()?.finish()?);
-        let title = self.title.replace('&', "&amp;").replace('<', "&lt;");
-        let style = [&STYLES[..], self.styles].concat().concat();
         let lines = SCRIPTS.iter().chain(self.scripts).flat_map(|script| script.split_inclusive('\n'));
         let script: String = lines.filter(|line| !line.starts_with("import ")).collect();
+        write_head(out, self.title, POLICY, &(FLAME_STYLE.to_owned() + &self.styles.concat()))?;
         write!(
             out,
-            r#"<!doctype html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="{POLICY}">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<link rel="icon" href="data:,">
-<title>{title}</title>
-<style>
-{style}</style>
-</head>
-<body>
+            r#"<body>
 <p id="unopened">If this stays, the file is cut short or its script may not run here. Save it, and open it in a browser.</p>
 <script id="data" type="application/gzip">{data}</script>
 <script type="module">

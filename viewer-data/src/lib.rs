@@ -10,4 +10,4 @@ mod numbering;
 pub mod page;
 mod rounding;
 
-pub use document::{BASE_STYLE, Document};
+pub use document::{Document, write_head};

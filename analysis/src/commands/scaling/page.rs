@@ -9,7 +9,7 @@ use crate::table::share;
 use crate::terminal::clean;
 
 const STYLE: &str = include_str!("page.css");
-const SHOWN_CONTEXTS: usize = 10;
+const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";
 
 fn escaped(text: &str) -> String {
     quick_xml::escape::escape(clean(text)).into_owned()
@@ -54,19 +54,15 @@ pub(super) fn write(document: &Document, out: &mut dyn Write) -> io::Result<()> 
         let items = shown.iter().map(|(title, limit)| {
             format!("<li>{}: {}; {}.</li>", element("b", title), escaped(&limit.evidence), escaped(&limit.remedy))
         });
-        let smaller = prose::smaller_limits(&run.limits, run.elapsed_s);
         body.push(format!("<ol>{}</ol>", String::from_iter(items)));
-        body.extend(
-            smaller
-                .or_else(|| shown.is_empty().then(|| prose::no_limit(run.scaling_efficiency)))
-                .map(|text| element("p", &text)),
-        );
+        let after = prose::after_limits(&run.limits, run.elapsed_s, run.scaling_efficiency);
+        body.extend(after.map(|text| element("p", &text)));
     }
     for graph in document.task_graphs() {
         body.extend([element("h2", &prose::task_heading(graph)), table(prose::TASK_TITLES, prose::task_rows(graph))]);
     }
     if !document.growing.is_empty() {
-        let rows = document.growing.iter().take(SHOWN_CONTEXTS);
+        let rows = document.growing.iter().take(prose::SHOWN_CONTEXTS);
         let rows = rows.map(|it| [format!("+{}", duration(it.growth_s)), it.place.to_string(), it.function.clone()]);
         body.push(element("h2", "Work that grows with the threads, in the measured runs"));
         body.extend([table(["growth", "where", "function"], rows), element("p", prose::GROWTH_CAUSES)]);
@@ -74,28 +70,6 @@ pub(super) fn write(document: &Document, out: &mut dyn Write) -> io::Result<()> 
     if document.has_predictions() {
         body.extend([element("h2", "What a prediction cannot foresee"), element("p", prose::UNFORESEEN)]);
     }
-    let (title, base_style, body) = (
-        element("title", &format!("Scaling of {}", document.command)),
-        omprun_viewer_data::BASE_STYLE,
-        body.join("\n"),
-    );
-    write!(
-        out,
-        r#"<!doctype html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<link rel="icon" href="data:,">
-{title}
-<style>
-{base_style}{STYLE}</style>
-</head>
-<body><main>
-{body}
-</main></body>
-</html>
-"#
-    )
+    omprun_viewer_data::write_head(out, &format!("Scaling of {}", clean(&document.command)), POLICY, STYLE)?;
+    writeln!(out, "<body><main>\n{}\n</main></body>\n</html>", body.join("\n"))
 }

@@ -12,6 +12,7 @@ use super::Document;
 const LEAST_SHARE: f64 = 0.02;
 const SHOWN_LIMITS: usize = 3;
 const SHOWN_GRAPHS: usize = 4;
+pub const SHOWN_CONTEXTS: usize = 10;
 
 pub const UNFORESEEN: &str = "A prediction gives each thread a core as fast as these. It cannot foresee memory bandwidth \
                               and NUMA, which hold many programs back long before the limits above do. Nor does it see shared \
@@ -41,9 +42,13 @@ pub fn shown_limits(limits: &[Limit], elapsed_s: f64) -> Vec<(String, &Limit)> {
     large.map(|limit| (title(limit), limit)).collect()
 }
 
-/// What is left of the limits beyond those shown.
-pub fn smaller_limits(limits: &[Limit], elapsed_s: f64) -> Option<String> {
-    let rest = &limits[shown_limits(limits, elapsed_s).len()..];
+/// The sentence that follows the limits that are shown.
+pub fn after_limits(limits: &[Limit], elapsed_s: f64, efficiency: f64) -> Option<String> {
+    let shown = shown_limits(limits, elapsed_s).len();
+    smaller_limits(&limits[shown..], elapsed_s).or_else(|| (shown == 0).then(|| no_limit(efficiency)))
+}
+
+fn smaller_limits(rest: &[Limit], elapsed_s: f64) -> Option<String> {
     let share = ratio(rest.iter().map(|limit| limit.cost_s).sum(), elapsed_s);
     let mut kinds = BTreeMap::<_, f64>::new();
     for limit in rest {
@@ -58,7 +63,7 @@ pub fn smaller_limits(limits: &[Limit], elapsed_s: f64) -> Option<String> {
 }
 
 /// Finding no limit does not make a run healthy.
-pub fn no_limit(scaling_efficiency: f64) -> String {
+fn no_limit(scaling_efficiency: f64) -> String {
     let lost = 1.0 - scaling_efficiency;
     if lost < LEAST_SHARE {
         return "No limit is large enough to be worth fixing.".into();

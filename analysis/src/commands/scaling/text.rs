@@ -10,8 +10,6 @@ use crate::commands::time;
 use crate::table::{Column, Table, share};
 use crate::terminal::{Style, Terminal};
 
-const SHOWN_CONTEXTS: usize = 10;
-
 pub(super) fn write(document: &Document, out: &mut dyn Write, terminal: &Terminal) -> io::Result<()> {
     write_runs(document, out, terminal)?;
     writeln!(out)?;
@@ -49,8 +47,7 @@ pub fn write_limits(
     out: &mut dyn Write,
     terminal: &Terminal,
 ) -> io::Result<()> {
-    let (shown, smaller) = (prose::shown_limits(limits, elapsed_s), prose::smaller_limits(limits, elapsed_s));
-    for (number, (title, limit)) in (1..).zip(&shown) {
+    for (number, (title, limit)) in (1..).zip(prose::shown_limits(limits, elapsed_s)) {
         terminal.paragraph(
             out,
             &format!("{number}. "),
@@ -58,7 +55,7 @@ pub fn write_limits(
             &format!("{title}: {}; {}.", limit.evidence, limit.remedy),
         )?;
     }
-    let last = smaller.or_else(|| shown.is_empty().then(|| prose::no_limit(efficiency)));
+    let last = prose::after_limits(limits, elapsed_s, efficiency);
     last.iter().try_for_each(|text| terminal.paragraph(out, "", Style::Plain, text))
 }
 
@@ -139,7 +136,7 @@ fn write_growing(runs: &[&Run], growing: &[Growth], out: &mut dyn Write, termina
         Column::text("context").spare(1),
     ];
     let mut table = Table::new(columns.chain(names));
-    for growth in growing.iter().take(SHOWN_CONTEXTS) {
+    for growth in growing.iter().take(prose::SHOWN_CONTEXTS) {
         let context = growth.context[growth.context.len().saturating_sub(3)..].join(" > ");
         let names = [time(growth.moved_s), format!("+{}", time(growth.growth_s)), growth.place.to_string(), context];
         table.row(Style::Plain, growth.work_s.iter().map(|work| time(*work)).chain(names));
