@@ -37,6 +37,7 @@ impl Setup {
         let library = library::unpack(options.count.is_some_and(Count::is_predicted))?;
         let words = [
             options.timeline.then_some(option::TIMELINE),
+            (options.exact || options.timeline || options.count.is_some()).then_some(option::EXACT),
             options.start_paused.then_some(option::START_PAUSED),
             (options.no_children || options.probe).then_some(option::NO_CHILDREN),
             options.probe.then_some(option::PROBE),

@@ -46,6 +46,10 @@ pub struct Options {
     #[arg(short, long, conflicts_with = "inquiry")]
     pub timeline: bool,
 
+    /// Time every tiny task, and not a random share of them; costs more. Implied by --timeline and --threads
+    #[arg(long, conflicts_with = "inquiry")]
+    pub exact: bool,
+
     /// Run the program on its own OpenMP runtime, or on LLVM's [default: native]
     #[arg(long, value_enum, conflicts_with = "listing")]
     pub runtime: Option<RuntimeChoice>,

@@ -14,7 +14,7 @@ use crate::terminal::{Style, Terminal};
 
 const FIELDS: &str = "depth kind function file line instances team_size elapsed_s mean_s deviation_s longest_s wait_s \
                       imbalance tasks task_grain_s potential_gain_s waits schedule iterations is_estimate site_function \
-                      site_file site_line";
+                      site_file site_line elapsed_error_s imbalance_error";
 
 pub fn run(args: &Regions, out: &mut dyn Write, terminal: &Terminal) -> Result<()> {
     let loaded = args.folder.load(Selection { ranks: args.rank.clone(), threads: Vec::new() }, false, false)?;
@@ -61,10 +61,27 @@ fn legend(rows: &[&ConstructRow]) -> String {
     if rows.iter().any(|row| row.waits.is_some_and(|waits| waits > 0)) {
         text += " A lock's mean is of its waits, and its elapsed time is their sum over the team's size.";
     }
-    if rows.iter().any(|row| row.is_estimate) {
+    if rows.iter().any(|row| row.is_estimate && row.elapsed_error_s.is_none()) {
         text += " ~ marks a loop that the runtime never sees: its times come from samples.";
     }
+    if rows.iter().any(|row| row.elapsed_error_s.or(shown_imbalance_error(row)).is_some()) {
+        text +=
+            " A figure with ~ and ± is estimated from a random share of the instances; `omprun --exact` measures all.";
+    }
     text
+}
+
+fn shown_imbalance_error(row: &ConstructRow) -> Option<f64> {
+    const LEAST: f64 = 0.0005;
+    row.imbalance_error.filter(|&error| error >= LEAST)
+}
+
+pub fn imbalance(row: &ConstructRow) -> String {
+    with_error(row.imbalance.map_or(String::new(), share), shown_imbalance_error(row).map(share))
+}
+
+fn with_error(figure: String, error: Option<String>) -> String {
+    error.map_or(figure.clone(), |error| format!("~{figure} ± {error}"))
 }
 
 fn name(row: &ConstructRow) -> String {
@@ -120,11 +137,14 @@ fn write_rows(rows: &[&ConstructRow], out: &mut dyn Write, terminal: &Terminal) 
             row.site.place.function.clone(),
             if row.is_estimate && row.instances == 0 { String::new() } else { units::count(row.instances as f64) },
             row.team_size.filter(|_| is_region).map_or(String::new(), team),
-            format!("{}{}", if row.is_estimate { "~" } else { "" }, time(row.elapsed_s)),
+            match row.elapsed_error_s {
+                None if row.is_estimate => format!("~{}", time(row.elapsed_s)),
+                error_s => with_error(time(row.elapsed_s), error_s.map(time)),
+            },
             time(row.mean_s),
             row.deviation_s.filter(|_| row.instances > 1).map_or(String::new(), time),
             time(row.wait_s),
-            row.imbalance.map_or(String::new(), share),
+            imbalance(row),
             tasks.map_or(String::new(), |_| units::count(row.tasks as f64)),
             tasks.map_or(String::new(), time),
             time(row.potential_gain_s),

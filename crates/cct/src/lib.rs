@@ -13,6 +13,7 @@ mod construct;
 mod cpus;
 mod device;
 mod error;
+mod estimates;
 mod focus;
 mod folder;
 mod forecast;
@@ -47,6 +48,7 @@ pub use construct::{BarrierLosses, Construct, ConstructKind, ConstructStats, Cul
 pub use cpus::CpuSet;
 pub use device::{DeviceId, DeviceUse, Launch, LaunchStats, Load, operation_name};
 pub use error::{Error, MergedError};
+pub use estimates::{Estimate, Estimates};
 pub use focus::Focus;
 pub use folder::Folder;
 pub use forecast::{Forecast, IdealCosts, IdealIntervals, Sweep};

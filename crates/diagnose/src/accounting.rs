@@ -44,7 +44,7 @@ pub struct Efficiency {
     pub imbalance_s: Option<f64>,
     /// The rest of the time that was neither useful nor idle, such as the runtime's, in regions or not.
     pub scheduling_s: Option<f64>,
-    /// Some of the waiting is spinning, which only samples show.
+    /// Some of the waiting is spinning, which only samples show, or is [`crate::Estimated`].
     pub estimated: bool,
     #[serde(flatten)]
     pub mpi: MpiEfficiency,

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use omprun_cct::{Activity, ConstructKind, ConstructStats, Measurement, Schedule, Site, ratio};
+use omprun_cct::{Activity, Construct, ConstructKind, ConstructStats, Measurement, Schedule, Site, ratio};
 use serde::Serialize;
 
+use crate::estimates;
 use crate::gain::{Gains, lock_loss};
 use crate::units::seconds;
 use crate::users_site::UsersSite;
@@ -47,8 +48,13 @@ pub struct ConstructRow {
     /// For a loop, where the runtime tells.
     pub schedule: Option<&'static str>,
     pub iterations: Option<u64>,
-    /// For a loop: its time comes from samples, and its count is that of its barrier.
+    /// For a loop: its time comes from samples, and its count is that of its barrier. For a task or a wait for tasks:
+    /// only some instances were timed.
     pub is_estimate: bool,
+    /// For such a task or wait: the error of `elapsed_s`.
+    pub elapsed_error_s: Option<f64>,
+    /// The error of `imbalance`, if the threads were compared in only some intervals.
+    pub imbalance_error: Option<f64>,
 }
 
 /// Regions come by elapsed time, each followed by what is in it. Constructs outside any region come last.
@@ -79,7 +85,11 @@ impl Table<'_> {
         let (count, own_time) =
             tasks.fold((0.0, 0.0), |sum, (_, it)| (sum.0 + it.durations.count, sum.1 + it.durations.sum));
         let lost = stats.time.total() - stats.time.useful() - stats.time[Activity::Profiler];
+        let of_barriers =
+            self.gains.measurement.estimates.imbalances.iter().filter(|(at, _)| at.region.as_ref() == Some(site));
+        let imbalance = Some(estimates::sum(of_barriers.map(|(_, estimate)| estimate))).filter(|it| !it.is_empty());
         self.rows.push(ConstructRow {
+            imbalance_error: imbalance.map(|it| ratio(it.error(), stats.team_time)),
             team_size: Some(stats.usual_team()),
             elapsed_s: self.gains.in_region(stats.nest_time.min(stats.team_time), Some(stats)),
             imbalance: Some(ratio(stats.losses.imbalance, stats.team_time).min(1.0)),
@@ -88,13 +98,14 @@ impl Table<'_> {
             potential_gain_s: self.gains.in_region(lost, Some(stats)),
             ..row(site, stats)
         });
+        let region = site;
         inside.sort_by_key(|(site, inner)| {
             let after = loop_before(site, inner);
             let place = &after.unwrap_or(site).place;
             (site.kind == ConstructKind::ClosingBarrier, &place.file, place.line, after.is_some())
         });
         for &(site, inner) in &inside {
-            self.add_inner(site, inner, Some(stats));
+            self.add_inner(site, inner, Some((region, stats)));
             // A sampled loop knows only the contexts in which a sample met it. Its barriers know all.
             let barriers = inside.iter().filter(|(_, barrier)| inner.is_sampled && barrier.loops.contains_key(site));
             // A barrier that ends a function is counted with the closing one.
@@ -108,7 +119,10 @@ impl Table<'_> {
         }
     }
 
-    fn add_inner(&mut self, site: &Site, stats: &ConstructStats, region: Option<&ConstructStats>) {
+    fn add_inner(&mut self, site: &Site, stats: &ConstructStats, region: Option<(&Site, &ConstructStats)>) {
+        let (around, region) = region.unzip();
+        let (construct, estimates) =
+            (Construct { region: around.cloned(), site: site.clone() }, &self.gains.measurement.estimates);
         let team = region.map_or(1.0, ConstructStats::team_size);
         let wall = |thread_time| self.gains.in_region(thread_time, region);
         let mut row =
@@ -127,6 +141,8 @@ impl Table<'_> {
                 row.team_size = Some(region.map_or(1.0, ConstructStats::usual_team));
                 row.elapsed_s = wall(stats.durations.sum * team);
                 row.imbalance = Some(ratio(stats.losses.imbalance, stats.durations.sum * team).min(1.0));
+                row.imbalance_error =
+                    estimates.imbalances.get(&construct).map(|it| ratio(it.error(), stats.durations.sum * team));
                 row.potential_gain_s = wall(stats.time.total());
             }
             ConstructKind::Task => {
@@ -139,6 +155,10 @@ impl Table<'_> {
                 row.potential_gain_s = wall(lock_loss(stats, region));
             }
             _ => row.potential_gain_s = wall(stats.time.total()),
+        }
+        if let Some(estimate) = estimates.times.get(&construct).filter(|_| !site.kind.is_barrier()) {
+            // The squares are only those of the instances that were timed whole.
+            (row.is_estimate, row.elapsed_error_s, row.deviation_s) = (true, Some(wall(estimate.error())), None);
         }
         self.rows.push(row);
     }
@@ -170,6 +190,8 @@ fn row(site: &Site, stats: &ConstructStats) -> ConstructRow {
         schedule: stats.schedule.map(schedule_name),
         iterations: (stats.iterations > 0).then_some(stats.iterations),
         is_estimate: stats.is_sampled,
+        elapsed_error_s: None,
+        imbalance_error: None,
     }
 }
 

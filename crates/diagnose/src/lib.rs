@@ -5,6 +5,7 @@
 mod accounting;
 mod checks;
 mod constructs;
+mod estimates;
 mod findings;
 mod gain;
 mod gpu;
@@ -25,6 +26,7 @@ mod users_site;
 pub use accounting::{Breakdown, Efficiency, RankSpread};
 pub use checks::{Checks, NotChecked, Unexplained};
 pub use constructs::{ConstructRow, constructs};
+pub use estimates::Estimated;
 pub use findings::{Cause, Finding, FindingKind, Phase, Repeating};
 pub use gpu::{DeviceRow, GpuRow, device_rows, gpu_rows};
 pub use growth::Growth;

@@ -8,8 +8,8 @@ use serde::Serialize;
 use crate::preemption::{Delays, Throttling, cpu_of_other_jobs};
 use crate::units::{duration, percent, seconds};
 use crate::{
-    Breakdown, Checks, ConstructRow, Crowd, Crowds, Efficiency, Finding, MpiSummary, Prediction, RankSpread, Repeating,
-    SCHEMA, Step, findings,
+    Breakdown, Checks, ConstructRow, Crowd, Crowds, Efficiency, Estimated, Finding, MpiSummary, Prediction, RankSpread,
+    Repeating, SCHEMA, Step, findings,
 };
 
 /// The code of the warning that the OpenMP threads were kept from their CPUs.
@@ -43,6 +43,7 @@ pub struct Summary {
     /// What threads outside OpenMP ran for. With `thread_time_s`, it is what the shares in text are of.
     pub other_thread_time_s: f64,
     pub set_aside: SetAside,
+    pub estimated: Option<Estimated>,
     pub efficiency: Efficiency,
     pub rank_spread: Vec<RankSpread>,
     pub mpi: Option<MpiSummary>,
@@ -114,6 +115,8 @@ impl Summary {
         let (findings, repeating_part) = findings::of(measurement);
         let findings = crate::packaged::reworded(findings, measurement);
         let thread_time_s = Breakdown(processes.iter().map(ProcessSummary::time).sum());
+        let (estimated, mut efficiency) = (Estimated::of(measurement), Efficiency::of(processes));
+        efficiency.estimated |= estimated.is_some_and(|it| it.sentence(thread_time_s.total()).is_some());
         Self {
             checks: Checks::of(measurement, &thread_time_s, &findings),
             schema: SCHEMA,
@@ -136,7 +139,8 @@ impl Summary {
             thread_time_s,
             other_thread_time_s: seconds(measurement.other_thread_time().0),
             set_aside: SetAside::of(measurement),
-            efficiency: Efficiency::of(processes),
+            estimated,
+            efficiency,
             rank_spread: RankSpread::of(measurement),
             mpi: MpiSummary::of(measurement),
             regions,

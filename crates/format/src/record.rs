@@ -208,7 +208,8 @@ records! {
         /// For a task, the instances that finished on this thread; for a barrier or task wait, the times reached; for
         /// a lock, the times that the thread had to wait.
         count,
-        /// For a task: over the instances' own times, less their waits and their child tasks.
+        /// For a task: over the instances' own times, less their waits and their child tasks. If the account has an
+        /// [`Untimed`] record, these two cover only what was timed.
         squares,
         longest,
     }
@@ -255,6 +256,12 @@ records! {
         uneven,
         /// Σ Σ b(t), less `caused_by_locks`, over intervals in which explicit tasks ran.
         starved,
+        /// Tiny intervals whose threads were not compared. The next one that was stands for them in the five sums above.
+        uncompared,
+        /// Those of them since the latest one that was.
+        pending,
+        /// The variance that this gives `imbalance`, as a `squares` field.
+        variance,
     }
 
     /// One thread's shares of a worksharing loop, without the barrier after it. Where libgomp starts a loop together
@@ -466,5 +473,22 @@ records! {
         /// Its part of each interval's longest chain.
         on_chain_ns,
         cost_ns,
+    }
+
+    /// What one thread did not time at one node. A *stay* lasts from the opening of an [`Account`] to the next change. Those
+    /// of a tiny, frequent task or wait are timed only when they are drawn, and the others only in batches.
+    Untimed = 36 {
+        thread,
+        node,
+        /// The part of the account's `time` that is batches which ended in it. It belongs to all the thread's untimed stays.
+        batches,
+        /// The part of that which was far more than the stays usually take. Whose it was is unknown.
+        excess,
+        timed_stays,
+        untimed_stays,
+        /// Σ n · t, where a drawn stay took t, and the n before it were not timed.
+        estimate,
+        /// Σ n² · (t - the mean)²: the estimate's variance.
+        squares,
     }
 }

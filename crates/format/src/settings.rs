@@ -60,6 +60,8 @@ pub mod option {
     /// Measure only the launched process, through any `exec`.
     pub const NO_CHILDREN: &str = "no-children";
     pub const TIMELINE: &str = "timeline";
+    /// Time every instance of every construct.
+    pub const EXACT: &str = "exact";
     /// Without one of these three, every GPU source is used.
     pub const GPU_OFF: &str = "gpu-off";
     pub const GPU_CUDA: &str = "gpu-cuda";

@@ -305,6 +305,8 @@ pub mod process_flag {
     pub const PREDICTS: u64 = 1 << 25;
     /// In such a run, an iteration of a doacross loop waited for another.
     pub const DOACROSS: u64 = 1 << 26;
+    /// Every instance of every construct was timed, as with `omprun --exact`.
+    pub const EXACT: u64 = 1 << 27;
 }
 
 /// The bits of a meetings record's `access`.

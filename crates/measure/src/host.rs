@@ -5,10 +5,10 @@ use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use omprun_machine::Target;
 use omprun_record::{Clock, Host, Stack, traits};
-use omprun_sys::clock;
 use omprun_sys::os::checked;
 use omprun_sys::os::memory::{assume_zeroable, zeroed};
 use omprun_sys::stack::{CallFrame, StackBounds, Top};
+use omprun_sys::{clock, coarse_clock};
 use omprun_unwind::arch::calls_ending;
 use omprun_unwind::{Cache, End, Evidence, StackFrame, Unwinder, Workspace};
 
@@ -46,6 +46,15 @@ impl Clock for ProcessClock {
     #[inline(always)]
     fn is_paused(&self) -> bool {
         clock::is_paused()
+    }
+
+    #[inline(always)]
+    fn coarse(&self) -> u64 {
+        coarse_clock::now()
+    }
+
+    fn find_coarse(&self) {
+        coarse_clock::find();
     }
 }
 

@@ -39,6 +39,7 @@ pub struct Settings {
     pub follows_children: bool,
     pub swapped_runtime: bool,
     pub timeline: bool,
+    pub exact: bool,
     pub gpu_sources: &'static [GpuSource],
     pub tool_disabled: bool,
     /// Our entries in `LD_PRELOAD`.
@@ -111,6 +112,7 @@ pub unsafe fn take(environment: *mut *const c_char) -> Option<&'static Settings>
         follows_children: !has(option::NO_CHILDREN),
         swapped_runtime: has(option::SWAPPED_RUNTIME),
         timeline: has(option::TIMELINE),
+        exact: has(option::EXACT),
         gpu_sources: match [option::GPU_OFF, option::GPU_CUDA, option::GPU_ROCM].map(has) {
             [true, ..] => &[],
             [_, true, _] => &[GpuSource::Ompt, GpuSource::Cupti],

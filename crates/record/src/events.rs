@@ -1,10 +1,7 @@
 //! One thread's whole state, and every event that it can be told of. Each goes to the model that it concerns.
 
-use core::sync::atomic::AtomicU64;
-
 use omprun_format::state::ThreadState;
 use omprun_format::vocabulary::{Loss, MutexKind, NodeKind, Operation, TargetKind, process_flag};
-use omprun_sys::containers::Apart;
 use omprun_sys::os::memory::keep;
 use omprun_sys::stack::{CallFrame, Top};
 use omprun_sys::words::Tally;
@@ -15,7 +12,7 @@ use crate::forecast::{Forecast, Forecasts, Step, Ticket};
 use crate::host::Host;
 use crate::library_locks::LibraryLocks;
 use crate::locks::{Locks, QuietLock, Watches};
-use crate::openmp::{LoopPlan, Offload, Regions, Request, Team, task};
+use crate::openmp::{Batch, Engaged, LoopPlan, Offload, Regions, Request, Team, task};
 use crate::samples::SamplePlace;
 use crate::stack::{Boundary, Caller, Context, Hint};
 use crate::store::Store;
@@ -29,7 +26,7 @@ pub struct Recording {
     pub store: Store,
     pub devices: Devices,
     watches: Watches,
-    engaged_workers: Apart<AtomicU64>,
+    engaged: Engaged,
     forecasts: Option<Forecasts>,
 }
 
@@ -40,7 +37,7 @@ impl Recording {
             store,
             devices: Devices::default(),
             watches: Watches::new()?,
-            engaged_workers: Apart::default(),
+            engaged: Engaged::default(),
             forecasts,
         })
     }
@@ -48,7 +45,7 @@ impl Recording {
     /// For when the clock has begun to run. Teams that began before that are not yet in the peak.
     pub fn note_open_teams(&self) {
         let relaxed = core::sync::atomic::Ordering::Relaxed;
-        self.store.process.peak_workers.fetch_max(self.engaged_workers.0.load(relaxed), relaxed);
+        self.store.process.peak_workers.fetch_max(self.engaged.workers(), relaxed);
     }
 }
 
@@ -175,7 +172,7 @@ impl<H: Host> Events<H> {
                 Some(shared) => Some(keep(Forecast::new(shared, stopwatch)?)?),
                 None => None,
             },
-            regions: Regions::new(records, &recording.engaged_workers.0)?,
+            regions: Regions::new(records, &recording.engaged)?,
             locks: Locks::new(recording.watches, &stack),
             library_locks: LibraryLocks::default(),
             offload: Offload::new(&recording.devices),
@@ -236,6 +233,7 @@ impl<H: Host> Events<H> {
 
     /// Where a sample belongs. `None` if there was no room for its context.
     pub fn place_sample(&mut self, top: Top) -> Option<SamplePlace> {
+        self.recorder.note_sample();
         self.leave_if_released();
         let Self { recorder, regions, locks, library_locks, .. } = self;
         let (task, boundary) = (recorder.scope().node(), recorder.scope().boundary);
@@ -300,6 +298,14 @@ impl<H: Host> Events<H> {
         self.foresee(|step| passed.and_then(|(barrier, only_loop)| step.pass_barrier(barrier, only_loop)));
     }
 
+    /// For the end of a closing barrier or of an implicit task. If true, the thread is a worker that need not be told,
+    /// provided that [`Self::begin_worker`] or [`Self::leave_if_released`] comes before its next work. Learning when its
+    /// region ended takes a cache miss, which then overlaps with the runtime's own.
+    #[inline(always)]
+    pub fn can_leave_later(&self) -> bool {
+        self.forecast.is_none() && self.regions.awaits_next_region(&self.recorder)
+    }
+
     /// For a region that [`Self::fork`] did not take, if its end will come to [`Self::ending_team`].
     #[inline(always)]
     pub fn pass_over_region(&mut self) {
@@ -342,6 +348,18 @@ impl<H: Host> Events<H> {
     pub fn create_task(&mut self, caller: Caller, hint: Hint) -> Context {
         self.pause_forecast();
         self.recorder.context(caller, NodeKind::Task, 0, hint)
+    }
+
+    /// As [`Self::create_task`], if that needs neither a walk nor a forecast.
+    #[inline(always)]
+    pub fn create_known_task(&self, call: CallFrame, code_pointer: u64, hint: Hint) -> Option<Context> {
+        self.forecast.is_none().then(|| self.recorder.known_context(call, code_pointer, NodeKind::Task, hint))?
+    }
+
+    /// While tasks are not being timed.
+    #[inline(always)]
+    pub fn batch(&mut self) -> Option<Batch<'_, H>> {
+        Batch::of(&mut self.recorder)
     }
 
     /// The context of the task that carries a `target nowait`.
@@ -396,7 +414,7 @@ impl<H: Host> Events<H> {
     /// The name of the task that the running one interrupted, or 0.
     #[inline(always)]
     pub fn suspended_task(&self) -> usize {
-        self.recorder.outer_scopes().last().map_or(0, |scope| scope.task)
+        self.recorder.outer_scope().map_or(0, |scope| scope.task)
     }
 
     #[inline(always)]

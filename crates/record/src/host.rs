@@ -25,6 +25,10 @@ pub trait Clock {
     /// In ticks, from 1. It stands still while the measurement is paused.
     fn now(&self) -> u64;
     fn is_paused(&self) -> bool;
+    /// Costs next to nothing, and changes every few milliseconds. It is 0 in a pause, and where there is no such clock.
+    fn coarse(&self) -> u64;
+    /// Until this is called, there may be none.
+    fn find_coarse(&self);
 }
 
 /// One thread's stack, and the code that its frames are in.

@@ -35,7 +35,7 @@ pub use faults::{FaultMeter, FaultShare};
 pub use forecast::{Access, Dependence, Step, Ticket};
 pub use host::{Clock, Host, Stack, Stopwatch, traits};
 pub use locks::QuietLock;
-pub use openmp::{LoopPlan, Request, Team};
+pub use openmp::{Batch, LoopPlan, Request, Team};
 pub use samples::{Overflows, SampleLog, SamplePlace, Weights};
 pub use sharing::{Interrupted, Sharing};
 pub use stack::{Boundary, Caller, Context, Hint};

@@ -54,6 +54,10 @@ pub enum Part {
 }
 
 impl ModuleId {
+    pub fn is_vdso(&self) -> bool {
+        matches!(self.path.to_str(), Some("linux-vdso.so.1" | "[vdso]"))
+    }
+
     /// As a measurement of this file would record it.
     pub fn of_file(path: &Path) -> Option<Self> {
         let image = Image::open(&path.canonicalize().ok()?).ok()?;
@@ -113,7 +117,7 @@ impl Locator {
     }
 
     fn original(&self) -> Result<Image, Status> {
-        if matches!(self.id.path.to_str(), Some("linux-vdso.so.1" | "[vdso]")) {
+        if self.id.is_vdso() {
             return Image::own_vdso().filter(|vdso| vdso.has_build_id(&self.id.build_id)).ok_or(Status::Missing);
         }
         // The program opened it by a descriptor, whose number means something else here.

@@ -7,7 +7,7 @@ use core::ops::Range;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicBool, AtomicU64};
 
-use crate::{arch, os};
+use crate::{arch, coarse_clock, os};
 
 /// Alone in its cache line, since every event reads it.
 #[repr(align(64))]
@@ -116,6 +116,7 @@ fn since(origin: u64, raw: u64) -> u64 {
 
 /// With 0, lets the clock run.
 fn stand_at(time: u64) {
+    coarse_clock::set_running(time == 0);
     CLOCK.paused_at.store(time, Release);
     let runs_on_cycles = time == 0 && CLOCK.by_cycles.load(Relaxed);
     CLOCK.cycle_origin.store(if runs_on_cycles { CLOCK.origin.load(Relaxed) } else { 0 }, Relaxed);

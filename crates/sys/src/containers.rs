@@ -1,7 +1,7 @@
 //! Containers that need no allocator and no lock. Nothing in them is ever freed, so references are `'static`.
 
 use core::mem::MaybeUninit;
-use core::ptr;
+use core::ptr::{self, NonNull};
 use core::sync::atomic::{AtomicPtr, Ordering};
 
 use crate::os::memory::{keep, room_for};
@@ -159,8 +159,7 @@ pub struct BoundedVec<T: 'static> {
 
 impl<T: Copy> BoundedVec<T> {
     pub fn new(most: usize) -> Option<Self> {
-        const FIRST_BYTES: usize = 2048;
-        Some(Self { room: room_for(most.min(1 + FIRST_BYTES / size_of::<T>()))?, height: 0, most })
+        Some(Self { room: room_for(first_length::<T>(most))?, height: 0, most })
     }
 
     #[cold]
@@ -223,48 +222,124 @@ impl<T> core::ops::DerefMut for BoundedVec<T> {
     }
 }
 
-/// A [`BoundedVec`] that always keeps its first value, so that reading its last one needs no check.
-pub struct NonEmptyVec<T: 'static>(BoundedVec<T>);
+/// As a [`BoundedVec`], but it always keeps its first value, so that reading its last one takes one load.
+pub struct NonEmptyVec<T: 'static> {
+    /// These three point into one room, which only this vector uses. The values up to `last` are written.
+    first: NonNull<T>,
+    last: NonNull<T>,
+    last_place: NonNull<T>,
+    most: usize,
+}
 
 impl<T: Copy> NonEmptyVec<T> {
     /// With room for `more` after `first`.
     pub fn new(first: T, more: usize) -> Option<Self> {
-        let mut all = BoundedVec::new(more.checked_add(1)?)?;
-        all.push(first);
-        Some(Self(all))
+        let most = more.checked_add(1)?;
+        Self::holding(&[first], first_length::<T>(most), most)
     }
 
+    fn holding(values: &[T], length: usize, most: usize) -> Option<Self> {
+        let (last, room) = (values.len().checked_sub(1)?, room_for::<T>(length)?);
+        room.get_mut(..=last)?.iter_mut().zip(values).for_each(|(to, from)| _ = to.write(*from));
+        let first = NonNull::from(room).cast::<T>();
+        // SAFETY: the room has `length` places, and `last` is one of them.
+        Some(unsafe { Self { first, last: first.add(last), last_place: first.add(length - 1), most } })
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn grow(&mut self) {
+        // SAFETY: the values up to the last one are written.
+        let values = unsafe { core::slice::from_raw_parts(self.first.as_ptr(), self.before_last().len() + 1) };
+        let length = self.most.min(4 * values.len());
+        if let Some(larger) = (length > values.len()).then(|| Self::holding(values, length, self.most)).flatten() {
+            // A signal handler of the program's must not jump out while the pointers are of two rooms.
+            let _blocked = crate::os::signal::Blocked::all();
+            *self = larger;
+        }
+    }
+
+    /// At its limit, or out of memory.
     #[inline(always)]
     pub fn is_full(&self) -> bool {
-        self.0.is_full()
+        self.last == self.last_place
     }
 
+    /// Whether a value can be pushed without its taking more room.
+    #[inline(always)]
+    pub fn has_spare_room(&self) -> bool {
+        self.last.as_ptr().wrapping_add(1) < self.last_place.as_ptr()
+    }
+
+    /// Does nothing if it is full.
     #[inline(always)]
     pub fn push(&mut self, value: T) {
-        self.0.push(value);
+        if !self.is_full() {
+            self.push_in_room(value);
+            if self.is_full() {
+                self.grow();
+            }
+        }
+    }
+
+    /// As [`Self::push`], where it [`Self::has_spare_room`].
+    #[inline(always)]
+    pub fn push_in_room(&mut self, value: T) {
+        if !self.is_full() {
+            // SAFETY: there is a place after the last value.
+            let next = unsafe { self.last.add(1) };
+            // SAFETY: likewise.
+            unsafe { next.write(value) };
+            // A signal handler of the program's may jump out between the two.
+            core::sync::atomic::compiler_fence(Ordering::Release);
+            self.last = next;
+        }
+    }
+
+    /// Does nothing to the first value.
+    #[inline(always)]
+    pub fn remove_last(&mut self) {
+        if self.last != self.first {
+            // SAFETY: there is a value before the last one.
+            self.last = unsafe { self.last.sub(1) };
+        }
     }
 
     /// Makes the value at this position the last.
     #[inline(always)]
     pub fn cut_after(&mut self, position: usize) {
-        self.0.truncate(position.saturating_add(1));
+        if position < self.before_last().len() {
+            // SAFETY: that is one of the values.
+            self.last = unsafe { self.first.add(position) };
+        }
     }
 
     #[inline(always)]
     pub fn before_last(&self) -> &[T] {
-        // SAFETY: the first value is never removed.
-        unsafe { self.0.split_last().unwrap_unchecked().1 }
+        // SAFETY: these values are written.
+        unsafe { core::slice::from_raw_parts(self.first.as_ptr(), self.last.offset_from_unsigned(self.first)) }
+    }
+
+    #[inline(always)]
+    pub fn last_but_one(&self) -> Option<&T> {
+        // SAFETY: there is a value before the last one.
+        (self.last != self.first).then(|| unsafe { self.last.sub(1).as_ref() })
     }
 
     #[inline(always)]
     pub fn last(&self) -> &T {
-        // SAFETY: the first value is never removed.
-        unsafe { self.0.last().unwrap_unchecked() }
+        // SAFETY: it is written.
+        unsafe { self.last.as_ref() }
     }
 
     #[inline(always)]
     pub fn last_mut(&mut self) -> &mut T {
-        // SAFETY: the first value is never removed.
-        unsafe { self.0.last_mut().unwrap_unchecked() }
+        // SAFETY: it is written.
+        unsafe { self.last.as_mut() }
     }
+}
+
+fn first_length<T>(most: usize) -> usize {
+    const FIRST_BYTES: usize = 2048;
+    most.min(1 + FIRST_BYTES / size_of::<T>())
 }

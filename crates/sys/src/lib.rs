@@ -9,6 +9,7 @@
 
 pub mod arch;
 pub mod clock;
+pub mod coarse_clock;
 pub mod containers;
 pub mod lock;
 pub mod os;

@@ -25,6 +25,8 @@ fn vdso(toolchain: Toolchain) {
     let path = program.resolve("<program root>;main;<omp parallel> @team;read_clock");
     cpu.assert_time(&path, 160.0, Tolerance::STRETCHES);
     assert_eq!(cpu.under("*;<partial call paths>"), 0, "{cpu}");
+    let often = program.job().options(&["-e", "task-clock@f10000"]).profile().folded("cpu");
+    assert_eq!(often.under("*;<spin wait>"), 0, "{often}");
 }
 
 const HANDLER: Tree = &[("main;<omp parallel> @team;interrupted;*;handler", 120)];

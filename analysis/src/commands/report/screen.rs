@@ -7,7 +7,7 @@ use omprun_cct::{Measurement, Part, ratio};
 use omprun_diagnose::units::{counted, duration, percent};
 use omprun_diagnose::{Efficiency, Finding, GpuRow, Phase, Summary, units};
 
-use crate::commands::{gpu, mpi, scaling, time};
+use crate::commands::{gpu, mpi, regions, scaling, time};
 use crate::table::{Column, Table, share};
 use crate::terminal::{Style, Terminal};
 
@@ -157,21 +157,29 @@ impl Screen<'_> {
         self.heading(&format!("Thread time: {} on {whose}", duration(total)))?;
         let width = self.terminal.prose_width().min(80);
         let (mut bar, mut legend, mut sum, mut drawn) = (String::new(), Vec::new(), 0.0, 0);
-        let parts = Part::ALL.map(|it| (time.part(it), it.name(), drawing(it)));
-        for (part, name, (shape, style)) in parts.into_iter().chain([(*other, "not OpenMP", ('o', Style::Green))]) {
+        let estimated = self.summary.estimated;
+        let mark = |part| if estimated.is_some_and(|it| it.marks(part, total)) { "~" } else { "" };
+        let parts = Part::ALL.map(|it| (time.part(it), it.name(), drawing(it), mark(it)));
+        let others = (*other, "not OpenMP", ('o', Style::Green), "");
+        for (part, name, (shape, style), mark) in parts.into_iter().chain([others]) {
             sum += part;
             let end = ((ratio(sum, total) * width as f64).round() as usize).clamp(drawn, width);
             bar += &self.terminal.paint(style, &shape.to_string().repeat(end - drawn));
             drawn = end;
             if ratio(part, total) >= LEAST_PART {
                 let shape = self.terminal.paint(style, &shape.to_string());
-                legend.push(format!("{shape} {name:<12} {:>8} {:>6}", duration(part), share(ratio(part, total))));
+                legend.push(format!(
+                    "{shape} {name:<12} {:>8} {:>6}",
+                    format!("{mark}{}", duration(part)),
+                    share(ratio(part, total))
+                ));
             }
         }
         writeln!(self.out, "{bar}")?;
         legend
             .chunks(if width >= 66 { 2 } else { 1 })
             .try_for_each(|pair| writeln!(self.out, "{}", pair.join("      ")))?;
+        estimated.and_then(|it| it.sentence(total)).into_iter().try_for_each(|text| self.say("", &text))?;
         self.summary.set_aside.sentence(total).into_iter().try_for_each(|text| self.say("", &text))?;
         if let Efficiency {
             parallel: Some(all),
@@ -322,7 +330,7 @@ impl Screen<'_> {
                 time(row.elapsed_s),
                 share(ratio(row.elapsed_s, self.summary.elapsed_s)),
                 units::count(row.instances as f64),
-                row.imbalance.map_or(String::new(), share),
+                regions::imbalance(row),
                 row.site.place.to_string(),
                 row.site.place.function.clone(),
             ];

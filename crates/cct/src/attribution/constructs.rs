@@ -8,12 +8,12 @@ use omprun_format::vocabulary::{Ending, NodeKind};
 use super::bundles::Bundles;
 use super::by_node::ByNode;
 use super::layout::Layout;
-use super::modules::Modules;
+use super::modules::{ModuleKind, Modules};
 use super::sites::{Sites, site};
 use super::time::Times;
 use crate::construct::add_all;
 use crate::{
-    Activity, BarrierLosses, ConstructKind, ConstructStats, Culprit, Durations, Measurement, MutexKind, Schedule,
+    Activity, BarrierLosses, ConstructKind, ConstructStats, Culprit, Durations, Measurement, MutexKind, Schedule, Site,
     TimeSplit, ratio,
 };
 
@@ -48,6 +48,9 @@ pub fn add(
     gathered.add_records(&sites);
     gathered.add_times();
     gathered.finish_teams();
+    if gathered.others.iter().any(|(node, _)| gathered.kind(node) == NodeKind::Task) {
+        add_all(&mut into.profiler_in_waits, profiler_in_waits(&sites, times));
+    }
     let sampled_loops = super::culprits::add(&sites, times, &gathered.teams, &mut gathered.others);
     for (barrier, stats) in gathered.others.iter() {
         let serial = stats.culprits.iter().filter(|(culprit, _)| matches!(culprit, Culprit::Serial(..)));
@@ -71,10 +74,20 @@ pub fn add(
         Some((site(kind, place, record.address), record.acquisitions as f64))
     });
     add_all(&mut into.acquisitions, taken);
+    super::estimates::add(&mut into.estimates, &sites, times);
     into.forecast.merge(super::forecast::of(&sites));
     let stalls = super::stalls::of(&sites, times);
     into.add_stalls(stalls, |node| node);
     gathered.teams
+}
+
+/// By region.
+fn profiler_in_waits<'a>(sites: &'a Sites, times: &'a Times) -> impl Iterator<Item = (Site, f64)> + 'a {
+    let nodes = sites.profile.nodes.iter().zip(&sites.layout.slots).zip(&times.all);
+    nodes.filter(|((_, slot), cost)| slot.is_waiting() && cost.cpu > 0.0).filter_map(|((node, slot), cost)| {
+        let in_our_module = || sites.modules.get(node.module).is_some_and(|it| it.kind == ModuleKind::Profiler);
+        (node.kind == NodeKind::Profiler || in_our_module()).then(|| Some((sites.site(slot.region?)?, cost.cpu)))?
+    })
 }
 
 struct Gathered<'a> {

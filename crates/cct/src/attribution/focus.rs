@@ -17,7 +17,7 @@ pub fn restrict(whole: &Profile, layout: &Layout, tree: &Tree, focus: &Focus) ->
     macro_rules! keep_in_focus {
         ($($list:ident)*) => {$(part.$list.retain(|record| has(record.node));)*};
     }
-    keep_in_focus!(samples counts faults accounts regions barriers loops interval_samples mutex_blame device_work);
+    keep_in_focus!(samples counts faults accounts estimates regions barriers loops interval_samples mutex_blame device_work);
     (part.spans, part.timed_samples, part.device_loads) = Default::default();
     let entered = entered_accounts(whole, &part, layout, &has);
 

@@ -12,6 +12,7 @@ mod culprits;
 mod details;
 mod device_blame;
 mod devices;
+mod estimates;
 mod faults;
 mod focus;
 mod forecast;

@@ -70,7 +70,9 @@ fn spins(layout: &Layout, profile: &Profile, modules: &Modules, known: &mut NotS
         let is_teams_work = slot.activity == Activity::Work && slot.region.is_some();
         let is_frame = matches!(node.kind, NodeKind::Frame | NodeKind::HostFrame);
         let Some(module) = modules.get(node.module).filter(|_| is_teams_work && is_frame) else { continue };
-        if let Some(spin) = module.binary.spin(node.address, is_call[position]) {
+        // A clock in the vDSO is read in a loop that would wait for the kernel, and nearly always runs once.
+        if let Some(spin) = module.binary.spin(node.address, is_call[position]).filter(|_| !module.binary.id.is_vdso())
+        {
             spins.insert(position, spin);
         } else if let Some(step) = step {
             known.resize(known.len().max(step + 1), false);

@@ -32,6 +32,8 @@ impl Measurement {
             warnings: _,
             first_command: _,
             forecast: _,
+            estimates: _,
+            profiler_in_waits: _,
             lacks_set_aside: _,
         } = self;
         let costs = processes.iter().flat_map(|it| &it.costs).flat_map(|(_, list)| list).map(|(node, _)| node);

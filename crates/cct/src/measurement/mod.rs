@@ -54,6 +54,9 @@ pub struct Measurement {
     /// Of the first program that `omprun` started, after its rank and its start.
     pub(crate) first_command: Option<(Option<u32>, u64, Vec<String>)>,
     pub forecast: crate::Forecast,
+    pub estimates: crate::Estimates,
+    /// By region with tasks: the part of its waits that samples found in omprun's own code.
+    pub profiler_in_waits: BTreeMap<Site, f64>,
     /// Whether [`Self::leave_out_set_aside`] has been called.
     #[serde(skip)]
     pub(crate) lacks_set_aside: bool,
@@ -214,6 +217,8 @@ impl Measurement {
         self.warnings.merge(other.warnings);
         self.note_command(other.first_command);
         self.forecast.merge(other.forecast);
+        self.estimates.merge(other.estimates);
+        add_all(&mut self.profiler_in_waits, other.profiler_in_waits);
     }
 
     /// Makes each loop part of the function that holds it.

@@ -7,16 +7,16 @@ use std::path::PathBuf;
 
 use omprun_format::vocabulary::Ending;
 use omprun_symbols::ModuleId;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::Costs;
 use crate::Detail;
 use crate::spread::Spreads;
 use crate::warning::Warnings;
 use crate::{
-    BarrierLosses, Construct, ConstructStats, DeviceId, DeviceUse, Durations, Launch, LaunchStats, Launched,
-    Measurement, MissingRanks, ModuleUse, NodeId, ProcessSummary, Site, SourceFiles, ThreadSummary, TimeSplit, Tree,
-    ratio,
+    BarrierLosses, Construct, ConstructStats, DeviceId, DeviceUse, Durations, Estimates, Forecast, Launch, LaunchStats,
+    Launched, Measurement, MissingRanks, ModuleUse, NodeId, ProcessSummary, Site, SourceFiles, ThreadSummary,
+    TimeSplit, Tree, ratio,
 };
 
 type Reader = fn(&[u8]) -> postcard::Result<Measurement>;
@@ -27,14 +27,17 @@ pub fn reader(layout: &str) -> Option<Reader> {
         "0.1.0/1" => Some(|bytes| postcard::from_bytes::<Totals1>(bytes).map(|it| from_caused_waits(it.into()))),
         "0.1.0/2" => Some(|bytes| postcard::from_bytes::<Totals3>(bytes).map(|it| from_caused_waits(it.into()))),
         "0.1.0/3" => Some(|bytes| postcard::from_bytes::<Totals3>(bytes).map(Measurement::from)),
-        "0.1.0/4" => Some(with_empty_forecast),
+        "0.1.0/4" => Some(with_empty::<(Forecast, AddedIn6)>),
+        "0.1.0/5" => Some(with_empty::<AddedIn6>),
         _ => None,
     }
 }
 
-/// Layout 4 ends where the forecast begins.
-fn with_empty_forecast(bytes: &[u8]) -> postcard::Result<Measurement> {
-    postcard::from_bytes(&postcard::to_extend(&crate::Forecast::default(), bytes.to_vec())?)
+type AddedIn6 = (Estimates, BTreeMap<Site, f64>);
+
+/// For a layout that ends where these fields begin.
+fn with_empty<Fields: Default + Serialize>(bytes: &[u8]) -> postcard::Result<Measurement> {
+    postcard::from_bytes(&postcard::to_extend(&Fields::default(), bytes.to_vec())?)
 }
 
 /// In place of a region's preemption, layouts 1 and 2 hold the waits that it can have caused.

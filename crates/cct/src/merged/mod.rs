@@ -22,7 +22,7 @@ const FILE_NAME: &str = "run.merged";
 const VERSION: u32 = 1;
 
 /// Says which totals can be used. Raise the number whenever a [`crate::Measurement`] gets other fields or figures.
-const TOTALS_LAYOUT: &str = concat!(env!("CARGO_PKG_VERSION"), "/5");
+const TOTALS_LAYOUT: &str = concat!(env!("CARGO_PKG_VERSION"), "/6");
 
 /// The sections' names.
 const CATALOG: &str = "catalog";

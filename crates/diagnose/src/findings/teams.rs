@@ -137,7 +137,9 @@ impl Region<'_> {
         let own_time: f64 = tasks().map(|(_, stats)| stats.durations.sum).sum();
         // Tasks that sleep have little work, but are not short.
         let grain = if ratio(own_time, count) < SHORT { ratio(work, count) } else { ratio(own_time, count.max(1.0)) };
-        let starved = self.stats.losses.starved;
+        // The program that runs alone does not have that.
+        let ours = self.gains.measurement.profiler_in_waits.get(self.site).copied().unwrap_or(0.0);
+        let starved = (self.stats.losses.starved - ours).max(0.0);
         // A thread starves only while another one works. The rest of the wait is the search for tasks.
         let most_starved = self.stats.time.useful() * (self.stats.team_size() - 1.0);
         let searching = if grain < TINY { starved.min(count * TINY).max(starved - most_starved) } else { 0.0 };

@@ -8,6 +8,7 @@ mod profile;
 mod records;
 mod settle;
 mod unmeasured;
+mod untimed;
 mod write;
 
 use std::fs::File;
@@ -15,6 +16,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 pub use profile::{Damage, ModuleInfo, NodeInfo, Profile, ThreadInfo};
+pub use untimed::Estimate;
 pub use write::Builder;
 
 use crate::limits::MAX_BYTES;

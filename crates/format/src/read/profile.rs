@@ -48,6 +48,8 @@ pub struct Profile {
     pub counts: Vec<Counts>,
     pub faults: Vec<Faults>,
     pub accounts: Vec<Account>,
+    /// The parts of those that were not timed one by one.
+    pub estimates: Vec<super::Estimate>,
     pub regions: Vec<Region>,
     pub barriers: Vec<Barrier>,
     pub loops: Vec<Loop>,

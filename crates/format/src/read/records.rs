@@ -5,7 +5,7 @@ use crate::limits::{DEVICE_SLICES, MAX_BYTES, MAX_CPUS, MAX_MODULES, MAX_NODES, 
 use crate::record::{
     Account, Barrier, Callback, Counts, DeviceLoad, DeviceWork, Faults, IdealCost, IdealInterval, IdealSerial,
     IdleCpus, IntervalSamples, LockSite, Loop, Lost, Mailbox, Meetings, Module, MutexBlame, Node, Placement, Process,
-    Record, Region, Restraints, SameBarrier, Samples, Span, Sweep, Text, Thread, TimedSample,
+    Record, Region, Restraints, SameBarrier, Samples, Span, Sweep, Text, Thread, TimedSample, Untimed,
 };
 use crate::vocabulary::Topic;
 
@@ -28,6 +28,7 @@ pub struct Records {
     pub counts: Vec<Counts>,
     pub faults: Vec<Faults>,
     pub accounts: Vec<Account>,
+    pub untimed: Vec<Untimed>,
     pub regions: Vec<Region>,
     pub barriers: Vec<Barrier>,
     pub loops: Vec<Loop>,
@@ -86,6 +87,7 @@ impl Records {
             <IdealInterval>::KIND => keep!(ideal_intervals, IdealInterval),
             <IdealCost>::KIND => keep!(ideal_costs, IdealCost),
             <Account>::KIND => keep!(accounts, Account),
+            <Untimed>::KIND => keep!(untimed, Untimed),
             <Region>::KIND => keep!(regions, Region),
             <Barrier>::KIND => keep!(barriers, Barrier),
             <Loop>::KIND => keep!(loops, Loop),

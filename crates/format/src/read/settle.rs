@@ -48,13 +48,13 @@ pub fn settle(mut records: Records, damage: Damage) -> Result<Profile, Error> {
 
     // Keeps the records whose references resolve and whose values are possible.
     macro_rules! settled {
-        ($list:ident, |$record:ident| $resolve:expr; times $($time:ident)*; plain $($plain:ident)*; $($squares:ident)?) => {{
+        ($list:ident, |$record:ident| $resolve:expr; times $($time:ident)*; plain $($plain:ident)*; $($squares:ident)*) => {{
             let mut list = std::mem::take(&mut records.$list);
             absent_threads.iter().for_each(|absent| list.retain(|it| !absent.contains(&it.thread)));
             let before = list.len();
             list.retain_mut(#[inline(always)] |$record| {
                 $($record.$time = clock.ns($record.$time);)*
-                $($record.$squares = clock.squares($record.$squares);)?
+                $($record.$squares = clock.squares($record.$squares);)*
                 thread_at.resolve(&mut $record.thread)
                     && $resolve
                     $(&& $record.$time <= MAX_VALUE)*
@@ -64,7 +64,10 @@ pub fn settle(mut records: Records, damage: Damage) -> Result<Profile, Error> {
             list
         }};
     }
+    let untimed = settled!(untimed, |it| node_at.resolve(&mut it.node);
+        times batches excess estimate; plain timed_stays untimed_stays; squares);
     let mut profile = Profile {
+        estimates: Vec::new(),
         samples: settled!(samples, |it| node_at.resolve(&mut it.node); times; plain count cpu_ns asleep_ns idle_ns;),
         counts: settled!(counts, |it| node_at.resolve(&mut it.node) && it.event < events.len() as u64;
             times; plain overflows total;),
@@ -74,7 +77,7 @@ pub fn settle(mut records: Records, damage: Damage) -> Result<Profile, Error> {
         regions: settled!(regions, |it| node_at.resolve(&mut it.node);
             times time longest team_time first_start last_end; plain instances largest_team smallest_team; squares),
         barriers: settled!(barriers, |it| node_at.resolve(&mut it.node) && node_at.resolve_optional(&mut it.worksharing);
-            times time team_time imbalance scheduling caused_by_locks uneven starved; plain intervals; squares),
+            times time team_time imbalance scheduling caused_by_locks uneven starved; plain intervals uncompared; squares variance),
         loops: settled!(loops, |it| node_at.resolve(&mut it.node); times time; plain count iterations; squares),
         interval_samples: settled!(interval_samples,
             |it| node_at.resolve(&mut it.node) && node_at.resolve(&mut it.barrier); times; plain count;),
@@ -136,6 +139,7 @@ pub fn settle(mut records: Records, damage: Damage) -> Result<Profile, Error> {
         nodes,
     };
     profile.damage.bad_records = bad_records;
+    profile.estimates = super::untimed::share_out(untimed, &mut profile.accounts);
     profile.spans.sort_by_key(|span| (span.thread, span.start));
     profile.timed_samples.sort_by_key(|sample| (sample.thread, sample.time));
     Ok(profile)

@@ -10,9 +10,10 @@ use super::forecast::{self, Dealing, ForForecast};
 use super::gomp_loop::LoopForm;
 use super::ompt::expected;
 use super::{
-    binding, gomp, gomp_target, gomp_task, gomp_tickets, location, lock_runtimes, ompt_restart, region_bodies,
+    binding, gomp, gomp_target, gomp_task, gomp_tickets, location, lock_runtimes, ompt_restart, ompt_tasks,
+    region_bodies,
 };
-use crate::arch::{Call, Next, diverted, diverted_by_flags, intercepted};
+use crate::arch::{Call, Next, diverted, diverted_after_noting, diverted_by_flags, intercepted};
 use crate::loader::dynamic::Dynamic;
 use crate::thread::Visit;
 use crate::{control, process, settings};
@@ -117,8 +118,9 @@ pub struct EntryPoint {
     /// Where a call goes: to its handler or, once it is certain that there is nothing to note, to the runtime.
     next: AtomicPtr<()>,
     handler: unsafe extern "C" fn(),
-    /// For [`sort_static_loop`]: the entry point in the runtime.
+    /// The entry point in the runtime, once it is certain that every call goes there. Only some meanings need it.
     direct: AtomicPtr<()>,
+    followed: AtomicUsize,
     pub name: &'static str,
     pub meaning: Meaning,
     pub loop_form: Option<LoopForm>,
@@ -142,26 +144,59 @@ impl EntryPoint {
         let slot = self.slot.load(Ordering::Relaxed);
         COPIES.get_or_add([number.into(), slot as u64], || {
             let next = AtomicPtr::new(self.handler as *mut ());
-            Some(Self { next, direct: AtomicPtr::default(), slot: slot.into(), at_startup: number.into(), ..*self })
+            Some(Self {
+                next,
+                direct: AtomicPtr::default(),
+                followed: 0.into(),
+                slot: slot.into(),
+                at_startup: number.into(),
+                ..*self
+            })
         })
     }
 
     #[inline(always)]
     fn go_straight_to(&self, meaning: Meaning, target: usize) {
         let target = core::ptr::with_exposed_provenance_mut(target);
-        if matches!(meaning, Meaning::StaticLoop) {
-            self.direct.store(target, Ordering::Relaxed);
-            self.next.store(sort_static_loop as *mut (), Ordering::Release);
-        } else {
-            self.next.store(target, Ordering::Relaxed);
-        }
+        let next = match meaning {
+            Meaning::StaticLoop => sort_static_loop as *mut (),
+            Meaning::TaskAlloc(5) => note_allocation as *mut (),
+            _ if meaning.is_covered_by_ompt() => target,
+            _ => return,
+        };
+        self.direct.store(target, Ordering::Relaxed);
+        self.next.store(next, Ordering::Release);
     }
+
+    /// The entry point in libgomp, if every call goes there and one has been followed.
+    #[inline(always)]
+    fn followed_target(&self) -> Option<usize> {
+        Some(self.followed.load(Ordering::Relaxed)).filter(|&target| target != 0)
+    }
+}
+
+#[unsafe(naked)]
+unsafe extern "C" fn note_allocation() {
+    diverted_after_noting!(ompt_tasks::note_allocation)
 }
 
 /// Only a loop that does not say what it is goes to the handler.
 #[unsafe(naked)]
 unsafe extern "C" fn sort_static_loop() {
     diverted_by_flags!(location::ANY_KIND)
+}
+
+/// The commonest calls of a program with tiny tasks. `None` if nothing was done. It needs what [`dispatch`] does.
+#[inline(always)]
+unsafe fn dispatch_quickly(meaning: Meaning, call: &mut Call, entry: &EntryPoint) -> Option<Next> {
+    // SAFETY: the caller vouches for the call, and the target is its entry point.
+    unsafe {
+        match meaning {
+            Meaning::Task => gomp_task::create_quickly(call, entry.followed_target()?),
+            Meaning::TaskWait(Awaited::Children) => gomp_task::await_quickly(call, entry.followed_target()?),
+            _ => None,
+        }
+    }
 }
 
 /// Inlined for each meaning, which leaves only that meaning's code. It must be the entry point's, and the call
@@ -194,7 +229,7 @@ unsafe fn dispatch(meaning: Meaning, call: &mut Call, entry: &'static EntryPoint
             return forecast::follow(event, call, visit, runtime, target);
         }
         if !runtime.is_followed {
-            if meaning.is_covered_by_ompt() && entry.at_startup.load(Ordering::Relaxed) == runtime.number {
+            if entry.at_startup.load(Ordering::Relaxed) == runtime.number {
                 entry.go_straight_to(meaning, target);
             }
             if matches!(meaning, Meaning::StaticLoop) {
@@ -211,6 +246,12 @@ unsafe fn dispatch(meaning: Meaning, call: &mut Call, entry: &'static EntryPoint
                 );
             }
             return Next::jump(target);
+        }
+        if matches!(meaning, Meaning::Task | Meaning::TaskWait(_))
+            && entry.followed_target().is_none()
+            && entry.at_startup.load(Ordering::Relaxed) == runtime.number
+        {
+            entry.followed.store(target, Ordering::Relaxed);
         }
         match meaning {
             Meaning::Task | Meaning::Taskloop => gomp_task::create(meaning, call, visit, runtime, target),
@@ -280,6 +321,12 @@ macro_rules! entry_points {
     ($($section:literal { $($meaning:expr => $($name:ident)+;)* })*) => {static ALL: &[&[&EntryPoint]] = &[$($({
         unsafe extern "C" fn handle(call: &mut Call, entry: &'static EntryPoint) -> Next {
             // SAFETY: only this row's entry points come here.
+            unsafe { dispatch_quickly($meaning, call, entry).unwrap_or_else(|| general(call, entry)) }
+        }
+
+        #[inline(never)]
+        unsafe extern "C" fn general(call: &mut Call, entry: &'static EntryPoint) -> Next {
+            // SAFETY: likewise.
             unsafe { dispatch($meaning, call, entry) }
         }
 
@@ -293,6 +340,7 @@ macro_rules! entry_points {
                 next: AtomicPtr::new(intercept as *mut ()),
                 handler: intercept,
                 direct: AtomicPtr::new(core::ptr::null_mut()),
+                followed: AtomicUsize::new(0),
                 name: stringify!($name),
                 meaning: $meaning,
                 loop_form: LoopForm::of(stringify!($name)),

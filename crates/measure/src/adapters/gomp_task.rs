@@ -8,15 +8,15 @@ use core::sync::atomic::Ordering;
 use omprun_format::vocabulary::{Loss, process_flag};
 use omprun_record::store::Store;
 use omprun_record::store::tree::Node;
-use omprun_record::{Boundary, Hint};
+use omprun_record::{Boundary, Hint, Ticket};
 use omprun_sys::arch;
 
 use super::binding::Runtime;
 use super::entry_points::Meaning;
 use super::gomp_tickets;
-use super::thunks::{TABLE, index_for};
+use super::thunks::{TABLE, index_for, latest};
 use crate::arch::{Call, Next, THUNKS, thunks};
-use crate::thread::Visit;
+use crate::thread::{Visit, quickly};
 
 /// The last thunks are kept for bodies without their contexts.
 const THUNKS_FOR_CONTEXTS: usize = THUNKS - 1024;
@@ -24,15 +24,14 @@ const THUNKS_FOR_CONTEXTS: usize = THUNKS - 1024;
 /// The call must be `GOMP_task` or a `GOMP_taskloop`, as its meaning says, and `target` its entry point in `runtime`.
 #[inline(always)]
 pub unsafe fn create(meaning: Meaning, call: &mut Call, visit: &mut Visit, runtime: &Runtime, target: usize) -> Next {
-    const HAS_DEPENDENCES: usize = 1 << 3;
     const TASKLOOP_IF: usize = 1 << 10;
     const NO_GROUP: usize = 1 << 11;
     const MOST_ARGUMENTS: usize = 11;
     let (caller, body) = (call.caller().into(), call.arguments[0]);
     let waits = match meaning {
         Meaning::Taskloop => call.arguments[5] & NO_GROUP == 0,
-        // SAFETY: the flags follow the `if` clause. GCC before 4.9 passes them too.
-        _ => call.arguments[5] as u8 == 0 && unsafe { call.argument(6) } & HAS_DEPENDENCES != 0,
+        // SAFETY: the call is `GOMP_task`.
+        _ => unsafe { awaits_dependences(call) },
     };
     let is_taskloop = matches!(meaning, Meaning::Taskloop);
     let for_forecast = visit.with(
@@ -70,6 +69,49 @@ pub unsafe fn create(meaning: Meaning, call: &mut Call, visit: &mut Visit, runti
     Next::RETURN
 }
 
+/// The call must be `GOMP_task`.
+#[inline(always)]
+unsafe fn awaits_dependences(call: &Call) -> bool {
+    const HAS_DEPENDENCES: usize = 1 << 3;
+    // SAFETY: the flags follow the `if` clause. GCC before 4.9 passes them too.
+    call.arguments[5] as u8 == 0 && unsafe { call.argument(6) } & HAS_DEPENDENCES != 0
+}
+
+/// As [`create`] for `GOMP_task`, if the stack is known and the call does not wait.
+#[inline(always)]
+pub unsafe fn create_quickly(call: &mut Call, target: usize) -> Option<Next> {
+    let body = call.arguments[0];
+    // SAFETY: the caller says which call it is.
+    (!unsafe { awaits_dependences(call) }).then_some(())?;
+    let context = quickly(
+        #[inline(always)]
+        |events| events.create_known_task(call.caller(), 0, Hint { body: body as u64, origin: 0 }),
+    )?;
+    call.arguments[0] = thunk(latest(context.node, body)?);
+    // SAFETY: the caller vouches for the target, and the thunk stands for the body.
+    Some(unsafe { Next::jump(target) })
+}
+
+/// Makes the call, if its wait need not be timed. It must be `GOMP_taskwait`, and `target` its entry point.
+#[inline(always)]
+pub unsafe fn await_quickly(call: &mut Call, target: usize) -> Option<Next> {
+    #[inline(never)]
+    fn end_timed_wait(mut visit: Visit) {
+        visit.with(|events| events.end_task_wait(false));
+    }
+    quickly(
+        #[inline(always)]
+        |events| events.batch()?.begin_task_wait(call.caller(), 0),
+    )?;
+    // SAFETY: the caller vouches for the target, which takes nothing.
+    unsafe { core::mem::transmute::<usize, unsafe extern "C" fn()>(target)() };
+    if quickly(|events| events.batch()?.end_task_wait()).is_none() {
+        // SAFETY: the program has called us.
+        end_timed_wait(unsafe { Visit::begin() });
+    }
+    Some(Next::RETURN)
+}
+
 /// A function that runs `body` as a task in this context.
 #[inline(always)]
 pub fn body_in_context(store: &Store, context: &'static Node, body: usize) -> usize {
@@ -91,13 +133,28 @@ unsafe extern "C" fn run(data: usize, index: u32) {
     let Some(thunk) = TABLE.get(index as usize) else { return };
     let name = arch::stack_pointer();
     let ticket = thunk.context.get().and_then(|context| {
-        visit.with(|events| {
-            let ticket = events.consult_forecast(|step| step.task_of_loop(context));
-            events.begin_task(name as usize, context, Boundary::called_at(name), ticket);
-            ticket
-        })?
+        match quickly(|events| events.batch()?.begin_task(name as usize, context, Boundary::called_at(name))) {
+            Some(()) => None,
+            None => begin_timed(visit, name, context),
+        }
     });
     // SAFETY: this is the body that the program passed with this data.
     unsafe { core::mem::transmute::<usize, unsafe extern "C" fn(usize)>(thunk.body.load(Ordering::Relaxed))(data) };
+    if quickly(|events| events.batch()?.end_task(name as usize, true)).is_none() {
+        end_timed(visit, name, ticket);
+    }
+}
+
+#[inline(never)]
+fn begin_timed(visit: &mut Visit, name: u64, context: &'static Node) -> Option<Ticket> {
+    visit.with(|events| {
+        let ticket = events.consult_forecast(|step| step.task_of_loop(context));
+        events.begin_task(name as usize, context, Boundary::called_at(name), ticket);
+        ticket
+    })?
+}
+
+#[inline(never)]
+fn end_timed(visit: &mut Visit, name: u64, ticket: Option<Ticket>) {
     visit.with(|events| events.end_task(name as usize, true, ticket));
 }

@@ -14,6 +14,7 @@ pub mod ompt;
 mod ompt_callbacks;
 mod ompt_restart;
 mod ompt_target;
+mod ompt_tasks;
 pub mod region_bodies;
 pub mod thunks;
 pub mod vendors;

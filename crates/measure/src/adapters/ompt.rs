@@ -9,7 +9,7 @@ use omprun_record::{Boundary, Hint, traits};
 use omprun_sys::containers::List;
 use omprun_sys::words::{Tally, live};
 
-use super::{ompt_callbacks as callbacks, ompt_target as device};
+use super::{ompt_callbacks as callbacks, ompt_target as device, ompt_tasks as tasks};
 use crate::arch::{ThreadLocal, per_thread};
 use crate::runtimes::{survey, swap};
 use crate::thread::Visit;
@@ -168,10 +168,10 @@ impl Registration {
             (PARALLEL_BEGIN, callbacks::parallel_begin, &regions),
             (PARALLEL_END, callbacks::parallel_end, &regions),
             (IMPLICIT_TASK, callbacks::implicit_task, &teams),
-            (TASK_CREATE, callbacks::task_create, &tasks),
-            (TASK_SCHEDULE, callbacks::task_schedule, &tasks),
+            (TASK_CREATE, tasks::task_create, &tasks),
+            (TASK_SCHEDULE, tasks::task_schedule, &tasks),
             // Tasks that run unseen inside a wait would be taken for waiting.
-            (SYNC_REGION_WAIT, callbacks::sync_region_wait, &tasks),
+            (SYNC_REGION_WAIT, tasks::sync_region_wait, &tasks),
             (WORK, callbacks::work, &[]),
             (MUTEX_ACQUIRE, callbacks::mutex_acquire, &locks),
             (MUTEX_ACQUIRED, callbacks::mutex_acquired, &locks),

@@ -3,16 +3,13 @@
 
 use core::ptr;
 
-use omprun_format::state::ThreadState;
 use omprun_format::vocabulary::{MutexKind, NodeKind, Schedule, process_flag};
-use omprun_record::store::tree::Node;
-use omprun_record::{Access, Boundary, Caller, Dependence, Hint, LoopPlan, Step, Team, Ticket};
+use omprun_record::{Access, Boundary, Caller, Dependence, LoopPlan, Team, Ticket};
 use omprun_sys::stack::Top;
 
 use super::ompt::{self, expected};
 use crate::arch::{Call, Next, intercepted};
 use crate::control;
-use crate::host::Events;
 use crate::signals::mask;
 use crate::thread::Visit;
 
@@ -20,9 +17,9 @@ use crate::thread::Visit;
 pub const BEGIN: u32 = 1;
 pub const END: u32 = 2;
 // ompt_sync_region_t
-const TASKGROUP: u32 = 6;
+pub const TASKGROUP: u32 = 6;
 /// In the data of an implicit task that we follow. A context is a pointer, so it is neither.
-const PRIMARY: usize = 1;
+pub const PRIMARY: usize = 1;
 
 macro_rules! callbacks {
     ($(fn $name:ident($call:ident, $visit:pat, $arguments:pat) $body:block)*) => {$(
@@ -45,12 +42,14 @@ macro_rules! callbacks {
 
 pub(super) use callbacks;
 
-unsafe fn read(data: usize) -> usize {
+#[inline(always)]
+pub unsafe fn read(data: usize) -> usize {
     // SAFETY: the caller passes an `ompt_data_t` or null.
     unsafe { ptr::with_exposed_provenance::<usize>(data).as_ref() }.copied().unwrap_or(0)
 }
 
-unsafe fn write(data: usize, value: usize) {
+#[inline(always)]
+pub unsafe fn write(data: usize, value: usize) {
     // SAFETY: the caller passes an `ompt_data_t` or null.
     if let Some(data) = unsafe { ptr::with_exposed_provenance_mut::<usize>(data).as_mut() } {
         *data = value;
@@ -58,27 +57,17 @@ unsafe fn write(data: usize, value: usize) {
 }
 
 /// The value that we put in this data, which must have been a `T`.
-unsafe fn stored<T>(data: usize) -> Option<&'static T> {
+#[inline(always)]
+pub unsafe fn stored<T>(data: usize) -> Option<&'static T> {
     // SAFETY: teams and nodes are never freed.
     unsafe { ptr::with_exposed_provenance::<T>(Some(read(data)).filter(|&value| value > PRIMARY)?).as_ref() }
 }
 
 /// The data must be a task's.
 #[inline(always)]
-unsafe fn ticket(data: usize) -> Option<Ticket> {
+pub unsafe fn ticket(data: usize) -> Option<Ticket> {
     // SAFETY: the caller passes an `ompt_data_t` or null.
     Ticket::from_word(unsafe { read(data) } as u64)
-}
-
-/// The data must be a task's. A forecast may be left paused.
-#[inline(always)]
-unsafe fn context_of(events: &mut Events, data: usize) -> Option<&'static Node> {
-    // SAFETY: a task's data holds a ticket, a node or no pointer.
-    match unsafe { ticket(data) } {
-        Some(ticket) => events.consult_forecast(|step| step.context_of(ticket)),
-        // SAFETY: likewise.
-        None => unsafe { stored(data) },
-    }
 }
 
 /// An `ompt_dependence_t`.
@@ -172,94 +161,19 @@ callbacks! {
                     0
                 }
                 None if index == 0 && events.begin_primary(size, None) => PRIMARY,
-                None => 0,
+                None => {
+                    events.leave_if_released();
+                    0
+                }
             });
             write(task, part.unwrap_or(0));
         } else {
             match read(task) {
                 PRIMARY => visit.with(|events| events.release_workers()),
-                _ if index > 0 => visit.with(|events| events.end_worker()),
+                _ if index > 0 => visit.with(|events| _ = (!events.can_leave_later()).then(|| events.end_worker())),
                 _ => None,
             };
         }
-    }
-
-    fn task_create(call, visit, [_, _, task, flags, _, code_pointer]) {
-        const EXPLICIT: usize = 0x4;
-        const TARGET: usize = 0x8;
-        const TASKWAIT: usize = 0x10;
-        const UNDEFERRED: usize = 0x0800_0000;
-        let context = visit.with(|events| {
-            if flags & TASKWAIT != 0 {
-                // A wait for dependences is reported as a task that never runs.
-                events.begin_task_wait(caller(call, code_pointer));
-            }
-            (flags & (EXPLICIT | TARGET) != 0 && flags & TASKWAIT == 0).then(|| {
-                let (caller, hint) = (caller(call, code_pointer), events.expected_task());
-                let context = match expected().creates_target_task.take() || flags & TARGET != 0 {
-                    false => events.create_task(caller, hint),
-                    true => events.create_target_task(caller, Hint { body: 0, ..hint }),
-                };
-                expected().task_in_place.set((if flags & UNDEFERRED == 0 { 0 } else { task }, context.boundary));
-                let is_followed = context.node.label.kind == NodeKind::Task;
-                let create = |step: &mut Step<_>| is_followed.then(|| step.create_task(context.node, flags & UNDEFERRED != 0))?;
-                match events.foresee(create) {
-                    Some(ticket) => ticket.to_word() as usize,
-                    None => ptr::from_ref(context.node).expose_provenance(),
-                }
-            })
-        });
-        write(task, context.flatten().unwrap_or(0));
-    }
-
-    fn task_schedule(call, visit, [prior, status, next, ..]) {
-        const COMPLETE: u32 = 1;
-        const YIELD: u32 = 2;
-        const CANCEL: u32 = 3;
-        const DETACH: u32 = 4;
-        const SWITCH: u32 = 7;
-        const TASKWAIT_COMPLETE: u32 = 8;
-        visit.with(|events| match status as u32 {
-            COMPLETE | CANCEL | DETACH => events.end_task(prior, true, ticket(prior)),
-            TASKWAIT_COMPLETE => events.end_task_wait(false),
-            YIELD | SWITCH => match context_of(events, next) {
-                // An untied task that suspends itself names the task beneath it, or itself if it was resumed in place.
-                Some(_) if prior == events.current_task() && (next == prior || next == events.suspended_task()) => {
-                    events.end_task(prior, false, None);
-                }
-                None => events.end_task(prior, false, None),
-                Some(context) => {
-                    if next != prior {
-                        events.back_to_task(if read(prior) > PRIMARY { prior } else { 0 });
-                    }
-                    let (in_place, boundary) = expected().task_in_place.get();
-                    expected().task_in_place.set((0, boundary));
-                    events.begin_task(next, context, if in_place == next { boundary } else { Boundary::called_at(call.cfa()) }, ticket(next));
-                }
-            },
-            _ => {}
-        });
-    }
-
-    fn sync_region_wait(call, visit, [kind, endpoint, _, _, code_pointer, _]) {
-        const EXPLICIT_BARRIER: u32 = 3;
-        const RUNTIMES_BARRIER: u32 = 4;
-        const TASKWAIT: u32 = 5;
-        const REDUCTION: u32 = 7;
-        const WORKSHARE_BARRIER: u32 = 8;
-        visit.with(|events| match (kind as u32, endpoint as u32) {
-            (TASKWAIT | TASKGROUP, BEGIN) => events.begin_task_wait(caller(call, code_pointer)),
-            (TASKWAIT | TASKGROUP, END) => events.end_task_wait(kind as u32 == TASKGROUP),
-            (REDUCTION, _) => {}
-            _ if events.state() == ThreadState::Idle && events.is_helper() => {}
-            (_, BEGIN) => events.begin_barrier(caller(call, code_pointer)),
-            (EXPLICIT_BARRIER | RUNTIMES_BARRIER | WORKSHARE_BARRIER, END) => events.end_barrier(),
-            (_, END) => {
-                events.leave_if_released();
-                events.end_barrier();
-            }
-            _ => {}
-        });
     }
 
     fn work(call, visit, [kind, endpoint, _, _, count, code_pointer]) {

@@ -27,11 +27,14 @@ static HIGHEST_USED: AtomicUsize = AtomicUsize::new(0);
 /// A thunk below `limit` for this body, whose module must be loaded.
 #[inline(always)]
 pub fn index_for(context: &'static Node, body: usize, limit: usize) -> Option<usize> {
+    latest(context, body).or_else(|| another(context, body, limit))
+}
+
+/// The context's latest thunk, if that is for this body.
+#[inline(always)]
+pub fn latest(context: &Node, body: usize) -> Option<usize> {
     let index = context.tag.load(Acquire) as usize;
-    if TABLE.get(index)?.body.load(Relaxed) == body {
-        return Some(index);
-    }
-    another(context, body, limit)
+    (TABLE.get(index)?.body.load(Relaxed) == body).then_some(index)
 }
 
 #[cold]

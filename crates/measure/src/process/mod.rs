@@ -118,6 +118,7 @@ impl Process {
             (settings.tool_disabled, process_flag::TOOL_DISABLED),
             (settings.swapped_runtime, process_flag::RUNTIME_SWAPPED),
             (settings.timeline, process_flag::TIMELINE),
+            (settings.exact, process_flag::EXACT),
             (settings.gpu_sources.is_empty(), process_flag::GPU_OFF),
             (settings.is_probe, process_flag::PROBED),
             (crate::settings::predicts(), process_flag::PREDICTS),

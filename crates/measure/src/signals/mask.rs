@@ -101,7 +101,8 @@ pub fn hold(info: &siginfo_t, context: &mut SignalContext) {
 /// Another thread may have taken the signal that this one holds back. If not, it is held again.
 #[inline(always)]
 pub fn retry_held_signal() {
-    if mask_belief().signal_held.take() {
+    if mask_belief().signal_held.get() {
+        mask_belief().signal_held.set(false);
         let_ours_in();
     }
 }

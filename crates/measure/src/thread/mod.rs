@@ -66,13 +66,20 @@ impl PerThread {
         if self.busy.get() != 0 && !unsafe { self.recover_from_jump(here + SIGNAL_FRAME_AT_LEAST) } {
             return None;
         }
+        // SAFETY: the caller says that it is this thread's, and it is not in use.
+        Some(unsafe { self.with_free_events(here, work) })
+    }
+
+    /// This must be the calling thread's state, and `events` not in use. `here` is the stack pointer.
+    #[inline(always)]
+    unsafe fn with_free_events<T>(&self, here: u64, work: impl FnOnce(&mut Events) -> T) -> T {
         self.busy.set(here);
         compiler_fence(Ordering::SeqCst);
         // SAFETY: other threads never come here, and on this one `busy` keeps a second user out.
         let result = work(unsafe { &mut *self.events.get() });
         compiler_fence(Ordering::SeqCst);
         self.busy.set(0);
-        Some(result)
+        result
     }
 
     /// Frees `events` if the call that had it is gone from the stack: a signal handler of the program's jumped out of
@@ -114,10 +121,17 @@ impl Visit {
 
 /// As [`Visit::with`], for a function that our own calls may lead to, as through the program's allocator. It neither takes
 /// a thread in, nor supposes that a use of its state has been jumped out of.
+#[inline(always)]
 pub fn with_idle_events<T>(work: impl FnOnce(&mut Events) -> T) -> Option<T> {
     let state = current_thread().state.get().filter(|state| process::is_measuring() && state.busy.get() == 0)?;
     // SAFETY: the state is this thread's, and is not in use.
-    unsafe { state.with_events(work) }
+    Some(unsafe { state.with_free_events(arch::stack_pointer(), work) })
+}
+
+/// As [`with_idle_events`], for a first attempt at a frequent event. It makes no call of its own.
+#[inline(always)]
+pub fn quickly<T>(attempt: impl FnOnce(&mut Events) -> Option<T>) -> Option<T> {
+    with_idle_events(attempt)?
 }
 
 pub fn is_measured() -> bool {

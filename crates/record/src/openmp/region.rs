@@ -1,21 +1,22 @@
 //! Parallel regions, and leagues of teams.
 
-use core::sync::atomic::AtomicU64;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use omprun_format::state::ThreadState;
-use omprun_format::vocabulary::{Loss, NodeKind};
-use omprun_sys::containers::{BoundedVec, Shared, mix};
+use omprun_format::vocabulary::{Loss, NodeKind, Role};
+use omprun_sys::arch;
+use omprun_sys::containers::{BoundedVec, Shared};
 use omprun_sys::os::memory::keep;
 use omprun_sys::words::{Tally, live};
 
 use super::barrier::Reports;
+use super::engaged::Engaged;
 use super::interval_samples::{MOST_PLACES, Pending};
 use super::team::{MAX_TEAM, Member, Team};
 use super::worksharing::Loops;
 use crate::host::Host;
 use crate::stack::{Boundary, Caller, Hint};
-use crate::store::tree::{Label, Node};
+use crate::store::tree::Node;
 use crate::thread::{Interval, Recorder, ThreadRecords};
 
 const MAX_LEVELS: usize = 1024;
@@ -40,6 +41,8 @@ pub struct Membership {
     outer_passed_over: usize,
     /// For the primary: the workers that it has counted as engaged and has yet to release.
     engaged: usize,
+    /// For the primary: whether it read its workers' reports at the last barrier.
+    pub(super) was_compared: bool,
 }
 
 impl Membership {
@@ -57,21 +60,18 @@ pub struct Regions {
     teams: BoundedVec<&'static Team>,
     /// The regions that are open inside the innermost team, but are not followed.
     passed_over: usize,
-    /// The process's workers that are in a team now.
-    engaged_workers: &'static AtomicU64,
-    pub(super) random: u64,
+    engaged: &'static Engaged,
     pub(super) pending: BoundedVec<Pending>,
 }
 
 impl Regions {
-    pub fn new(records: &ThreadRecords, engaged_workers: &'static AtomicU64) -> Option<Self> {
+    pub fn new(records: &ThreadRecords, engaged: &'static Engaged) -> Option<Self> {
         Some(Self {
             member: keep(Member { mailbox: records.mailbox, status: records.status, reports: Reports::default() })?,
             memberships: BoundedVec::new(MAX_LEVELS)?,
             teams: BoundedVec::new(MAX_LEVELS)?,
             passed_over: 0,
-            engaged_workers,
-            random: records.thread.index.get() + 1,
+            engaged,
             pending: BoundedVec::new(MOST_PLACES)?,
         })
     }
@@ -109,6 +109,7 @@ impl Regions {
     }
 
     /// Pushes the implicit task's scope, in the state of forking.
+    #[inline(always)]
     fn enter(
         &mut self,
         recorder: &mut Recorder<impl Host>,
@@ -118,9 +119,8 @@ impl Regions {
         boundary: Boundary,
     ) -> Option<()> {
         let node = team.node.get()?;
-        let (forking, height) = (child_of_region(recorder, node, NodeKind::ForkWait), recorder.outer_scopes().len());
-        recorder.enter_region(now, node, forking, boundary);
-        let outer_interval = recorder.replace_interval(Interval::default());
+        let height = recorder.outer_scopes().len();
+        recorder.enter_region(now, node, boundary);
         let (epoch, loops) = (team.epoch.get(), Loops::default());
         self.memberships.push(Membership {
             team,
@@ -132,10 +132,12 @@ impl Regions {
             barriers_passed: 0,
             interval_start: now,
             loops,
-            outer_interval,
+            outer_interval: recorder.interval(),
             outer_passed_over: core::mem::take(&mut self.passed_over),
             engaged: 0,
+            was_compared: true,
         });
+        recorder.set_interval(Interval::default());
         if let Some(slot) = team.slots().get(index).filter(|slot| !slot.holds(self.member)) {
             slot.set(Some(self.member));
         }
@@ -188,8 +190,9 @@ impl Regions {
         };
         membership.engaged = size.clamp(1, MAX_TEAM) - 1;
         membership.team.size.store(membership.engaged + 1, Relaxed);
-        if let workers @ 1.. = membership.engaged as u64 {
-            let engaged = self.engaged_workers.fetch_add(workers, Relaxed) + workers;
+        if membership.engaged > 0 {
+            self.engaged.change(recorder.role() == Role::Main, membership.engaged as i64);
+            let engaged = self.engaged.workers();
             if engaged > recorder.store.process.peak_workers.get() && !recorder.is_paused() {
                 recorder.store.process.peak_workers.fetch_max(engaged, Relaxed);
             }
@@ -221,6 +224,13 @@ impl Regions {
                 recorder.thread.team_index.set(index as u64);
             }
         }
+    }
+
+    /// Whether this is a worker at its team's barrier. If so, what it will need for its next region is fetched.
+    #[inline(always)]
+    pub fn awaits_next_region(&self, recorder: &Recorder<impl Host>) -> bool {
+        let waiting = self.memberships.last().filter(|it| it.is_worker() && recorder.state() == ThreadState::AtBarrier);
+        waiting.inspect(|membership| arch::prefetch_to_read(membership.team)).is_some()
     }
 
     pub fn end_worker(&mut self, recorder: &mut Recorder<impl Host>) {
@@ -259,10 +269,11 @@ impl Regions {
         let Some(membership) = self.memberships.last_mut().filter(|it| it.engaged > 0 && self.passed_over == 0) else {
             return;
         };
-        self.engaged_workers.fetch_sub(core::mem::take(&mut membership.engaged) as u64, Relaxed);
-        let now = recorder.now();
+        self.engaged.change(recorder.role() == Role::Main, -(core::mem::take(&mut membership.engaged) as i64));
+        let has_just_passed = membership.barriers_passed > 0 && membership.interval_start == recorder.since();
+        let now = if has_just_passed { recorder.since() } else { recorder.now() };
         let workers = membership.team.members().iter().skip(1).filter_map(Shared::get);
-        let in_this_instance = |worker: &&Member| worker.reports.are_from(membership);
+        let in_this_instance = |worker: &&Member| !membership.was_compared || worker.reports.are_from(membership);
         membership.team.end.set(now);
         for worker in workers.filter(in_this_instance) {
             worker.mailbox.released.set(now);
@@ -274,10 +285,12 @@ impl Regions {
         if !self.leads(team) {
             return;
         }
+        // If they have not been released, the closing barrier has only now ended.
+        let has_workers = self.memberships.last().is_some_and(|it| it.engaged > 0) && self.passed_over == 0;
         self.release_workers(recorder);
         let Some(membership) = self.memberships.pop() else { return };
         self.passed_over = membership.outer_passed_over;
-        let now = recorder.now();
+        let now = if has_workers { team.end.get() } else { recorder.now() };
         recorder.leave_scopes(now, membership.height);
         let (elapsed, size) = (now.saturating_sub(membership.start), team.size.load(Relaxed) as u64);
         // To the enclosing team, a thread that leads a team of its own is at work.
@@ -286,7 +299,7 @@ impl Regions {
         } else {
             Interval::all_useful(elapsed)
         };
-        recorder.replace_interval(membership.outer_interval.plus(inner));
+        recorder.set_interval(membership.outer_interval.plus(inner));
 
         if !recorder.was_measured(elapsed) {
             return;
@@ -312,15 +325,10 @@ impl Regions {
     }
 
     pub fn begin_closing_barrier(&mut self, recorder: &mut Recorder<impl Host>) {
-        let Some(&Membership { node, height, .. }) = self.memberships.last() else { return };
+        let Some(&Membership { height, .. }) = self.memberships.last() else { return };
         let now = recorder.now();
         recorder.leave_scopes(now, height + 1);
-        let barrier = child_of_region(recorder, node, NodeKind::BarrierWait);
-        self.arrive(recorder, now, barrier);
+        recorder.begin_closing_wait(now);
+        self.arrive(recorder, now);
     }
-}
-
-#[inline(always)]
-fn child_of_region(recorder: &mut Recorder<impl Host>, region: &'static Node, kind: NodeKind) -> &'static Node {
-    recorder.contexts.child(mix(u64::from(region.id) << 8 | kind as u64, 1 << 63), region, Label::plain(kind, 0))
 }

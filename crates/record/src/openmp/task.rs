@@ -16,6 +16,7 @@ pub fn begin(recorder: &mut Recorder<impl Host>, name: usize, context: &'static 
     }
     recorder.note_task_run();
     recorder.enter_scope(context, boundary, name);
+    recorder.draw();
 }
 
 /// Forgets some of the tasks that the thread is in, since the work is usually in the innermost ones. What the forgotten
@@ -38,7 +39,10 @@ pub fn end(recorder: &mut Recorder<impl Host>, name: usize, is_complete: bool) -
     if recorder.scope().task != name && !drop_tasks_above(recorder, name) {
         return false;
     }
-    recorder.leave_scope(recorder.now(), is_complete);
+    if !recorder.is_in_batch() || recorder.leave_untimed_scope(is_complete).is_none() {
+        recorder.leave_scope(recorder.now(), is_complete);
+        recorder.draw();
+    }
     true
 }
 
@@ -66,14 +70,26 @@ fn drop_tasks_above(recorder: &mut Recorder<impl Host>, name: usize) -> bool {
 #[inline(always)]
 pub fn begin_wait(recorder: &mut Recorder<impl Host>, caller: Caller) {
     let node = recorder.context(caller, NodeKind::TaskWait, 0, Hint::default()).node;
-    recorder.begin_wait(recorder.now(), node, ThreadState::AwaitingTasks);
+    if !recorder.is_in_batch() || recorder.begin_untimed_wait(node, ThreadState::AwaitingTasks).is_none() {
+        recorder.begin_wait(recorder.now(), node, ThreadState::AwaitingTasks);
+        recorder.draw();
+    }
 }
 
 #[inline(always)]
 pub fn end_wait(recorder: &mut Recorder<impl Host>) {
+    if recorder.is_in_batch() && end_untimed_wait(recorder).is_some() {
+        return;
+    }
     if let Some(now) = back_to_wait(recorder, ThreadState::AwaitingTasks) {
         recorder.end_wait(now);
+        recorder.draw();
     }
+}
+
+#[inline(always)]
+pub(super) fn end_untimed_wait(recorder: &mut Recorder<impl Host>) -> Option<()> {
+    (recorder.state() == ThreadState::AwaitingTasks).then(|| recorder.end_untimed_wait())?
 }
 
 /// The time, if the thread is in such a wait. A task that began in the wait and seems to be running still is over.
@@ -85,7 +101,7 @@ pub(super) fn back_to_wait(recorder: &mut Recorder<impl Host>, state: ThreadStat
     let is_stale = recorder.scope().task != 0
         && !recorder.is_nested_too_deep()
         && !recorder.has_unseen_tasks()
-        && recorder.outer_scopes().last()?.state() == state;
+        && recorder.outer_scope()?.state() == state;
     let now = is_stale.then(|| recorder.now())?;
     recorder.leave_scope(now, false);
     Some(now)

@@ -190,6 +190,20 @@ impl<S: Stack> Contexts<S> {
         }
     }
 
+    /// As [`Self::find`], for a construct or a plain wait, if its shortcut is the first that is tried.
+    #[inline(always)]
+    pub fn known(
+        &self,
+        within: Within,
+        call: CallFrame,
+        code_pointer: u64,
+        kind: NodeKind,
+        hint: Hint,
+    ) -> Option<Context> {
+        let key = Event { within, kind, detail: 0, hint }.key(call, code_pointer);
+        self.stack().is_current(self.code_generation).then(|| self.shortcuts.find_latest(key, call, self.stack()))?
+    }
+
     #[cold]
     #[inline(never)]
     fn find_by_walk(&mut self, caller: Caller, event: Event, is_new: bool) -> Context {

@@ -2,7 +2,7 @@
 //!
 //! A shortcut is no guess: it holds every word that the walk went by, and is taken only if all of them are as before.
 
-use omprun_sys::containers::{BoundedVec, mix};
+use omprun_sys::containers::BoundedVec;
 use omprun_sys::os::memory::zeroed;
 use omprun_sys::stack::CallFrame;
 use omprun_unwind::Evidence;
@@ -34,8 +34,9 @@ pub struct Key {
 impl Key {
     #[inline(always)]
     fn chain(&self) -> usize {
-        let code = self.return_address.wrapping_add(self.code_pointer << 7).wrapping_add(self.body << 13);
-        mix(code, self.event.wrapping_add(self.boundary_distance << 32)) as usize % CHAINS
+        let code = self.return_address.wrapping_add(self.code_pointer).wrapping_add(self.body);
+        let sum = code.wrapping_add(self.event << 8).wrapping_add(self.boundary_distance << 40);
+        (sum.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (u64::BITS - CHAINS.ilog2())) as usize
     }
 
     /// A derived comparison would first copy the key from registers to memory.
@@ -129,12 +130,27 @@ impl Shortcuts {
         Found::Nothing
     }
 
+    /// As [`Self::find`], but it tries only the latest shortcut of the chain. That takes far fewer registers.
+    #[inline(always)]
+    pub fn find_latest(&self, key: Key, frame: CallFrame, stack: &impl Stack) -> Option<Context> {
+        let shortcut =
+            self.all.get(usize::from(self.chains[key.chain()]).wrapping_sub(1)).filter(|it| it.key.is(&key))?;
+        let context = shortcut.context.as_ref()?;
+        (stack.extent().contains(&frame.stack_pointer()) && self.holds(shortcut, frame, stack))
+            .then(|| Context { boundary: context.boundary.moved(frame.stack_pointer()), ..*context })
+    }
+
     #[inline(always)]
     fn holds(&self, shortcut: &Shortcut, frame: CallFrame, stack: &impl Stack) -> bool {
         let first = usize::from(shortcut.first_check);
-        let checks = self.checks.get(first..first + usize::from(shortcut.checks));
+        let Some(checks) = self.checks.get(first..first + usize::from(shortcut.checks)) else { return false };
+        // `all` would be a call.
+        for check in checks {
+            if !check.holds(frame, stack) {
+                return false;
+            }
+        }
         shortcut.frame_pointer.is_none_or(|it| it == frame.frame_pointer.wrapping_sub(frame.stack_pointer()))
-            && checks.is_some_and(|checks| checks.iter().all(|check| check.holds(frame, stack)))
     }
 
     /// Keeps the context that the walker's last walk, from `frame`, has found.

@@ -1,10 +1,11 @@
 //! A thread's accounts, by node.
 
 use omprun_format::vocabulary::Loss;
-use omprun_sys::containers::Trie;
+use omprun_sys::containers::{Shared, Trie};
 use omprun_sys::os::memory::{keep, zeroed};
 use omprun_sys::words::live;
 
+use super::draws::Pace;
 use crate::store::node_records::NodeRecords;
 use crate::store::tree::Node;
 use crate::store::{Store, sink};
@@ -17,11 +18,18 @@ pub struct Account {
     /// The node's id, or 0 if the time is not kept.
     pub id: u64,
     pub record: &'static live::Account,
+    pub(super) pace: Pace,
+    /// For a region: the accounts of its fork and of its closing barrier, once they are known.
+    pub(super) waits: [Shared<Account>; 2],
 }
 
 impl Account {
+    fn new(node: &'static Node, id: u64, record: &'static live::Account) -> Self {
+        Self { node, id, record, pace: Pace::default(), waits: Default::default() }
+    }
+
     fn unkept(node: &'static Node) -> Self {
-        Self { node, id: 0, record: sink() }
+        Self::new(node, 0, sink())
     }
 }
 
@@ -52,7 +60,7 @@ impl Accounts {
     pub fn find(&mut self, node: &'static Node, store: &Store, records: &mut NodeRecords) -> &'static Account {
         let node = if store.tree.has(node) { node } else { store.lost_context };
         let id = node.id.into();
-        let found = self.all.get_or_add([id, 0], || Some(Account { node, id, record: records.at(node, 0)? }));
+        let found = self.all.get_or_add([id, 0], || Some(Account::new(node, id, records.at(node, 0)?)));
         self.recent[node.id as usize % RECENT] = found;
         found.unwrap_or_else(|| {
             store.lose(Loss::NoRoom, 1);

@@ -4,8 +4,10 @@
 //! in the tree and a boundary on the stack; whatever happens in the scope is hung under that context with only the
 //! frames below the boundary. Beside that, the thread has one *account* open at each moment: the scope's, or that of a
 //! wait inside it. Each change of account charges the time since the last one, so the accounts add up to its life.
+//! Tiny tasks change accounts without the clock, as [`draws`] explains.
 
 mod account;
+mod draws;
 mod records;
 mod scope;
 
@@ -15,6 +17,7 @@ use omprun_format::record::Span;
 use omprun_format::state::ThreadState;
 use omprun_format::vocabulary::{Loss, NodeKind, Role, process_flag};
 use omprun_sys::containers::NonEmptyVec;
+use omprun_sys::stack::CallFrame;
 use omprun_sys::words::{Live, Tally, live};
 
 use crate::host::{Clock, Host};
@@ -24,6 +27,7 @@ use crate::store::timeline::Spans;
 use crate::store::tree::Node;
 use crate::store::{Store, sink};
 use account::{Account, Accounts};
+use draws::Draws;
 pub use records::{Status, ThreadRecords};
 pub use scope::Scope;
 
@@ -55,6 +59,7 @@ pub struct Recorder<H: Host> {
     open: &'static Account,
     state: ThreadState,
     since: u64,
+    draws: Draws,
     interval: Interval,
     scopes: NonEmptyVec<Scope>,
     /// The name of the last task that had tasks without a scope inside it, or 0.
@@ -77,6 +82,7 @@ impl<H: Host> Recorder<H> {
             open: accounts.nowhere,
             state: ThreadState::Idle,
             since: 0,
+            draws: Draws::new(store, store.process.pid.get() << 32 | records.thread.index.get()),
             interval: Interval::default(),
             scopes: NonEmptyVec::new(Scope::new(accounts.nowhere, Boundary::NONE, 0), MAX_OUTER_SCOPES)?,
             around_unseen_tasks: 0,
@@ -116,7 +122,7 @@ impl<H: Host> Recorder<H> {
         self.state
     }
 
-    /// When the open account was opened.
+    /// When the open account was opened, or the batch that it is in.
     #[inline(always)]
     pub fn since(&self) -> u64 {
         self.since
@@ -129,13 +135,14 @@ impl<H: Host> Recorder<H> {
 
     #[inline(always)]
     pub fn interval(&self) -> Interval {
-        self.interval
+        let Interval { useful, lock_wait, ran_tasks } = self.interval;
+        Interval { useful: useful + self.draws.useful_in_batch(), lock_wait, ran_tasks }
     }
 
-    /// Goes on counting from `start`, and gives the count so far.
+    /// Goes on counting from `start`.
     #[inline(always)]
-    pub fn replace_interval(&mut self, start: Interval) -> Interval {
-        core::mem::replace(&mut self.interval, start)
+    pub fn set_interval(&mut self, start: Interval) {
+        self.interval = start;
     }
 
     #[inline(always)]
@@ -190,6 +197,13 @@ impl<H: Host> Recorder<H> {
         self.contexts.find(within, caller, kind, detail, hint)
     }
 
+    /// As [`Self::context`], if the stack is one that has been seen before.
+    #[inline(always)]
+    pub fn known_context(&self, call: CallFrame, code_pointer: u64, kind: NodeKind, hint: Hint) -> Option<Context> {
+        let within = Within { node: self.scope().node(), boundary: self.scope().boundary };
+        self.contexts.known(within, call, code_pointer, kind, hint)
+    }
+
     /// This thread's record at the node.
     #[inline(always)]
     pub fn record<R: Live>(&mut self, node: &Node, detail: u64) -> &'static R {
@@ -219,16 +233,26 @@ impl<H: Host> Recorder<H> {
         }
         let elapsed = now - core::mem::replace(&mut self.since, now);
         self.open.record.time.add(elapsed);
+        let own = if self.draws.is_plain() { elapsed } else { self.settle(now, elapsed) };
         if self.state.is_useful() {
-            self.interval.useful += elapsed;
-            self.scopes.last_mut().own_time += elapsed;
+            self.interval.useful += own;
+            self.scopes.last_mut().own_time += own;
         }
+        self.thread.since.set(now);
+        self.set_open(account, state);
+    }
+
+    #[inline(always)]
+    fn set_open(&mut self, account: &'static Account, state: ThreadState) {
         (self.open, self.state) = (account, state);
         let (thread, status) = (self.thread, self.status);
-        thread.since.set(now);
         thread.open_node.set(account.id);
         status.open.set(Some(account));
         status.state.store(state as u8, Relaxed);
+    }
+
+    pub fn note_sample(&mut self) {
+        self.draws.spoil();
     }
 
     #[cold]
@@ -244,6 +268,11 @@ impl<H: Host> Recorder<H> {
     #[inline(always)]
     pub fn begin_wait(&mut self, now: u64, node: &'static Node, state: ThreadState) {
         let account = self.account(node);
+        self.begin_wait_in(now, account, state);
+    }
+
+    #[inline(always)]
+    fn begin_wait_in(&mut self, now: u64, account: &'static Account, state: ThreadState) {
         account.record.count.add(self.one_unless_paused());
         self.scopes.last_mut().resume = (account, state);
         self.switch(now, account, state);
@@ -255,6 +284,25 @@ impl<H: Host> Recorder<H> {
         let home = scope.home;
         scope.resume = (home, ThreadState::Working);
         self.switch(now, home, ThreadState::Working);
+    }
+
+    /// As [`Self::begin_wait`] in a batch, unless the stay is drawn.
+    #[inline(always)]
+    pub fn begin_untimed_wait(&mut self, node: &'static Node, state: ThreadState) -> Option<()> {
+        let account = self.accounts.recent(node)?;
+        self.skip_to(account, state)?;
+        account.record.count.add(1);
+        self.scopes.last_mut().resume = (account, state);
+        Some(())
+    }
+
+    /// As [`Self::end_wait`] in a batch, unless the stay is drawn.
+    #[inline(always)]
+    pub fn end_untimed_wait(&mut self) -> Option<()> {
+        let home = self.scope().home;
+        self.skip_to(home, ThreadState::Working)?;
+        self.scopes.last_mut().resume = (home, ThreadState::Working);
+        Some(())
     }
 
     /// The open wait turns out to have been none.

@@ -2,13 +2,15 @@
 //! written stalls the processor.
 
 use omprun_format::state::ThreadState;
+use omprun_format::vocabulary::NodeKind;
+use omprun_sys::containers::Shared;
 use omprun_sys::words::Tally;
 
 use super::Recorder;
 use super::account::Account;
 use crate::host::Host;
 use crate::stack::{Boundary, Hint};
-use crate::store::tree::Node;
+use crate::store::tree::{Label, Node};
 
 #[derive(Clone, Copy)]
 pub struct Scope {
@@ -55,6 +57,12 @@ impl<H: Host> Recorder<H> {
         self.scopes.before_last()
     }
 
+    /// The one around the innermost.
+    #[inline(always)]
+    pub fn outer_scope(&self) -> Option<&Scope> {
+        self.scopes.last_but_one()
+    }
+
     /// If so, no scope may be entered.
     #[inline(always)]
     pub fn is_nested_too_deep(&self) -> bool {
@@ -91,17 +99,50 @@ impl<H: Host> Recorder<H> {
         self.scopes.push(Scope::new(home, boundary, task));
     }
 
+    /// As [`Self::enter_scope`] in a batch, unless the stay is drawn.
+    #[inline(always)]
+    pub fn enter_untimed_scope(&mut self, node: &'static Node, boundary: Boundary, task: usize) -> Option<()> {
+        let home = self.accounts.recent(node).filter(|_| self.scopes.has_spare_room())?;
+        self.skip_to(home, ThreadState::Working)?;
+        self.scopes.push_in_room(Scope::new(home, boundary, task));
+        Some(())
+    }
+
     #[inline(always)]
     pub fn note_task_run(&mut self) {
         self.interval.ran_tasks = true;
     }
 
-    /// Enters an implicit task, which begins in the account of `forking`.
+    /// Enters an implicit task, which begins by forking.
     #[inline(always)]
-    pub fn enter_region(&mut self, now: u64, region: &'static Node, forking: &'static Node, boundary: Boundary) {
-        let (home, resume) = (self.account(region), (self.account(forking), ThreadState::Forking));
+    pub fn enter_region(&mut self, now: u64, region: &'static Node, boundary: Boundary) {
+        let home = self.account(region);
+        let resume = (self.wait_of_region(home, NodeKind::ForkWait), ThreadState::Forking);
         self.switch(now, resume.0, resume.1);
         self.scopes.push(Scope { resume, ..Scope::new(home, boundary, 0) });
+    }
+
+    /// The innermost scope must be an implicit task's.
+    #[inline(always)]
+    pub fn begin_closing_wait(&mut self, now: u64) {
+        let barrier = self.wait_of_region(self.scope().home, NodeKind::BarrierWait);
+        self.begin_wait_in(now, barrier, ThreadState::AtBarrier);
+    }
+
+    #[inline(always)]
+    fn wait_of_region(&mut self, region: &'static Account, kind: NodeKind) -> &'static Account {
+        let known = &region.waits[usize::from(kind == NodeKind::BarrierWait)];
+        known.get().unwrap_or_else(|| self.find_wait(region.node, kind, known))
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn find_wait(&mut self, region: &'static Node, kind: NodeKind, known: &Shared<Account>) -> &'static Account {
+        let node = self.store.tree.child(region, Label::plain(kind, 0));
+        let account = self.account(self.store.or_lost(node));
+        // Each loss is counted.
+        known.set(Some(account).filter(|_| node.is_some() && account.id != 0));
+        account
     }
 
     /// Goes back to the scope that has `height` others around it, if that is not the innermost.
@@ -116,7 +157,7 @@ impl<H: Host> Recorder<H> {
     /// Leaves the innermost scope, which is a task's or a target construct's. A complete one counts as an instance.
     #[inline(always)]
     pub fn leave_scope(&mut self, now: u64, is_complete: bool) {
-        if let Some(&Scope { resume: (account, state), .. }) = self.outer_scopes().last() {
+        if let Some(&Scope { resume: (account, state), .. }) = self.outer_scope() {
             self.switch(now, account, state);
             if is_complete {
                 let Scope { home, own_time, .. } = *self.scope();
@@ -124,7 +165,17 @@ impl<H: Host> Recorder<H> {
                 home.record.squares.add_square(own_time);
                 home.record.longest.raise_to(own_time);
             }
-            self.scopes.cut_after(self.outer_scopes().len() - 1);
+            self.scopes.remove_last();
         }
+    }
+
+    /// As [`Self::leave_scope`] in a batch, unless the stay is drawn.
+    #[inline(always)]
+    pub fn leave_untimed_scope(&mut self, is_complete: bool) -> Option<()> {
+        let (home, (account, state)) = (self.scope().home, self.outer_scope()?.resume);
+        self.skip_to(account, state)?;
+        self.scopes.remove_last();
+        home.record.count.add(is_complete.into());
+        Some(())
     }
 }

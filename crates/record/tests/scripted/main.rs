@@ -13,3 +13,4 @@ mod script;
 mod sharing;
 mod stack;
 mod tasks;
+mod tiny;

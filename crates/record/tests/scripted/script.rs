@@ -21,6 +21,7 @@ use crate::stack::{NamedStack, address_of, name_at};
 
 /// A script's times count from 0, and the clock's from this.
 pub const START: u64 = 1;
+pub const KERNEL_TICK: u64 = 10_000_000;
 
 #[derive(Clone, Default)]
 pub struct SetClock(Rc<Cell<(u64, bool)>>);
@@ -33,6 +34,12 @@ impl Clock for SetClock {
     fn is_paused(&self) -> bool {
         self.0.get().1
     }
+
+    fn coarse(&self) -> u64 {
+        if self.is_paused() { 0 } else { 1 + self.now() / KERNEL_TICK }
+    }
+
+    fn find_coarse(&self) {}
 }
 
 pub struct Scripted;
@@ -87,7 +94,11 @@ impl Run {
     }
 
     pub fn with_room(words: usize) -> Self {
-        Self::with(words, 0)
+        Self::with(words, process_flag::EXACT)
+    }
+
+    pub fn estimating() -> Self {
+        Self::with(1 << 20, 0)
     }
 
     pub fn predicting() -> Self {
@@ -107,6 +118,10 @@ impl Run {
     pub fn at(&self, time: u64) {
         assert!(time >= self.time(), "time runs backwards");
         self.clock.0.set((time, false));
+    }
+
+    pub fn pass(&self, ticks: u64) {
+        self.at(self.time() + ticks);
     }
 
     pub fn pause(&self) {
@@ -220,7 +235,15 @@ impl Thread {
     }
 
     pub fn begin_task_wait(&mut self) {
-        self.events.begin_task_wait(self.caller());
+        if self.events.batch().and_then(|batch| batch.begin_task_wait(self.stack.top(), 0)).is_none() {
+            self.events.begin_task_wait(self.caller());
+        }
+    }
+
+    pub fn end_task_wait(&mut self) {
+        if self.events.batch().and_then(|batch| batch.end_task_wait()).is_none() {
+            self.events.end_task_wait(false);
+        }
     }
 
     pub fn create_task(&mut self, body: &str) -> &'static Node {
@@ -229,11 +252,15 @@ impl Thread {
 
     pub fn begin_task(&mut self, name: usize, context: &'static Node) {
         let boundary = self.invoke(&name_at(context.label.address));
-        self.events.begin_task(name, context, boundary, None);
+        if self.events.batch().and_then(|batch| batch.begin_task(name, context, boundary)).is_none() {
+            self.events.begin_task(name, context, boundary, None);
+        }
     }
 
     pub fn end_task(&mut self, name: usize, is_complete: bool) {
-        self.back(2).events.end_task(name, is_complete, None);
+        if self.back(2).events.batch().and_then(|batch| batch.end_task(name, is_complete)).is_none() {
+            self.events.end_task(name, is_complete, None);
+        }
     }
 
     pub fn begin_lock_wait(&mut self, lock: u64) {

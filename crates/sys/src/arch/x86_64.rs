@@ -28,6 +28,12 @@ pub fn prefetch_to_write<T>(value: &T) {
     unsafe { asm!("prefetchw [{}]", in(reg) value, options(readonly, nostack, preserves_flags)) };
 }
 
+#[inline(always)]
+pub fn prefetch_to_read<T>(value: &T) {
+    // SAFETY: a prefetch has no effect that a program can see.
+    unsafe { asm!("prefetcht0 [{}]", in(reg) value, options(nostack, preserves_flags, readonly)) };
+}
+
 #[allow(unused_unsafe, reason = "newer compilers make cpuid safe")]
 fn cpuid(leaf: u32) -> [u32; 4] {
     // SAFETY: every x86-64 processor has the instruction.

@@ -16,13 +16,18 @@ pub fn read(address: u64, into: &mut [u8]) -> bool {
     }
 }
 
-/// For sandboxes that forbid `process_vm_readv`.
-fn probe_and_read(address: usize, into: &mut [u8]) -> bool {
+/// At this moment. The address must not be 0.
+pub(crate) fn is_readable(page: usize) -> bool {
     const NO_SUCH_OPERATION: i32 = -1;
     // SAFETY: the kernel reads the set before it refuses the operation, so nothing changes.
-    let probe = |page| unsafe { syscall!(SYS_rt_sigprocmask, NO_SUCH_OPERATION, page, 0, 8) };
+    let answer = unsafe { syscall!(SYS_rt_sigprocmask, NO_SUCH_OPERATION, page, 0, 8) };
+    answer == Err(Errno(libc::EINVAL))
+}
+
+/// For sandboxes that forbid `process_vm_readv`.
+fn probe_and_read(address: usize, into: &mut [u8]) -> bool {
     let Some(end) = address.checked_add(into.len()).filter(|_| address >= PAGE) else { return false };
-    let readable = (address / PAGE * PAGE..end).step_by(PAGE).all(|page| probe(page) == Err(Errno(libc::EINVAL)));
+    let readable = (address / PAGE * PAGE..end).step_by(PAGE).all(is_readable);
     if readable {
         // SAFETY: every page was readable a moment ago, which is the best that such a sandbox allows.
         unsafe { copy(address as u64, into) };

@@ -66,7 +66,7 @@ pub fn lock_programs_memory(flags: i32) -> Result<()> {
 fn for_each_of_the_programs(mut each: impl FnMut(Range<usize>)) -> Option<()> {
     let file = Descriptor::open(c"/proc/self/maps", libc::O_RDONLY).ok()?;
     file.for_each_line(|line| {
-        let Some(mut rest) = range_of(line) else { return true };
+        let Some(mut rest) = super::range_of_mapping(line) else { return true };
         while !rest.is_empty() {
             let ours = noted().map(|[start, end]| start.load(Relaxed)..end.load(Relaxed));
             let overlapping =
@@ -79,9 +79,4 @@ fn for_each_of_the_programs(mut each: impl FnMut(Range<usize>)) -> Option<()> {
         }
         true
     })
-}
-
-fn range_of(line: &[u8]) -> Option<Range<usize>> {
-    let (start, end) = core::str::from_utf8(line.split(|&byte| byte == b' ').next()?).ok()?.split_once('-')?;
-    Some(usize::from_str_radix(start, 16).ok()?..usize::from_str_radix(end, 16).ok()?)
 }

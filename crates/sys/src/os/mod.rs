@@ -100,6 +100,12 @@ pub fn clock_ns(clock: libc::clockid_t) -> u64 {
     nanoseconds(time)
 }
 
+/// Of a line of `/proc/self/maps`.
+pub(crate) fn range_of_mapping(line: &[u8]) -> Option<core::ops::Range<usize>> {
+    let (start, end) = core::str::from_utf8(line.split(|&byte| byte == b' ').next()?).ok()?.split_once('-')?;
+    Some(usize::from_str_radix(start, 16).ok()?..usize::from_str_radix(end, 16).ok()?)
+}
+
 /// The CPU time of one of this process's threads.
 pub fn thread_cpu_ns(tid: u32) -> Option<u64> {
     const PER_THREAD_SCHEDULER_CLOCK: i32 = 6;

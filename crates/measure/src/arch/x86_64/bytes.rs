@@ -29,4 +29,10 @@ hidden_function!("bcmp":
     "2: mov al, [rdi + rdx - 1]; xor al, [rsi + rdx - 1]; jnz 3f; dec rdx; jnz 2b",
     "3: ret"
 );
-hidden_function!("strlen": "mov rax, -1", "2: inc rax; cmp byte ptr [rdi + rax], 0; jne 2b", "ret");
+// An aligned load never crosses into the next page. Reading the settings goes through the environment many times.
+hidden_function!("strlen":
+    "mov rax, rdi; and rax, -16; mov ecx, edi; and ecx, 15; mov edx, -1; shl edx, cl",
+    "2: pxor xmm0, xmm0; pcmpeqb xmm0, [rax]; pmovmskb ecx, xmm0; and ecx, edx; jnz 3f",
+    "add rax, 16; mov edx, -1; jmp 2b",
+    "3: bsf ecx, ecx; add rax, rcx; sub rax, rdi; ret"
+);

@@ -123,6 +123,70 @@ macro_rules! intercepted {
 }
 pub(crate) use intercepted;
 
+/// Where a [`framed`] function was called from. It takes the place of two arguments.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Frame {
+    cfa: *const u64,
+    frame_pointer: u64,
+}
+
+impl Frame {
+    /// The caller's stack pointer.
+    #[inline(always)]
+    pub fn cfa(self) -> u64 {
+        self.cfa.addr() as u64
+    }
+
+    /// The call must not have returned.
+    #[inline(always)]
+    pub unsafe fn caller(self) -> CallFrame {
+        // SAFETY: only the entry code makes a `Frame`, and the call has left its return address below the CFA.
+        unsafe { CallFrame::new(self.cfa.sub(1).read(), self.cfa(), self.frame_pointer) }
+    }
+}
+
+/// The body of a naked function that jumps to this one with a [`Frame`] in place of the argument at this position and the
+/// next.
+macro_rules! framed {
+    ($handler:path, 0) => { framed!($handler, "rdi", "rsi") };
+    ($handler:path, 2) => { framed!($handler, "rdx", "rcx") };
+    ($handler:path, 3) => { framed!($handler, "rcx", "r8") };
+    ($handler:path, $first:literal, $second:literal) => {
+        core::arch::naked_asm!(
+            ".cfi_startproc",
+            concat!("lea ", $first, ", [rsp + 8]; mov ", $second, ", rbp; jmp {}"),
+            ".cfi_endproc",
+            sym $handler,
+        )
+    };
+}
+pub(crate) use framed;
+
+/// The body of a naked function that comes after [`diverted`]. It passes its sixth argument and its return address to
+/// this function, and then jumps to the address in the static's third word.
+macro_rules! diverted_after_noting {
+    ($note:path) => {
+        core::arch::naked_asm!(
+            ".cfi_startproc",
+            ".irp register, rdi, rsi, rdx, rcx, r8, r9, r11",
+            "push \\register",
+            ".cfi_adjust_cfa_offset 8",
+            ".endr",
+            "mov rdi, r9; mov rsi, [rsp + 56]",
+            "call {}",
+            ".irp register, r11, r9, r8, rcx, rdx, rsi, rdi",
+            "pop \\register",
+            ".cfi_adjust_cfa_offset -8",
+            ".endr",
+            "jmp [r11 + 16]",
+            ".cfi_endproc",
+            sym $note,
+        )
+    };
+}
+pub(crate) use diverted_after_noting;
+
 /// The body of a naked function that jumps to the address in the first word of this static, and passes the static on
 /// if that is an [`intercepted`] function.
 macro_rules! diverted {

@@ -1,5 +1,8 @@
 //! Initial-exec thread-local storage. Rust's own goes through `__tls_get_addr`, which can call `malloc`.
 
+// libgomp's primary writes into its workers' storage at every fork. Ours may lie next to that, but not in its cache line.
+core::arch::global_asm!(".pushsection .tbss,\"awT\",@nobits", ".balign 64", ".popsection");
+
 /// Defines a function that gives the calling thread's own value, which begins as zeros. The name must be
 /// unique in the library.
 macro_rules! per_thread {
