@@ -17,5 +17,5 @@ pub use job::{Job, Outcome, Running};
 pub use measurement::Measurement;
 pub use mpi::Mpi;
 pub use places::{ompanalyze, omprun, repository, runtimes, scratch, shared_cache};
-pub use program::{Program, Source};
+pub use program::{Program, Source, offloading};
 pub use toolchain::Toolchain;

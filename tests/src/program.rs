@@ -109,6 +109,14 @@ impl Source {
     }
 }
 
+/// Built for LLVM's host devices, which go through the real offload runtime.
+pub fn offloading(source: Source) -> Program {
+    let ask = |clang| Command::new(clang).arg("-print-resource-dir").output();
+    let resources = ask("clang-19").or_else(|_| ask("clang")).expect("clang").stdout;
+    let libraries = format!("-Wl,-rpath,{}/../..", String::from_utf8_lossy(&resources).trim());
+    source.flags(&["-fopenmp-targets=x86_64-pc-linux-gnu", &libraries]).build(Toolchain::Clang)
+}
+
 impl Program {
     /// A run of this program on its toolchain's runtime.
     pub fn job(&self) -> Job {

@@ -8,18 +8,8 @@ mod offload;
 mod rocm_register;
 mod vendors;
 
-use std::process::Command;
-
 use omprun_format::vocabulary::Loss;
-use omprun_tests::{Folded, Measurement, Program, Source, Toolchain};
-
-/// Built for LLVM's host devices, which go through the real offload runtime.
-fn offloading(source: Source) -> Program {
-    let ask = |clang| Command::new(clang).arg("-print-resource-dir").output();
-    let resources = ask("clang-19").or_else(|_| ask("clang")).expect("clang").stdout;
-    let libraries = format!("-Wl,-rpath,{}/../..", String::from_utf8_lossy(&resources).trim());
-    source.flags(&["-fopenmp-targets=x86_64-pc-linux-gnu", &libraries]).build(Toolchain::Clang)
-}
+use omprun_tests::{Folded, Measurement, Program, offloading};
 
 /// Asserts the value under each path below `main`, and that there is nothing else.
 #[track_caller]
