@@ -10,4 +10,24 @@ await inBrowser(async (page, open) => {
   assert(before === 0 && now > 0.04, `write_output took ${before} s, and now ${now} s`);
   const colour = await flameBox(page, "write_output").evaluate((box) => box.style.getPropertyValue("--colour"));
   assert.match(colour, /--vermilion\) 100/);
+
+  // The same figures, without a mouse.
+  const tooltip = await page.locator(".tooltip > *").allTextContents();
+  await page.click("h1");
+  const selected = () => page.getAttribute(".box[aria-selected=true]", "aria-label");
+  const press = async (key) => {
+    const before = await selected();
+    await page.keyboard.press(key);
+    return (await selected()) !== before;
+  };
+  const walkToBox = async () => {
+    if ((await selected()) === "write_output") return true;
+    if (!(await press("ArrowDown"))) return false;
+    do if (await walkToBox()) return true;
+    while (await press("ArrowRight"));
+    await press("ArrowUp");
+    return false;
+  };
+  await walkToBox();
+  assert.equal(await page.innerText("#details"), `write_output: ${tooltip[1]}, ${tooltip[2]}`);
 });

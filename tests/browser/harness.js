@@ -1,4 +1,4 @@
-// Opens pages from file:// in Chromium. tests/tests/viewer/browser.rs sets the variables and runs the scripts.
+// Opens pages from file:// in a browser. tests/tests/viewer/browser.rs sets the variables and runs the scripts.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { existsSync } from "node:fs";
@@ -7,8 +7,8 @@ import { delimiter, dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 
 // Unlike `import`, this follows NODE_PATH into the target folder.
-const { chromium } = createRequire(import.meta.url)("playwright-core");
-const { OMPANALYZE, MEASUREMENT, PATH } = process.env;
+const { chromium, firefox } = createRequire(import.meta.url)("playwright-core");
+const { OMPANALYZE, MEASUREMENT, BROWSER, PATH } = process.env;
 
 export function ompanalyze(command, ...options) {
   return execFileSync(OMPANALYZE, [command, MEASUREMENT, ...options], { encoding: "utf8", stdio: "pipe" });
@@ -26,17 +26,36 @@ export function writePage(...options) {
   return file;
 }
 
+function installed(...names) {
+  const path = names.flatMap((name) => PATH.split(delimiter).map((folder) => join(folder, name))).find(existsSync);
+  assert(path, `there is no ${names[0]} on PATH: docs/testing.md says which script installs it`);
+  return path;
+}
+
+const VIEWPORT = { width: 1366, height: 768 };
+
+const LAUNCHERS = {
+  chromium: () =>
+    chromium.launch({
+      executablePath: installed("chromium"),
+      args: ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"],
+    }),
+  // This channel drives an ordinary Firefox by WebDriver BiDi. The default one needs Playwright's own build.
+  firefox: (colorScheme) =>
+    firefox.launch({
+      channel: "moz-firefox",
+      executablePath: installed("firefox-esr", "firefox"),
+      // It does not take a page's `colorScheme`.
+      firefoxUserPrefs: { "layout.css.prefers-color-scheme.content-override": colorScheme === "dark" ? 0 : 1 },
+    }),
+};
+
 /** Runs `use(page, open)`, and fails if the page logs anything, shows a dialog or asks for anything but itself. */
-export async function inBrowser(use) {
-  const executablePath = PATH.split(delimiter)
-    .map((folder) => join(folder, "chromium"))
-    .find(existsSync);
-  assert(executablePath, "there is no chromium on PATH: scripts/viewer-test-tools installs it");
-  const args = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"];
-  const browser = await chromium.launch({ executablePath, args });
+export async function inBrowser(use, colorScheme = "light") {
+  const browser = await LAUNCHERS[BROWSER](colorScheme);
   const [problems, opened] = [[], new Set()];
   try {
-    const page = await browser.newPage({ viewport: { width: 1366, height: 768 } });
+    const page = await browser.newPage({ viewport: VIEWPORT, colorScheme });
     page.setDefaultTimeout(60_000);
     page.on("console", (message) => problems.push(message.text()));
     page.on("pageerror", (error) => problems.push(error.stack));
@@ -52,6 +71,31 @@ export async function inBrowser(use) {
     await browser.close();
     assert.deepEqual(problems, []);
   }
+}
+
+/** Runs each `check(page, open)` on one file, where `open(fragment)` loads it anew. It names all that fail. */
+export async function checkEach(file, checks) {
+  await inBrowser(async (page, open) => {
+    const failures = [];
+    for (const check of checks) {
+      await page.setViewportSize(VIEWPORT);
+      await check(page, (fragment) => open(file, fragment)).catch((error) =>
+        failures.push(`${check.name}: ${error.stack}`),
+      );
+    }
+    assert(failures.length === 0, failures.join("\n\n"));
+  });
+}
+
+/** Changes the fragment of the open page, as pasting a link does. */
+export async function paste(page, fragment) {
+  const change = (fragment) =>
+    new Promise((done) => {
+      addEventListener("popstate", () => done(), { once: true });
+      // The page drops a field that it does not know, so the fragment always differs.
+      location.hash = `${fragment}&pasted`;
+    });
+  await page.evaluate(change, fragment);
 }
 
 export async function showView(page, title) {

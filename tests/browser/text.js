@@ -36,11 +36,11 @@ await inBrowser(async (page, open) => {
   assert(dataOf(full).includes("markup ran") && !dataOf(withoutSource).includes("markup ran"));
   await open(withoutSource);
   await selectRegion();
-  assert.match(await page.textContent(".note"), /left out/);
+  assert.match(await page.textContent(".source .note"), /left out/);
   assert.match(await page.textContent(".listing [aria-current] .total"), /\d m?s/);
 
   rmSync(source);
   await open(writePage());
   await selectRegion();
-  assert.match(await page.textContent(".note"), /--search-path/);
+  assert.match(await page.textContent(".source .note"), /--search-path/);
 });

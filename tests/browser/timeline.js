@@ -46,9 +46,10 @@ await inBrowser(async (page, open) => {
   assertShows(await page.textContent("#range"), to - from);
   assert.equal(await flameBox(page, "solve").count(), 0);
   await open(file, `#view=timeline&range=${rangeOf(0.02, 0.12)}`);
-  assertShows(await boxTotal(page, "all"), 0.1);
+  assertShows(await boxTotal(page, "<program root>"), 0.1);
+  assertShows(await boxTotal(page, "<omp idle>"), 0.1, "a worker is idle before its birth, as in the tree");
   await showView(page, "Tree");
-  assertShows(await page.textContent("#status"), 0.1);
+  assertShows(await page.textContent("#status"), 0.2);
   await page.click("#range");
   assertShows(await page.textContent("#status"), json("tree").total);
 

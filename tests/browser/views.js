@@ -1,7 +1,9 @@
 // Each view of scene.c on two ranks, against what ompanalyze prints.
 import assert from "node:assert/strict";
 
+import { assertCallers, assertRegions, assertTable } from "./agreement.js";
 import { assertShows, boxTotal, flameBox, inBrowser, json, showView, writePage } from "./harness.js";
+import { chooseMode, rowNames, withPaths } from "./tree.js";
 
 const report = json("report");
 const topDown = json("tree");
@@ -52,47 +54,11 @@ async function flameGraph(page, open, file) {
   await page.keyboard.press("Escape");
 }
 
-/** Opens every row, as a user would, and reads them all. */
-async function allRows(page) {
-  await page.setViewportSize({ width: 1366, height: 6000 });
-  const rows = await page.evaluate(() => {
-    for (let twist; (twist = document.querySelector("[aria-expanded=false] .twist")); ) twist.click();
-    const read = (row) => [".name", ".total", ".self"].map((cell) => row.querySelector(cell).textContent);
-    return [...document.querySelectorAll(".rows .row")].map((row) => [row.ariaLevel - 1, ...read(row)]);
-  });
-  await page.setViewportSize({ width: 1366, height: 768 });
-  return rows.map(([depth, name, total, self]) => ({ depth, name, total, self }));
-}
-
-function withPaths(rows) {
-  const names = [];
-  return rows.map((row) => {
-    names.splice(row.depth ?? 0, Infinity, row.name);
-    return { ...row, path: names.join(";") };
-  });
-}
-
-async function assertTable(page, command, ...options) {
-  const expected = json(command, "--loops", ...options);
-  assertShows(await page.textContent("#status"), expected.total, options);
-  const [shown, ours] = [withPaths(await allRows(page)), withPaths(expected.rows)];
-  // A row of less than a microsecond may be rounded away. Waits at different lines have the same path.
-  const isLarge = (row) => row.inclusive > 1e-4;
-  assert(ours.some(isLarge) && shown.length <= ours.length);
-  for (const row of ours.filter((row) => isLarge(row) && ours.filter((it) => it.path === row.path).length === 1)) {
-    const match = shown.find((it) => it.path === row.path);
-    assert(match, `${command} ${options}: no ${row.path}`);
-    assertShows(match.total, row.inclusive, `${command} ${options} ${row.path}`);
-    assertShows(match.self, row.exclusive, `${command} ${options} self of ${row.path}`);
-  }
-}
-
 async function tree(page) {
   await showView(page, "Tree");
   await page.fill("#search", "inlined_step");
-  const names = () => page.locator(".rows .name").allTextContents();
   // Whether the match was open before the search depends on its share of this run.
-  const shown = (await names()).filter((name) => name !== "burn" && !name.startsWith("<loop>"));
+  const shown = (await rowNames(page)).filter((name) => name !== "burn" && !name.startsWith("<loop>"));
   assert.deepEqual(shown, ["<program root>", "main", "prepare", "inlined_step"]);
   await page.selectOption("#metric", "cpu");
   await page.fill("#search", "");
@@ -109,14 +75,12 @@ async function tree(page) {
   assertShows(await page.textContent(".listing [aria-current] .total"), line.inclusive);
 
   await page.selectOption("#metric", "time");
-  for (const [mode, command] of [
-    ["callers", "callers"],
-    ["flat", "flat"],
-    ["top-down", "tree"],
-  ]) {
-    await page.getByRole("button", { name: mode }).click();
-    await assertTable(page, command);
-  }
+  await chooseMode(page, "callers");
+  await assertCallers(page, "burn");
+  await chooseMode(page, "flat");
+  await assertTable(page, "flat");
+  await chooseMode(page, "top-down");
+  await assertTable(page, "tree");
   for (const metric of ["samples", "idle-blame"]) {
     await page.selectOption("#metric", metric);
     await assertTable(page, "tree", "--metric", metric);
@@ -137,12 +101,7 @@ async function tree(page) {
 async function regions(page) {
   await showView(page, "Regions");
   const rows = page.locator("#regions tbody tr");
-  assert.equal(await rows.count(), report.regions.length);
-  for (const [at, region] of report.regions.entries()) {
-    for (const field of ["instances", "elapsed_s", "mean_s", "imbalance", "potential_gain_s"]) {
-      assertShows(await rows.nth(at).locator(`.${field}`).textContent(), region[field], field);
-    }
-  }
+  await assertRegions(page);
   await rows.filter({ hasText: "solve" }).click();
   const bars = await page.locator(".bars b").allTextContents();
   assert.equal(bars.length, 4);
@@ -169,19 +128,19 @@ async function regions(page) {
   assert.match(await page.textContent(".listing [aria-current] .code"), /@tally/);
 }
 
+const [LIGHT, DARK] = ["rgb(255, 255, 255)", "rgb(23, 25, 29)"];
+const paper = (page) => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
+
 async function themesAndKeys(page, open, file) {
   await open(
     file,
-    "#view=nowhere&mode=constructor&metric=x&node=9999.x&zoom=-1&range=5-1&window=a&region=length&line=0",
+    "#view=nowhere&mode=constructor&metric=x&node=9999.x&zoom=-1&range=5-1&window=a&region=length&line=0&file=-1&open=x_1..2&closed=_9&sort-tree=-&sort-regions=length",
   );
   for (const key of "23451") await page.keyboard.press(key);
-  const paper = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
-  assert.equal(await paper(), "rgb(255, 255, 255)");
-  await page.emulateMedia({ colorScheme: "dark" });
-  assert.equal(await paper(), "rgb(23, 25, 29)");
+  assert.equal(await paper(page), LIGHT);
   await page.keyboard.press("t");
-  assert.equal(await paper(), "rgb(255, 255, 255)");
-  await page.waitForURL(/theme=light/);
+  assert.equal(await paper(page), DARK);
+  await page.waitForURL(/theme=dark/);
   await page.keyboard.press("?");
   assert.match(await page.innerText("dialog"), /follow the hot path/);
 }
@@ -194,3 +153,10 @@ await inBrowser(async (page, open) => {
   assert.match(await page.textContent("#pruned"), /This page has only rank 1\./);
   assert.match(await page.textContent("#caution"), /left out/);
 });
+
+await inBrowser(async (page, open) => {
+  await open(writePage());
+  assert.equal(await paper(page), DARK, "the system's theme is the first");
+  await page.keyboard.press("t");
+  assert.equal(await paper(page), LIGHT);
+}, "dark");

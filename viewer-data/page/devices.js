@@ -1,43 +1,37 @@
 // The table of GPU kernels and transfers, and what the timeline needs of the devices' loads.
 import { el } from "./dom.js";
-import { baseName, bytes, count, duration, percent } from "./format.js";
-import { data, pathOfContext } from "./profile.js";
-import { linkToNode } from "./state.js";
+import { bytes, count, duration, percent, placeName } from "./format.js";
+import { contextLink } from "./links.js";
+import { data } from "./profile.js";
+import { sortedTable } from "./sorting.js";
 
-/** Each is a field, its title, and how it is written. A cell whose figure is unknown stays empty. */
+/** A cell whose figure is unknown stays empty. */
+const figureColumn = (field, title, write) => ({ field, title, content: (row) => row[field] > 0 && write(row[field]) });
+
 const OPERATION_COLUMNS = [
-  ["count", "Count", count],
-  ["device_s", "Device time", duration],
-  ["host_s", "Host time", duration],
-  ["bytes", "Bytes", bytes],
+  {
+    field: "name",
+    title: "GPU kernel or transfer (all threads)",
+    isText: true,
+    content: (row) => el("span", { title: row.name }, row.name),
+  },
+  {
+    field: "place",
+    title: "Place",
+    isText: true,
+    value: placeName,
+    content: (row) => contextLink(row.context, row, placeName(row)),
+  },
+  figureColumn("count", "Count", count),
+  figureColumn("device_s", "Device time", duration),
+  figureColumn("host_s", "Host time", duration),
+  figureColumn("bytes", "Bytes", bytes),
 ];
 
-function operationRow({ row, context }) {
-  const place = row.line > 0 ? `${baseName(row.file)}:${row.line}` : row.function;
-  const link = context === null ? place : el("a", { href: linkToNode(pathOfContext(context), row.line) }, place);
-  return el(
-    "tr",
-    {},
-    el("td", { title: row.name }, row.name),
-    el("td", { class: "place" }, link),
-    OPERATION_COLUMNS.map(([field, , write]) => el("td", {}, row[field] > 0 && write(row[field]))),
-  );
-}
-
 export function operationTable() {
-  const titles = el(
-    "tr",
-    {},
-    el("th", {}, "GPU kernel or transfer (all threads)"),
-    el("th", { class: "place" }, "Place"),
-    OPERATION_COLUMNS.map(([, title]) => el("th", {}, title)),
-  );
-  return el(
-    "table",
-    { class: "constructs" },
-    el("thead", {}, titles),
-    el("tbody", {}, data.operations.map(operationRow)),
-  );
+  const rows = data.operations.map(({ row, context }) => ({ ...row, context }));
+  const { titles, body } = sortedTable("sort-operations", OPERATION_COLUMNS, rows);
+  return el("table", { class: "constructs" }, el("thead", {}, titles), body);
 }
 
 export const isLoad = (row) => "thousandths" in row;

@@ -25,6 +25,17 @@ function isPresent(value) {
   return value !== undefined && value !== null && value !== false;
 }
 
+/** One of the analyzer's sentences, which have commands and code in backticks. */
+export function prose(text) {
+  return text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? el("code", {}, part) : part));
+}
+
+/** A name that loses its middle where there is no room, since the line at its end tells it from its neighbours. */
+export function keepingLine(name) {
+  const [, start, line] = /^(.*?)(:\d+)?$/s.exec(name);
+  return el("span", { class: "keeps-line" }, el("span", {}, start), line);
+}
+
 export async function readData() {
   const text = atob(document.getElementById("data").textContent);
   const bytes = new Uint8Array(text.length);
@@ -57,15 +68,4 @@ export function addTooltip(element, linesAt) {
 
 export function hideTooltip() {
   tooltip.hidden = true;
-}
-
-/** Runs `actions[event.key]`, and leaves the browser's own shortcuts alone. */
-export function addKeys(element, actions) {
-  element.addEventListener("keydown", (event) => {
-    const isTyping = event.target !== element && event.target.matches("input, select, dialog *");
-    if (isTyping || event.ctrlKey || event.metaKey || event.altKey || !Object.hasOwn(actions, event.key)) return;
-    event.preventDefault();
-    event.stopPropagation();
-    actions[event.key]();
-  });
 }

@@ -1,12 +1,15 @@
 // The flame graph of the chosen costs.
+import { fewSamplesNote, whyNoCosts } from "./absence.js";
 import { FRAME_COLOURS, colourOfKind, legend } from "./colours.js";
+import { amount, chosenCosts, searchResult } from "./costs.js";
 import { el, fill } from "./dom.js";
 import { flameGraph } from "./flame.js";
 import { percent, ratio } from "./format.js";
 import { frames, placeOf } from "./profile.js";
 import { rootRow } from "./rows.js";
+import { selectedRowIn, selecting, switchingTo } from "./selection.js";
 import { sourcePane } from "./source.js";
-import { adjust, amount, chosenCosts, emptyReason, go, searchResult, state } from "./state.js";
+import { adjust, changeDetector, go, state } from "./state.js";
 
 const LETTER_PIXELS = 7;
 
@@ -37,7 +40,7 @@ export function flameView() {
       if (search) box.classList.add(search.matches[row.frame] ? "match" : "other");
     },
     onMove(zoomed, selected) {
-      const changes = { zoom: zoomed.path, node: selected?.path ?? "", line: "", mode: "top-down" };
+      const changes = { zoom: zoomed.path, ...selecting(selected?.path), ...switchingTo("top-down") };
       (changes.zoom === state.zoom ? adjust : go)(changes);
     },
   });
@@ -49,22 +52,22 @@ export function flameView() {
   const left = el(
     "div",
     { class: "column" },
+    fewSamplesNote(),
     el("div", { class: "scrolls" }, graph.element, empty),
     el("footer", {}, legend(tints), hint),
   );
-  let drawn = [];
+  const hasChanged = changeDetector();
 
   function update() {
     const root = rootRow(chosenCosts(), "top-down");
-    const selected = root.find(state.mode === "top-down" ? state.node : "");
-    // Panning the timeline above it changes none of these.
-    const wanted = [root, root.find(state.zoom), selected, searchResult(), state.line, innerWidth];
-    if (wanted.every((it, at) => it === drawn[at])) return;
-    drawn = wanted;
-    [graph.element.hidden, empty.hidden] = [root.inclusive === 0, root.inclusive > 0];
-    fill(empty, emptyReason());
+    const [zoomed, selected] = [root.nearest(state.zoom), selectedRowIn("top-down")];
     source.show(selected);
-    graph.show(root, wanted[1], selected);
+    // Panning the timeline above it changes none of these.
+    if (!hasChanged(root, zoomed, selected, searchResult(), left.clientWidth)) return;
+    [graph.element.hidden, empty.hidden] = [root.inclusive === 0, root.inclusive > 0];
+    fill(empty, !empty.hidden && whyNoCosts());
+    // With nothing selected, the keys start from the box that is zoomed in on.
+    graph.show(root, zoomed, selected ?? (zoomed === root ? root : null));
   }
   return { element: el("div", { class: "split" }, left, source.element), update, controls: ["costs"] };
 }

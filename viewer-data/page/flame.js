@@ -1,23 +1,25 @@
 // A zoomable flame graph of any tree, with its root at the top.
-import { addKeys, addTooltip, el, fill } from "./dom.js";
+import { addTooltip, el, fill } from "./dom.js";
+import { addKeys } from "./keys.js";
 
 const LEVEL_PIXELS = 22;
 /** Boxes narrower than this share of the graph appear only after zooming in. */
 const LEAST_BOX = 0.0015;
+const LEAST_SELECTED_BOX = 0.005;
 const LEAST_LABELLED_BOX = 0.03;
 const MOST_LEVELS = 200;
 const MOST_LEVELS_ABOVE = 12;
 
 /**
  * `tree` has these functions of a node: `children`, `parent`, `value`, `label`, `describe` (the tooltip's lines) and
- * `paint(node, box)`. If it has `onMove(zoomed, selected)`, that must call `show`; otherwise the graph does.
+ * `paint(node, box)`. `onMove(zoomed, selected)` must call `show`.
  * If it has `shortLabel(node, pixels)`, that gives a box's text.
  */
 export function flameGraph(tree) {
   const element = el("div", { class: "flame", tabindex: 0, role: "tree", "aria-label": "Flame graph" });
   const nodes = new WeakMap();
   let root, zoomed, selected, pixels;
-  const move = tree.onMove ?? ((...where) => show(root, ...where));
+  const move = tree.onMove;
 
   function boxOf(node, level, left, width, isAbove) {
     const style = { top: `${level * LEVEL_PIXELS}px`, left: `${left * 100}%`, width: `${width * 100}%` };
@@ -34,8 +36,11 @@ export function flameGraph(tree) {
     return box;
   }
 
-  function show(newRoot, newZoomed = newRoot, newSelected = null) {
-    [root, zoomed, selected] = [newRoot, newZoomed, newSelected];
+  /** It takes another zoom if this one would leave the selection out of sight. */
+  function show(newRoot, newZoomed, newSelected) {
+    const hasMoved = newSelected !== selected && newSelected !== newRoot;
+    [root, selected] = [newRoot, newSelected];
+    zoomed = selected ? ([newZoomed, root].find((top) => isInSight(selected, top)) ?? selected) : newZoomed;
     pixels = element.clientWidth;
     element.removeAttribute("aria-activedescendant");
     const callers = lineOf(zoomed).slice(1);
@@ -60,6 +65,12 @@ export function flameGraph(tree) {
     const isCut = placed.length > 0;
     fill(element, boxes, isCut && el("div", { class: "deeper" }, "It goes deeper: click a box to see below it."));
     element.style.height = `${(level + isCut) * LEVEL_PIXELS}px`;
+    if (hasMoved) element.querySelector("#selected-box")?.scrollIntoView({ block: "nearest" });
+  }
+
+  function isInSight(node, top) {
+    const depth = lineOf(node).indexOf(top);
+    return depth >= 0 && depth < MOST_LEVELS / 2 && tree.value(node) >= LEAST_SELECTED_BOX * tree.value(top);
   }
 
   /** From the node up to the root. */
@@ -72,11 +83,7 @@ export function flameGraph(tree) {
   /** Zooms as far as it takes to keep the new selection in sight. */
   function step(choose) {
     const node = selected ? choose(selected) : zoomed;
-    if (!node) return;
-    const depth = lineOf(node).indexOf(zoomed);
-    const isWide = tree.value(node) >= LEAST_BOX * tree.value(zoomed);
-    move(depth >= 0 && depth < MOST_LEVELS / 2 && isWide ? zoomed : node, node);
-    element.querySelector("#selected-box")?.scrollIntoView({ block: "nearest" });
+    if (node) move(isInSight(node, zoomed) ? zoomed : node, node);
   }
 
   function sibling(node, offset) {

@@ -47,3 +47,7 @@ export function ratio(part, whole) {
 export function baseName(path) {
   return path.slice(path.lastIndexOf("/") + 1);
 }
+
+export function placeName(site) {
+  return site.line > 0 ? `${baseName(site.file)}:${site.line}` : site.function;
+}

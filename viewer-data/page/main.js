@@ -1,12 +1,16 @@
 // The page's frame: the tabs, the toolbar and the chosen view.
-import { addKeys, el, fill, hideTooltip } from "./dom.js";
+import { chosenMetric, usableMetrics } from "./costs.js";
+import { el, fill, hideTooltip } from "./dom.js";
 import { flameView } from "./flame-view.js";
 import { baseName, counted, duration } from "./format.js";
 import { helpDialog } from "./help.js";
+import { addKeys, focusFirstPane, forwardKeys } from "./keys.js";
+import { stateLink } from "./links.js";
 import { overviewView } from "./overview.js";
 import { data, hasTimeline } from "./profile.js";
 import { regionsView } from "./regions.js";
-import { adjust, chosenMetric, go, linkTo, startState, state } from "./state.js";
+import { restoreScrolling, scrollPositions } from "./scrolling.js";
+import { adjust, go, startState, state, updateFollowers } from "./state.js";
 import { tableView } from "./table.js";
 import { timelineView } from "./timeline.js";
 import { toolbar } from "./toolbar.js";
@@ -34,18 +38,22 @@ function switchTheme() {
 }
 
 function nextMetric() {
-  go({ metric: data.metrics[(data.metrics.indexOf(chosenMetric()) + 1) % data.metrics.length].name });
+  const metrics = usableMetrics();
+  go({ metric: metrics[(metrics.indexOf(chosenMetric()) + 1) % metrics.length].name });
 }
 
 function start() {
   const [tools, help, main] = [toolbar(), helpDialog(), el("main", { class: "column" })];
-  const links = TABS.map((tab) => el("a", {}, tab.title));
+  const links = TABS.map((tab) => stateLink(() => ({ view: tab.id }), tab.title));
   const [program = "", ...words] = data.summary.command;
   const cautions = [
     data.warnings.length > 0 && counted(data.warnings.length, "warning"),
     data.pruned.length > 0 && "some detail left out",
   ];
-  const caution = el("a", { id: "caution", hidden: !cautions.some(Boolean) }, cautions.filter(Boolean).join(", "));
+  const caution = stateLink(() => ({ view: "overview" }), cautions.filter(Boolean).join(", "), {
+    id: "caution",
+    hidden: !cautions.some(Boolean),
+  });
   const header = el(
     "header",
     { class: "top" },
@@ -58,20 +66,25 @@ function start() {
   );
   document.body.prepend(header, tools.element, main, help);
 
+  let shownTab;
+
   function draw() {
     const tab = TABS.find((it) => it.id === state.view) ?? TABS[0];
     const view = (tab.view ??= tab.make());
-    const isNew = main.firstChild !== view.element;
+    const isNew = tab !== shownTab;
     document.documentElement.dataset.theme = state.theme;
-    TABS.forEach((it, at) =>
-      Object.assign(links[at], { href: linkTo({ view: it.id }), ariaCurrent: it === tab ? "page" : null }),
-    );
-    caution.href = links[0].href;
+    TABS.forEach((it, at) => (links[at].ariaCurrent = it === tab ? "page" : null));
     hideTooltip();
-    if (isNew) fill(main, view.element);
+    if (isNew && shownTab) shownTab.scrolling = scrollPositions();
     tools.update(view.controls);
+    if (isNew) {
+      shownTab = tab;
+      fill(main, view.element);
+      restoreScrolling(tab.scrolling);
+    }
+    updateFollowers();
     view.update();
-    if (isNew) main.querySelector("[tabindex]")?.focus({ preventScroll: true, focusVisible: false });
+    if (isNew) focusFirstPane();
   }
 
   addKeys(document.body, {
@@ -84,6 +97,7 @@ function start() {
     t: switchTheme,
     "?": () => help.showModal(),
   });
+  forwardKeys(main);
   addEventListener("resize", draw);
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", draw);
   startState(draw);

@@ -1,38 +1,44 @@
 // The table of MPI's call sites, as `ompanalyze mpi` has it.
-import { el } from "./dom.js";
-import { baseName, duration } from "./format.js";
-
-const TITLES = ["Time", "Others idle", "Least of a rank", "Mean", "Most"];
+import { el, prose } from "./dom.js";
+import { duration, placeName } from "./format.js";
+import { sortedTable } from "./sorting.js";
 
 const onRank = (time, rank) => (rank === null ? "0" : `${duration(time)} (rank ${rank})`);
 
-function callRow({ call, function: caller, file, line, time_s, idle_s, rank_spread: ranks }) {
-  const figures = [
-    duration(time_s),
-    idle_s > 0 && duration(idle_s),
-    ranks && onRank(ranks.least, ranks.least_rank),
-    ranks && duration(ranks.mean),
-    ranks && onRank(ranks.most, ranks.most_rank),
-  ];
-  return el(
-    "tr",
-    { "data-call": call },
-    el("td", { class: "place" }, call),
-    el("td", { class: "place", title: caller }, line > 0 ? `${baseName(file)}:${line}` : caller),
-    figures.map((figure) => el("td", {}, figure)),
-  );
-}
+const spreadColumn = (field, title, write) => ({
+  field,
+  title,
+  value: (row) => row.rank_spread?.[field],
+  content: (row) => row.rank_spread && write(row.rank_spread[field], row.rank_spread[`${field}_rank`]),
+});
+
+const CALL_COLUMNS = [
+  {
+    field: "place",
+    title: "Place",
+    isText: true,
+    value: placeName,
+    content: (row) => el("span", { title: row.function }, placeName(row)),
+  },
+  { field: "time_s", title: "Time", content: (row) => duration(row.time_s) },
+  { field: "idle_s", title: "Others idle", content: (row) => row.idle_s > 0 && duration(row.idle_s) },
+  spreadColumn("least", "Least of a rank", onRank),
+  spreadColumn("mean", "Mean", duration),
+  spreadColumn("most", "Most", onRank),
+];
 
 function callGroup(title, rows) {
-  const names = [title, "Place"].map((name) => el("th", { class: "place" }, name));
-  const figures = TITLES.map((name) => el("th", {}, name));
-  return rows.length > 0 && el("tbody", {}, el("tr", {}, names, figures), rows.map(callRow));
+  if (rows.length === 0) return null;
+  const call = { field: "call", title, isText: true, class: "place", content: (row) => row.call };
+  const { titles, body, lineOf } = sortedTable("sort-calls", [call, ...CALL_COLUMNS], rows);
+  lineOf.forEach((line, row) => (line.dataset.call = row.call));
+  return [el("tbody", {}, titles), body];
 }
 
 export function mpiCalls({ rows, notes }) {
   const [calls, setup] = [false, true].map((isSetup) => rows.filter((row) => row.is_setup === isSetup));
   return [
     el("div", { class: "calls" }, el("table", {}, callGroup("Call", calls), callGroup("Start and end", setup))),
-    notes.map((note) => el("p", { class: "faint" }, note)),
+    notes.map((note) => el("p", { class: "faint" }, prose(note))),
   ];
 }

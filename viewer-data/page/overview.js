@@ -1,27 +1,10 @@
 // The first screen: where the threads' time went, and what to fix.
 import { PART_COLOURS, meter, stackedBar, swatch } from "./colours.js";
-import { el, fill } from "./dom.js";
+import { el, prose } from "./dom.js";
 import { baseName, count, counted, duration, percent, ratio } from "./format.js";
+import { contextLink } from "./links.js";
 import { mpiCalls } from "./mpi.js";
-import { data, pathOfContext } from "./profile.js";
-import { linkToNode } from "./state.js";
-
-const FINDING_TITLES = {
-  serial: "Serial code",
-  imbalance: "Load imbalance",
-  contention: "Lock contention",
-  spin_wait: "Spinning",
-  atomic_contention: "Contended atomic",
-  false_sharing: "False sharing",
-  page_faults: "Repeated page faults",
-  blocked: "Blocked threads",
-  rank_imbalance: "Imbalance between ranks",
-  mpi_wait: "Time in MPI",
-  fine_regions: "Regions too short",
-  fine_tasks: "Tasks too short",
-  task_starvation: "Too few tasks",
-  oversubscription: "More threads than CPUs",
-};
+import { data } from "./profile.js";
 
 const EFFICIENCIES = [
   ["parallel", "Parallel efficiency", "The useful share of the threads' time: the product of the three below."],
@@ -44,26 +27,25 @@ const RANK_QUANTITIES = {
 };
 
 export function overviewView() {
-  const element = el("div", { class: "overview scrolls" });
-  const update = () =>
-    fill(
-      element,
-      el("div", {}, warningsSection(), timeSection(), findingsSection(), mpiSection()),
-      el("div", {}, efficiencySection(), runSection(), stepsSection(), sourcesSection(), prunedSection()),
-    );
-  return { element, update, controls: [] };
+  const element = el(
+    "div",
+    { class: "overview scrolls", tabindex: 0 },
+    el("div", {}, warningsSection(), timeSection(), findingsSection(), mpiSection()),
+    el("div", {}, efficiencySection(), runSection(), stepsSection(), sourcesSection(), prunedSection()),
+  );
+  return { element, update() {}, controls: [] };
 }
 
 function section(id, title, ...content) {
   return el("section", { id }, el("h2", {}, title), content);
 }
 
-const fullStop = (text) => text.replace(/\.?$/, ".");
+const sentence = (text) => prose(text.replace(/\.?$/, "."));
 const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
 function warningsSection() {
   const item = ([code, message, cure]) =>
-    el("li", {}, el("b", {}, `${code}: `), fullStop(message), cure && ` ${capital(fullStop(cure))}`);
+    el("li", {}, el("b", {}, `${code}: `), sentence(message), cure && [" ", sentence(capital(cure))]);
   return data.warnings.length > 0 && el("ul", { id: "warnings", "aria-label": "Warnings" }, data.warnings.map(item));
 }
 
@@ -90,7 +72,7 @@ function timeSection() {
       total,
     ),
     el("div", { class: "parts" }, shown.map(item)),
-    data.set_aside && el("p", { id: "set-aside", class: "faint" }, data.set_aside),
+    data.set_aside && el("p", { id: "set-aside", class: "faint" }, prose(data.set_aside)),
   );
 }
 
@@ -131,13 +113,13 @@ function efficiencySection() {
     "efficiencies",
     title,
     shown.map(item),
-    data.off_cpu_caveat && el("p", { id: "off-cpu-caveat" }, data.off_cpu_caveat),
+    data.off_cpu_caveat && el("p", { id: "off-cpu-caveat" }, prose(data.off_cpu_caveat)),
   );
 }
 
 function findingsSection() {
   const { findings, efficiency } = data.summary;
-  const unexplained = data.unexplained.map((text) => el("p", { class: "unexplained" }, text));
+  const unexplained = data.unexplained.map((text) => el("p", { class: "unexplained" }, prose(text)));
   if (findings.length > 0) {
     return section(
       "findings",
@@ -156,15 +138,15 @@ function findingsSection() {
       : data.constructs.length === 0 && efficiency.overall === null
         ? "No parallel region was measured."
         : "No loss that was looked for is large enough to be worth fixing.";
-  const checked = data.checked.map((text) => el("p", { class: "checked faint" }, text));
+  const checked = data.checked.map((text) => el("p", { class: "checked faint" }, prose(text)));
   return section("findings", "No findings", el("p", { class: "faint" }, why), unexplained, checked);
 }
 
 function findingItem(finding, position) {
-  const context = data.finding_contexts[position];
+  const { title, context } = data.findings[position];
   const { site } = finding;
   const place = [site.line > 0 && `${baseName(site.file)}:${site.line}`, site.function].filter(Boolean).join(" in ");
-  const link = context === null ? place : el("a", { href: linkToNode(pathOfContext(context), finding.line) }, place);
+  const link = contextLink(context, finding, place);
   const share = percent(ratio(finding.gain_s, data.summary.elapsed_s), 0);
   return el(
     "li",
@@ -178,9 +160,9 @@ function findingItem(finding, position) {
     el(
       "div",
       {},
-      el("h3", {}, FINDING_TITLES[finding.kind] ?? finding.kind, place && [" at ", link]),
-      el("p", {}, fullStop(finding.evidence)),
-      el("p", {}, el("b", {}, "Fix: "), fullStop(finding.remedy)),
+      el("h3", {}, title, place && [" at ", link]),
+      el("p", {}, sentence(finding.evidence)),
+      el("p", {}, el("b", {}, "Fix: "), sentence(finding.remedy)),
       el("small", { class: "faint" }, finding.short_context.join(" › ")),
     ),
   );
@@ -230,7 +212,7 @@ function prunedSection() {
     section(
       "pruned",
       "Left out of this page",
-      data.pruned.map((text) => el("p", {}, text)),
+      data.pruned.map((text) => el("p", {}, prose(text))),
     )
   );
 }

@@ -57,3 +57,4 @@ export function inclusive(own) {
 
 export const hasTimeline = data.threads.some((thread) => thread.timeline);
 export const hasThreadCosts = data.threads.every((thread) => thread.costs);
+export const hasPrunedCosts = contexts.frame.some((frame) => frames.kind[frame] === "pruned");

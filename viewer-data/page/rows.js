@@ -1,12 +1,11 @@
 // The top-down, callers and flat views of one set of costs. Rows are made when they are first looked at.
-import { NONE, contexts, forChildren, frames, hasLine, parentOf, rootContexts } from "./profile.js";
+import { NONE, contextCount, contexts, forChildren, frames, hasLine, parentOf, rootContexts } from "./profile.js";
 
-/** A frame with its cost. Its `members` are the contexts merged in it, each with the cost that it brings. */
+/** A frame with its cost. Its `members` are the contexts merged in it, each with the `cost` and the `own` cost that it brings. */
 class Row {
   members = [];
   inclusive = 0;
   exclusive = 0;
-  isOpen = false;
   #children;
 
   constructor(view, parent, frame) {
@@ -21,15 +20,21 @@ class Row {
     return (this.#children ??= this.view.childrenOf(this));
   }
 
+  /** From this row up to the root. */
+  get ancestry() {
+    const rows = [];
+    for (let row = this; row; row = row.parent) rows.push(row);
+    return rows;
+  }
+
   /** The frames from the root down, as the URL holds them. */
   get path() {
-    const path = [];
-    for (let row = this; row.parent; row = row.parent) path.push(row.frame);
-    return path.reverse().join(".");
+    const [, ...belowRoot] = this.ancestry.reverse();
+    return belowRoot.map((row) => row.frame).join(".");
   }
 
   /** The row with this path below a root, or else the last one on the way there. */
-  find(path) {
+  nearest(path) {
     let row = this;
     for (const frame of path.split(".").filter(Boolean).map(Number)) {
       const child = row.children.find((it) => it.frame === frame);
@@ -39,13 +44,20 @@ class Row {
     return row;
   }
 
-  /** A member at the row's costliest line. */
+  /** The row with this path below a root, or null. */
+  find(path) {
+    const row = this.nearest(path);
+    return row.path === path ? row : null;
+  }
+
+  /** A member at the line with the largest total. */
   get hottest() {
     const lines = new Map();
     let best = { context: NONE, cost: -1 };
     for (const { context, cost } of this.members) {
-      const line = lines.get(contexts.line[context]) ?? { context, cost: 0 };
-      lines.set(contexts.line[context], line);
+      const key = `${contexts.file[context]}:${contexts.line[context]}`;
+      const line = lines.get(key) ?? { context, cost: 0 };
+      lines.set(key, line);
       line.cost += hasLine(context) ? cost : 0;
       if (line.cost > best.cost) best = line;
     }
@@ -61,11 +73,41 @@ function rowsBelow(parent, gather) {
     const frame = contexts.frame[context];
     if (!rows.has(frame)) rows.set(frame, new Row(parent.view, parent, frame));
     const row = rows.get(frame);
-    row.members.push({ context, cost });
+    row.members.push({ context, cost, own: ownCost });
     row.inclusive += cost;
     row.exclusive += ownCost;
   });
   return [...rows.values()].sort((a, b) => b.inclusive - a.inclusive);
+}
+
+let enclosingCalls;
+
+/** For each context, its nearest ancestor with the same frame, or NONE. */
+function findEnclosingCalls() {
+  const enclosing = new Int32Array(contextCount);
+  const innermost = new Int32Array(frames.name.length).fill(NONE);
+  for (const steps = [...rootContexts]; steps.length > 0; ) {
+    const step = steps.pop();
+    // A complement marks the way back up.
+    if (step < 0) innermost[contexts.frame[~step]] = enclosing[~step];
+    else {
+      [enclosing[step], innermost[contexts.frame[step]]] = [innermost[contexts.frame[step]], step];
+      steps.push(~step);
+      forChildren(step, (child) => steps.push(child));
+    }
+  }
+  return enclosing;
+}
+
+/** A row for each frame, whatever its callers. Where a frame recurs in a path, a cost goes to the innermost call. */
+function rowsOfFrames(root, { own, whole }) {
+  enclosingCalls ??= findEnclosingCalls();
+  const costs = whole.slice();
+  enclosingCalls.forEach((outer, context) => outer !== NONE && (costs[outer] -= whole[context]));
+  // Subtracting can leave a rounding error where nothing is left.
+  const costOf = (context) => Math.max(own[context], costs[context] > 1e-9 * whole[context] ? costs[context] : 0);
+  const rows = rowsBelow(root, (add) => own.forEach((ownCost, context) => add(context, costOf(context), ownCost)));
+  return rows.sort((a, b) => b.exclusive - a.exclusive || b.inclusive - a.inclusive);
 }
 
 const LEVELS_BELOW = {
@@ -76,20 +118,13 @@ const LEVELS_BELOW = {
       else rootContexts.forEach(addWhole);
     }),
 
-  callers: (row, { own }) =>
-    rowsBelow(row, (add) => {
-      if (!row.parent) own.forEach((cost, context) => add(context, cost, cost));
-      for (const { context, cost } of row.members) if (parentOf[context] !== NONE) add(parentOf[context], cost, 0);
-    }),
-
-  flat(row, costs) {
-    if (row.parent) return [];
-    const sums = sumsBy(costs, rootContexts, (context) => contexts.frame[context]);
-    const weight = (context) => (sums.get(contexts.frame[context])?.exclusive > 0 ? costs.own : costs.whole)[context];
-    const rows = rowsBelow(row, (add) => costs.own.forEach((own, context) => add(context, weight(context), own)));
-    rows.forEach((it) => (it.inclusive = sums.get(it.frame).inclusive));
-    return rows.sort((a, b) => b.exclusive - a.exclusive || b.inclusive - a.inclusive);
+  callers(row, costs) {
+    if (!row.parent) return rowsOfFrames(row, costs);
+    const called = row.members.filter(({ context }) => parentOf[context] !== NONE);
+    return rowsBelow(row, (add) => called.forEach(({ context, cost, own }) => add(parentOf[context], cost, own)));
   },
+
+  flat: (row, costs) => (row.parent ? [] : rowsOfFrames(row, costs)),
 };
 
 export const MODES = Object.keys(LEVELS_BELOW);

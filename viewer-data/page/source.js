@@ -1,9 +1,13 @@
 // The source of the selected row, with what each line costs at and below that row.
+import { whyNoRow } from "./absence.js";
+import { amount, chosenCosts } from "./costs.js";
 import { el, fill } from "./dom.js";
 import { baseName, counted, percent, ratio } from "./format.js";
-import { NONE, contexts, data, hasLine, kindOf, nearest } from "./profile.js";
+import { focusPane } from "./keys.js";
+import { NONE, contexts, data, frames, hasLine, kindOf, nearest } from "./profile.js";
 import { outermost, sumsBy } from "./rows.js";
-import { adjust, amount, chosenCosts, state } from "./state.js";
+import { selectedFrame, selecting } from "./selection.js";
+import { adjust, changeDetector, state } from "./state.js";
 
 const LINES_AROUND_TARGET = 100;
 const LINES_AROUND_COST = 3;
@@ -17,11 +21,13 @@ const SOURCE_NOTES = {
   left_out: "Source text was left out of this page.",
 };
 
+const isCaller = (row) => row.view.mode === "callers" && row.depth > 1;
+
 /** The costs by line in the file of `at`, which is the row's context or the nearest caller that has a line. */
 function lineCosts(row, at) {
   const costs = chosenCosts();
   const inFile = (context) => hasLine(context) && contexts.file[context] === contexts.file[at];
-  if (contexts.frame[at] !== row.frame || (row.view.mode === "callers" && row.depth > 1)) {
+  if (contexts.frame[at] !== row.frame || isCaller(row)) {
     // Only what comes through these calls belongs to the row.
     const sums = new Map();
     for (const { context, cost } of row.members) {
@@ -72,7 +78,10 @@ function listing(file, sums, target) {
     const hidden = between(from, to);
     if (from > to || (hidden.length === 0 && (from === 1 || to === Infinity))) return [];
     const next = hidden.slice(0, LINES_PER_CLICK);
-    const reveal = () => element.replaceWith(...withGaps(next, from, to));
+    const reveal = () => {
+      focusPane(element.closest(".scrolls"));
+      element.replaceWith(...withGaps(next, from, to));
+    };
     const mark = hidden.length > 0 ? el("button", { onclick: reveal }, `⋮ ${counted(hidden.length, "line")}`) : "⋮";
     const element = el("tr", { class: "gap" }, el("td", { colspan: 3 }), el("td", {}, mark));
     return [element];
@@ -87,40 +96,62 @@ function listing(file, sums, target) {
   return el("table", { class: "listing" }, el("thead", {}, el("tr", {}, titles)), el("tbody", {}, body));
 }
 
+/** The line that a link asked for if the row has code in that file, or else the row's hottest line. */
+function placeToShow(row) {
+  const calls = [row.hottest, ...row.members.map((it) => it.context)].map((context) => nearest(context, hasLine));
+  const linked = calls.find((call) => call !== NONE && String(contexts.file[call]) === state.file);
+  const isLinked = linked !== undefined && /^[1-9]\d{0,8}$/.test(state.line);
+  return isLinked ? { at: linked, line: Number(state.line) } : { at: calls[0], line: contexts.line[calls[0]] };
+}
+
+function costText(row) {
+  if (isCaller(row)) return `${amount(row.inclusive)} of ${row.ancestry.at(-2).name} came through here`;
+  const share = percent(ratio(row.inclusive, chosenCosts().total));
+  return `total ${amount(row.inclusive)} (${share}), self ${amount(row.exclusive)}`;
+}
+
 export function sourcePane() {
   const element = el("aside", { class: "source column", "aria-label": "Source" });
+  const close = el("button", { "aria-label": "Close the source", onclick: () => adjust(selecting()) }, "×");
+  const scroller = el("div", { class: "scrolls", tabindex: 0 });
+  const heading = (name, ...facts) =>
+    el("header", {}, el("h2", { title: name }, name), close, el("div", { class: "faint" }, facts));
+  const hasChanged = changeDetector();
 
-  function show(row) {
-    element.hidden = !row.parent;
-    if (element.hidden) return;
-    const at = nearest(row.hottest, hasLine);
-    const cost = `total ${amount(row.inclusive)} (${percent(ratio(row.inclusive, chosenCosts().total))}), self ${amount(row.exclusive)}`;
-    const close = el(
-      "button",
-      { "aria-label": "Close the source", onclick: () => adjust({ node: "", line: "" }) },
-      "×",
-    );
-    const heading = (...more) =>
-      el("header", {}, el("h2", { title: row.name }, row.name), close, el("div", { class: "faint" }, cost, more));
+  function showRow(row) {
+    const { at, line } = placeToShow(row);
     if (at === NONE) {
-      fill(element, heading(), el("p", { class: "empty" }, "This frame has no source line."));
+      fill(element, heading(row.name, costText(row)), el("p", { class: "empty" }, "This frame has no source line."));
       return;
     }
     const file = data.files[contexts.file[at]];
-    const target = /^[1-9]\d{0,8}$/.test(state.line) ? Number(state.line) : contexts.line[at];
     const where = el(
       "span",
       { title: file.path },
       `${contexts.frame[at] === row.frame ? "in" : "reached from"} ${baseName(file.path)}`,
     );
-    const scroller = el("div", { class: "scrolls", tabindex: 0 }, listing(file, lineCosts(row, at), target));
     fill(
       element,
-      heading(" · ", where),
+      heading(row.name, costText(row), " · ", where),
       file.status in SOURCE_NOTES && el("p", { class: "note" }, SOURCE_NOTES[file.status]),
-      scroller,
+      fill(scroller, listing(file, lineCosts(row, at), line)),
     );
-    scroller.scrollTop = scroller.querySelector("[aria-current]").offsetTop - scroller.clientHeight * 0.6;
+    scroller.scrollTo(0, scroller.querySelector("[aria-current]").offsetTop - scroller.clientHeight * 0.6);
   }
-  return { element, show };
+
+  /** Without a row, it says why the selection has none, if there is a selection. */
+  function show(row) {
+    const frame = selectedFrame();
+    element.hidden = frame === NONE;
+    // Drawing the same again would lose the lines that the user opened.
+    if (!hasChanged(row, frame, chosenCosts(), state.file, state.line) || element.hidden) return;
+    if (row) showRow(row);
+    else fill(element, heading(frames.name[frame]), el("p", { class: "empty" }, whyNoRow()));
+  }
+
+  function hide() {
+    element.hidden = true;
+    hasChanged(null, NONE);
+  }
+  return { element, show, hide };
 }

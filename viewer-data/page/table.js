@@ -1,111 +1,113 @@
 // The tree table. Only the rows in sight are in the document.
+import { fewSamplesNote, whyNoCosts } from "./absence.js";
 import { colourOfKind, stackedBar, swatch } from "./colours.js";
-import { addKeys, el, fill } from "./dom.js";
+import { amount, chosenCosts, searchResult } from "./costs.js";
+import { el, fill, keepingLine } from "./dom.js";
 import { percent, ratio } from "./format.js";
-import { NONE, contextCount, frames, parentOf, placeOf } from "./profile.js";
+import { addKeys, focusPane } from "./keys.js";
+import { closing, openTest, opening } from "./open-rows.js";
+import { endOfHotPath, listedRows, outlineRules } from "./outline.js";
+import { frames, placeOf } from "./profile.js";
 import { MODES, rootRow } from "./rows.js";
+import { chosenMode, selectedPathIn, selectedRowIn, selecting, switchingTo } from "./selection.js";
+import { sortOrder } from "./sorting.js";
 import { sourcePane } from "./source.js";
-import { adjust, amount, chosenCosts, emptyReason, go, searchResult, state } from "./state.js";
+import { adjust, amend, changeDetector, go, state } from "./state.js";
 
 const ROW_PIXELS = 24;
 const MOST_INDENTS = 24;
-/** A top-down tree starts with the rows that have this share of the total open. */
-const OPEN_SHARE = 0.1;
-/** The hot path goes on while one child has this share of its parent. */
-const HOT_SHARE = 0.5;
 
-/** Opens each row that passes the test, as far down as its ancestors do. */
-function openWhile(root, test) {
-  for (const pending = [root]; pending.length > 0; ) {
-    const row = pending.pop();
-    row.isOpen = true;
-    for (const child of row.children) if (test(child)) pending.push(child);
-  }
+const TREE_COLUMNS = [
+  { field: "total", title: "Total", value: (row) => row.inclusive },
+  { field: "self", title: "Self", value: (row) => row.exclusive },
+  { field: "name", title: "Frame", isText: true },
+];
+
+/** Callers come by neither column: the top rows by self, and those below them by total. */
+const USUAL_ORDERS = { "top-down": "total", flat: "self" };
+
+function treeTitles(order) {
+  const [total, self, name] = TREE_COLUMNS.map((column) => order.heading(column, "span", { role: "columnheader" }));
+  return el("div", { class: "row titles" }, total, el("span"), self, el("span"), name, el("span", {}, "Hottest line"));
 }
 
-/** Says which rows a search leaves, after opening the way to its matches. */
-function applySearch(root, search) {
-  if (root.view.mode !== "top-down") return (row) => row.depth > 1 || search.matches[row.frame];
-  const leads = new Uint8Array(contextCount);
-  for (let context of search.found)
-    for (; context !== NONE && !leads[context]; context = parentOf[context]) leads[context] = 1;
-  const isOnTheWay = (row) => row.members.some(({ context }) => leads[context]);
-  openWhile(root, (row) => isOnTheWay(row) && !search.matches[row.frame]);
-  return (row) => isOnTheWay(row) || (row.depth > 1 && (search.matches[row.parent.frame] || !isOnTheWay(row.parent)));
-}
-
-function openRows(root, isShown) {
-  const rows = [];
-  for (const pending = root.children.toReversed(); pending.length > 0; ) {
-    const row = pending.pop();
-    if (!isShown(row)) continue;
-    rows.push(row);
-    if (row.isOpen) for (const child of row.children.toReversed()) pending.push(child);
-  }
-  return rows;
+function treeCells(row, total, twist, isMatch) {
+  const colour = colourOfKind(frames.kind[row.frame]);
+  const cell = (name, ...content) => el("span", { class: name, role: "gridcell" }, content);
+  const cost = (name, value) => [
+    cell(name, value > 0 && amount(value)),
+    cell("faint", value > 0 && percent(ratio(value, total))),
+  ];
+  const name = cell(
+    "frame",
+    twist,
+    swatch(colour),
+    el(isMatch ? "mark" : "span", { class: "name" }, keepingLine(row.name)),
+  );
+  name.style.setProperty("--indents", Math.min(row.depth - 1, MOST_INDENTS));
+  name.title = row.name;
+  return [
+    cost("total", row.inclusive),
+    cost("self", row.exclusive),
+    name,
+    cell("faint place", placeOf(row.hottest) || frames.module[row.frame]),
+    stackedBar([[colour, row.inclusive]], total),
+  ];
 }
 
 export function tableView() {
-  let root, search, selected, isShown;
+  let root, rules, isOpen;
   let rows = [];
+  /** Null unless the selection is among `rows`. */
+  let selected = null;
   const body = el("div", { class: "rows" });
   const grid = el(
     "div",
     { class: "scrolls", tabindex: 0, role: "treegrid", "aria-label": "Contexts", onscroll: draw },
     body,
   );
-  const modeButton = (mode) => el("button", { onclick: () => go({ mode, node: "", line: "" }) }, mode);
+  const modeButton = (mode) =>
+    el("button", { onclick: () => go({ ...switchingTo(mode), node: selectedPathIn(mode) }) }, mode);
   const modes = MODES.map(modeButton);
   const hot = el(
     "button",
     { id: "hot-path", title: "Follow the costliest path down from the selected row (h)", onclick: followHotPath },
     "Hot path",
   );
-  const titles = ["Total", "", "Self", "", "Frame", "Hottest line"].map((title) => el("span", {}, title));
+  const hint = el("span", { class: "faint" }, "A caller has the part of the top row's costs that came through it.");
+  const order = sortOrder("sort-tree", TREE_COLUMNS, () => USUAL_ORDERS[chosenMode()]);
   const [source, empty] = [sourcePane(), el("p", { class: "empty" })];
   const left = el(
     "div",
     { class: "column" },
-    el("div", { class: "toolbar plain" }, el("span", { class: "choice" }, modes), hot),
-    el("div", { class: "row titles" }, titles),
+    el("div", { class: "toolbar plain" }, el("span", { class: "choice" }, modes), hot, hint),
+    fewSamplesNote(),
+    treeTitles(order),
     empty,
     grid,
   );
 
-  const select = (row) => row?.parent && adjust({ node: row.path, line: "" });
+  function select(row, changes = {}) {
+    if (!row?.parent) return;
+    adjust({ ...selecting(row.path), ...changes });
+    scrollToSelection();
+  }
+  const toggle = (row) =>
+    row && select(row, row.children.length === 0 ? {} : isOpen(row) ? closing(row) : opening(row));
   const stepBy = (offset) => select(rows[Math.max(0, Math.min(rows.indexOf(selected) + offset, rows.length - 1))]);
   const page = () => Math.floor(grid.clientHeight / ROW_PIXELS);
 
-  function toggle(row) {
-    row.isOpen = !row.isOpen;
-    select(row);
-  }
-
   function followHotPath() {
-    let row = selected.parent ? selected : rows.find((it) => it.children.length > 0);
-    while (row?.children[0]?.inclusive >= HOT_SHARE * row?.inclusive) row = row.children[0];
-    if (row) row.isOpen = true;
-    select(row);
-    grid.focus();
+    const start = selected ?? root.children.find((row) => rules.isShown(row) && row.children.length > 0);
+    if (!start) return;
+    const end = endOfHotPath(start, rules.isShown);
+    select(end, opening(end));
+    focusPane(grid);
   }
 
   function rowElement(row, position) {
-    const [colour, hasChildren] = [colourOfKind(frames.kind[row.frame]), row.children.length > 0];
-    const cell = (name, ...content) => el("span", { class: name, role: "gridcell" }, content);
-    const cost = (name, value) => [
-      cell(name, value > 0 && amount(value)),
-      cell("faint", value > 0 && percent(ratio(value, root.inclusive))),
-    ];
-    const twist = el("span", { class: "twist" }, hasChildren && (row.isOpen ? "▾" : "▸"));
-    const name = cell(
-      "frame",
-      twist,
-      swatch(colour),
-      el(search?.matches[row.frame] ? "mark" : "span", { class: "name" }, row.name),
-    );
-    name.style.paddingLeft = `${Math.min(row.depth - 1, MOST_INDENTS) * 12 + 8}px`;
-    name.title = row.name;
-    const place = placeOf(row.hottest) || frames.module[row.frame];
+    const hasChildren = row.children.length > 0;
+    const twist = el("span", { class: "twist" }, hasChildren && (isOpen(row) ? "▾" : "▸"));
     const attributes = {
       class: "row",
       role: "row",
@@ -113,19 +115,10 @@ export function tableView() {
       style: { top: `${position * ROW_PIXELS}px` },
       "aria-level": row.depth,
       "aria-selected": String(row === selected),
-      "aria-expanded": hasChildren && String(row.isOpen),
+      "aria-expanded": hasChildren && String(isOpen(row)),
       onclick: (event) => (event.target === twist || event.detail === 2 ? toggle(row) : select(row)),
     };
-    const bar = stackedBar([[colour, row.inclusive]], root.inclusive);
-    return el(
-      "div",
-      attributes,
-      cost("total", row.inclusive),
-      cost("self", row.exclusive),
-      name,
-      cell("faint place", place),
-      bar,
-    );
+    return el("div", attributes, treeCells(row, root.inclusive, twist, searchResult()?.matches[row.frame]));
   }
 
   function draw() {
@@ -137,32 +130,46 @@ export function tableView() {
     );
   }
 
-  function update() {
-    const costs = chosenCosts();
-    const mode = MODES.includes(state.mode) ? state.mode : MODES[0];
-    const newRoot = rootRow(costs, mode);
-    if (newRoot !== root || searchResult() !== search) {
-      [root, search] = [newRoot, searchResult()];
-      if (!root.isOpen) openWhile(root, (row) => mode === "top-down" && row.inclusive >= OPEN_SHARE * costs.total);
-      isShown = search ? applySearch(root, search) : () => true;
-      grid.scrollTop = 0;
+  /** A selection that is far off goes to the middle, where its children are in sight too. */
+  function scrollToSelection() {
+    if (!selected) return;
+    const top = rows.indexOf(selected) * ROW_PIXELS;
+    const least = Math.min(top, Math.max(grid.scrollTop, top + ROW_PIXELS - grid.clientHeight));
+    grid.scrollTop = Math.abs(least - grid.scrollTop) > 2 * ROW_PIXELS ? top - grid.clientHeight / 2 : least;
+  }
+
+  /** Opens the way to the selection, which may have been made elsewhere. */
+  function listRows(wanted) {
+    isOpen = openTest(root, rules.isOpenAtFirst);
+    if (wanted && !wanted.parent.ancestry.every(isOpen)) {
+      amend(opening(wanted.parent));
+      isOpen = openTest(root, rules.isOpenAtFirst);
     }
-    selected = root.find(state.node);
-    for (let row = selected.parent; row; row = row.parent) row.isOpen = true;
-    rows = openRows(root, isShown);
+    rows = listedRows(root, { isShown: rules.isShown, isOpen, sorted: order.sorted });
+    selected = rows.includes(wanted) ? wanted : null;
+  }
+
+  const [isOtherTree, isOtherOrder, isOtherSelection] = [changeDetector(), changeDetector(), changeDetector()];
+
+  function update() {
+    const [mode, search] = [chosenMode(), searchResult()];
+    root = rootRow(chosenCosts(), mode);
+    if (isOtherTree(root, search)) rules = outlineRules(root, search);
+    const wanted = selectedRowIn(mode);
+    listRows(wanted);
     modes.forEach((button, at) => (button.ariaPressed = String(MODES[at] === mode)));
-    hot.hidden = mode === "flat";
-    empty.hidden = rows.length > 0;
-    fill(empty, costs.total > 0 ? "No frame matches the search." : emptyReason());
+    [hot.hidden, hint.hidden, empty.hidden] = [mode === "flat", mode !== "callers", rows.length > 0];
+    fill(empty, !empty.hidden && (root.inclusive > 0 ? "No frame matches the search." : whyNoCosts()));
     body.style.height = `${rows.length * ROW_PIXELS}px`;
-    source.show(selected);
-    const position = rows.indexOf(selected);
-    grid.setAttribute("aria-activedescendant", position < 0 ? "" : `row-${position}`);
-    const top = position * ROW_PIXELS;
-    if (position >= 0) grid.scrollTop = Math.min(top, Math.max(grid.scrollTop, top + ROW_PIXELS - grid.clientHeight));
+    if (wanted && !selected) source.hide();
+    else source.show(selected);
+    grid.setAttribute("aria-activedescendant", selected ? `row-${rows.indexOf(selected)}` : "");
+    if (isOtherOrder(rules, state["sort-tree"])) grid.scrollTop = 0;
+    if (isOtherSelection(rules, state["sort-tree"], selected)) scrollToSelection();
     draw();
   }
 
+  const isUnfolded = () => selected?.children.length > 0 && isOpen(selected);
   addKeys(grid, {
     ArrowUp: () => stepBy(-1),
     ArrowDown: () => stepBy(1),
@@ -170,10 +177,10 @@ export function tableView() {
     PageDown: () => stepBy(page()),
     Home: () => select(rows[0]),
     End: () => select(rows.at(-1)),
-    ArrowLeft: () => (selected.isOpen && selected.children.length > 0 ? toggle(selected) : select(selected.parent)),
-    ArrowRight: () => (selected.isOpen ? select(selected.children.find(isShown)) : toggle(selected)),
+    ArrowLeft: () => (isUnfolded() ? toggle(selected) : select(selected?.parent)),
+    ArrowRight: () => (!selected || isUnfolded() ? stepBy(1) : toggle(selected)),
     Enter: () => toggle(selected),
-    Escape: () => adjust({ node: "", line: "" }),
+    Escape: () => adjust(selecting()),
     h: followHotPath,
   });
   return { element: el("div", { class: "split" }, left, source.element), update, controls: ["costs"] };

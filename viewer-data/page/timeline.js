@@ -1,12 +1,14 @@
 // The timeline, above the flame graph that its selected range filters. Times are nanoseconds.
 import { GPU_COLOUR, PART_COLOURS, legend } from "./colours.js";
 import { describeSlice, isLoad, slicesIn } from "./devices.js";
-import { addKeys, addTooltip, el, fill } from "./dom.js";
+import { addTooltip, el, fill } from "./dom.js";
+import { chosenLoads, chosenRange, chosenThreads, isFiltered, parseRange } from "./filters.js";
 import { flameView } from "./flame-view.js";
-import { duration } from "./format.js";
+import { counted, duration } from "./format.js";
+import { addKeys } from "./keys.js";
 import { NONE, data, frames, kindOf, nameOf, nearest } from "./profile.js";
 import { spansIn, trackOf } from "./range.js";
-import { adjust, chosenLoads, chosenThreads, go, parseRange, state } from "./state.js";
+import { adjust, go, state } from "./state.js";
 import { drawRows, regionOf } from "./timeline-drawing.js";
 
 const SHORTEST_WINDOW = 1000;
@@ -88,7 +90,7 @@ export function timelineView() {
       axis,
       ticks(visible()).map(([time, label]) => el("span", { style: { left: `${shareOf(time) * 100}%` } }, label)),
     );
-    drawSelection(parseRange(state.range));
+    drawSelection(chosenRange());
   }
 
   const dragged = (event) => [drag.share, shareAt(event)].map(timeAt).sort((a, b) => a - b);
@@ -127,7 +129,7 @@ export function timelineView() {
   const actions = {
     "+": () => reframe(0.5, 0),
     "-": () => reframe(2, 0),
-    z: () => parseRange(state.range) && go({ window: state.range }),
+    z: () => chosenRange() && go({ window: state.range }),
     0: () => go({ window: "" }),
     ArrowLeft: () => reframe(1, -0.2),
     ArrowRight: () => reframe(1, 0.2),
@@ -145,12 +147,20 @@ export function timelineView() {
   const colours = [["region", "var(--blue)"], ...data.states.map(([name, part]) => [name, PART_COLOURS[part]])];
   if (data.loads.length > 0) colours.push(["GPU busy", GPU_COLOUR]);
   const hint = el("span", { class: "faint" }, "Drag to filter the flame graph; Shift-drag pans.");
-  const footer = el("footer", {}, legend(colours), hint, el("span", { class: "choice" }, buttons));
+  const unfold = el("button", { id: "sleepers", onclick: () => go({ sleepers: state.sleepers ? "" : "shown" }) });
+  const footer = el("footer", {}, legend(colours), hint, el("span", { class: "choice" }, unfold, buttons));
 
   function update() {
-    rows = [...chosenThreads(), ...chosenLoads()].sort((a, b) => a.rank - b.rank);
+    // A thread that was asked for by its number is never folded away.
+    const isSleeper = (thread) => thread.only_sleeps && !isFiltered("thread");
+    const threads = chosenThreads();
+    const sleepers = threads.filter(isSleeper).length;
+    unfold.hidden = sleepers === 0;
+    fill(unfold, `${state.sleepers ? "Hide" : "Show"} ${counted(sleepers, "sleeping thread")}`);
+    rows = [...threads.filter((thread) => state.sleepers || !isSleeper(thread)), ...chosenLoads()];
+    rows.sort((a, b) => a.rank - b.rank);
     rowHeight = Math.max(14, Math.min(56, Math.floor((innerHeight * 0.4) / rows.length)));
-    buttons[2].disabled = !parseRange(state.range);
+    buttons[2].disabled = !chosenRange();
     draw();
     flame.update();
   }

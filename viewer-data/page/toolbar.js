@@ -1,9 +1,11 @@
 // The metric, the search and the filters, which all views share.
-import { addKeys, el, fill } from "./dom.js";
+import { amount, chosenCosts, chosenMetric, searchResult, usableMetrics } from "./costs.js";
+import { el, fill } from "./dom.js";
+import { chosenRange, chosenThreads, filterProblem } from "./filters.js";
 import { count, counted, duration, percent, ratio } from "./format.js";
+import { addKeys, focusFirstPane, wasClicked } from "./keys.js";
 import { data, hasThreadCosts } from "./profile.js";
-import { adjust, amount, chosenCosts, chosenMetric, chosenThreads, go, isInTimeline } from "./state.js";
-import { parseList, parseRange, searchResult, state } from "./state.js";
+import { adjust, go, state } from "./state.js";
 
 const METRIC_MEANINGS = {
   time: "each thread's wall time",
@@ -11,6 +13,7 @@ const METRIC_MEANINGS = {
   "idle-blame": "others' idling and waiting, on its cause",
   "serial-blame": "workers' idling, on the serial code",
   "mutex-blame": "lock wait, on the holder",
+  "set-aside": "sleep and idling that are no loss",
   "fault-count": "page faults, estimated",
   "fault-time": "the kernel's time for page faults",
   "refault-time": "the part of that for memory that was held before",
@@ -22,27 +25,40 @@ const METRIC_MEANINGS = {
   "gpu-idle-blame": "devices' idling, on the host code",
 };
 
-function textField(name, attributes) {
+/** `alongWith` has the other changes that a new text brings. */
+function textField(name, attributes, alongWith = {}) {
   const input = el("input", { id: name, spellcheck: "false", autocomplete: "off", ...attributes });
-  input.addEventListener("input", () => adjust({ [name]: input.value }));
-  const leave = () => document.querySelector("main [tabindex]")?.focus();
-  addKeys(input, { Enter: leave, Escape: () => (input.value ? adjust({ [name]: "" }) : leave()) });
+  const set = (text) => adjust({ [name]: text, ...alongWith });
+  input.addEventListener("input", () => set(input.value));
+  addKeys(input, { Enter: focusFirstPane, Escape: () => (input.value ? set("") : focusFirstPane()) });
   return input;
+}
+
+function metricChoice() {
+  const option = ({ name }) => el("option", { value: name }, [name, METRIC_MEANINGS[name]].filter(Boolean).join(": "));
+  function onchange() {
+    go({ metric: choice.value });
+    if (wasClicked(choice)) focusFirstPane();
+  }
+  const choice = el("select", { id: "metric", onchange }, data.metrics.map(option));
+  return choice;
 }
 
 /** Its `update` takes the names of the controls that the view uses. */
 export function toolbar() {
-  const option = ({ name }) => el("option", { value: name }, [name, METRIC_MEANINGS[name]].filter(Boolean).join(": "));
-  const metric = el("select", { id: "metric", onchange: () => go({ metric: metric.value }) }, data.metrics.map(option));
+  const metric = metricChoice();
   const list = { class: "list", placeholder: "all", title: "Numbers or ranges, as in 0,4-7" };
+  const search = { type: "search", placeholder: "Search frames  ( / )", "aria-label": "Search frames" };
   const fields = {
-    search: textField("search", { type: "search", placeholder: "Search frames  ( / )", "aria-label": "Search frames" }),
+    // A closed row could hide a match.
+    search: textField("search", search, { closed: "" }),
     rank: textField("rank", list),
     thread: textField("thread", list),
   };
   const forCosts = [el("label", {}, "Metric", metric), fields.search];
   const range = el("button", { id: "range", title: "Show the whole run again", onclick: () => go({ range: "" }) });
   const status = el("span", { id: "status", class: "faint", role: "status" });
+  const caveat = el("p", { id: "caveat", role: "status" });
   const element = el(
     "div",
     { class: "toolbar" },
@@ -51,22 +67,24 @@ export function toolbar() {
     hasThreadCosts && el("label", {}, "Threads", fields.thread),
     range,
     status,
+    caveat,
   );
 
   function update(controls) {
     element.hidden = controls.length === 0;
     if (element.hidden) return;
-    const [hasCosts, times] = [controls.includes("costs"), parseRange(state.range)];
+    const [hasCosts, times] = [controls.includes("costs"), chosenRange()];
     forCosts.forEach((control) => (control.hidden = !hasCosts));
     metric.value = chosenMetric().name;
-    data.metrics.forEach((it, at) => (metric.options[at].disabled = Boolean(times) && !isInTimeline(it)));
+    data.metrics.forEach((it, at) => (metric.options[at].disabled = !usableMetrics().includes(it)));
     for (const [name, input] of Object.entries(fields)) {
       if (input.value !== state[name]) input.value = state[name];
-      input.ariaInvalid = String(name !== "search" && !parseList(state[name]));
+      input.ariaInvalid = String(name !== "search" && filterProblem(name) !== null);
     }
     range.hidden = !times || !hasCosts;
     if (times) fill(range, `${duration((times[1] - times[0]) / 1e9)} from ${duration(times[0] / 1e9)} ×`);
     fill(status, statusText(hasCosts));
+    fill(caveat, filterProblem("rank") ?? filterProblem("thread"));
   }
   return { element, update };
 }
@@ -77,5 +95,5 @@ function statusText(hasCosts) {
   if (!hasCosts) return threads;
   const [{ total }, search] = [chosenCosts(), searchResult()];
   const matched = search ? `matches: ${amount(search.cost)} (${percent(ratio(search.cost, total))}) of ` : "";
-  return `${matched}${amount(total)} on ${threads}${parseRange(state.range) ? "; shares are estimates" : ""}`;
+  return `${matched}${amount(total)} on ${threads}${chosenRange() ? "; shares are estimates" : ""}`;
 }

@@ -10,8 +10,12 @@ use serde::Serialize;
 /// The colours and fonts of every page.
 const BASE_STYLE: &str = include_str!("../page/base.css");
 const FLAME_STYLE: &str = include_str!("../page/flame.css");
-const SCRIPTS: [&str; 3] =
-    [include_str!("../page/dom.js"), include_str!("../page/format.js"), include_str!("../page/flame.js")];
+const SCRIPTS: [&str; 4] = [
+    include_str!("../page/dom.js"),
+    include_str!("../page/keys.js"),
+    include_str!("../page/format.js"),
+    include_str!("../page/flame.js"),
+];
 
 /// The browser refuses any request, whatever the page does.
 const POLICY: &str = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:";
@@ -36,7 +40,7 @@ pub fn write_head(out: &mut dyn Write, title: &str, policy: &str, style: &str) -
     )
 }
 
-/// Every document has the base style, the flame graph, `dom.js` and `format.js` before its own.
+/// Every document has the base style, the flame graph, `dom.js`, `keys.js` and `format.js` before its own.
 pub struct Document<'a> {
     pub title: &'a str,
     pub styles: &'a [&'a str],

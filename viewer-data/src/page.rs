@@ -13,15 +13,25 @@ const SCRIPTS: &[&str] = &[
     include_str!("../page/profile.js"),
     include_str!("../page/rows.js"),
     include_str!("../page/range.js"),
+    include_str!("../page/scrolling.js"),
     include_str!("../page/state.js"),
+    include_str!("../page/filters.js"),
+    include_str!("../page/costs.js"),
+    include_str!("../page/selection.js"),
+    include_str!("../page/links.js"),
+    include_str!("../page/absence.js"),
+    include_str!("../page/sorting.js"),
     include_str!("../page/colours.js"),
     include_str!("../page/mpi.js"),
     include_str!("../page/overview.js"),
     include_str!("../page/toolbar.js"),
     include_str!("../page/flame-view.js"),
+    include_str!("../page/open-rows.js"),
+    include_str!("../page/outline.js"),
     include_str!("../page/table.js"),
     include_str!("../page/source.js"),
     include_str!("../page/devices.js"),
+    include_str!("../page/thread-bars.js"),
     include_str!("../page/regions.js"),
     include_str!("../page/timeline-drawing.js"),
     include_str!("../page/timeline.js"),
@@ -40,11 +50,16 @@ pub struct Page {
 impl Page {
     /// The most detailed page that stays under [`MAX_BYTES`], or else the smallest.
     pub fn of(input: &Input) -> io::Result<Self> {
+        Self::within(input, Budget::shrinking())
+    }
+
+    /// The same, with these budgets to try in turn.
+    pub fn within(input: &Input, budgets: impl IntoIterator<Item = Budget>) -> io::Result<Self> {
         let program = input.measurement.command().first();
         let title = format!("{} - omprun", program.map_or("profile", |path| omprun_cct::base_name(path)));
         let document = Document { title: &title, styles: STYLES, scripts: SCRIPTS };
         let mut page = Self { html: Vec::new(), pruned: Vec::new(), source_files: 0 };
-        for budget in Budget::shrinking() {
+        for budget in budgets {
             let data = Data::of(input, budget);
             page.html.clear();
             document.write(&mut page.html, &data)?;

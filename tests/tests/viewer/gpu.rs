@@ -9,8 +9,9 @@ use omprun_format::vocabulary::{Ending, GpuSource, NodeKind, Operation, Role, To
 use omprun_tests::{Job, ompanalyze, scratch};
 use serde_json::json;
 
+use crate::browser::{Browser, in_each_browser};
 use crate::exports::read_with;
-use crate::{browser, stdout};
+use crate::stdout;
 
 const MS: u64 = 1_000_000;
 
@@ -51,10 +52,11 @@ fn write_measurement(parent: &Path) -> PathBuf {
     folder
 }
 
-#[test]
-fn the_page_shows_kernels_transfers_and_each_streams_load() {
+in_each_browser!(the_page_shows_kernels_transfers_and_each_streams_load);
+
+fn the_page_shows_kernels_transfers_and_each_streams_load(browser: Browser) {
     let parent = scratch();
-    stdout(browser::script("gpu.js", &write_measurement(parent.path())));
+    stdout(browser.script("gpu.js", &write_measurement(parent.path())));
 }
 
 #[test]

@@ -7,7 +7,8 @@ use omprun_format::record::{Account, Module, Node, Process, Record, Samples, Spa
 use omprun_format::vocabulary::{Ending, NodeKind, Role, Topic, module_flag, process_flag};
 use omprun_tests::scratch;
 
-use crate::{browser, stdout};
+use crate::browser::Browser;
+use crate::stdout;
 
 const RANKS: u64 = 40;
 const THREADS: u64 = 250;
@@ -87,5 +88,5 @@ fn two_hundred_thousand_contexts_and_ten_thousand_threads() {
     let folder = parent.path().join("measurement");
     fs::create_dir(&folder).unwrap();
     (0..RANKS).for_each(|rank| fs::write(folder.join(format!("{rank}.omprun")), rank_file(rank)).unwrap());
-    println!("{}", stdout(browser::script("large.js", &folder)));
+    println!("{}", stdout(Browser("chromium").script("large.js", &folder)));
 }

@@ -96,12 +96,15 @@ impl<'a> Table<'a> {
         leaf
     }
 
-    /// A context with these names from the root down, loops aside, at this line if there is one.
+    /// A context with these names from the root down, with or without its loops, at this line if there is one.
     pub fn find(&mut self, names: &[String], line: u32) -> Option<usize> {
         let tree = self.tree;
         let frame = |node| &tree.location(node).frame;
-        let path = |node| tree.ancestry(node).map(frame).filter(|it| it.kind != FrameKind::Loop).map(|it| &it.name);
-        let matches = tree.nodes().filter(|&node| path(node).eq(names.iter().rev()));
+        let has_names = |node, with_loops| {
+            let frames = tree.ancestry(node).map(frame).filter(|it| with_loops || it.kind != FrameKind::Loop);
+            frames.map(|it| &it.name).eq(names.iter().rev())
+        };
+        let matches = tree.nodes().filter(|&node| has_names(node, false) || has_names(node, true));
         let distance = |&node: &NodeId| (tree.location(node).line != line, frame(node).kind == FrameKind::Loop);
         matches.min_by_key(distance).map(|node| self.context(node))
     }

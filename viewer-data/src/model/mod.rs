@@ -7,13 +7,15 @@ mod budget;
 mod contexts;
 mod costs;
 mod devices;
+mod findings;
+mod range;
 mod regions;
 mod sources;
 mod timeline;
 
 use std::collections::BTreeSet;
 
-use omprun_cct::{Measurement, Part, ProcessSummary, Role, ThreadState, ThreadSummary, Warning};
+use omprun_cct::{Activity, Measurement, Part, ProcessSummary, Role, ThreadState, ThreadSummary, Warning};
 use omprun_diagnose::{SCHEMA, Summary};
 use serde::Serialize;
 
@@ -23,6 +25,8 @@ pub use self::contexts::{Contexts, Frames, Kind, Pseudo};
 pub use self::costs::Costs;
 pub(crate) use self::devices::named_loads;
 pub use self::devices::{DeviceLoad, Operation};
+pub use self::findings::FindingHeading;
+pub use self::range::{Life, RangeShares};
 pub use self::regions::Construct;
 pub use self::sources::{Excerpt, File, ReadSource, SourceStatus};
 pub use self::timeline::Timeline;
@@ -50,8 +54,8 @@ pub struct Data<'a> {
     pub off_cpu_caveat: Option<String>,
     pub checked: Vec<String>,
     pub unexplained: Vec<String>,
-    /// For each of the summary's findings, the context that it points at.
-    pub finding_contexts: Vec<Option<usize>>,
+    /// One for each of the summary's findings.
+    pub findings: Vec<FindingHeading>,
     /// The parts of thread time, each as its field in the summary, its name for people, and whether it is useful.
     pub parts: Vec<(&'static str, &'static str, bool)>,
     /// The timeline's states, each as its name and the field of its part.
@@ -64,6 +68,10 @@ pub struct Data<'a> {
     pub metrics: Vec<MetricInfo>,
     pub frames: Frames<'a>,
     pub contexts: Contexts,
+    /// Takes the idle time in a range of the timeline.
+    pub idle_context: Option<usize>,
+    /// Idle time that belongs to no thread, and when it was.
+    pub serial_steps: Vec<(Life, f64)>,
     pub files: Vec<File<'a>>,
     /// Of all threads together.
     pub costs: Costs,
@@ -105,6 +113,9 @@ pub struct Thread {
     pub costs: Option<Costs>,
     /// `None` without `omprun -t`.
     pub timeline: Option<Timeline>,
+    pub range_shares: Option<RangeShares>,
+    /// The timeline folds such a thread away.
+    pub only_sleeps: bool,
 }
 
 impl<'a> Data<'a> {
@@ -123,7 +134,8 @@ impl<'a> Data<'a> {
         let operations = devices::operations(&mut table, measurement, budget, &mut pruned);
         let loads = devices::loads(measurement, budget, &mut pruned);
         let summary = Summary { regions: Vec::new(), ..input.summary.clone() };
-        let finding_contexts = summary.findings.iter().map(|it| table.find(&it.context, it.line)).collect();
+        let findings = summary.findings.iter().map(|it| FindingHeading::of(&mut table, it)).collect();
+        let idle_context = range::idle_context(&mut table);
         let (frames, contexts, paths) = table.finish();
         let thread = |((&(process, thread), costs), timeline): ((&Member, _), _)| Thread {
             rank: process.rank.unwrap_or(0),
@@ -134,6 +146,8 @@ impl<'a> Data<'a> {
             },
             costs,
             timeline,
+            range_shares: RangeShares::of(measurement, &(process, thread)),
+            only_sleeps: only_sleeps(thread),
         };
         Self {
             schema: SCHEMA,
@@ -142,7 +156,7 @@ impl<'a> Data<'a> {
             unexplained: summary.checks.unexplained_sentences(summary.all_thread_time_s()),
             set_aside: summary.set_aside.sentence(summary.all_thread_time_s()),
             summary,
-            finding_contexts,
+            findings,
             parts: Part::ALL.map(|part| (part.field(), part.name(), part.is_useful())).to_vec(),
             states: ThreadState::ON_TIMELINE.map(|state| (state.name(), state.activity().part().field())).to_vec(),
             warnings: input.warnings.iter().map(|it| (it.code, it.message.as_str(), it.cure.as_str())).collect(),
@@ -155,6 +169,8 @@ impl<'a> Data<'a> {
             threads: threads.iter().zip(thread_costs).zip(timelines).map(thread).collect(),
             frames,
             contexts,
+            idle_context,
+            serial_steps: range::serial_steps(measurement),
             costs,
             rank_costs,
             constructs,
@@ -180,6 +196,12 @@ impl<'a> Run<'a> {
             settings: &main.settings,
         }
     }
+}
+
+/// As the service threads of MPI and of a GPU's driver do. A worker that sleeps is a loss, and must be seen.
+fn only_sleeps(thread: &ThreadSummary) -> bool {
+    const LEAST_SHARE_ASLEEP: f64 = 0.99;
+    !thread.is_openmp && thread.time[Activity::OffCpu] >= LEAST_SHARE_ASLEEP * thread.time.total()
 }
 
 fn short_name(process: &ProcessSummary) -> String {
