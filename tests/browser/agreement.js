@@ -70,7 +70,7 @@ export async function assertRanges(page) {
     return page.textContent("#status");
   };
   const third = Math.round((report.elapsed_s * 1e9) / 3);
-  const idle = json("flat").rows.some((row) => row.name === "<omp idle>") ? report.thread_time_s.serial_idle : 0;
+  const idle = countedView("flat").rows.find((row) => row.name === "<omp idle>")?.inclusive ?? 0;
   for (const [fragment, total] of [
     ["metric=time", threadTime],
     ["metric=cpu", json("tree", "--metric", "cpu").total],

@@ -51,11 +51,14 @@ async function aRowWithoutTheChosenCostSaysSo(page, open) {
   await page.keyboard.press("Enter");
   const region = await selectedName(page);
   assert.match((await markedLine(page))[0], /@solve/);
-  await page.selectOption("#metric", "mutex-blame");
+  // A stray sample can give the region a little of either.
+  const lacks = (metric) => !json("flat", "--metric", metric).rows.some((row) => row.name === region);
+  const metric = ["mutex-blame", "serial-blame"].find(lacks);
+  await page.selectOption("#metric", metric);
   for (const view of ["Tree", "Flame graph"]) {
     await showView(page, view);
     assert.equal(await sourceName(page), region);
-    assert.match(await page.innerText(".source"), /has no mutex-blame\./);
+    assert.match(await page.innerText(".source"), new RegExp(`has no ${metric}\\.`));
     assert.deepEqual(await markedLine(page), []);
   }
   await page.locator(".source a").click();

@@ -19,10 +19,10 @@ function describeRow(row) {
   return [row.name, `total ${cost(row.inclusive)}, self ${cost(row.exclusive)}`, where];
 }
 
-/** In a narrow box the colour says what `<omp parallel>` would, and the place gets the room. */
+/** In a narrow box the colour says what `<omp parallel>` or `<loop>` would, and the place gets the room. */
 function shortLabel({ name }, pixels) {
-  const bare = name.replace(/^<omp \w+> /, "").replace(/^<omp (.*)>$/, "$1");
-  const line = name.startsWith("<omp ") ? bare.replace(/^.*:/, ":") : bare;
+  const bare = name.replace(/^<(omp \w+|loop)> /, "").replace(/^<omp (.*)>$/, "$1");
+  const line = /^<(omp |loop>)/.test(name) ? bare.replace(/^.*:/, ":") : bare;
   return [name, bare].find((label) => (label.length + 1) * LETTER_PIXELS < pixels) ?? line;
 }
 

@@ -53,6 +53,7 @@ in_each_browser!(
     tables_sort_and_fit_a_narrow_window,
     keys_links_and_the_back_button_keep_ones_place,
     an_offload_runs_page_says_that_it_has_only_host_time,
+    a_runtimes_idle_helpers_are_folded_away_and_cost_nothing_in_a_range,
     tasks_have_ompanalyzes_totals,
     nested_regions_have_ompanalyzes_totals,
     a_page_without_timeline_or_source_has_ompanalyzes_totals,
@@ -154,6 +155,11 @@ fn keys_links_and_the_back_button_keep_ones_place(browser: Browser) {
 fn an_offload_runs_page_says_that_it_has_only_host_time(browser: Browser) {
     let program = offloading(Source::new("gpu/transfers.c"));
     stdout(browser.script("offload.js", &with_timeline(program.job()).profile().folder()));
+}
+
+fn a_runtimes_idle_helpers_are_folded_away_and_cost_nothing_in_a_range(browser: Browser) {
+    let program = offloading(Source::new("gpu/helpers.c"));
+    stdout(browser.script("helpers.js", &with_timeline(program.job()).profile().folder()));
 }
 
 fn tasks_have_ompanalyzes_totals(browser: Browser) {

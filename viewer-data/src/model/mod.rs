@@ -198,10 +198,12 @@ impl<'a> Run<'a> {
     }
 }
 
-/// As the service threads of MPI and of a GPU's driver do. A worker that sleeps is a loss, and must be seen.
+/// As the service threads of MPI, of a GPU's driver and of an offload runtime do. An idle worker is a loss, and is shown.
 fn only_sleeps(thread: &ThreadSummary) -> bool {
-    const LEAST_SHARE_ASLEEP: f64 = 0.99;
-    !thread.is_openmp && thread.time[Activity::OffCpu] >= LEAST_SHARE_ASLEEP * thread.time.total()
+    const MOST_BUSY_SHARE: f64 = 0.01;
+    let busy = thread.time.total() - thread.time[Activity::OffCpu] - thread.time[Activity::Idle];
+    let life: f64 = thread.details.spans.iter().map(|span| span.length() as f64).sum();
+    !thread.is_openmp && busy <= MOST_BUSY_SHARE * life
 }
 
 fn short_name(process: &ProcessSummary) -> String {

@@ -18,7 +18,7 @@ pub struct RangeShares {
     pub process_life: Life,
     /// The share of the process's life outside the thread's spans for which the thread counts as idle.
     pub idle_while_absent: f64,
-    /// The share of all idle time that is not set aside.
+    /// The share of all idle time that the tree counts.
     pub counted_idle: f64,
     /// The same for the time at work that no sample stands for.
     pub counted_rest: f64,
@@ -49,7 +49,8 @@ impl RangeShares {
         Some(Self {
             process_life: life(measurement, process),
             idle_while_absent: share(idle - in_state(ThreadState::Idle), process.elapsed - lived),
-            counted_idle: share(counted_idle, idle),
+            // The tree has little of the idle time of a runtime's helper threads, though their spans have it all.
+            counted_idle: share(counted_idle, idle.max(in_state(ThreadState::Idle))),
             counted_rest: 1.0 - share(sleep_set_aside, in_state(ThreadState::Working) - sampled_wall),
             sampled_cpu: ratio(cpu, sampled_cpu),
             unsampled_cpu: if sampled_cpu > 0.0 { 0.0 } else { ratio(cpu, lived) },
