@@ -97,6 +97,9 @@ pub struct DeviceUse {
     pub load: Load,
     /// Likewise, by stream. Past the limit on streams, the further ones are all `u32::MAX`.
     pub stream_loads: BTreeMap<u32, Load>,
+    /// With `omprun -t`, by stream and in order of start. A merged result works these out again from the records.
+    #[serde(skip)]
+    pub stream_operations: BTreeMap<u32, Vec<crate::timeline::Operation>>,
 }
 
 /// When a device was busy.

@@ -1,5 +1,9 @@
 //! What each single thread did, and when. It is kept only with [`crate::Options::thread_details`].
 
+mod events;
+
+pub use events::{Instance, Operation, Stay, ThreadEvents};
+
 use crate::{Metric, NodeId, ThreadState, TimeSplit};
 
 /// Times are nanoseconds. Those of spans and timed samples count from the start of the thread's process.
@@ -13,6 +17,8 @@ pub struct ThreadDetails {
     pub spans: Vec<Span>,
     /// In order, and empty without `omprun -t`.
     pub timed_samples: Vec<TimedSample>,
+    /// Empty without `omprun -t`, and in measurements from before events were kept.
+    pub events: ThreadEvents,
 }
 
 /// A stretch of one thread's time. Stretches that were too short to keep are summed into one.
