@@ -28,6 +28,7 @@ pub struct Setup {
     ranks: String,
     stretch: String,
     count: Option<Count>,
+    event_bytes: u64,
     keep: OsString,
     gpu: GpuChoice,
 }
@@ -50,6 +51,7 @@ impl Setup {
             ranks: options.ranks.as_ref().map(Ranks::list).unwrap_or_default(),
             stretch: options.stretch().map(|stretch| stretch.to_string()).unwrap_or_default(),
             count: options.count,
+            event_bytes: options.timeline_limit << 20,
             keep: cache.map(cache::setting).unwrap_or_default(),
             gpu: options.gpu,
             events: events.iter().map(Sampled::to_string).collect::<Vec<_>>().join(","),
@@ -71,6 +73,7 @@ impl Setup {
             (settings::RANKS, (&self.ranks).into()),
             (settings::STRETCH, (&self.stretch).into()),
             (settings::SWEEP, self.count.map(Count::setting).unwrap_or_default().into()),
+            (settings::EVENT_BYTES, self.event_bytes.to_string().into()),
             (settings::KEEP, self.keep.clone()),
             (settings::FIRST, "1".into()),
             ("LD_PRELOAD", joined(&own_preload, users_preload.as_deref())),

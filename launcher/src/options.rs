@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{ArgGroup, Parser, ValueEnum};
+use omprun_format::limits::{DEFAULT_EVENT_MEGABYTES, MAX_EVENT_MEGABYTES};
 use omprun_format::stretch::Stretch;
 
 use crate::gpu::GpuChoice;
@@ -45,6 +46,11 @@ pub struct Options {
     /// Also record when each thread did what
     #[arg(short, long, conflicts_with = "inquiry")]
     pub timeline: bool,
+
+    /// With --timeline: keep every event of a process until they take this much, and only sums after that
+    #[arg(long, value_name = "MEGABYTES", requires = "timeline", default_value_t = DEFAULT_EVENT_MEGABYTES)]
+    #[arg(value_parser = megabytes, allow_negative_numbers = true)]
+    pub timeline_limit: u64,
 
     /// Time every tiny task, and not a random share of them; costs more. Implied by --timeline and --threads
     #[arg(long, conflicts_with = "inquiry")]
@@ -167,6 +173,11 @@ fn nanoseconds(seconds: &str, least: f64) -> Result<u64, String> {
     let seconds = seconds.parse::<f64>().ok().filter(|seconds| (least..=MOST).contains(seconds));
     let error = || format!("give a number of seconds from {least} to {MOST}, without a unit, such as 2.5");
     seconds.map(|seconds| (seconds * 1e9).round() as u64).ok_or_else(error)
+}
+
+fn megabytes(text: &str) -> Result<u64, String> {
+    let error = || format!("give a whole number of megabytes from 1 to {MAX_EVENT_MEGABYTES}, without a unit");
+    text.parse().ok().filter(|megabytes| (1..=MAX_EVENT_MEGABYTES).contains(megabytes)).ok_or_else(error)
 }
 
 impl Options {

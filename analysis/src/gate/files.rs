@@ -73,7 +73,7 @@ impl<'a> Reader<'a> {
     /// With each process's costs apart, unless it is a merged result that has come without its records.
     pub fn load(&self, folder: &Path) -> Result<Loaded> {
         let detail_limits = DetailLimits(DetailSize { records: 0, ..DetailLimits::default().0 });
-        let by_process = Options { thread_details: true, detail_limits, ..self.options.clone() };
+        let by_process = Options { thread_details: true, skips_events: true, detail_limits, ..self.options.clone() };
         input::load(Some(folder), by_process).or_else(|error| match error.downcast_ref() {
             Some(Error::Merged(MergedError::NoRecords(_))) => input::load(Some(folder), self.options.clone()),
             _ => Err(error),

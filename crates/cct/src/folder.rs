@@ -103,10 +103,10 @@ impl Folder {
 }
 
 /// Reads a process's file, which its process may just be replacing.
-pub(crate) fn read_process(file: &Path) -> Result<Vec<u8>, read::Error> {
-    match read::bytes_of(file) {
+pub(crate) fn read_process(file: &Path, extent: read::Extent) -> Result<Vec<u8>, read::Error> {
+    match read::bytes_of(file, extent) {
         Err(read::Error::Io(error)) if error.kind() == io::ErrorKind::NotFound && is_journal(file) => {
-            read::bytes_of(&file.with_extension(PACKED_EXTENSION))
+            read::bytes_of(&file.with_extension(PACKED_EXTENSION), extent)
         }
         result => result,
     }

@@ -25,7 +25,8 @@ fn load_files(folder: &Folder, options: &Options, file_done: impl Fn(usize) + Sy
     let symbolizer = Symbolizer::new(folder.search(options));
     let reader = Reader::new(&symbolizer, options);
     let add = |sorted: &mut Sorted, file: &PathBuf| {
-        let profile = folder::read_process(file).and_then(|bytes| read::from_bytes(&bytes));
+        let profile =
+            folder::read_process(file, options.extent()).and_then(|bytes| read::parse(&bytes, options.extent()));
         reader.add(sorted, file, &profile.map_err(|error| error.to_string()));
         file_done(folder.files.len());
         Ok(())

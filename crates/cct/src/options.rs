@@ -3,7 +3,7 @@
 use std::ops::{AddAssign, RangeInclusive};
 use std::path::PathBuf;
 
-use omprun_format::read::Profile;
+use omprun_format::read::{Extent, Profile};
 use omprun_symbols::Cache;
 use serde::{Deserialize, Serialize};
 
@@ -24,7 +24,15 @@ pub struct Options {
     pub focus: Option<Focus>,
     /// Fills in [`crate::ThreadSummary::details`] and [`crate::ProcessSummary::costs`], within `detail_limits`.
     pub thread_details: bool,
+    /// Leaves the events out of those details, for a command that needs no more than the spans.
+    pub skips_events: bool,
     pub detail_limits: DetailLimits,
+}
+
+impl Options {
+    pub(crate) fn extent(&self) -> Extent {
+        if self.thread_details && !self.skips_events { Extent::Whole } else { Extent::WithoutEvents }
+    }
 }
 
 /// An empty list chooses all. A process outside a parallel job is rank 0.

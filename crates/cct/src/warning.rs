@@ -64,6 +64,11 @@ impl Warnings {
             let wording = problem.message.replace(|letter: char| letter.is_ascii_digit(), "");
             self.add((problem.code.into(), wording), (Warning::new(problem.code, problem.message, problem.cure), 1));
         }
+        if profile.timeline.is_damaged && !is_damaged {
+            let message =
+                format!("the timeline in {} lacks events that were recorded, and is summed there", file.display());
+            self.add_for_file(Warning::new("damaged-file", message, "Copy the file again, or measure again."));
+        }
         if is_damaged {
             let state = if profile.damage.truncated { "is cut short" } else { "is damaged" };
             let message = format!("{} {state}, and only its intact part is shown", file.display());

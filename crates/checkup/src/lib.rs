@@ -29,6 +29,7 @@ pub fn problems(profile: &Profile, copies: Copies) -> Vec<Problem> {
     problems.extend(offload::target_problem(profile));
     problems.extend(offload::vendor_problems(profile));
     problems.extend(recording::losses(profile));
+    problems.extend(recording::summed_timeline(profile));
     problems.extend(recording::slow_timer(profile));
     problems.extend(recording::undersampled(profile));
     problems

@@ -1,9 +1,9 @@
 //! What kept the measurement from recording all that it was asked to.
 
 use omprun_format::event::{DEFAULT_HERTZ, Sampled, Source};
-use omprun_format::limits::LONGEST_TICK_NS;
+use omprun_format::limits::{LONGEST_TICK_NS, MAX_EVENT_MEGABYTES};
 use omprun_format::read::Profile;
-use omprun_format::vocabulary::{Loss, NodeKind, process_flag};
+use omprun_format::vocabulary::{Loss, NodeKind, Shortage, process_flag};
 
 use crate::Problem;
 
@@ -28,6 +28,29 @@ pub fn never_resumed(profile: &Profile) -> Option<Problem> {
             "call omprun_control or omp_control_tool to start it, or leave out --start-paused",
         )
     })
+}
+
+pub fn summed_timeline(profile: &Profile) -> Option<Problem> {
+    const STRETCH: &str = "measure a part of the run with --delay and --duration";
+    let summed = profile.summed?;
+    let (why, cure) = match (summed.cause, summed.limit_bytes >> 20) {
+        (Shortage::Limit, megabytes) => (
+            format!("its events reached the limit of {megabytes} MB"),
+            match megabytes < MAX_EVENT_MEGABYTES {
+                true => format!("raise --timeline-limit, up to {MAX_EVENT_MEGABYTES}, or {STRETCH}"),
+                false => STRETCH.to_owned(),
+            },
+        ),
+        (Shortage::Room, _) => (
+            "there was no room for more events".to_owned(),
+            format!(
+                "measure into a local folder with more free space, raise 'ulimit -v' and 'ulimit -f', or {STRETCH}"
+            ),
+        ),
+    };
+    let from_s = summed.from as f64 / SECOND_NS as f64;
+    let message = format!("the timeline is summed from {from_s:.3} s on, because {why} (all totals are still right)");
+    Some(Problem::new("timeline-summed", message, cure))
 }
 
 /// A few holders are always missed, in the instant between taking a lock and saying so.

@@ -6,6 +6,7 @@
 
 #![cfg_attr(not(feature = "read"), no_std)]
 
+pub mod blocks;
 pub mod event;
 pub mod ideal;
 pub mod journal;

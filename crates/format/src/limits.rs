@@ -27,3 +27,6 @@ pub const DEVICE_SLICES: usize = 2048;
 pub const MAX_STREAMS: usize = 32;
 /// The time between the ticks of the slowest kernel that can be built.
 pub const LONGEST_TICK_NS: u64 = 10_000_000;
+/// What the blocks of events may take, unless `omprun --timeline-limit` says otherwise, and the most that it can say.
+pub const DEFAULT_EVENT_MEGABYTES: u64 = 256;
+pub const MAX_EVENT_MEGABYTES: u64 = 800;

@@ -4,6 +4,7 @@
 //! a damaged file still gives its other frames. A record is its kind, its length and its words as LEB128 numbers; the
 //! first [`DELTA_WORDS`] words are differences from the frame's previous record. A text's bytes follow as they are.
 
+use crate::blocks;
 use crate::limits::MAX_RECORD_WORDS;
 use crate::record::{Node, Record, Samples, Text};
 
@@ -28,9 +29,28 @@ pub fn preamble() -> [u8; PREAMBLE_BYTES] {
 
 /// Records are written section by section, each in frames of its own: what the rest refers to comes first.
 pub const SECTIONS: usize = 3;
+/// Blocks of events come after those and the end record, so that most readers can stop there.
+pub const EVENT_SECTION: usize = SECTIONS;
+
+/// A zstd skippable frame of 24 bytes, up to its two numbers.
+const TRAILER_MAGIC: [u8; 16] = *b"\x50\x2a\x4d\x18\x18\0\0\0OMPRUNEV";
+pub const TRAILER_BYTES: usize = TRAILER_MAGIC.len() + 16;
+
+/// The end of a file with events: the offset of their first frame, and its complement as a check.
+pub fn trailer(start_of_events: u64) -> [u8; TRAILER_BYTES] {
+    let numbers = [start_of_events, !start_of_events].into_iter().flat_map(u64::to_le_bytes);
+    let mut bytes = TRAILER_MAGIC.into_iter().chain(numbers);
+    core::array::from_fn(|_| bytes.next().unwrap_or(0))
+}
+
+pub fn start_of_events(last_bytes: &[u8; TRAILER_BYTES]) -> Option<u64> {
+    let start = u64::from_le_bytes(*last_bytes.strip_prefix(&TRAILER_MAGIC)?.first_chunk()?);
+    (trailer(start) == *last_bytes).then_some(start)
+}
 
 pub fn section_of(kind: u16) -> usize {
     match kind.cmp(&Node::<u64>::KIND) {
+        _ if blocks::is_block(kind) => EVENT_SECTION,
         core::cmp::Ordering::Less => 0,
         core::cmp::Ordering::Equal => 1,
         core::cmp::Ordering::Greater => 2,
@@ -171,15 +191,6 @@ impl Numbers<'_> {
 
     #[inline(always)]
     fn bytewise(&mut self) -> Option<u64> {
-        let mut number = 0;
-        for shift in (0..64).step_by(7) {
-            let (&byte, rest) = self.0.split_first()?;
-            self.0 = rest;
-            number |= u64::from(byte & 0x7f) << shift;
-            if byte < 0x80 {
-                return Some(number);
-            }
-        }
-        None
+        blocks::read_number(&mut self.0)
     }
 }

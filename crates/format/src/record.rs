@@ -491,4 +491,32 @@ records! {
         /// Σ n² · (t - the mean)²: the estimate's variance.
         squares,
     }
+
+    /// With `omprun -t`: the process keeps every event, in the next two kinds of record.
+    Timeline = 37 {
+        /// The most that those may take.
+        limit_bytes,
+        /// A [`crate::vocabulary::Shortage`] once a thread or a stream has stopped keeping its events, and 0 until then.
+        shortage,
+        /// The earliest time from which one did, plus one; or 0. A vendor's streams have their own, in nanoseconds.
+        summed_from,
+        summed_from_ns,
+    }
+
+    /// Followed by `count` of one thread's [`crate::blocks::Change`]s, as bytes, and then by zeros.
+    Changes = 38 {
+        thread,
+        /// How many the thread's earlier blocks have.
+        before,
+        count,
+    }
+
+    /// Likewise for one stream's [`crate::blocks::DeviceEvent`]s. A vendor's library gives nanoseconds on the device, and
+    /// OMPT the times at which the host began and ended them.
+    Operations = 39 {
+        /// As in [`DeviceLoad`].
+        place,
+        before,
+        count,
+    }
 }

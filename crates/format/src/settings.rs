@@ -34,10 +34,12 @@ pub const KEEP: &str = "OMPRUN_KEEP";
 pub const STRETCH: &str = "OMPRUN_STRETCH";
 /// Under `--threads`: this run's count, a colon, and the CPUs that it can use. Otherwise empty.
 pub const SWEEP: &str = "OMPRUN_SWEEP";
+/// With [`option::TIMELINE`]: the bytes that one process's events may take.
+pub const EVENT_BYTES: &str = "OMPRUN_EVENT_BYTES";
 /// Set only for the program that `omprun` itself starts, and not passed on.
 pub const FIRST: &str = "OMPRUN_FIRST";
 
-pub const ALL: [&str; 15] = [
+pub const ALL: [&str; 16] = [
     FOLDER,
     EVENTS,
     RUN,
@@ -52,6 +54,7 @@ pub const ALL: [&str; 15] = [
     KEEP,
     STRETCH,
     SWEEP,
+    EVENT_BYTES,
     FIRST,
 ];
 

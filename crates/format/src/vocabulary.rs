@@ -161,6 +161,16 @@ numbered! {
 }
 
 numbered! {
+    /// Why a process stopped keeping every event.
+    Shortage {
+        /// `omprun --timeline-limit`, or its default.
+        Limit = 1,
+        /// The rest of the disk, of the address space or of the file's size is left to the totals.
+        Room = 2,
+    }
+}
+
+numbered! {
     Role {
         Main = 1,
         /// Started by the OpenMP runtime. Workers that follow one another in time share one record.

@@ -39,6 +39,7 @@ pub struct Settings {
     pub follows_children: bool,
     pub swapped_runtime: bool,
     pub timeline: bool,
+    pub event_bytes: u64,
     pub exact: bool,
     pub gpu_sources: &'static [GpuSource],
     pub tool_disabled: bool,
@@ -112,6 +113,7 @@ pub unsafe fn take(environment: *mut *const c_char) -> Option<&'static Settings>
         follows_children: !has(option::NO_CHILDREN),
         swapped_runtime: has(option::SWAPPED_RUNTIME),
         timeline: has(option::TIMELINE),
+        event_bytes: text(names::EVENT_BYTES).and_then(|bytes| bytes.parse().ok()).unwrap_or(0),
         exact: has(option::EXACT),
         gpu_sources: match [option::GPU_OFF, option::GPU_CUDA, option::GPU_ROCM].map(has) {
             [true, ..] => &[],

@@ -1,4 +1,4 @@
-//! A lock whose waiters sleep. Only runs that predict use one, and never in the signal handler.
+//! A lock whose waiters sleep. Only runs that predict and the timelines of devices use one, and never in the signal handler.
 
 use core::cell::UnsafeCell;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};

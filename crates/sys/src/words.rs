@@ -68,4 +68,4 @@ macro_rules! live {
     };
 }
 
-live!(Process Module Callback Lost Thread Mailbox Placement Node Samples Counts Account Region Barrier Loop IntervalSamples SameBarrier Meetings MutexBlame LockSite Span TimedSample DeviceWork DeviceLoad Faults Restraints Sweep IdealSerial IdealInterval IdealCost Untimed);
+live!(Process Module Callback Lost Thread Mailbox Placement Node Samples Counts Account Region Barrier Loop IntervalSamples SameBarrier Meetings MutexBlame LockSite Span TimedSample DeviceWork DeviceLoad Faults Restraints Sweep IdealSerial IdealInterval IdealCost Untimed Timeline Changes);

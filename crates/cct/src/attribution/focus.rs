@@ -18,7 +18,7 @@ pub fn restrict(whole: &Profile, layout: &Layout, tree: &Tree, focus: &Focus) ->
         ($($list:ident)*) => {$(part.$list.retain(|record| has(record.node));)*};
     }
     keep_in_focus!(samples counts faults accounts estimates regions barriers loops interval_samples mutex_blame device_work);
-    (part.spans, part.timed_samples, part.device_loads) = Default::default();
+    (part.spans, part.timed_samples, part.device_loads, part.timeline) = Default::default();
     let entered = entered_accounts(whole, &part, layout, &has);
 
     // A region around the focus keeps the part of its time that its team spent there.

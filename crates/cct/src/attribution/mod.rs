@@ -121,6 +121,7 @@ pub fn add(
     .add(into);
     if keep.timelines {
         timelines::add(profile, &layout, &mut into.tree, &mut times);
+        timelines::add_events(profile, &layout, &mut times, &mut devices);
     }
     if let Some(rank) = profile.rank() {
         alike.follow(&into.tree);

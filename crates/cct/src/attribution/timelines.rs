@@ -3,13 +3,15 @@
 //! What the tree gives to an account's samples goes to the timed ones. The rest, which is mostly time off the CPU, goes
 //! to the account's spans, as far as their samples leave room.
 
+use std::collections::BTreeMap;
+
 use omprun_format::read::Profile;
 use rustc_hash::FxHashMap;
 
 use super::layout::Layout;
 use super::time::{Spent, Times};
-use crate::timeline::{Span, TimedSample};
-use crate::{Activity, ThreadState, Tree, ratio};
+use crate::timeline::{Operation, Span, ThreadEvents, TimedSample};
+use crate::{Activity, DeviceId, DeviceUse, ThreadState, Tree, ratio};
 
 /// A thread, and the recorded node of one of its accounts.
 type AccountId = (usize, u32);
@@ -47,6 +49,24 @@ pub fn add(profile: &Profile, layout: &Layout, tree: &mut Tree, times: &mut Time
             }
         }
         times.threads[id.0].details.spans.push(span);
+    }
+}
+
+pub fn add_events(profile: &Profile, layout: &Layout, times: &mut Times, devices: &mut BTreeMap<DeviceId, DeviceUse>) {
+    let place = |node: u32| {
+        let slot = &layout.slots[node as usize];
+        let awaits_device = ThreadState::at(profile.nodes[node as usize].kind) == ThreadState::AwaitingDevice;
+        (slot.leaf, if awaits_device { ThreadState::AwaitingDevice } else { slot.activity.state() })
+    };
+    for (thread, log) in times.threads.iter_mut().zip(&profile.timeline.threads) {
+        thread.details.events = ThreadEvents::new(log, place);
+    }
+    for (&stream, events) in &profile.timeline.streams {
+        let Some(device) = DeviceId::at(stream).and_then(|id| devices.get_mut(&id)) else { continue };
+        let leaf = |node: u32| layout.slots[node as usize].leaf;
+        let operations =
+            events.iter().map(|it| Operation { start: it.start, end: it.end, node: leaf(it.node), bytes: it.bytes });
+        device.stream_operations.insert((stream >> 32) as u32, operations.collect());
     }
 }
 

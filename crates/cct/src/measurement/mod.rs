@@ -273,6 +273,11 @@ impl Measurement {
         let costs = processes.iter_mut().flat_map(|it| &mut it.costs).flat_map(|(_, list)| list);
         costs.for_each(|(node, _)| *node = moved[node.index()]);
         processes.iter_mut().flat_map(|it| &mut it.threads).for_each(|it| it.details.move_nodes(moved));
+        let devices = processes.iter_mut().flat_map(|it| it.devices.values_mut());
+        devices
+            .flat_map(|it| it.stream_operations.values_mut())
+            .flatten()
+            .for_each(|it| it.node = moved[it.node.index()]);
         for (construct, stats) in constructs {
             self.constructs.entry(construct).or_default().merge(stats, |node| moved[node.index()]);
         }

@@ -114,7 +114,7 @@ pub fn load(folder: &Folder, options: &Options, file_done: impl Fn(usize) + Sync
     let wanted: Vec<_> = merged.catalog.files.iter().filter(is_wanted).collect();
     let add = |(sorted, source): &mut (Sorted, Source), entry: &&Entry| {
         let bytes = entry.bytes(file, source)?;
-        let profile = bytes.and_then(|bytes| read::from_bytes(&bytes).map_err(|error| error.to_string()));
+        let profile = bytes.and_then(|bytes| read::parse(&bytes, options.extent()).map_err(|error| error.to_string()));
         let symbolizer = name().as_ref().map_err(|_| merged.input.damaged())?;
         reader.get_or_init(|| Reader::new(symbolizer, options)).add(sorted, entry.path.as_ref(), &profile);
         file_done(wanted.len());

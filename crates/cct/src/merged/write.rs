@@ -88,7 +88,9 @@ impl Plan {
             [Reader::new(&symbolizer, &detailed).without_timelines(), Reader::new(&symbolizer, &with_runtime)];
         let add = |(part, source): &mut (Part, Source), item: &Item| {
             let (path, bytes) = match *item {
-                Item::Plain(path) => (path, folder::read_process(path).map_err(|error| error.to_string())),
+                Item::Plain(path) => {
+                    (path, folder::read_process(path, read::Extent::Whole).map_err(|error| error.to_string()))
+                }
                 Item::InMerged(file, entry) => (entry.path.as_ref(), entry.bytes(file, source)?),
             };
             let records = bytes.as_ref().ok().map(|bytes| sink.add(bytes)).transpose()?;

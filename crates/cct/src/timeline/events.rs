@@ -1,6 +1,9 @@
 //! Every event of a run with `omprun -t`. Times are nanoseconds from the start of the process.
 
 use std::ops::Range;
+use std::sync::Arc;
+
+use omprun_format::read::timeline::ThreadLog;
 
 use crate::{NodeId, ThreadState};
 
@@ -26,7 +29,8 @@ pub struct Instance {
     pub is_complete: bool,
 }
 
-/// One kernel or transfer on a device's stream.
+/// One kernel or transfer on a device's stream. For a device that only OMPT reports, the times are the host's, and
+/// those of different threads can overlap.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Operation {
     pub start: u64,
@@ -35,36 +39,51 @@ pub struct Operation {
     pub bytes: u64,
 }
 
-/// One thread's stays and instances. They are kept encoded, and decoded as they are asked for.
+/// One thread's stays and instances. They are kept encoded, and decoded as they are asked for. Finding the start of a
+/// range takes some tens of microseconds.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ThreadEvents {
-    stays: Vec<Stay>,
-    instances: Vec<Instance>,
-    summed_from: Option<u64>,
+    log: Option<Arc<ThreadLog>>,
+    /// What each of the log's nodes became.
+    nodes: Vec<(NodeId, ThreadState)>,
 }
 
 impl ThreadEvents {
+    pub(crate) fn new(log: &Arc<ThreadLog>, place: impl Fn(u32) -> (NodeId, ThreadState)) -> Self {
+        Self { log: Some(log.clone()), nodes: log.nodes.iter().copied().map(place).collect() }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }
 
     /// The number of stays.
     pub fn len(&self) -> usize {
-        self.stays.len()
+        self.log.as_ref().map_or(0, |log| log.stay_count)
     }
 
-    /// The time from which only spans tell what the thread did, if the record of its events ends early.
+    /// The time from which only spans tell what the thread did, if the size limit or damage ended its events early.
     pub fn summed_from(&self) -> Option<u64> {
-        self.summed_from
+        self.log.as_ref()?.summed_from
     }
 
     /// Those that overlap the range, uncut and in order.
     pub fn stays(&self, range: Range<u64>) -> impl Iterator<Item = Stay> {
-        self.stays.iter().copied().filter(move |it| it.start < range.end && it.end > range.start)
+        self.log.iter().flat_map(move |log| log.stays(range.clone())).map(|it| {
+            let (node, state) = self.nodes[it.node as usize];
+            Stay { start: it.start, end: it.end, node, state }
+        })
     }
 
     /// Those that overlap the range, uncut and in order of start.
     pub fn instances(&self, range: Range<u64>) -> impl Iterator<Item = Instance> {
-        self.instances.iter().copied().filter(move |it| it.start < range.end && it.end > range.start)
+        self.log.iter().flat_map(move |log| log.instances(range.clone())).map(|it| {
+            let (node, _) = self.nodes[it.node as usize];
+            Instance { start: it.start, end: it.end, node, depth: it.depth, is_complete: it.is_complete }
+        })
+    }
+
+    pub(super) fn nodes_mut(&mut self) -> impl Iterator<Item = &mut NodeId> {
+        self.nodes.iter_mut().map(|(node, _)| node)
     }
 }

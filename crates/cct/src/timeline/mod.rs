@@ -81,6 +81,7 @@ impl ThreadDetails {
         let regions = self.regions.iter_mut().map(|region| &mut region.0);
         let spans = self.spans.iter_mut().flat_map(|span| [&mut span.node, &mut span.rest_node]);
         let timed_samples = self.timed_samples.iter_mut().map(|sample| &mut sample.node);
-        costs.chain(regions).chain(spans).chain(timed_samples).for_each(|node| *node = moved[node.index()]);
+        let nodes = costs.chain(regions).chain(spans).chain(timed_samples).chain(self.events.nodes_mut());
+        nodes.for_each(|node| *node = moved[node.index()]);
     }
 }

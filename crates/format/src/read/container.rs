@@ -3,6 +3,7 @@
 use zstd::zstd_safe;
 
 use super::records::Records;
+use super::timeline::Blocks;
 use super::{Damage, Error, within};
 use crate::journal::{self, Scan};
 use crate::limits::{MAX_BYTES, MAX_RECORD_WORDS};
@@ -13,7 +14,7 @@ pub fn read(bytes: &[u8], records: &mut Records) -> Result<Damage, Error> {
     let journal_magic = journal::MAGIC.to_le_bytes();
     if let Some((version, frames)) = bytes.strip_prefix(&packed::MAGIC).and_then(<[u8]>::split_first_chunk) {
         check_version(u32::from_le_bytes(*version).into())?;
-        read_frames(frames, records)
+        read_packed(frames, records)
     } else if let Some(version) = bytes.strip_prefix(&journal_magic).and_then(<[u8]>::first_chunk) {
         check_version(u64::from_le_bytes(*version))?;
         read_journal(bytes, records)
@@ -42,12 +43,25 @@ fn read_journal(bytes: &[u8], records: &mut Records) -> Result<Damage, Error> {
         record.extend(span.map(word_at));
         records.add(kind, &record)?;
     }
-    // A journal grows by whole pages.
-    let truncated = !bytes.len().is_multiple_of(4096);
+    let truncated = !bytes.len().is_multiple_of(journal::PAGE_BYTES);
     Ok(Damage { truncated, bad_stretches: u64::from(scan.stray_words > 0), bad_records: 0 })
 }
 
-fn read_frames(mut rest: &[u8], records: &mut Records) -> Result<Damage, Error> {
+/// Damage to the events is theirs alone, so that a file has one verdict whether or not they are read.
+fn read_packed(mut rest: &[u8], records: &mut Records) -> Result<Damage, Error> {
+    let damage = read_frames(&mut rest, records)?;
+    if records.blocks.is_some() && !rest.is_empty() {
+        let has_trailer = rest.last_chunk().and_then(packed::start_of_events).is_some();
+        let mut after = Records::default();
+        after.blocks = records.blocks.take();
+        let is_damaged = read_frames(&mut rest, &mut after)?.bad_stretches > 0 || !has_trailer;
+        records.blocks = after.blocks.map(|blocks| Blocks { is_damaged, ..blocks });
+    }
+    Ok(damage)
+}
+
+/// Stops where the events begin.
+fn read_frames(rest: &mut &[u8], records: &mut Records) -> Result<Damage, Error> {
     const FRAME_MAGIC: [u8; 4] = zstd_safe::MAGICNUMBER.to_le_bytes();
     /// Each attempt can cost a pass over the file.
     const MAX_BAD_STRETCHES: u64 = 64;
@@ -67,10 +81,10 @@ fn read_frames(mut rest: &[u8], records: &mut Records) -> Result<Damage, Error> 
         let Some(frame) = frame.filter(|frame| decompressor.decompress_to_buffer(frame, &mut content).is_ok()) else {
             let next = rest[1..].windows(FRAME_MAGIC.len()).position(|window| window == FRAME_MAGIC);
             damage.bad_stretches += u64::from(next.is_some() || frame.is_some());
-            rest = next.map_or(&[], |skipped| &rest[1 + skipped..]);
+            *rest = next.map_or(&[], |skipped| &rest[1 + skipped..]);
             continue;
         };
-        rest = &rest[frame.len()..];
+        *rest = &rest[frame.len()..];
         let mut decoder = FrameDecoder::new(&content);
         while !decoder.is_done() {
             let before = records.samples.len();
@@ -91,6 +105,9 @@ fn read_frames(mut rest: &[u8], records: &mut Records) -> Result<Damage, Error> 
             within(total_bytes, MAX_BYTES as usize, "bytes of records")?;
             damage.truncated &= kind != END_KIND;
             records.add(kind, record)?;
+        }
+        if !damage.truncated && records.timeline.is_some() {
+            break;
         }
     }
     Ok(damage)

@@ -1,5 +1,6 @@
 //! Reads a journal or a packed file into a [`Profile`], trusting nothing in it.
 
+mod clock;
 mod container;
 mod generated;
 mod open_accounts;
@@ -7,8 +8,10 @@ mod positions;
 mod profile;
 mod records;
 mod settle;
+pub mod timeline;
 mod unmeasured;
 mod untimed;
+mod without_events;
 mod write;
 
 use std::fs::File;
@@ -44,24 +47,42 @@ fn within(count: usize, limit: usize, what: &'static str) -> Result<(), Error> {
     if count <= limit { Ok(()) } else { Err(Error::PastLimit { what, limit: limit as u64 }) }
 }
 
-pub fn from_file(path: &Path) -> Result<Profile, Error> {
-    from_bytes(&bytes_of(path)?)
+/// Whether to read the events of a timeline. All else is the same either way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Extent {
+    WithoutEvents,
+    Whole,
 }
 
-pub fn bytes_of(path: &Path) -> Result<Vec<u8>, Error> {
+/// Without events.
+pub fn from_file(path: &Path) -> Result<Profile, Error> {
+    from_bytes(&bytes_of(path, Extent::WithoutEvents)?)
+}
+
+pub fn bytes_of(path: &Path, extent: Extent) -> Result<Vec<u8>, Error> {
     // Opening a FIFO would wait for a writer.
     let metadata = path.metadata()?;
     if !metadata.is_file() {
         return Err(Error::NotAMeasurement);
     }
     within(metadata.len() as usize, MAX_BYTES as usize, "bytes")?;
+    let file = File::open(path)?;
+    if extent == Extent::WithoutEvents {
+        return Ok(without_events::bytes(file, metadata.len())?);
+    }
     let mut bytes = Vec::with_capacity(metadata.len() as usize);
-    File::open(path)?.take(MAX_BYTES).read_to_end(&mut bytes)?;
+    file.take(MAX_BYTES).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 
+/// Without events.
 pub fn from_bytes(bytes: &[u8]) -> Result<Profile, Error> {
+    parse(bytes, Extent::WithoutEvents)
+}
+
+pub fn parse(bytes: &[u8], extent: Extent) -> Result<Profile, Error> {
     let mut records = records::Records::default();
+    records.blocks = (extent == Extent::Whole).then(Default::default);
     // A packed sample takes about 8 bytes, and a list that grows is copied each time.
     records.samples.reserve((bytes.len() / 8).min(1 << 18));
     let damage = container::read(bytes, &mut records)?;

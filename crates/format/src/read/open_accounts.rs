@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::records::Records;
+use crate::blocks::{Change, Step};
 use crate::record::{Account, Node, Process, Span};
 use crate::state::ThreadState;
 use crate::vocabulary::{Ending, MutexKind, NodeKind, process_flag};
@@ -25,6 +26,16 @@ pub fn close_accounts(records: &mut Records, process: &Process) {
             handover = Some((next_id, thread.mutex_since));
         }
         let (next_node, at) = handover.map_or((0, end), |(node, at)| (node, at.clamp(thread.since, end)));
+        if let Some(blocks) = &mut records.blocks {
+            let change = |time, node: u64, step| Change { time, node: node.try_into().unwrap_or(0), step };
+            let step = if Some(next_node) == idle { Step::leave_all(true) } else { Step::Stay };
+            let changes = [
+                change(thread.since, thread.open_node, Step::Stay),
+                change(at, next_node, step),
+                change(end, 0, Step::Stay),
+            ];
+            blocks.last_changes.insert(thread.index, changes.into());
+        }
         for (node, start, end) in [(thread.open_node, thread.since, at), (next_node, at, end)] {
             if start < end {
                 closed.push(Span { thread: thread.index, node, start, end, ..Span::default() });

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 /// The writer counts its ids up from 0 or 1, so a table finds them. A damaged file can hold any.
-#[derive(Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Positions {
     /// By id: the position plus one, or 0.
     near: Vec<u32>,

@@ -62,6 +62,9 @@ pub struct Profile {
     pub spans: Vec<Span>,
     /// Those in use, by thread and then by time.
     pub timed_samples: Vec<TimedSample>,
+    /// Empty unless the file was read [`super::Extent::Whole`].
+    pub timeline: super::timeline::Events,
+    pub summed: Option<super::timeline::Summed>,
     pub device_work: Vec<DeviceWork>,
     /// Each with its slices.
     pub device_loads: Vec<(DeviceLoad, Vec<u64>)>,

@@ -1,11 +1,13 @@
 //! A file's records, sorted by kind but not yet checked against each other.
 
+use super::timeline::{Block, Blocks};
 use super::{Error, within};
 use crate::limits::{DEVICE_SLICES, MAX_BYTES, MAX_CPUS, MAX_MODULES, MAX_NODES, MAX_THREADS};
 use crate::record::{
-    Account, Barrier, Callback, Counts, DeviceLoad, DeviceWork, Faults, IdealCost, IdealInterval, IdealSerial,
-    IdleCpus, IntervalSamples, LockSite, Loop, Lost, Mailbox, Meetings, Module, MutexBlame, Node, Placement, Process,
-    Record, Region, Restraints, SameBarrier, Samples, Span, Sweep, Text, Thread, TimedSample, Untimed,
+    Account, Barrier, Callback, Changes, Counts, DeviceLoad, DeviceWork, Faults, IdealCost, IdealInterval, IdealSerial,
+    IdleCpus, IntervalSamples, LockSite, Loop, Lost, Mailbox, Meetings, Module, MutexBlame, Node, Operations,
+    Placement, Process, Record, Region, Restraints, SameBarrier, Samples, Span, Sweep, Text, Thread, TimedSample,
+    Timeline, Untimed,
 };
 use crate::vocabulary::Topic;
 
@@ -47,6 +49,9 @@ pub struct Records {
     pub ideal_serial: Vec<IdealSerial>,
     pub ideal_intervals: Vec<IdealInterval>,
     pub ideal_costs: Vec<IdealCost>,
+    pub timeline: Option<Timeline>,
+    /// `None` if events are not wanted.
+    pub blocks: Option<Blocks>,
     /// Counts short records at their full size, which is what they take here.
     kept_bytes: usize,
 }
@@ -109,6 +114,14 @@ impl Records {
                 let cpus = IdleCpus::from_words(words).first_cpu..MAX_CPUS as u64;
                 let idle_ns = words.iter().skip(<IdleCpus>::WORDS).map(|ms| ms.saturating_mul(1_000_000));
                 self.idle_cpus = cpus.map(|cpu| cpu as u32).zip(idle_ns).filter(|(_, ns)| *ns > 0).collect();
+            }
+            <Timeline>::KIND => self.timeline = Some(Timeline::from_words(words)),
+            <Changes>::KIND | <Operations>::KIND => {
+                if let Some(blocks) = &mut self.blocks {
+                    let list = if kind == <Changes>::KIND { &mut blocks.of_threads } else { &mut blocks.of_streams };
+                    self.kept_bytes += size_of::<Block>() + size_of_val(words);
+                    list.push(Block::from_words(words));
+                }
             }
             _ => {}
         }

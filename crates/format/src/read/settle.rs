@@ -4,13 +4,15 @@ use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
+use super::clock::Clock;
 use super::open_accounts::close_accounts;
 use super::positions::Positions;
 use super::records::{CPU_MASK_WORDS, Records};
+use super::timeline::{self, Summed};
 use super::{Damage, Error, ModuleInfo, NodeInfo, Profile, ThreadInfo, within};
 use crate::event::Sampled;
 use crate::limits::{BODY_ADDRESS_BITS, MAX_DEPTH, MAX_EVENTS};
-use crate::record::{Node, Process};
+use crate::record::{Node, Thread};
 use crate::stretch::Stretch;
 use crate::vocabulary::{Ending, Loss, NodeKind, Role, Topic};
 
@@ -20,7 +22,7 @@ const MAX_VALUE: u64 = 1 << 56;
 pub fn settle(mut records: Records, damage: Damage) -> Result<Profile, Error> {
     let mut process = records.process.ok_or(Error::NothingIntact)?;
     let ending = Ending::from_word(process.ending).unwrap_or(Ending::Unfinished);
-    let clock = Clock::of(&process, &records);
+    let clock = Clock::of(&process, &records.threads);
     let signs_of_life = records.threads.iter().flat_map(|thread| [thread.since, thread.last_seen]);
     if ending == Ending::Unfinished {
         process.end = signs_of_life.fold(process.end, u64::max);
@@ -33,12 +35,17 @@ pub fn settle(mut records: Records, damage: Damage) -> Result<Profile, Error> {
         process.start_unix_ns = birth_unix_ns.clamp(chosen.start, chosen.end);
     }
     let absent_threads = stretch.map(|_| super::unmeasured::remove(&mut records));
+    let last_tick = process.end;
     (process.end, process.paused) = (clock.ns(process.end).min(MAX_VALUE), clock.ns(process.paused).min(MAX_VALUE));
 
     let mut bad_records = 0;
     let (modules, module_at) = modules(&records);
     let (threads, thread_at) = threads(&records);
     let (mut nodes, node_at) = nodes(&mut records.nodes, &module_at, &mut bad_records)?;
+    let timeline = records.blocks.take().zip(records.timeline).map(|(blocks, timeline)| {
+        let threads = in_order(&records.threads);
+        blocks.settle(&timeline::Context { timeline, end: last_tick, clock, threads, node_at: &node_at })
+    });
     let perf_map = records.texts.iter().filter(|text| text.0 == Topic::PerfMapLine).map(|text| &text.2[..]);
     let generated_names = super::generated::name(&mut nodes, perf_map);
     let indexed = |topic| records.texts.iter().filter(move |text| text.0 == topic).map(|text| (text.1, lossy(&text.2)));
@@ -68,6 +75,8 @@ pub fn settle(mut records: Records, damage: Damage) -> Result<Profile, Error> {
         times batches excess estimate; plain timed_stays untimed_stays; squares);
     let mut profile = Profile {
         estimates: Vec::new(),
+        timeline: timeline.unwrap_or_default(),
+        summed: records.timeline.and_then(|timeline| Summed::of(timeline, clock)),
         samples: settled!(samples, |it| node_at.resolve(&mut it.node); times; plain count cpu_ns asleep_ns idle_ns;),
         counts: settled!(counts, |it| node_at.resolve(&mut it.node) && it.event < events.len() as u64;
             times; plain overflows total;),
@@ -159,27 +168,6 @@ fn words_of(command: &str) -> Vec<String> {
     command.split_terminator('\0').map(str::to_owned).collect()
 }
 
-struct Clock {
-    ns_per_tick: f64,
-}
-
-impl Clock {
-    fn of(process: &Process, records: &Records) -> Self {
-        let spans = records.threads.iter().map(|thread| (thread.span_ticks, thread.span_ns));
-        let (ticks, ns) = spans.fold((process.span_ticks, process.span_ns), Ord::max);
-        Self { ns_per_tick: if ticks == 0 { 1.0 } else { ns as f64 / ticks as f64 } }
-    }
-
-    fn ns(&self, ticks: u64) -> u64 {
-        (ticks as f64 * self.ns_per_tick) as u64
-    }
-
-    fn squares(&self, bits: u64) -> u64 {
-        let squares = f64::from_bits(bits) * self.ns_per_tick * self.ns_per_tick;
-        if squares.is_finite() && squares > 0.0 { squares.to_bits() } else { 0 }
-    }
-}
-
 fn modules(records: &Records) -> (Vec<ModuleInfo>, Positions) {
     let texts: HashMap<_, _> = records.texts.iter().map(|(topic, id, bytes)| ((*topic, *id), &bytes[..])).collect();
     let text = |topic, id| texts.get(&(topic, id)).copied().unwrap_or_default();
@@ -194,6 +182,14 @@ fn modules(records: &Records) -> (Vec<ModuleInfo>, Positions) {
     (modules.collect(), positions)
 }
 
+/// By index, and each index once.
+fn in_order(threads: &[Thread]) -> Vec<&Thread> {
+    let mut sorted = Vec::from_iter(threads);
+    sorted.sort_by_key(|thread| thread.index);
+    sorted.dedup_by_key(|thread| thread.index);
+    sorted
+}
+
 fn threads(records: &Records) -> (Vec<ThreadInfo>, Positions) {
     fn members(mask: &[u64]) -> Vec<u32> {
         let words = (0..).zip(mask).filter(|(_, word)| **word != 0);
@@ -202,10 +198,8 @@ fn threads(records: &Records) -> (Vec<ThreadInfo>, Positions) {
             .collect()
     }
     let placements: HashMap<_, _> = records.placements.iter().map(|it| (it.0.thread, it)).collect();
-    let mut sorted: Vec<_> = records.threads.iter().collect();
-    sorted.sort_by_key(|thread| thread.index);
     let mut positions = Positions::default();
-    let threads = sorted.into_iter().filter(|thread| positions.admit(thread.index)).map(|thread| {
+    let threads = in_order(&records.threads).into_iter().filter(|thread| positions.admit(thread.index)).map(|thread| {
         let (numa_nodes, masks) = placements.get(&thread.index).map_or((0, &[][..]), |it| (it.0.numa_nodes, &it.1));
         let (allowed, seen) = masks.split_at(CPU_MASK_WORDS.min(masks.len()));
         ThreadInfo {

@@ -7,7 +7,7 @@
 //! On a file system without writable shared mappings the journal stays in memory, and the file is a copy.
 
 use core::ops::Range;
-use core::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use core::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 
 use omprun_format::limits::MAX_BYTES;
 use omprun_sys::arch::PAGE;
@@ -21,6 +21,10 @@ use super::names::FileNames;
 
 const FIRST_WORDS: usize = 4096;
 const FIRST_RESERVED_BYTES: u64 = 32 << 20;
+/// Growing touches every new page, so a large step would stall its thread and raise the program's resident memory.
+const LARGEST_STEP_WORDS: usize = 1 << 18;
+/// What events leave free on the disk, beyond the room for their packed copy.
+const LEFT_ON_DISK_BYTES: u64 = 16 << 20;
 
 pub struct Mapping {
     /// Of the latest range. It is set before a `capacity` that needs it.
@@ -34,6 +38,10 @@ pub struct Mapping {
     names: Shared<FileNames>,
     is_copied: AtomicBool,
     has_last_copy: AtomicBool,
+    /// Events make the journal grow with the run.
+    holds_events: AtomicBool,
+    /// On the file's disk, when the journal last grew.
+    free_bytes: AtomicU64,
 }
 
 /// The sole right to change a mapping. Signals are blocked meanwhile, so no handler waits for its own thread.
@@ -66,6 +74,8 @@ impl Mapping {
             names: Shared::none(),
             is_copied: false.into(),
             has_last_copy: false.into(),
+            holds_events: false.into(),
+            free_bytes: u64::MAX.into(),
         })
     }
 
@@ -98,6 +108,27 @@ impl Mapping {
 
     pub fn is_at_limit(&self) -> bool {
         self.words().len() == self.most_words()
+    }
+
+    /// Whether events may take this many words in all, and still leave the totals their room under every limit.
+    pub fn can_spare(&self, words: usize) -> bool {
+        self.holds_events.store(true, Ordering::Relaxed);
+        // The ranges that a growing journal leaves behind take about three times its size.
+        let (by_addresses, by_file_size) = (os::limit(libc::RLIMIT_AS) / 256, os::limit(libc::RLIMIT_FSIZE) / 4);
+        let by_disk = self.free_bytes.load(Ordering::Relaxed).saturating_sub(LEFT_ON_DISK_BYTES);
+        let in_memory = if self.is_copied() { self.reserved_words() as u64 * 8 / 4 } else { u64::MAX };
+        words as u64 * 8 <= by_addresses.min(by_file_size).min(by_disk).min(in_memory)
+    }
+
+    /// Takes a journal with events out of the process's resident memory. The pages that are still in use come back.
+    pub fn page_out(&self) {
+        if self.holds_events.load(Ordering::Relaxed) && self.names().is_some() && !self.is_copied() {
+            let words = self.words().as_ptr_range();
+            for range in self.earlier.iter().cloned().chain(core::iter::once(words.start.addr()..words.end.addr())) {
+                // SAFETY: these are shared mappings of the file, which keeps their content.
+                let _ = unsafe { syscall!(SYS_madvise, range.start, range.len(), libc::MADV_DONTNEED) };
+            }
+        }
     }
 
     /// `None` while another thread has it.
@@ -193,7 +224,7 @@ impl Change<'_> {
     /// Makes the journal longer, by enough to have `needed` words.
     pub fn grow(&mut self, needed: usize) -> Result<(), CannotGrow> {
         let from = self.mapping.words().len();
-        let wanted = (needed + from / 2).max(from + FIRST_WORDS).next_multiple_of(PAGE / 8);
+        let wanted = (needed + LARGEST_STEP_WORDS.min(from / 2)).max(from + FIRST_WORDS).next_multiple_of(PAGE / 8);
         match wanted.min(self.mapping.most_words()) {
             to if to < needed => Err(CannotGrow::PastLimit { megabytes: to >> 17 }),
             to => self.extend(from, to).map_err(CannotGrow::Failed),
@@ -221,6 +252,12 @@ impl Change<'_> {
             word.set(0);
         }
         self.mapping.capacity.store(to, Ordering::Release);
+        if to > LARGEST_STEP_WORDS {
+            self.mapping.page_out();
+        }
+        if self.mapping.holds_events.load(Ordering::Relaxed) {
+            self.mapping.free_bytes.store(file::free_bytes(path).unwrap_or(u64::MAX), Ordering::Relaxed);
+        }
         Ok(())
     }
 

@@ -15,6 +15,8 @@ use zstd_sys::{ZSTD_CCtx, ZSTD_cParameter};
 use super::names::FileNames;
 
 const LEVEL: i32 = 5;
+/// Events are mostly the low bits of times, in which a search finds nothing.
+const EVENT_LEVEL: i32 = 1;
 const STACK_BYTES: usize = 256 << 10;
 const COMPRESSED_BYTES: usize = FRAME_MAX_BYTES + 1024;
 
@@ -59,15 +61,18 @@ pub fn predecessor(names: &FileNames) {
             file::remove(names.journal);
         } else {
             // On failure the journal stays, and is as good.
-            let _ = replace(words, names);
+            let _ = replace(words, names, &|| {
+                // SAFETY: the mapping is of a file, which keeps its content.
+                let _ = unsafe { os::syscall!(SYS_madvise, address, bytes, libc::MADV_DONTNEED) };
+            });
         }
     }
     // SAFETY: see above.
     unsafe { unmap(address, bytes) };
 }
 
-/// On failure the journal stays.
-pub fn replace(words: &[AtomicU64], names: &FileNames) -> os::Result<()> {
+/// On failure the journal stays. `page_out` is called now and then, so that a large one is never all in memory.
+pub fn replace(words: &[AtomicU64], names: &FileNames, page_out: &dyn Fn()) -> os::Result<()> {
     // SAFETY: a pure function.
     let workspace_bytes = unsafe { zstd_sys::ZSTD_estimateCCtxSize(LEVEL) };
     let bytes =
@@ -84,7 +89,7 @@ pub fn replace(words: &[AtomicU64], names: &FileNames) -> os::Result<()> {
         arch::on_stack(memory + STACK_BYTES, &mut || {
             let context = zstd_sys::ZSTD_initStaticCCtx(workspace.cast(), workspace_bytes);
             result = Output::create(names, context, &mut *compressed.cast())
-                .and_then(|mut output| write(words, &mut output, FrameEncoder::new(&mut *plain.cast())));
+                .and_then(|mut output| write(words, &mut output, FrameEncoder::new(&mut *plain.cast()), page_out));
         });
         unmap(memory, bytes);
     }
@@ -93,18 +98,35 @@ pub fn replace(words: &[AtomicU64], names: &FileNames) -> os::Result<()> {
     result
 }
 
-fn write(words: &[AtomicU64], output: &mut Output, mut encoder: FrameEncoder) -> os::Result<()> {
-    for section in 0..packed::SECTIONS {
-        for (kind, record) in records(words).filter(|(kind, _)| packed::section_of(*kind) == section) {
-            encoder.push(kind, record.iter().map(|word| word.load(Ordering::Relaxed)));
-            if encoder.is_full() {
-                output.frame(encoder.take())?;
+fn write(words: &[AtomicU64], output: &mut Output, mut encoder: FrameEncoder, page_out: &dyn Fn()) -> os::Result<()> {
+    const RESIDENT_BYTES: usize = 1 << 20;
+    let mut has_events = false;
+    let mut write_section = |section, output: &mut Output| {
+        let mut resident_from = words.as_ptr().addr();
+        for (kind, record) in records(words) {
+            if record.as_ptr().addr() - resident_from > RESIDENT_BYTES {
+                resident_from = record.as_ptr().addr();
+                page_out();
+            }
+            has_events |= packed::section_of(kind) == packed::EVENT_SECTION;
+            if packed::section_of(kind) == section {
+                encoder.push(kind, record.iter().map(|word| word.load(Ordering::Relaxed)));
+                if encoder.is_full() {
+                    output.frame(encoder.take())?;
+                }
             }
         }
         if section + 1 == packed::SECTIONS {
             encoder.push(END_KIND, core::iter::empty());
         }
-        output.frame(encoder.take())?;
+        output.frame(encoder.take()).map(|()| has_events)
+    };
+    if (0..packed::SECTIONS).try_fold(false, |_, section| write_section(section, output))? {
+        let trailer = packed::trailer(output.written as u64);
+        output.set(ZSTD_cParameter::ZSTD_c_compressionLevel, EVENT_LEVEL);
+        write_section(packed::EVENT_SECTION, output)?;
+        file::check_size(output.written + trailer.len())?;
+        output.descriptor.write_all(&trailer)?;
     }
     Ok(())
 }
@@ -126,16 +148,18 @@ impl<'buffer> Output<'buffer> {
         if context.is_null() {
             return Err(Errno(libc::ENOMEM));
         }
-        for (parameter, value) in
-            [(ZSTD_cParameter::ZSTD_c_compressionLevel, LEVEL), (ZSTD_cParameter::ZSTD_c_checksumFlag, 1)]
-        {
-            // SAFETY: the context is valid.
-            unsafe { zstd_sys::ZSTD_CCtx_setParameter(context, parameter, value) };
-        }
         let descriptor = Descriptor::open(names.partial, libc::O_WRONLY | libc::O_CREAT | libc::O_TRUNC)?;
         file::check_size(packed::PREAMBLE_BYTES)?;
         descriptor.write_all(&packed::preamble())?;
-        Ok(Self { descriptor, written: packed::PREAMBLE_BYTES, context, buffer })
+        let mut output = Self { descriptor, written: packed::PREAMBLE_BYTES, context, buffer };
+        output.set(ZSTD_cParameter::ZSTD_c_compressionLevel, LEVEL);
+        output.set(ZSTD_cParameter::ZSTD_c_checksumFlag, 1);
+        Ok(output)
+    }
+
+    fn set(&mut self, parameter: ZSTD_cParameter, value: i32) {
+        // SAFETY: the context is valid.
+        unsafe { zstd_sys::ZSTD_CCtx_setParameter(self.context, parameter, value) };
     }
 
     fn frame(&mut self, plain: &[u8]) -> os::Result<()> {

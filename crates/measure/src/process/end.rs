@@ -53,7 +53,7 @@ pub fn finish(ending: Ending) {
     // A copy that is being written would replace the packed file's partial one, or outlive it.
     process.mapping.copy(true);
     if let Some(names) = process.mapping.names()
-        && let Err(error) = pack::replace(process.store.journal.words(), names)
+        && let Err(error) = pack::replace(process.store.journal.words(), names, &|| process.mapping.page_out())
         && was_measuring
     {
         let folder = Lossy(process.settings.folder);

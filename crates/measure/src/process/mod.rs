@@ -146,6 +146,7 @@ impl Process {
         settings.openmp_variables.iter().try_for_each(|variable| journal.add_text(Topic::Setting, 0, &[variable]))?;
 
         let store = Store::new(journal, record, settings.command, parent.map(|parent| parent.store))?;
+        let store = if settings.timeline { store.keeping_events(settings.event_bytes)? } else { store };
         let recording = &*keep(Recording::new(store)?)?;
         let phase = clock::phase();
         crate::usage::count_as_in(phase);

@@ -2,7 +2,7 @@
 
 use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use omprun_record::store::journal::Storage;
+use omprun_record::store::journal::{Storage, reserve_of};
 use omprun_sys::os;
 use omprun_sys::words::Words;
 
@@ -23,8 +23,8 @@ impl Storage for JournalStorage {
         if !is_measuring() || self.0.is_at_limit() && needed <= seen || persist().is_none() {
             return false;
         }
-        // While another thread grows it, the last eighth is left to samples, which cannot wait.
-        let Some(mut change) = self.0.change() else { return needed > seen - seen / 8 && wait().is_some() };
+        // While another thread grows it, half the reserve is left to samples, which cannot wait.
+        let Some(mut change) = self.0.change() else { return needed > seen - reserve_of(seen) / 2 && wait().is_some() };
         match (self.words().len() == seen).then(|| change.grow(needed)) {
             Some(Err(CannotGrow::Failed(error))) => stop_writing(error),
             Some(Err(CannotGrow::PastLimit { megabytes })) => {
@@ -37,6 +37,10 @@ impl Storage for JournalStorage {
 
     fn wait(&self) -> bool {
         wait().is_some()
+    }
+
+    fn can_spare(&self, words: usize) -> bool {
+        self.0.can_spare(words)
     }
 }
 

@@ -4,6 +4,7 @@
 //! of its own. A [`Launch`] carries the context from the one to the other.
 
 mod load;
+mod operations;
 
 use core::ops::Range;
 use core::sync::atomic::Ordering::Relaxed;
@@ -15,6 +16,7 @@ use omprun_sys::words::{Tally, live};
 use crate::store::Store;
 use crate::store::tree::{Label, Node};
 use load::Loads;
+use operations::Operations;
 
 /// Who asked for an operation.
 pub struct Launch {
@@ -44,6 +46,7 @@ pub struct Devices {
     launches: Trie<Launch>,
     work: Trie<&'static live::DeviceWork>,
     loads: Loads,
+    pub(crate) operations: Operations,
 }
 
 impl Devices {
@@ -63,7 +66,8 @@ impl Devices {
         let place = self.loads.place(store.journal, activity.source, activity.device, activity.stream);
         let detail = store.text_index(Topic::KernelName, activity.name) << 8 | activity.operation as u64;
         let node = store.tree.child(launch.context, Label::plain(NodeKind::DeviceOperation, detail));
-        let Some(work) = node.and_then(|node| self.work(store, launch.thread, node, place)) else {
+        let Some((node, work)) = node.and_then(|node| Some((node, self.work(store, launch.thread, node, place)?)))
+        else {
             return store.lose(Loss::NoRoom, 1);
         };
         if !launch.is_counted {
@@ -75,6 +79,7 @@ impl Devices {
         work.block.set(activity.block);
         let Some(span) = span else { return store.lose(Loss::GpuRecordInvalid, 1) };
         work.device_ns.fetch_add(span.end - span.start, Relaxed);
+        self.operations.add(store, place, node, span.clone(), activity.bytes);
         if activity.operation != Operation::Synchronize {
             self.loads.add(place, span);
         }

@@ -114,6 +114,7 @@ impl Offload {
         let Some(work) = self.devices.work(recorder.store, recorder.thread.index.get(), node, place) else {
             return recorder.store.lose(Loss::NoRoom, 1);
         };
+        self.devices.operations.add(recorder.store, place, node, since..since + time, request.bytes);
         let (repeats, repeat_time) = self.repeats(&request, node, time).unwrap_or((0, 0));
         work.grid.set(request.teams);
         for (total, amount) in [

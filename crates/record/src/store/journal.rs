@@ -10,6 +10,11 @@ use omprun_sys::words::{Live, Tally, Words};
 
 pub(crate) const LINE_WORDS: usize = 8;
 
+/// How many of a journal's words are kept in hand, so that it grows before anyone has to wait.
+pub fn reserve_of(words: usize) -> usize {
+    (words / 4).min(1 << 17)
+}
+
 /// The memory under a journal, with its policy for growth and failure.
 pub trait Storage: Sync {
     /// The words that can be written now. They begin as zeros at the start of a cache line, and never move.
@@ -18,6 +23,8 @@ pub trait Storage: Sync {
     fn grow(&self, seen: usize, needed: usize) -> bool;
     /// Gives another thread time to grow it. False if the caller must not wait.
     fn wait(&self) -> bool;
+    /// Whether events may take this many words in all. They must never cost the totals their room.
+    fn can_spare(&self, words: usize) -> bool;
 }
 
 pub struct Journal {
@@ -37,6 +44,10 @@ impl Journal {
         self.storage.words().get(..used).unwrap_or_default()
     }
 
+    pub(crate) fn can_spare(&self, words: usize) -> bool {
+        self.storage.can_spare(words)
+    }
+
     /// Zeroed words that start at a multiple of `alignment`.
     pub fn take(&self, words: usize, alignment: usize) -> Option<Words> {
         const PATIENCE: usize = 100_000;
@@ -45,7 +56,7 @@ impl Journal {
             let start = used.next_multiple_of(alignment);
             let end = start + words;
             // Growing early spares other threads' handlers, which do not wait for it.
-            if end > all.len() - all.len() / 4 && self.storage.grow(all.len(), end) {
+            if end > all.len() - reserve_of(all.len()) && self.storage.grow(all.len(), end) {
                 continue;
             }
             if let Some(taken) = all.get(start..end) {

@@ -1,6 +1,7 @@
 //! Where records go. The journal holds only facts; the indexes into it are private memory, so nothing that happens to
 //! the file's content can mislead the process.
 
+pub(crate) mod blocks;
 pub(crate) mod board;
 pub mod journal;
 pub(crate) mod node_records;
@@ -13,6 +14,7 @@ use omprun_format::vocabulary::{Break, Loss, NodeKind, Topic, process_flag};
 use omprun_sys::containers::{Trie, hash_bytes};
 use omprun_sys::words::{Live, Tally, live};
 
+use blocks::Allowance;
 use board::Board;
 use journal::Journal;
 use tree::{Label, Node, Tree};
@@ -25,6 +27,8 @@ pub struct Store {
     /// Stands in for a context that there was no room for.
     pub lost_context: &'static Node,
     pub(crate) board: Board,
+    /// `None` unless every event is to be kept.
+    pub(crate) allowance: Option<Allowance>,
     losses: [&'static live::Lost; Loss::ALL.len()],
     /// Recorded once the process is seen to use OpenMP.
     command: &'static [u8],
@@ -53,11 +57,17 @@ impl Store {
             tree,
             lost_context,
             board: Board::new()?,
+            allowance: None,
             losses,
             command,
             texts: Trie::new(),
             last_text: 0.into(),
         })
+    }
+
+    /// Has every event kept, until they take this much.
+    pub fn keeping_events(self, limit_bytes: u64) -> Option<Self> {
+        Some(Self { allowance: Some(Allowance::new(self.journal, limit_bytes)?), ..self })
     }
 
     /// Whether any of these [`process_flag`] bits is set.

@@ -10,26 +10,27 @@ mod account;
 mod draws;
 mod records;
 mod scope;
+mod trace;
 
 use core::sync::atomic::Ordering::Relaxed;
 
-use omprun_format::record::Span;
 use omprun_format::state::ThreadState;
 use omprun_format::vocabulary::{Loss, NodeKind, Role, process_flag};
 use omprun_sys::containers::NonEmptyVec;
+use omprun_sys::os::memory::keep;
 use omprun_sys::stack::CallFrame;
 use omprun_sys::words::{Live, Tally, live};
 
 use crate::host::{Clock, Host};
 use crate::stack::{Boundary, Caller, Context, Contexts, Hint, Within};
 use crate::store::node_records::NodeRecords;
-use crate::store::timeline::Spans;
 use crate::store::tree::Node;
 use crate::store::{Store, sink};
 use account::{Account, Accounts};
 use draws::Draws;
 pub use records::{Status, ThreadRecords};
 pub use scope::Scope;
+use trace::{Move, Trace};
 
 pub const MAX_OUTER_SCOPES: usize = 8192;
 
@@ -67,7 +68,7 @@ pub struct Recorder<H: Host> {
     is_helper: bool,
     accounts: Accounts,
     records: NodeRecords,
-    spans: Option<Spans>,
+    trace: Option<&'static mut Trace>,
     pub contexts: Contexts<H::Stack>,
 }
 
@@ -89,7 +90,10 @@ impl<H: Host> Recorder<H> {
             is_helper: false,
             accounts,
             records: NodeRecords::new(store.journal, records.thread.index.get(), 128)?,
-            spans: if store.has(process_flag::TIMELINE) { Some(Spans::new(store.journal)?) } else { None },
+            trace: match store.has(process_flag::TIMELINE) {
+                true => Some(keep(Trace::new(store, records.thread.index.get())?)?),
+                false => None,
+            },
             contexts: Contexts::new(store, stack)?,
         })
     }
@@ -164,7 +168,7 @@ impl<H: Host> Recorder<H> {
     }
 
     pub fn end_life(&mut self) {
-        self.switch(self.now(), self.open, ThreadState::Idle);
+        self.switch_and(self.now(), self.open, ThreadState::Idle, |_| Move::EndOfLife);
         self.thread.open_node.set(0);
     }
 
@@ -227,9 +231,21 @@ impl<H: Host> Recorder<H> {
     /// Charges the open account up to `now`, and opens another.
     #[inline(always)]
     fn switch(&mut self, now: u64, account: &'static Account, state: ThreadState) {
+        self.switch_and(now, account, state, |_| Move::None);
+    }
+
+    /// As [`Self::switch`], where the scopes are about to change too. Only a timeline asks how.
+    #[inline(always)]
+    fn switch_and(
+        &mut self,
+        now: u64,
+        account: &'static Account,
+        state: ThreadState,
+        scopes: impl FnOnce(&Self) -> Move,
+    ) {
         let now = now.max(self.since);
-        if self.spans.is_some() {
-            self.add_span(now);
+        if self.trace.is_some() {
+            self.trace_change(now, account.node, scopes(self));
         }
         let elapsed = now - core::mem::replace(&mut self.since, now);
         self.open.record.time.add(elapsed);
@@ -253,16 +269,6 @@ impl<H: Host> Recorder<H> {
 
     pub fn note_sample(&mut self) {
         self.draws.spoil();
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn add_span(&mut self, end: u64) {
-        let (thread, node) = (self.thread.index.get(), self.open.node.id.into());
-        let span = Span { thread, node, start: self.since, end, ..Span::default() }.spent(self.state);
-        if end > self.since && self.spans.as_mut().and_then(|spans| spans.add(span)).is_none() {
-            self.store.lose(Loss::NoRoom, 1);
-        }
     }
 
     #[inline(always)]

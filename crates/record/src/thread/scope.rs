@@ -8,6 +8,7 @@ use omprun_sys::words::Tally;
 
 use super::Recorder;
 use super::account::Account;
+use super::trace::Move;
 use crate::host::Host;
 use crate::stack::{Boundary, Hint};
 use crate::store::tree::{Label, Node};
@@ -95,7 +96,7 @@ impl<H: Host> Recorder<H> {
     #[inline(always)]
     pub fn enter_scope(&mut self, node: &'static Node, boundary: Boundary, task: usize) {
         let home = self.account(node);
-        self.switch(self.now(), home, ThreadState::Working);
+        self.switch_and(self.now(), home, ThreadState::Working, |_| Move::Into(home.node));
         self.scopes.push(Scope::new(home, boundary, task));
     }
 
@@ -118,7 +119,7 @@ impl<H: Host> Recorder<H> {
     pub fn enter_region(&mut self, now: u64, region: &'static Node, boundary: Boundary) {
         let home = self.account(region);
         let resume = (self.wait_of_region(home, NodeKind::ForkWait), ThreadState::Forking);
-        self.switch(now, resume.0, resume.1);
+        self.switch_and(now, resume.0, resume.1, |_| Move::Into(home.node));
         self.scopes.push(Scope { resume, ..Scope::new(home, boundary, 0) });
     }
 
@@ -149,7 +150,12 @@ impl<H: Host> Recorder<H> {
     #[inline(always)]
     pub fn leave_scopes(&mut self, now: u64, height: usize) {
         if let Some(&Scope { resume: (account, state), .. }) = self.outer_scopes().get(height) {
-            self.switch(now, account, state);
+            self.switch_and(now, account, state, |it| {
+                // Tasks and target constructs that end in order are left one by one.
+                let left = it.outer_scopes().get(height + 1).unwrap_or(it.scope());
+                let is_region = left.task == 0 && left.node().label.kind != NodeKind::Target;
+                Move::Out { height: height as u32, is_complete: is_region }
+            });
             self.scopes.cut_after(height);
         }
     }
@@ -158,7 +164,10 @@ impl<H: Host> Recorder<H> {
     #[inline(always)]
     pub fn leave_scope(&mut self, now: u64, is_complete: bool) {
         if let Some(&Scope { resume: (account, state), .. }) = self.outer_scope() {
-            self.switch(now, account, state);
+            self.switch_and(now, account, state, |it| Move::Out {
+                height: it.outer_scopes().len() as u32 - 1,
+                is_complete,
+            });
             if is_complete {
                 let Scope { home, own_time, .. } = *self.scope();
                 home.record.count.add(self.was_measured(own_time).into());

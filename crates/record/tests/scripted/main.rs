@@ -13,4 +13,5 @@ mod script;
 mod sharing;
 mod stack;
 mod tasks;
+mod timeline;
 mod tiny;

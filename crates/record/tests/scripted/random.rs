@@ -3,11 +3,12 @@
 use fastrand::Rng;
 use omprun_format::read::Profile;
 use omprun_format::state::ThreadState;
-use omprun_format::vocabulary::{Loss, TargetKind};
+use omprun_format::vocabulary::{Loss, NodeKind, TargetKind};
 use omprun_record::Team;
 use omprun_record::store::tree::Node;
 
-use crate::script::{Run, START, Thread, life};
+use crate::script::{Run, START, Thread, by_path, life};
+use crate::timeline::{AMPLE, assert_events_match_accounts};
 
 const STEPS: usize = 300;
 const FUNCTIONS: [&str; 3] = ["f", "g", "h"];
@@ -53,7 +54,11 @@ struct Game {
 
 impl Game {
     fn new(seed: u64, is_careless: bool) -> Self {
-        let (run, mut rng) = (Run::new(), Rng::with_seed(seed));
+        Self::in_run(Run::new(), seed, is_careless)
+    }
+
+    fn in_run(run: Run, seed: u64, is_careless: bool) -> Self {
+        let mut rng = Rng::with_seed(seed);
         let player =
             |thread| Player { thread, inside: Vec::new(), born: Some(0), earlier_lives: 0, tally: Default::default() };
         let players = run.threads(rng.usize(1..7)).into_iter().map(player).collect();
@@ -75,6 +80,10 @@ impl Game {
             };
             player.tally[state as usize] += time;
         }
+        self.act();
+    }
+
+    fn act(&mut self) {
         let number = self.rng.usize(..self.players.len());
         match self.players[number].inside.last().copied() {
             None if number > 0 => self.idle(number),
@@ -259,6 +268,53 @@ fn accounts_add_up_to_each_life_after_a_kill_at_any_step() {
         for _ in 0..STEPS {
             game.step();
             game.assert_lives(&game.run.killed(), seed);
+        }
+    }
+}
+
+#[test]
+fn the_events_of_any_legal_order_match_the_accounts() {
+    for seed in 3000..3150 {
+        let mut game = Game::in_run(Run::tracing(AMPLE), seed, seed % 3 == 0);
+        (0..STEPS).for_each(|_| game.step());
+        let profile = game.run.exit();
+        assert_events_match_accounts(&profile, seed);
+        // Any other thread is a worker in the outermost instances, and the primary in those inside.
+        for (thread, log) in (0..).zip(&profile.timeline.threads) {
+            let is_region = |node: u32| profile.nodes[log.nodes[node as usize] as usize].kind == NodeKind::Parallel;
+            let led = log.instances(0..u64::MAX).filter(|it| is_region(it.node) && (thread == 0 || it.depth > 0));
+            let counted = profile.regions.iter().filter(|it| it.thread == thread).map(|it| it.instances);
+            assert_eq!(led.filter(|it| it.is_complete).count() as u64, counted.sum(), "seed {seed}");
+        }
+    }
+}
+
+#[test]
+fn the_events_match_the_accounts_after_a_kill_at_any_step() {
+    for seed in 4000..4008 {
+        let mut game = Game::in_run(Run::tracing(AMPLE), seed, seed % 2 == 1);
+        for _ in 0..STEPS {
+            game.step();
+            assert_events_match_accounts(&game.run.killed(), seed);
+        }
+    }
+}
+
+#[test]
+fn the_stays_match_the_accounts_whenever_the_run_is_paused() {
+    for seed in 5000..5100 {
+        let mut game = Game::in_run(Run::tracing(AMPLE), seed, false);
+        for _ in 0..STEPS / 20 {
+            (0..game.rng.usize(..20)).for_each(|_| game.step());
+            game.run.pause();
+            (0..game.rng.usize(..20)).for_each(|_| game.act());
+        }
+        let profile = game.run.exit();
+        assert!(!profile.timeline.is_damaged, "seed {seed}");
+        for (thread, log) in (0..).zip(&profile.timeline.threads) {
+            let stays = log.stays(0..u64::MAX).map(|it| (log.nodes[it.node as usize].into(), it.end - it.start));
+            let accounts = profile.accounts.iter().filter(|it| it.thread == thread).map(|it| (it.node, it.time));
+            assert_eq!(by_path(&profile, stays), by_path(&profile, accounts), "seed {seed}");
         }
     }
 }

@@ -80,6 +80,10 @@ impl Storage for FixedStorage {
     fn wait(&self) -> bool {
         false
     }
+
+    fn can_spare(&self, words: usize) -> bool {
+        words < self.0.len() / 4
+    }
 }
 
 pub struct Run {
@@ -105,13 +109,21 @@ impl Run {
         Self::with(1 << 22, process_flag::PREDICTS)
     }
 
+    pub fn tracing(event_bytes: u64) -> Self {
+        Self::with_store(1 << 18, process_flag::TIMELINE, |store| store.keeping_events(event_bytes).unwrap())
+    }
+
     fn with(words: usize, flags: u64) -> Self {
+        Self::with_store(words, flags, |store| store)
+    }
+
+    fn with_store(words: usize, flags: u64, prepare: impl FnOnce(Store) -> Store) -> Self {
         let storage = Box::leak(Box::new(FixedStorage(zeroed::<AtomicU64>(words).unwrap())));
         let journal = &*Box::leak(Box::new(Journal::new(storage)));
         let process = journal.add::<live::Process>(&[]).unwrap();
         process.flags.set(flags);
         journal.add::<live::Module>(&[1]).unwrap();
-        let recording = Recording::new(Store::new(journal, process, b"", None).unwrap()).unwrap();
+        let recording = Recording::new(prepare(Store::new(journal, process, b"", None).unwrap())).unwrap();
         Self { clock: SetClock::default(), recording: Box::leak(Box::new(recording)), threads: Cell::new(0) }
     }
 
@@ -155,7 +167,7 @@ impl Run {
         let words = self.recording.store.journal.words();
         let mut bytes: Vec<u8> = words.iter().flat_map(|word| word.get().to_le_bytes()).collect();
         bytes.resize(bytes.len().next_multiple_of(4096), 0);
-        let profile = read::from_bytes(&bytes).unwrap();
+        let profile = read::parse(&bytes, read::Extent::Whole).unwrap();
         assert_eq!(profile.damage, Default::default());
         profile
     }

@@ -149,6 +149,17 @@ pub fn check_size(bytes: usize) -> Result<()> {
     if bytes as u64 <= super::limit(libc::RLIMIT_FSIZE) { Ok(()) } else { Err(Errno(libc::EFBIG)) }
 }
 
+/// What an ordinary user can still write on the file's disk, if its file system says.
+pub fn free_bytes(path: &CStr) -> Option<u64> {
+    // SAFETY: zeros are a valid structure, and the kernel only reads the path and fills the structure.
+    let disk = unsafe {
+        let mut disk: libc::statfs = core::mem::zeroed();
+        syscall!(SYS_statfs, path.as_ptr(), &raw mut disk).ok()?;
+        disk
+    };
+    (disk.f_blocks > 0).then(|| disk.f_bavail.saturating_mul(disk.f_bsize as u64))
+}
+
 pub fn resize(path: &CStr, bytes: usize) -> Result<()> {
     check_size(bytes)?;
     // SAFETY: the path is a C string.
