@@ -2,15 +2,19 @@
 
 #![no_main]
 
-use omprun_format::read::{Builder, from_bytes};
+use omprun_format::read::{Builder, Extent, parse};
 
 fn check(file: &[u8]) {
-    let Ok(profile) = from_bytes(file) else { return };
+    let Ok(profile) = parse(file, Extent::Whole) else { return };
     let resolves = |thread, node| thread < profile.threads.len() as u64 && node < profile.nodes.len() as u64;
     assert!(profile.samples.iter().all(|it| resolves(it.thread, it.node)));
     assert!(profile.accounts.iter().all(|it| resolves(it.thread, it.node)));
     assert!(profile.barriers.iter().all(|it| resolves(it.thread, it.node)));
     assert!((0..).zip(&profile.nodes).all(|(position, node)| node.parent.is_none_or(|parent| parent < position)));
+    for log in &profile.timeline.threads {
+        let nodes = log.stays(0..u64::MAX).map(|it| it.node).chain(log.instances(0..u64::MAX).map(|it| it.node));
+        assert!(nodes.into_iter().all(|node| resolves(0, log.nodes[node as usize].into())));
+    }
 }
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

@@ -1,5 +1,8 @@
 //! What holds for both vendors.
 
+use std::collections::BTreeMap;
+
+use omprun_format::read;
 use omprun_format::vocabulary::Operation;
 use omprun_tests::{Measurement, Program, Toolchain};
 
@@ -53,6 +56,30 @@ fn late_and_reordered_records_find_their_launches() {
         let machine = Machine::new(vendor);
         let program = machine.source("launches.c").build(toolchain);
         assert_regions(&machine.job(&program).arg("regions").profile(), &program);
+    }
+}
+
+#[test]
+fn a_timeline_keeps_every_kernel_and_transfer() {
+    for vendor in BOTH {
+        let (_, job) = Machine::new(vendor).scene("regions");
+        let file = std::fs::read(&job.options(&["-t"]).profile().files()[0]).unwrap();
+        let profile = read::parse(&file, read::Extent::Whole).unwrap();
+        let [mut kept, mut totals] = [(); 2].map(|()| BTreeMap::<_, [u64; 3]>::new());
+        let add = |sums: &mut [u64; 3], more: [u64; 3]| *sums = [0, 1, 2].map(|field| sums[field] + more[field]);
+        for (&place, events) in &profile.timeline.streams {
+            events
+                .iter()
+                .for_each(|it| add(kept.entry((place, it.node.into())).or_default(), [1, it.bytes, it.end - it.start]));
+        }
+        for work in profile
+            .device_work
+            .iter()
+            .filter(|it| profile.nodes[it.node as usize].address as u8 <= Operation::Memset as u8)
+        {
+            add(totals.entry((work.place, work.node)).or_default(), [work.count, work.bytes, work.device_ns]);
+        }
+        assert!(kept == totals && kept.values().any(|sums| sums[0] >= 1200), "{vendor:?}: {kept:?} against {totals:?}");
     }
 }
 

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::layout::Layout;
 use super::time::{Spent, Times};
-use crate::timeline::{Operation, Span, ThreadEvents, TimedSample};
+use crate::timeline::{Operation, Placed, Span, ThreadEvents, TimedSample};
 use crate::{Activity, DeviceId, DeviceUse, ThreadState, Tree, ratio};
 
 /// A thread, and the recorded node of one of its accounts.
@@ -55,8 +55,9 @@ pub fn add(profile: &Profile, layout: &Layout, tree: &mut Tree, times: &mut Time
 pub fn add_events(profile: &Profile, layout: &Layout, times: &mut Times, devices: &mut BTreeMap<DeviceId, DeviceUse>) {
     let place = |node: u32| {
         let slot = &layout.slots[node as usize];
-        let awaits_device = ThreadState::at(profile.nodes[node as usize].kind) == ThreadState::AwaitingDevice;
-        (slot.leaf, if awaits_device { ThreadState::AwaitingDevice } else { slot.activity.state() })
+        let awaits_device = slot.activity == Activity::DeviceWait;
+        let state = if awaits_device { ThreadState::AwaitingDevice } else { slot.activity.state() };
+        Placed { leaf: slot.leaf, construct: slot.user, state }
     };
     for (thread, log) in times.threads.iter_mut().zip(&profile.timeline.threads) {
         thread.details.events = ThreadEvents::new(log, place);

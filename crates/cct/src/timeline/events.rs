@@ -39,17 +39,25 @@ pub struct Operation {
     pub bytes: u64,
 }
 
+/// What a recorded node became. A target construct's own time is at a `<device wait>` below it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Placed {
+    pub leaf: NodeId,
+    pub construct: NodeId,
+    pub state: ThreadState,
+}
+
 /// One thread's stays and instances. They are kept encoded, and decoded as they are asked for. Finding the start of a
 /// range takes some tens of microseconds.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ThreadEvents {
     log: Option<Arc<ThreadLog>>,
-    /// What each of the log's nodes became.
-    nodes: Vec<(NodeId, ThreadState)>,
+    /// For each of the log's nodes.
+    nodes: Vec<Placed>,
 }
 
 impl ThreadEvents {
-    pub(crate) fn new(log: &Arc<ThreadLog>, place: impl Fn(u32) -> (NodeId, ThreadState)) -> Self {
+    pub(crate) fn new(log: &Arc<ThreadLog>, place: impl Fn(u32) -> Placed) -> Self {
         Self { log: Some(log.clone()), nodes: log.nodes.iter().copied().map(place).collect() }
     }
 
@@ -70,7 +78,7 @@ impl ThreadEvents {
     /// Those that overlap the range, uncut and in order.
     pub fn stays(&self, range: Range<u64>) -> impl Iterator<Item = Stay> {
         self.log.iter().flat_map(move |log| log.stays(range.clone())).map(|it| {
-            let (node, state) = self.nodes[it.node as usize];
+            let Placed { leaf: node, state, .. } = self.nodes[it.node as usize];
             Stay { start: it.start, end: it.end, node, state }
         })
     }
@@ -78,12 +86,12 @@ impl ThreadEvents {
     /// Those that overlap the range, uncut and in order of start.
     pub fn instances(&self, range: Range<u64>) -> impl Iterator<Item = Instance> {
         self.log.iter().flat_map(move |log| log.instances(range.clone())).map(|it| {
-            let (node, _) = self.nodes[it.node as usize];
+            let node = self.nodes[it.node as usize].construct;
             Instance { start: it.start, end: it.end, node, depth: it.depth, is_complete: it.is_complete }
         })
     }
 
     pub(super) fn nodes_mut(&mut self) -> impl Iterator<Item = &mut NodeId> {
-        self.nodes.iter_mut().map(|(node, _)| node)
+        self.nodes.iter_mut().flat_map(|it| [&mut it.leaf, &mut it.construct])
     }
 }

@@ -2,6 +2,7 @@
 
 mod events;
 
+pub(crate) use events::Placed;
 pub use events::{Instance, Operation, Stay, ThreadEvents};
 
 use crate::{Metric, NodeId, ThreadState, TimeSplit};

@@ -5,6 +5,7 @@
 
 use omprun_format::blocks::{Change, Step};
 use omprun_format::record::Span;
+use omprun_format::state::ThreadState;
 use omprun_format::vocabulary::Loss;
 use omprun_sys::words::Tally;
 
@@ -110,7 +111,8 @@ impl<H: Host> Recorder<H> {
             Move::Into(scope) if !is_paused => (node, Step::Enter(scope.id)),
             Move::None | Move::Into(_) => (node, Step::Stay),
             Move::Out { height, is_complete } => (node, log.step_out(height, is_complete)),
-            Move::EndOfLife => (0, log.step_out(0, false)),
+            // The workers of a nested team can end at its last barrier, before their primary has released them.
+            Move::EndOfLife => (0, log.step_out(0, self.state == ThreadState::AtBarrier)),
         };
         let can_wait = is_paused && now == log.time && step == Step::Stay && (node != 0 || log.node == 0);
         if can_wait { Some(()) } else { log.write(now, node, step) }

@@ -133,6 +133,21 @@ fn a_region_with_a_task_and_a_lock_wait_is_kept_event_by_event() {
 }
 
 #[test]
+fn a_worker_that_ends_at_the_last_barrier_has_done_its_part() {
+    let run = Run::tracing(AMPLE);
+    let mut threads = run.threads(3);
+    begin_region(&mut threads, "solve");
+    run.at(10);
+    threads[1].end_body();
+    run.at(15);
+    threads[1..].iter_mut().for_each(|worker| _ = worker.events.end_life());
+    run.at(20);
+    let profile = run.exit();
+    let expected = [["0..20 main;parallel(solve)?"], ["0..15 main;parallel(solve)"], ["0..15 main;parallel(solve)?"]];
+    assert_eq!([0, 1, 2].map(|thread| instances(&profile, thread)), expected);
+}
+
+#[test]
 fn any_range_has_the_stays_and_instances_that_overlap_it() {
     let run = Run::tracing(AMPLE);
     let mut threads = run.threads(2);

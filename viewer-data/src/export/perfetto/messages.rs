@@ -2,10 +2,11 @@
 
 use prost::Message;
 
+/// Traces of one packet each, joined, are one trace.
 #[derive(Message)]
 pub struct Trace {
-    #[prost(message, repeated, tag = "1")]
-    pub packet: Vec<Packet>,
+    #[prost(message, optional, tag = "1")]
+    pub packet: Option<Packet>,
 }
 
 #[derive(Message)]
@@ -66,6 +67,8 @@ pub const COUNTER: i32 = 4;
 
 #[derive(Message)]
 pub struct Event {
+    #[prost(message, repeated, tag = "4")]
+    pub debug_annotations: Vec<Annotation>,
     #[prost(int32, tag = "9")]
     pub kind: i32,
     #[prost(uint64, tag = "11")]
@@ -76,4 +79,24 @@ pub struct Event {
     pub name: Option<String>,
     #[prost(double, optional, tag = "44")]
     pub double_counter_value: Option<f64>,
+}
+
+#[derive(Message)]
+pub struct Annotation {
+    #[prost(bool, optional, tag = "2")]
+    bool_value: Option<bool>,
+    #[prost(uint64, optional, tag = "3")]
+    uint_value: Option<u64>,
+    #[prost(string, tag = "10")]
+    name: String,
+}
+
+impl Annotation {
+    pub fn flag(name: &str) -> Self {
+        Self { name: name.to_owned(), bool_value: Some(true), uint_value: None }
+    }
+
+    pub fn number(name: &str, value: u64) -> Self {
+        Self { name: name.to_owned(), bool_value: None, uint_value: Some(value) }
+    }
 }
