@@ -1,15 +1,18 @@
 //! `cargo bench --bench estimates [-- KIND...]`: programs of tiny constructs, measured by default and with `--exact`.
 //!
-//! The runs are interleaved. A share is the median over the rounds, and a difference is that of the part of the breakdown
-//! that differs most, in points. The noise column is the same between two series of exact runs.
+//! The runs are interleaved, and each figure is a median, in points of the thread time. A difference is that of the part of
+//! the breakdown that differs most, and the noise column has the same between two series of exact runs.
+//!
+//! Timing everything slows such programs, so an exact run is of a slightly different program. Where threads spin, a run's
+//! own samples are a second opinion on its waits, which knows nothing of the estimates.
 
 use std::collections::BTreeMap;
 
 use omprun_format::state::Part;
-use omprun_tests::{Source, Toolchain, median};
+use omprun_tests::{Folded, Measurement, Source, Toolchain, median};
 use serde_json::Value;
 
-const ROUNDS: usize = 7;
+const ROUNDS: usize = 5;
 const KINDS: [&str; 6] = [
     "own_tasks",
     "alternating_tasks",
@@ -35,6 +38,17 @@ fn largest_difference(reports: &[&Value], others: &[&Value]) -> String {
     format!("{points:+.1} {name}")
 }
 
+/// The report, with the time by which its waits exceed those that its samples saw.
+fn report(measurement: &Measurement) -> Value {
+    let (time, cpu, mut report) = (measurement.folded("time"), measurement.folded("cpu"), measurement.report());
+    let waits = |costs: &Folded| {
+        (costs.under("*;<omp task wait>") + costs.under("*;<omp barrier wait>")) as f64 / costs.total() as f64
+    };
+    report["beyond_samples_s"] =
+        ((waits(&time) - waits(&cpu)) * report["thread_time_s"]["total"].as_f64().unwrap_or(0.0)).into();
+    report
+}
+
 /// The kinds that most rounds have.
 fn findings(reports: &[&Value]) -> String {
     let mut seen = BTreeMap::<_, usize>::new();
@@ -44,8 +58,10 @@ fn findings(reports: &[&Value]) -> String {
 }
 
 fn main() {
-    println!("| program | runtime | waiting | untimed | difference | noise | of imbalance | findings | with --exact |");
-    println!("|---|---|---|---|---|---|---|---|---|");
+    println!(
+        "| program | runtime | waiting | untimed | difference | noise | from samples | of imbalance | findings | with --exact |"
+    );
+    println!("|---|---|---|---|---|---|---|---|---|---|");
     let chosen = Vec::from_iter(std::env::args().skip(1).filter(|argument| !argument.starts_with('-')));
     for kind in KINDS.into_iter().filter(|kind| chosen.is_empty() || chosen.iter().any(|it| it == kind)) {
         for (toolchain, runtime) in [(Toolchain::Gcc, "libgomp"), (Toolchain::Clang, "libomp")] {
@@ -57,15 +73,20 @@ fn main() {
                     job = job.arg("40000");
                 }
                 // Only samples tell work from overhead, and at the usual rate their noise would hide two points.
-                let job = job.options(&["-e", "cputime@f2000"]);
+                let job = job.options(&["-e", "task-clock@f4000"]);
                 let exact = job.clone().options(&["--exact"]);
-                let rounds = [(); ROUNDS].map(|()| [&exact, &job, &exact].map(|job| job.profile().report()));
+                let rounds = [(); ROUNDS].map(|()| [&exact, &job, &exact].map(|job| report(&job.profile())));
                 let [exact, default, again] = [0, 1, 2].map(|column| rounds.each_ref().map(|round| &round[column]));
                 println!(
-                    "| {kind} | {runtime} | {policy} | {:.0}% | {} | {} | {:+.1} | {} | {} |",
+                    "| {kind} | {runtime} | {policy} | {:.0}% | {} | {} | {} | {:+.1} | {} | {} |",
                     share(&default, "/estimated/untimed_s"),
                     largest_difference(&default, &exact),
                     largest_difference(&again, &exact),
+                    if policy == "active" {
+                        format!("{:+.1}", share(&default, "/beyond_samples_s"))
+                    } else {
+                        String::new()
+                    },
                     share(&default, "/efficiency/imbalance_s") - share(&exact, "/efficiency/imbalance_s"),
                     findings(&default),
                     findings(&exact),

@@ -1,4 +1,5 @@
-//! The library's own instructions for each event and thread, as Valgrind's Cachegrind counts them.
+//! The library's own instructions for each event and thread, as Valgrind's Cachegrind counts them. Under Valgrind no
+//! construct is tiny, so these are the counts with `--exact`.
 
 use std::fs;
 
@@ -34,7 +35,7 @@ fn instructions(program: &Program, kind: &str, count: usize, threads: usize) -> 
     let place = scratch();
     let file = place.path().join("counts");
     let output = format!("--cachegrind-out-file={}", file.display());
-    let job = program.job().args(&[kind, &count.to_string()]).options(&["-e", "cputime@f1"]);
+    let job = program.job().args(&[kind, &count.to_string()]).options(&["--exact", "-e", "cputime@f1"]);
     // Otherwise, threads that spin in libomp for a task can keep the one that has it from running.
     let turns = if kind == "task" { "--fair-sched=yes" } else { "--fair-sched=no" };
     let job = job.under(&["valgrind", "--tool=cachegrind", "--trace-children=yes", "--cache-sim=no", turns, &output]);

@@ -13,9 +13,9 @@ use tools::Tools;
 
 const SOURCES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../benches/overhead");
 const RUNTIMES: [(Toolchain, &str); 2] = [(Toolchain::Gcc, "libgomp"), (Toolchain::Clang, "libomp")];
-/// Each takes about 0.1 s.
+/// Each takes at most about 0.1 s. Runs differ more than a run's instances do, so many short ones are best.
 const CONSTRUCTS: [(&str, &str); 6] = [
-    ("region", "60000"),
+    ("region", "20000"),
     ("task", "26"),
     ("lock", "2000000"),
     ("critical", "2000000"),
@@ -43,11 +43,26 @@ struct Options {
     /// Take the number after this text in PROGRAM's output, in place of its wall time in milliseconds
     #[arg(long)]
     label: Option<String>,
+    /// Only these rows of the table of constructs
+    #[arg(long, value_delimiter = ',')]
+    kinds: Vec<String>,
+    /// Set PROGRAM against the empty OMPT tool, as the constructs are, in place of other samplers
+    #[arg(long)]
+    ompt_floor: bool,
+    /// Give omprun this option, such as --exact or -t
+    #[arg(long, allow_hyphen_values = true)]
+    with: Vec<String>,
     /// Cargo passes this.
     #[arg(long, hide = true)]
     bench: bool,
     /// Measure this command, given by its full path, in place of the built-in ones
     program: Vec<String>,
+}
+
+impl Options {
+    fn applied(&self, job: Job) -> Job {
+        self.with.iter().fold(job, |job, option| job.options(&[option]))
+    }
 }
 
 fn source(name: &str) -> Source {
@@ -67,14 +82,15 @@ fn figure(label: Option<&str>, outcome: Outcome) -> f64 {
     })
 }
 
-fn time_constructs(tools: &Tools, rounds: usize) {
+fn time_constructs(tools: &Tools, options: &Options) {
     let others = tools.for_constructs();
     Series::print_heading("construct, ns", &others);
-    for (kind, count) in CONSTRUCTS {
+    let is_chosen = |kind: &str| options.kinds.is_empty() || options.kinds.iter().any(|it| it == kind);
+    for (kind, count) in CONSTRUCTS.into_iter().filter(|(kind, _)| is_chosen(kind)) {
         for (toolchain, runtime) in RUNTIMES {
             let job = constructs(toolchain).job().args(&[kind, count]).env("OMP_WAIT_POLICY", "active");
             let others: Vec<_> = others.iter().map(|tool| tool.on(&job, !toolchain.is_gcc())).collect();
-            Series::of(&job, &others, Some(""), rounds).print(&format!("{kind}, {runtime}"));
+            Series::of(&options.applied(job), &others, Some(""), options.rounds).print(&format!("{kind}, {runtime}"));
         }
     }
 }
@@ -135,9 +151,9 @@ fn main() {
     let wants = |part| options.only.is_empty() || options.only.contains(&part);
     let words: Vec<_> = options.program.iter().filter(|word| *word != "--bench").collect();
     if let [program, arguments @ ..] = &words[..] {
-        let job = arguments.iter().fold(Job::new(program), Job::arg);
+        let job = options.applied(arguments.iter().fold(Job::new(program), Job::arg));
         if wants(Part::Programs) {
-            let others = tools.for_programs();
+            let others = if options.ompt_floor { tools.for_constructs() } else { tools.for_programs() };
             Series::print_heading("program", &others);
             let others: Vec<_> = others.iter().map(|tool| tool.on(&job, true)).collect();
             Series::of(&job, &others, options.label.as_deref(), rounds).print(program);
@@ -149,7 +165,7 @@ fn main() {
         return;
     }
     if wants(Part::Constructs) {
-        time_constructs(&tools, rounds);
+        time_constructs(&tools, &options);
     }
     if wants(Part::Programs) {
         time_programs(&tools, rounds);

@@ -32,15 +32,27 @@ impl Series {
     /// Each run is set against the bare one of its own round, which the machine treated most alike.
     pub fn print(&self, name: &str) {
         let against_bare = |column: &[f64], relate: fn(f64, f64) -> f64| {
-            median(column.iter().zip(&self.0[0]).map(|(&figure, &bare)| relate(figure, bare)))
+            median_and_margin(column.iter().zip(&self.0[0]).map(|(&figure, &bare)| relate(figure, bare)).collect())
         };
         let ratio = |column: &Vec<f64>| match column.is_empty() {
             true => " |".to_owned(),
-            false => format!(" {:.2}x |", against_bare(column, |figure, bare| figure / bare)),
+            false => {
+                let (ratio, margin) = against_bare(column, |figure, bare| figure / bare);
+                format!(" {ratio:.3}x ± {margin:.3} |")
+            }
         };
-        let (bare, added) = (median(self.0[0].iter().copied()), against_bare(&self.0[MEASURED], |it, bare| it - bare));
+        let (bare, (added, _)) =
+            (median(self.0[0].iter().copied()), against_bare(&self.0[MEASURED], |it, bare| it - bare));
         let decimals = if bare < 5.0 { 2 } else { 0 };
         let ratios: String = self.0[MEASURED..].iter().map(ratio).collect();
         println!("| {name} | {bare:.decimals$} | {added:+.decimals$} |{ratios}");
     }
+}
+
+/// The margin is half the width of the median's 95% confidence interval, which lies between two of the values' ranks.
+fn median_and_margin(mut values: Vec<f64>) -> (f64, f64) {
+    values.sort_by(f64::total_cmp);
+    let count = values.len() as f64;
+    let outside = (count / 2.0 - 0.98 * count.sqrt()) as usize;
+    (median(values.iter().copied()), (values[values.len() - 1 - outside] - values[outside]) / 2.0)
 }

@@ -3,6 +3,7 @@
 mod accounting;
 mod causes;
 mod encodings;
+mod estimates;
 mod findings;
 mod folders;
 mod golden;

@@ -75,15 +75,17 @@ fn totals_of_layout_2_give_the_same_findings_as_the_measurement() {
     assert_eq!(*findings, fresh.json("report m")["findings"]);
 }
 
-/// The fixture is version 1's, merged again with totals of layout 4 and without its records. Never write it again.
+/// Each fixture is version 1's, merged again with totals of its layout and without its records. Never write one again.
 #[test]
-fn totals_of_layout_4_give_the_same_views_as_the_records() {
+fn totals_of_layouts_4_and_5_give_the_same_views_as_the_records() {
     let (desk, _) = released();
     let views = || ["report", "tree", "regions", "threads"].map(|view| desk.json(&format!("{view} m")));
     let from_records = views();
     fs::remove_file(desk.path("m/records-0")).unwrap();
-    desk.write("m/run.merged", &fs::read(source_folder().join("merged-totals-4/run.merged")).unwrap());
-    assert_eq!(views(), from_records);
+    for fixture in ["merged-totals-4/run.merged", "merged-totals-5/run.merged"] {
+        desk.write("m/run.merged", &fs::read(source_folder().join(fixture)).unwrap());
+        assert_eq!(views(), from_records, "{fixture}");
+    }
 }
 
 #[test]

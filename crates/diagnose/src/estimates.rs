@@ -78,7 +78,7 @@ impl Estimated {
         let intervals = shows(self.imbalance_error_s).then(|| {
             let (share, error) = (one_in(self.compared_share), duration(self.imbalance_error_s));
             format!(
-                "Threads were compared in {share} of the intervals at very frequent barriers: imbalance ± {error}. "
+                "At very frequent barriers, {share} of the intervals had its threads compared: imbalance ± {error}. "
             )
         });
         let text: String = [tasks, intervals].into_iter().flatten().collect();

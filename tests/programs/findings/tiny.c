@@ -14,7 +14,7 @@ static FRAME void work(double microseconds) { for (double end = wall_ms() + micr
 static long own_tasks(long count) {
 #pragma omp parallel for
     for (long i = 0; i < count; i++) {
-#pragma omp task // @own
+#pragma omp task
         work(2);
 #pragma omp taskwait
     }
@@ -26,7 +26,7 @@ static long alternating_tasks(long count) {
 #pragma omp parallel
 #pragma omp single
     for (long i = 0; i < count; i++) {
-#pragma omp task // @alternating
+#pragma omp task
         work(i % 2 ? 4 : 0.3);
     }
     return count;
@@ -45,7 +45,7 @@ static long split(long count) {
 
 static long recursive_tasks(long count) {
     long tasks;
-#pragma omp parallel
+#pragma omp parallel // @team
 #pragma omp single
     tasks = split(count / 2);
     return tasks;
@@ -65,7 +65,7 @@ static long one_long_taskwait(long count) {
 #pragma omp task if (0)
             work(0.7);
         }
-#pragma omp taskwait // @taskwait
+#pragma omp taskwait
     }
     return count;
 }
@@ -83,7 +83,7 @@ static long one_long_barrier(long count) {
 #pragma omp parallel
     for (long i = 0; i < count; i++) {
         work(omp_get_thread_num() == 1 && i == count / 4 * 3 ? LONG_WAIT_MS * 1e3 : 0.5);
-#pragma omp barrier // @barrier
+#pragma omp barrier
     }
     return count;
 }

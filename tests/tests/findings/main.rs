@@ -9,6 +9,7 @@ mod hidden;
 mod mpi;
 mod quiet;
 mod stalls;
+mod tiny;
 
 use omprun_tests::{Measurement, Program, Source, Tolerance, Toolchain};
 use serde_json::Value;
