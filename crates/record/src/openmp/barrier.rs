@@ -207,7 +207,10 @@ fn compare_threads(
     record.pending.add(1 + others - weight);
 
     if weight > 1 {
-        let usual = record.imbalance.get() / record.intervals.get().max(1);
+        // The mean may be mostly that of long intervals.
+        let usual = Some(record.imbalance.get() / record.intervals.get().max(1))
+            .filter(|&it| it < threads * length)
+            .unwrap_or(0);
         record.variance.add_square(others * imbalance.abs_diff(usual));
         record.time.add(others * (length - primarys_length));
         record.team_time.add(others * threads * (length - primarys_length));

@@ -229,7 +229,10 @@ impl Regions {
     /// Whether this is a worker at its team's barrier. If so, what it will need for its next region is fetched.
     #[inline(always)]
     pub fn awaits_next_region(&self, recorder: &Recorder<impl Host>) -> bool {
-        let waiting = self.memberships.last().filter(|it| it.is_worker() && recorder.state() == ThreadState::AtBarrier);
+        let waiting = self
+            .memberships
+            .last()
+            .filter(|it| it.is_worker() && self.passed_over == 0 && recorder.state() == ThreadState::AtBarrier);
         waiting.inspect(|membership| arch::prefetch_to_read(membership.team)).is_some()
     }
 

@@ -27,6 +27,7 @@ const TINY: u64 = 8_000;
 /// An account has a draw in about this much of its own time.
 const BETWEEN_DRAWS: u64 = 125_000;
 const LONG: u64 = 250_000;
+const LONGEST_KERNEL_TICK: u64 = 40_000_000;
 /// Imbalance is measured between barriers, so a thread's work there is timed in full until it has reached this.
 const SHORT_INTERVAL: u64 = 4 * LONG;
 /// Excess that no account could be blamed for may be this, and a hundredth of the thread's time.
@@ -38,7 +39,9 @@ const TRIAL_STAYS: u64 = 1024;
 const MOST_PER_DRAW: u64 = 256;
 const LEAST_DRAWS: u64 = 256;
 /// Draws are also frequent enough to keep an account's standard error near this share of its thread's time.
-const STANDARD_ERROR: f64 = 0.005;
+const STANDARD_ERROR: f64 = 0.007;
+/// A draw costs as much as timing this many stays that follow each other.
+const LEAST_PER_DRAW: u64 = 4;
 /// How many draws the running means are over: an account's, and the thread's useful share.
 const MEMORY: (u64, u64) = (32, 256);
 
@@ -161,7 +164,7 @@ impl Draws {
         if self.is_plain() { 0 } else { self.useful_part(self.expected) }
     }
 
-    /// A sample has lengthened the open stay, so that it stands for no other.
+    /// A sample has lengthened the open stay, so that it stands for no other. That sets `drawn_since` to 0.
     pub fn spoil(&mut self) {
         self.drawn_since = 0;
     }
@@ -199,7 +202,7 @@ impl<H: Host> Recorder<H> {
     /// Decides about the stay that has just begun, if it has. Without this, it is timed and stands for no other.
     #[inline(always)]
     pub fn draw(&mut self) {
-        if !self.draws.times_everything && self.draws.is_plain() {
+        if !self.draws.times_everything && self.draws.is_plain() && !self.is_paused() {
             self.draw_stay();
         }
     }
@@ -216,7 +219,7 @@ impl<H: Host> Recorder<H> {
         pace.to_skip.set(to_skip);
         let coarse = self.clock.coarse();
         let has_much_excess = self.since + TIME_PER_EXCESS * EXCESS_ALLOWED < self.draws.excess_made_up;
-        if coarse == 0 || has_much_excess || self.interval.useful < SHORT_INTERVAL || self.is_paused() {
+        if coarse == 0 || has_much_excess || self.interval.useful < SHORT_INTERVAL {
             return pace.take_back(1);
         }
         if self.draws.excess_made_up == 0 {
@@ -229,25 +232,27 @@ impl<H: Host> Recorder<H> {
     #[inline(never)]
     pub(super) fn settle(&mut self, now: u64, elapsed: u64) -> u64 {
         match core::mem::replace(&mut self.draws.stay, Stay::Timed) {
-            Stay::Untimed => self.close_batch(elapsed),
+            Stay::Untimed => self.close_batch(now, elapsed),
             _ => {
-                self.learn(now);
+                self.learn(now, elapsed);
                 elapsed
             }
         }
     }
 
     #[inline(always)]
-    fn close_batch(&mut self, elapsed: u64) -> u64 {
+    fn close_batch(&mut self, end: u64, elapsed: u64) -> u64 {
         let (pace, has_ticked) = (&self.open.pace, !self.is_in_batch());
         let expected = core::mem::take(&mut self.draws.expected);
         self.draws.batch_at = NO_BATCH;
         let is_alone = expected == pace.mean.get();
         let excess = Some(elapsed.saturating_sub(expected)).filter(|&excess| excess > LONG).unwrap_or(0);
-        let own = match (is_alone, has_ticked) {
-            (true, _) => elapsed,
-            (false, true) => excess,
-            (false, false) => 0,
+        // A worker hears late that its region has ended, and the tick may have come since.
+        let is_last_stays = || has_ticked && (excess > LONGEST_KERNEL_TICK || self.now() < end + LONG / 10);
+        let own = match excess {
+            _ if is_alone => elapsed,
+            1.. if is_last_stays() => excess,
+            _ => 0,
         };
         pace.take_back(is_alone.into());
         if excess > 0 && own > 0 {
@@ -256,10 +261,6 @@ impl<H: Host> Recorder<H> {
             self.draws.excess_made_up += TIME_PER_EXCESS * excess;
             pace.record.get().inspect(|record| record.excess.add(excess));
         }
-        // The task may end without the clock.
-        if self.state.is_useful() && self.scope().task != 0 {
-            self.open.record.longest.raise_to(self.scope().own_time + own);
-        }
         pace.record.get().inspect(|record| record.batches.add(elapsed - own));
         self.interval.useful += self.draws.useful_part(elapsed - own);
         own
@@ -267,9 +268,13 @@ impl<H: Host> Recorder<H> {
 
     /// A drawn stay has ended.
     #[inline(always)]
-    fn learn(&mut self, now: u64) {
+    fn learn(&mut self, now: u64, elapsed: u64) {
         let (pace, draws) = (&self.open.pace, &mut self.draws);
-        let length = if draws.drawn_since == 0 { pace.mean.get() } else { now.saturating_sub(draws.drawn_since) };
+        let length = match draws.drawn_since {
+            0 if elapsed <= LONG && pace.stays.get() >= TRIAL_STAYS => pace.mean.get(),
+            0 => elapsed,
+            since => now.saturating_sub(since),
+        };
         // Among the untimed stays, long ones are excess.
         let usual = if length > LONG { pace.mean.get() } else { length };
         let weight = pace.estimate(usual);
@@ -292,7 +297,7 @@ impl<H: Host> Recorder<H> {
         }
         if pace.stays.get() >= TRIAL_STAYS && pace.mean.get() < TINY && self.has_untimed_record() {
             let usual_gap = pace.usual_gap(now.saturating_sub(self.draws.first_draw));
-            pace.to_skip.set(self.random_below(2 * usual_gap + 1));
+            pace.to_skip.set(if usual_gap < LEAST_PER_DRAW { 0 } else { self.random_below(2 * usual_gap + 1) });
             pace.weight.set(pace.to_skip.get());
         }
     }

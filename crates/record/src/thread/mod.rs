@@ -233,12 +233,12 @@ impl<H: Host> Recorder<H> {
         }
         let elapsed = now - core::mem::replace(&mut self.since, now);
         self.open.record.time.add(elapsed);
+        self.thread.since.set(now);
         let own = if self.draws.is_plain() { elapsed } else { self.settle(now, elapsed) };
         if self.state.is_useful() {
             self.interval.useful += own;
             self.scopes.last_mut().own_time += own;
         }
-        self.thread.since.set(now);
         self.set_open(account, state);
     }
 

@@ -172,10 +172,13 @@ impl<H: Host> Recorder<H> {
     /// As [`Self::leave_scope`] in a batch, unless the stay is drawn.
     #[inline(always)]
     pub fn leave_untimed_scope(&mut self, is_complete: bool) -> Option<()> {
-        let (home, (account, state)) = (self.scope().home, self.outer_scope()?.resume);
+        let (Scope { home, own_time, .. }, (account, state)) = (*self.scope(), self.outer_scope()?.resume);
         self.skip_to(account, state)?;
         self.scopes.remove_last();
-        home.record.count.add(is_complete.into());
+        if is_complete {
+            home.record.count.add(1);
+            home.record.longest.raise_to(own_time);
+        }
         Some(())
     }
 }

@@ -158,15 +158,88 @@ fn nothing_is_counted_in_a_pause() {
     let thread = &mut threads[0];
     (0..20_000).for_each(|_| play(&run, thread, [100, 500, 60]));
     run.pause();
-    for _ in 0..1000 {
+    for _ in 0..10_000 {
         let task = thread.create_task("step");
         thread.begin_task(7, task);
         thread.end_task(7, true);
     }
-    assert_eq!(account(&run.exit(), TASK).count, 20_000);
+    let profile = run.exit();
+    let task = account(&profile, TASK);
+    let estimate = profile.estimates.iter().find(|it| it.node == task.node).unwrap();
+    assert!(task.count == 20_000 && estimate.timed_stays + estimate.untimed_stays <= 20_000, "{task:?} {estimate:?}");
 }
 
-/// The worker runs tiny tasks at the closing barrier for this share of its time, and the primary works on.
+#[test]
+fn tasks_that_each_have_a_sample_are_not_taken_for_tiny() {
+    let run = Run::estimating();
+    let mut threads = run.threads(1);
+    begin_region(&mut threads, "solve");
+    let (task, thread) = (threads[0].create_task("step"), &mut threads[0]);
+    for _ in 0..5000 {
+        thread.begin_task(7, task);
+        run.pass(200_000);
+        thread.sample(1);
+        thread.end_task(7, true);
+        run.pass(100);
+    }
+    let profile = run.exit();
+    assert_eq!((account(&profile, TASK).longest, profile.estimates), (200_000, Vec::new()));
+}
+
+#[test]
+fn a_long_task_that_ends_untimed_is_the_longest() {
+    let run = Run::estimating();
+    let mut threads = run.threads(1);
+    begin_region(&mut threads, "solve");
+    let (task, thread) = (threads[0].create_task("step"), &mut threads[0]);
+    // The same account is around it, so that its end need not be timed.
+    thread.begin_task(1, task);
+    thread.begin_task(2, task);
+    run.pass(50 * KERNEL_TICK);
+    for number in 0.. {
+        thread.begin_task(7, task);
+        run.pass(200);
+        thread.end_task(7, true);
+        run.pass(100);
+        if number > 20_000 && thread.events.batch().and_then(|batch| batch.end_task(2, true)).is_some() {
+            break;
+        }
+    }
+    assert!(account(&run.exit(), TASK).longest >= 50 * KERNEL_TICK);
+}
+
+/// The last task is long, but no tick falls in it. One comes before the worker hears that the region has ended.
+#[test]
+fn a_tick_after_the_regions_end_blames_nothing_on_its_barrier() {
+    let run = Run::estimating();
+    let mut threads = run.threads(2);
+    let team = begin_region(&mut threads, "solve");
+    let task = threads[0].create_task("step");
+    threads[1].end_body();
+    for number in 0.. {
+        threads[1].begin_task(7, task);
+        let is_last = number > 50_000 && run.time() % KERNEL_TICK < 100_000 && threads[1].events.batch().is_some();
+        run.pass(if is_last { 2_000_000 } else { 500 });
+        threads[1].end_task(7, true);
+        run.pass(100);
+        if is_last {
+            break;
+        }
+    }
+    threads[0].end_body();
+    threads[0].join(team);
+    run.pass(2 * KERNEL_TICK);
+    threads[1].events.leave_if_released();
+    let profile = run.exit();
+    let of_worker = |name: &str| {
+        let accounts = profile.accounts.iter().filter(|it| it.thread == 1 && path(&profile, it.node) == name);
+        accounts.copied().next().unwrap()
+    };
+    let (waited, tasks) = (of_worker("main;parallel(solve);barrier").time, of_worker(TASK).count);
+    assert!(waited < 100 * tasks + 500_000, "{waited} for {tasks} tasks");
+}
+
+/// The worker runs tiny tasks at the closing barrier, and the primary works on.
 #[test]
 fn a_worker_reports_its_untimed_work_at_the_barrier() {
     let starved = |run: Run| {
