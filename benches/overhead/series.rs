@@ -1,5 +1,7 @@
 //! Interleaved runs of one job: bare, under omprun, bare again, and under other tools.
 
+use std::hash::{BuildHasher, RandomState};
+
 use omprun_tests::{Job, median};
 
 use crate::figure;
@@ -14,9 +16,12 @@ impl Series {
     pub fn of(job: &Job, others: &[Option<Job>], label: Option<&str>, rounds: usize) -> Self {
         let jobs: Vec<_> = [Some(job); 3].into_iter().chain(others.iter().map(Option::as_ref)).collect();
         let mut columns = vec![Vec::new(); jobs.len()];
+        let shuffling = RandomState::new();
         for round in 0..rounds {
-            // Each takes every place in the order, since a run can leave the machine warm or busy.
-            for column in (0..jobs.len()).map(|turn| (turn + round) % jobs.len()) {
+            // A run can leave the machine warm or busy, so none may always follow the same other one.
+            let mut order = Vec::from_iter(0..jobs.len());
+            order.sort_by_key(|column| shuffling.hash_one((round, *column)));
+            for column in order {
                 let run = |job: &Job| if column == MEASURED { job.measure().outcome } else { job.bare() };
                 columns[column].extend(jobs[column].map(|job| figure(label, run(job))));
             }

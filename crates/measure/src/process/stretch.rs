@@ -1,9 +1,9 @@
 //! What has to be done at the two ends of a stretch.
 //!
-//! The clock starts and stops by itself, so times are exact, and counts too but for an open batch of tiny tasks.
-//! The kernel's counters have to be read, though,
-//! and a signal at the very moment would interrupt a program that sleeps. So they are read at the first sample after
-//! each end. They have hardly moved by then, since a sample comes as soon as any thread has run for a period.
+//! The clock starts and stops by itself, so times are exact, and so are counts but for an open batch of tiny tasks. The
+//! kernel's counters have to be read, though, and a signal at the very moment would interrupt a program that sleeps. So they
+//! are read at the first sample after each end. They have hardly moved by then, since a sample comes as soon as any thread
+//! has run for a period.
 
 use core::sync::atomic::Ordering::Relaxed;
 

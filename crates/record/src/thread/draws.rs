@@ -38,8 +38,10 @@ const TRIAL_STAYS: u64 = 1024;
 /// On average, a draw stands for no more than this many stays, and for no more than one in so many of those so far.
 const MOST_PER_DRAW: u64 = 256;
 const LEAST_DRAWS: u64 = 256;
-/// Draws are also frequent enough to keep an account's standard error near this share of its thread's time.
+/// Draws are also frequent enough to keep an account's standard error near this share of its thread's time, or else
+/// far below what one sample stands for.
 const STANDARD_ERROR: f64 = 0.007;
+const HARMLESS_ERROR: f64 = 750_000.0;
 /// A draw costs as much as timing this many stays that follow each other.
 const LEAST_PER_DRAW: u64 = 4;
 /// How many draws the running means are over: an account's, and the thread's useful share.
@@ -91,7 +93,7 @@ impl Pace {
     #[inline(always)]
     fn usual_gap(&self, thread_time: u64) -> u64 {
         let float = |whole: u64| whole as i64 as f64;
-        let (stays, allowed) = (self.stays.get(), STANDARD_ERROR * float(thread_time));
+        let (stays, allowed) = (self.stays.get(), HARMLESS_ERROR.max(STANDARD_ERROR * float(thread_time)));
         // The estimate's variance is the gap, times the stays, times a stay's variance.
         let for_error =
             allowed * allowed * float(self.draws.get()) / (float(stays) * f64::from_bits(self.spread.get()) + 1.0);

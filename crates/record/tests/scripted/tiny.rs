@@ -42,7 +42,7 @@ fn untimed_share(profile: &Profile) -> f64 {
     profile.estimates.iter().map(|it| it.time).sum::<u64>() as f64 / life(profile, 0) as f64
 }
 
-/// Each account is within one and a half points of its exact share, and within its stated error.
+/// Each account is within two points of its exact share, and within its stated error.
 #[track_caller]
 fn estimated_well(round: impl Fn(u64) -> Round) -> Profile {
     let (exact, estimated) = (measure(Run::new(), &round), measure(Run::estimating(), &round));
@@ -52,7 +52,7 @@ fn estimated_well(round: impl Fn(u64) -> Round) -> Profile {
         let estimate = estimated.estimates.iter().find(|it| it.node == found.node);
         let stated = estimate.map_or(0.0, |it| 4.0 * it.variance.sqrt() + it.bias);
         let error = found.time.abs_diff(right.time) as f64;
-        assert!(error <= 0.015 * life(&exact, 0) as f64, "{name}: {} for {}", found.time, right.time);
+        assert!(error <= 0.02 * life(&exact, 0) as f64, "{name}: {} for {}", found.time, right.time);
         assert!(error <= stated, "{name}: {error} off, with {estimate:?}");
         assert_eq!(found.count, right.count, "{name}");
     }
