@@ -3,7 +3,7 @@
 use std::fs;
 
 use omprun_tests::hostile::{self, EVENTS};
-use omprun_tests::{Job, Measurement, Outcome, Toolchain, scratch};
+use omprun_tests::{Job, Measurement, Outcome, Source, Toolchain, scratch};
 
 /// Records megabytes of call paths.
 fn growing_job() -> Job {
@@ -33,12 +33,24 @@ fn a_file_size_limit() {
 #[ignore = "needs a private mount namespace; scripts/test runs it where unshare is allowed"]
 fn a_full_disk() {
     for size in ["16k", "1200k"] {
-        let parent = scratch();
-        let mount = format!(r#"mount -t tmpfs -o size={size} tmpfs "$0" && exec "$@""#);
-        let disk = parent.path().to_str().unwrap();
-        let job = growing_job().under(&["unshare", "--map-root-user", "--mount", "sh", "-c", &mount, disk]);
-        assert_went_on(&job.start_measured(&Measurement::folder_in(&parent)).wait());
+        assert_went_on(&on_disk_of(size, growing_job()));
     }
+}
+
+#[test]
+#[ignore = "needs a private mount namespace; scripts/test runs it where unshare is allowed"]
+fn a_full_disk_is_not_brought_about_by_a_timelines_events() {
+    let job = Source::new("timeline/steps.c").build(Toolchain::Gcc).job().args(&["tasks-alone", "8000000"]);
+    let outcome = on_disk_of("24m", job.options(&["-t"]));
+    assert!(outcome.status.success() && outcome.stderr.is_empty(), "{outcome:#?}");
+}
+
+fn on_disk_of(size: &str, job: Job) -> Outcome {
+    let parent = scratch();
+    let mount = format!(r#"mount -t tmpfs -o size={size} tmpfs "$0" && exec "$@""#);
+    let disk = parent.path().to_str().unwrap();
+    let job = job.under(&["unshare", "--map-root-user", "--mount", "sh", "-c", &mount, disk]);
+    job.start_measured(&Measurement::folder_in(&parent)).wait()
 }
 
 #[test]
