@@ -62,7 +62,8 @@ fn late_and_reordered_records_find_their_launches() {
 #[test]
 fn a_timeline_keeps_every_kernel_and_transfer() {
     for vendor in BOTH {
-        let (_, job) = Machine::new(vendor).scene("regions");
+        let machine = Machine::new(vendor);
+        let (_, job) = machine.scene("regions");
         let file = std::fs::read(&job.options(&["-t"]).profile().files()[0]).unwrap();
         let profile = read::parse(&file, read::Extent::Whole).unwrap();
         let [mut kept, mut totals] = [(); 2].map(|()| BTreeMap::<_, [u64; 3]>::new());
