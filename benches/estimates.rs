@@ -3,13 +3,13 @@
 //! The runs are interleaved, and each figure is a median, in points of the thread time. A difference is that of the part of
 //! the breakdown that differs most, and the noise column has the same between two series of exact runs.
 //!
-//! Timing everything slows such programs, so an exact run is of a slightly different program. Where threads spin, a run's
-//! own samples are a second opinion on its waits, which knows nothing of the estimates.
+//! Two runs differ by more than the estimates do, so each run is also set against the work that the program timed itself.
+//! The thread time is exact, so an error in the waits is one in the work too.
 
 use std::collections::BTreeMap;
 
 use omprun_format::state::Part;
-use omprun_tests::{Folded, Measurement, Source, Toolchain, median};
+use omprun_tests::{Measurement, Source, Toolchain, median};
 use serde_json::Value;
 
 const ROUNDS: usize = 5;
@@ -38,14 +38,13 @@ fn largest_difference(reports: &[&Value], others: &[&Value]) -> String {
     format!("{points:+.1} {name}")
 }
 
-/// The report, with the time by which its waits exceed those that its samples saw.
+/// The report, with the time by which its work exceeds the program's own figure.
 fn report(measurement: &Measurement) -> Value {
-    let (time, cpu, mut report) = (measurement.folded("time"), measurement.folded("cpu"), measurement.report());
-    let waits = |costs: &Folded| {
-        (costs.under("*;<omp task wait>") + costs.under("*;<omp barrier wait>")) as f64 / costs.total() as f64
-    };
-    report["beyond_samples_s"] =
-        ((waits(&time) - waits(&cpu)) * report["thread_time_s"]["total"].as_f64().unwrap_or(0.0)).into();
+    let mut report = measurement.report();
+    let known_s: f64 =
+        measurement.outcome.stdout.split_whitespace().nth(1).and_then(|it| it.parse().ok()).expect("seconds");
+    let found_s: f64 = ["work", "off_cpu"].iter().filter_map(|part| report["thread_time_s"][part].as_f64()).sum();
+    report["beyond_known_s"] = (found_s - known_s).into();
     report
 }
 
@@ -59,9 +58,9 @@ fn findings(reports: &[&Value]) -> String {
 
 fn main() {
     println!(
-        "| program | runtime | waiting | untimed | difference | noise | from samples | of imbalance | findings | with --exact |"
+        "| program | runtime | waiting | untimed | from known | with --exact | from --exact | noise | of imbalance | findings | with --exact |"
     );
-    println!("|---|---|---|---|---|---|---|---|---|---|");
+    println!("|---|---|---|---|---|---|---|---|---|---|---|");
     let chosen = Vec::from_iter(std::env::args().skip(1).filter(|argument| !argument.starts_with('-')));
     for kind in KINDS.into_iter().filter(|kind| chosen.is_empty() || chosen.iter().any(|it| it == kind)) {
         for (toolchain, runtime) in [(Toolchain::Gcc, "libgomp"), (Toolchain::Clang, "libomp")] {
@@ -78,15 +77,12 @@ fn main() {
                 let rounds = [(); ROUNDS].map(|()| [&exact, &job, &exact].map(|job| report(&job.profile())));
                 let [exact, default, again] = [0, 1, 2].map(|column| rounds.each_ref().map(|round| &round[column]));
                 println!(
-                    "| {kind} | {runtime} | {policy} | {:.0}% | {} | {} | {} | {:+.1} | {} | {} |",
+                    "| {kind} | {runtime} | {policy} | {:.0}% | {:+.1} | {:+.1} | {} | {} | {:+.1} | {} | {} |",
                     share(&default, "/estimated/untimed_s"),
+                    share(&default, "/beyond_known_s"),
+                    share(&exact, "/beyond_known_s"),
                     largest_difference(&default, &exact),
                     largest_difference(&again, &exact),
-                    if policy == "active" {
-                        format!("{:+.1}", share(&default, "/beyond_samples_s"))
-                    } else {
-                        String::new()
-                    },
                     share(&default, "/efficiency/imbalance_s") - share(&exact, "/efficiency/imbalance_s"),
                     findings(&default),
                     findings(&exact),

@@ -1,5 +1,5 @@
 // Constructs that are too small to be timed one by one: tiny KIND [COUNT]. Prints how many tasks or barriers there
-// were.
+// were, and the seconds of work by its own clock.
 #include <omp.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -8,7 +8,23 @@
 
 enum { LONG_WAIT_MS = 200 };
 
-static FRAME void work(double microseconds) { for (double end = wall_ms() + microseconds / 1e3; wall_ms() < end;); }
+static _Thread_local double worked_ms;
+
+static FRAME void work(double microseconds) {
+    double start = wall_ms(), now;
+    int readings = 0;
+    do readings++;
+    while ((now = wall_ms()) < start + microseconds / 1e3);
+    // The two halves of a reading at the ends are work too.
+    worked_ms += (now - start) * (readings + 1) / readings;
+}
+
+static int print(long count) {
+    double all_ms = 0;
+#pragma omp parallel reduction(+ : all_ms)
+    all_ms += worked_ms;
+    return printf("%ld %f\n", count, all_ms / 1e3) < 0;
+}
 
 // Each thread makes its own tasks, and waits for each.
 static long own_tasks(long count) {
@@ -99,8 +115,7 @@ int main(int argc, char **argv) {
                  {"alternating_barriers", alternating_barriers, 100000},
                  {"one_long_barrier", one_long_barrier, 1000000}};
     for (size_t i = 0; argc > 1 && i < sizeof kinds / sizeof *kinds; i++) {
-        if (!strcmp(argv[1], kinds[i].name))
-            return printf("%ld\n", kinds[i].run(argc > 2 ? atol(argv[2]) : kinds[i].count)) < 0;
+        if (!strcmp(argv[1], kinds[i].name)) return print(kinds[i].run(argc > 2 ? atol(argv[2]) : kinds[i].count));
     }
     return 2;
 }

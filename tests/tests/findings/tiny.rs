@@ -29,7 +29,7 @@ fn tiny_tasks_are_all_counted_and_their_times_are_marked_as_estimates() {
     for (toolchain, policy) in SETTINGS {
         let measurement = measure(toolchain, policy, ["recursive_tasks", "200000"], &[]);
         let (report, tasks) = (measurement.report(), rows(&measurement, "task"));
-        let count: f64 = measurement.outcome.stdout.trim().parse().unwrap();
+        let count: f64 = measurement.outcome.stdout.split(' ').next().unwrap().parse().unwrap();
         assert_eq!((sum(&tasks, "instances"), sum(&rows(&measurement, "taskwait"), "instances")), (count, count / 2.0));
         assert!(number(&report["estimated"]["untimed_s"]) > 0.0, "{report}");
         assert!(
