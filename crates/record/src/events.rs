@@ -233,7 +233,6 @@ impl<H: Host> Events<H> {
 
     /// Where a sample belongs. `None` if there was no room for its context.
     pub fn place_sample(&mut self, top: Top) -> Option<SamplePlace> {
-        self.recorder.note_sample();
         self.leave_if_released();
         let Self { recorder, regions, locks, library_locks, .. } = self;
         let (task, boundary) = (recorder.scope().node(), recorder.scope().boundary);

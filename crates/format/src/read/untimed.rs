@@ -3,7 +3,7 @@
 //! Each account has an estimate from its drawn stays, and their sum is known, since the batches were timed whole. The
 //! difference goes where the estimates are least sure, by least squares. They have two kinds of error. One is chance, which
 //! the draws' own spread tells. The other is common to all: timing adds the same to every drawn stay, so that their sum can be
-//! too large, and no drawn stay holds a sample, which can leave it too small. Excess is shared out by time.
+//! too large, and the draws may miss rare interruptions, which leaves it too small. Excess is shared out by time.
 
 use std::collections::HashMap;
 
@@ -11,8 +11,8 @@ use crate::record::{Account, Untimed};
 
 /// About what timing adds to a stay, in nanoseconds.
 const TIMING_COST: f64 = 25.0;
-/// About what samples may add to all stays, as a share.
-const SAMPLING_COST: f64 = 0.04;
+/// About what interruptions may add to all stays, as a share.
+const INTERRUPTIONS: f64 = 0.04;
 /// Draws that all took the same time do not rule out rare ones that did not, such as those with an interrupt.
 const LEAST_ERROR: f64 = 0.01;
 
@@ -64,7 +64,7 @@ fn reconciled(records: &[Untimed]) -> Vec<Estimate> {
     let variance = |it: &Untimed| f64::from_bits(it.squares) + (LEAST_ERROR * it.estimate as f64).powi(2);
     let (all_timing, missing) = (sum(&timing), total as f64 - excess - sum(&|it| it.estimate as f64));
     // The covariance of an estimate with the sum of all.
-    let common = |it: &Untimed| if missing < 0.0 { timing(it) } else { SAMPLING_COST * it.estimate as f64 };
+    let common = |it: &Untimed| if missing < 0.0 { timing(it) } else { INTERRUPTIONS * it.estimate as f64 };
     let all_common = sum(&common);
     let doubt = |it: &Untimed| variance(it) + common(it) * all_common;
     let (all_doubt, all_variance) = (sum(&doubt), sum(&variance));

@@ -165,11 +165,6 @@ impl Draws {
     pub fn useful_in_batch(&self) -> u64 {
         if self.is_plain() { 0 } else { self.useful_part(self.expected) }
     }
-
-    /// A sample has lengthened the open stay, so that it stands for no other. That sets `drawn_since` to 0.
-    pub fn spoil(&mut self) {
-        self.drawn_since = 0;
-    }
 }
 
 impl<H: Host> Recorder<H> {
@@ -236,7 +231,7 @@ impl<H: Host> Recorder<H> {
         match core::mem::replace(&mut self.draws.stay, Stay::Timed) {
             Stay::Untimed => self.close_batch(now, elapsed),
             _ => {
-                self.learn(now, elapsed);
+                self.learn(now);
                 elapsed
             }
         }
@@ -270,13 +265,9 @@ impl<H: Host> Recorder<H> {
 
     /// A drawn stay has ended.
     #[inline(always)]
-    fn learn(&mut self, now: u64, elapsed: u64) {
+    fn learn(&mut self, now: u64) {
         let (pace, draws) = (&self.open.pace, &mut self.draws);
-        let length = match draws.drawn_since {
-            0 if elapsed <= LONG && pace.stays.get() >= TRIAL_STAYS => pace.mean.get(),
-            0 => elapsed,
-            since => now.saturating_sub(since),
-        };
+        let length = now.saturating_sub(draws.drawn_since);
         // Among the untimed stays, long ones are excess.
         let usual = if length > LONG { pace.mean.get() } else { length };
         let weight = pace.estimate(usual);

@@ -251,10 +251,6 @@ impl<H: Host> Recorder<H> {
         status.state.store(state as u8, Relaxed);
     }
 
-    pub fn note_sample(&mut self) {
-        self.draws.spoil();
-    }
-
     #[cold]
     #[inline(never)]
     fn add_span(&mut self, end: u64) {
