@@ -2,7 +2,7 @@
 import { chosenRange, chosenThreads, isFiltered } from "./filters.js";
 import { bytes, count, duration } from "./format.js";
 import { addCosts, contextCount, contexts, data, frames, inclusive } from "./profile.js";
-import { addRangeCosts, addSerialSteps, sampleCountIn } from "./range.js";
+import { addRangeCosts, sampleCountIn, serialStepsIdle } from "./range.js";
 import { outermost } from "./rows.js";
 import { state } from "./state.js";
 
@@ -44,7 +44,7 @@ function filteredCosts(metric) {
   if (range) {
     const costs = costsFrom((own) => {
       threads.forEach((thread) => addRangeCosts(own, thread, metric.name, range));
-      if (isAll && metric.name === "time") addSerialSteps(own, range);
+      if (isAll && metric.name === "time") own[data.idle_context ?? 0] += serialStepsIdle(range) / 1000;
     });
     return { ...costs, sampleCount: threads.reduce((sum, thread) => sum + sampleCountIn(thread, range), 0) };
   }

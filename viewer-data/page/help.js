@@ -33,6 +33,7 @@ const KEYS = [
     [
       ["↑ ↓", "move"],
       ["Enter", "show it in the tree"],
+      ["s", "show its slowest instance"],
     ],
   ],
   [
@@ -40,10 +41,14 @@ const KEYS = [
     [
       ["+ - wheel", "zoom"],
       ["← →", "pan"],
+      ["n p", "next, previous region, task or kernel"],
+      ["w W", "next, previous wait"],
+      ["↑ ↓", "the same on another row"],
+      ["f", "zoom to the event"],
       ["Enter", "select what is in sight"],
       ["z", "zoom to the range"],
       ["0", "whole run"],
-      ["Esc", "drop the range"],
+      ["Esc", "drop the event, or the range"],
     ],
   ],
 ];

@@ -12,7 +12,7 @@ import { regionsView } from "./regions.js";
 import { restoreScrolling, scrollPositions } from "./scrolling.js";
 import { adjust, go, startState, state, updateFollowers } from "./state.js";
 import { tableView } from "./table.js";
-import { timelineView } from "./timeline.js";
+import { timelineView } from "./timeline/view.js";
 import { toolbar } from "./toolbar.js";
 
 function missingTimelineView() {

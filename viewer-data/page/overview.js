@@ -60,7 +60,7 @@ function timeSection() {
       "div",
       { "data-part": field },
       el("span", {}, swatch(colour), name),
-      el("b", {}, duration(time)),
+      el("b", {}, data.estimated_parts.includes(field) && "~", duration(time)),
       el("span", { class: "faint" }, percent(time / total)),
     );
   const others = other > 0 ? ` and ${counted(data.summary.threads - threads, "other")}` : "";
@@ -72,6 +72,7 @@ function timeSection() {
       total,
     ),
     el("div", { class: "parts" }, shown.map(item)),
+    data.estimated && el("p", { id: "estimated", class: "faint" }, prose(data.estimated)),
     data.set_aside && el("p", { id: "set-aside", class: "faint" }, prose(data.set_aside)),
   );
 }

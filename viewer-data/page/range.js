@@ -1,9 +1,10 @@
-// The threads' timelines, and the costs in a range of time. Times are nanoseconds.
+// The costs in a range of time, from the threads' spans and timed samples. Times are nanoseconds.
 import { ratio } from "./format.js";
 import { data } from "./profile.js";
+import { overlapOf } from "./tracks.js";
 
-export const WORKING = 0;
-export const STATE_COUNT = data.states.length;
+const WORKING = 0;
+const STATE_COUNT = data.states.length;
 const IDLE = data.states.findIndex(([, part]) => part === "serial_idle");
 const SPAN_NUMBERS = 4 + STATE_COUNT;
 const SAMPLE_NUMBERS = 4;
@@ -12,7 +13,7 @@ const NOT_SAMPLED = 0;
 
 const tracks = new Map();
 
-export function trackOf(thread) {
+function trackOf(thread) {
   if (!tracks.has(thread)) tracks.set(thread, decodeTrack(thread.timeline ?? { spans: [], samples: [] }));
   return tracks.get(thread);
 }
@@ -23,8 +24,7 @@ function decodeTrack(timeline) {
     const [gap, context, state, ...times] = timeline.spans.slice(at, at + SPAN_NUMBERS);
     const [start, restShare] = [end + gap, times.pop() / 1e6];
     end = times.reduce((sum, time) => sum + time, start);
-    const isMixed = times[state] < end - start;
-    if (end > start) track.spans.push({ start, end, context, state, times, restShare, isMixed });
+    if (end > start) track.spans.push({ start, end, context, state, times, restShare });
   }
   for (let at = 0, time = 0; at < timeline.samples.length; at += SAMPLE_NUMBERS) {
     const [step, context, cpu, wall] = timeline.samples.slice(at, at + SAMPLE_NUMBERS);
@@ -35,7 +35,7 @@ function decodeTrack(timeline) {
   return track;
 }
 
-export function spansIn(thread, [from, to]) {
+function spansIn(thread, [from, to]) {
   return trackOf(thread).spans.filter((span) => span.end > from && span.start < to);
 }
 
@@ -48,8 +48,6 @@ function samplesIn(thread, [from, to]) {
 }
 
 export const sampleCountIn = (thread, range) => samplesIn(thread, range).length;
-
-const overlapOf = ([start, end], [from, to]) => Math.max(Math.min(end, to) - Math.max(start, from), 0);
 
 /** The thread's time in each state, and for each state the contexts that take what the samples leave of it. */
 function statesIn(thread, range, samples) {
@@ -64,6 +62,12 @@ function statesIn(thread, range, samples) {
     takers[span.state].push({ context: span.context, weight: Math.max(overlap - sampled, 0) * span.restShare });
   }
   return { times, takers };
+}
+
+/** The idle time that the tree counts for a thread that `lived` so long in the range, and was `idle` for part of that. */
+export function countedIdle({ range_shares: shares }, range, idle, lived) {
+  const absent = Math.max(overlapOf(shares.process_life, range) - lived, 0);
+  return (idle + absent * shares.idle_while_absent) * shares.counted_idle;
 }
 
 /**
@@ -82,8 +86,7 @@ export function addRangeCosts(own, thread, metric, range) {
     return;
   }
 
-  const absent = Math.max(overlapOf(shares.process_life, range) - lived, 0);
-  times[IDLE] = (times[IDLE] + absent * shares.idle_while_absent) * shares.counted_idle;
+  times[IDLE] = countedIdle(thread, range, times[IDLE], lived);
   // A summed span may hold idle time and yet be named after something else.
   takers[IDLE] = [{ context: data.idle_context ?? NOT_SAMPLED, weight: 1 }];
   const wall = samples.reduce((sum, sample) => sum + sample.wall, 0);
@@ -97,9 +100,7 @@ export function addRangeCosts(own, thread, metric, range) {
   });
 }
 
-/** Adds the idle time that a script's serial steps cause in the range. It belongs to no thread. */
-export function addSerialSteps(own, range) {
-  for (const [life, idle] of data.serial_steps) {
-    own[data.idle_context] += (idle * ratio(overlapOf(life, range), life[1] - life[0])) / 1000;
-  }
+/** The idle time that a script's serial steps cause in the range. It belongs to no thread. */
+export function serialStepsIdle(range) {
+  return data.serial_steps.reduce((sum, [life, idle]) => sum + idle * ratio(overlapOf(life, range), life[1] - life[0]), 0);
 }

@@ -1,7 +1,7 @@
 // The parallel regions, and how each thread spent its time in the selected one. Below them, the GPU's operations.
 import { PART_COLOURS, meter } from "./colours.js";
 import { operationTable } from "./devices.js";
-import { el, fill, keepingLine } from "./dom.js";
+import { el, fill, keepingLine, prose } from "./dom.js";
 import { count, counted, duration, percent, placeName } from "./format.js";
 import { addKeys } from "./keys.js";
 import { contextLink } from "./links.js";
@@ -9,14 +9,34 @@ import { data } from "./profile.js";
 import { sortedTable } from "./sorting.js";
 import { adjust, changeDetector, state } from "./state.js";
 import { threadBars } from "./thread-bars.js";
+import { slowestInstance } from "./timeline/slowest.js";
 
 const timeOrNothing = (seconds) => seconds > 0 && duration(seconds);
 const constructName = (row) => `${row.kind} ${row.after ? `after ${placeName(row.after)}` : placeName(row.site)}`;
 const constructLink = (row, content) => contextLink(row.context, row, content);
 
+const errorOf = (text) => el("small", { class: "faint" }, ` ± ${text}`);
+const hasElapsedError = (row) => row.elapsed_error_s !== null;
+
+function elapsedCell(row) {
+  return [row.is_estimate && "~", timeOrNothing(row.elapsed_s), hasElapsedError(row) && errorOf(duration(row.elapsed_error_s))];
+}
+
+function imbalanceCell({ imbalance, shown_imbalance_error: error }) {
+  if (imbalance === null) return null;
+  const figure = [error !== null && "~", percent(imbalance), meter(imbalance, PART_COLOURS.imbalance)];
+  return [figure, error !== null && errorOf(percent(error))];
+}
+
+function estimatesNote(rows) {
+  const text = "A figure with ~ and ± is estimated from a random share of the instances; `omprun --exact` measures all.";
+  const isNeeded = rows.some((row) => hasElapsedError(row) || row.shown_imbalance_error !== null);
+  return isNeeded && el("p", { id: "estimates", class: "faint" }, prose(text));
+}
+
 const CONSTRUCT_COLUMNS = [
   { field: "instances", title: "Count", content: (row) => count(row.instances) },
-  { field: "elapsed_s", title: "Elapsed", content: (row) => [row.is_estimate && "~", timeOrNothing(row.elapsed_s)] },
+  { field: "elapsed_s", title: "Elapsed", content: elapsedCell },
   {
     field: "mean_s",
     title: "Mean",
@@ -25,10 +45,9 @@ const CONSTRUCT_COLUMNS = [
       row.waits > 0 && el("small", { class: "faint" }, ` of ${counted(row.waits, "wait")}`),
     ],
   },
-  {
-    field: "imbalance",
+  { field: "imbalance",
     title: "Imbalance",
-    content: (row) => row.imbalance !== null && [percent(row.imbalance), meter(row.imbalance, PART_COLOURS.imbalance)],
+    content: imbalanceCell,
   },
   { field: "potential_gain_s", title: "Lost in all", content: (row) => timeOrNothing(row.potential_gain_s) },
 ];
@@ -49,8 +68,10 @@ function regionDetails(region, inside) {
   const name = (row) => constructLink(row, constructName(row));
   return [
     el("h2", {}, name(region), ` in ${region.site.function}`),
+    ["parallel", "teams"].includes(region.kind) && slowestInstance(region),
     threadBars(region),
     inside.length > 0 && constructTable("sort-inside", "Inside it", inside, name).element,
+    estimatesNote([region, ...inside]),
   ];
 }
 
@@ -88,6 +109,7 @@ function regionsPane() {
     Home: () => stepBy(-Infinity),
     End: () => stepBy(Infinity),
     Enter: () => details.querySelector("h2 a")?.click(),
+    s: () => details.querySelector("#slowest a")?.click(),
   });
   const [isOtherOrder, isOtherRegion, hasOtherDetails] = [changeDetector(), changeDetector(), changeDetector()];
 

@@ -22,6 +22,7 @@ const DEFAULTS = {
   "sort-calls": "",
   window: "",
   range: "",
+  event: "",
   sleepers: "",
   theme: "",
 };

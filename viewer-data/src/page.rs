@@ -8,11 +8,12 @@ use crate::model::{Budget, Data, Input, SourceStatus};
 /// Small enough to mail.
 pub const MAX_BYTES: usize = 10_000_000;
 
-const STYLES: &[&str] = &[include_str!("../page/viewer.css")];
+const STYLES: &[&str] = &[include_str!("../page/viewer.css"), include_str!("../page/timeline/timeline.css")];
 const SCRIPTS: &[&str] = &[
     include_str!("../page/profile.js"),
     include_str!("../page/rows.js"),
     include_str!("../page/range.js"),
+    include_str!("../page/tracks.js"),
     include_str!("../page/scrolling.js"),
     include_str!("../page/state.js"),
     include_str!("../page/filters.js"),
@@ -32,9 +33,17 @@ const SCRIPTS: &[&str] = &[
     include_str!("../page/source.js"),
     include_str!("../page/devices.js"),
     include_str!("../page/thread-bars.js"),
+    include_str!("../page/timeline/content.js"),
+    include_str!("../page/timeline/words.js"),
+    include_str!("../page/timeline/window.js"),
+    include_str!("../page/timeline/chosen-event.js"),
+    include_str!("../page/timeline/slowest.js"),
     include_str!("../page/regions.js"),
-    include_str!("../page/timeline-drawing.js"),
-    include_str!("../page/timeline.js"),
+    include_str!("../page/timeline/drawing.js"),
+    include_str!("../page/timeline/event-pane.js"),
+    include_str!("../page/timeline/totals.js"),
+    include_str!("../page/timeline/lanes.js"),
+    include_str!("../page/timeline/view.js"),
     include_str!("../page/help.js"),
     include_str!("../page/main.js"),
 ];

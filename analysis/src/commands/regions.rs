@@ -64,20 +64,15 @@ fn legend(rows: &[&ConstructRow]) -> String {
     if rows.iter().any(|row| row.is_estimate && row.elapsed_error_s.is_none()) {
         text += " ~ marks a loop that the runtime never sees: its times come from samples.";
     }
-    if rows.iter().any(|row| row.elapsed_error_s.or(shown_imbalance_error(row)).is_some()) {
+    if rows.iter().any(|row| row.elapsed_error_s.or(row.shown_imbalance_error()).is_some()) {
         text +=
             " A figure with ~ and ± is estimated from a random share of the instances; `omprun --exact` measures all.";
     }
     text
 }
 
-fn shown_imbalance_error(row: &ConstructRow) -> Option<f64> {
-    const LEAST: f64 = 0.0005;
-    row.imbalance_error.filter(|&error| error >= LEAST)
-}
-
 pub fn imbalance(row: &ConstructRow) -> String {
-    with_error(row.imbalance.map_or(String::new(), share), shown_imbalance_error(row).map(share))
+    with_error(row.imbalance.map_or(String::new(), share), row.shown_imbalance_error().map(share))
 }
 
 fn with_error(figure: String, error: Option<String>) -> String {

@@ -228,7 +228,14 @@ fn a_large_runs_page_gives_up_threads_and_then_ranks_and_is_stored() {
         let measurement = omprun_cct::load(folder, options, |_| ()).unwrap();
         assert_eq!(measurement.detail, detail);
         let summary = &omprun_diagnose::Summary::of(&measurement);
-        let input = Input { measurement: &measurement, summary, warnings: &[], read_source: None, selection: None };
+        let input = Input {
+            measurement: &measurement,
+            summary,
+            warnings: &[],
+            read_source: None,
+            selection: None,
+            detailed: 0..u64::MAX,
+        };
         json!(Data::of(&input, Budget::shrinking().next().unwrap()))
     };
     let whole = page(&folder, &Options { thread_details: true, ..Options::default() }, Detail::Threads);

@@ -57,6 +57,13 @@ pub struct ConstructRow {
     pub imbalance_error: Option<f64>,
 }
 
+impl ConstructRow {
+    /// Unless it would show as 0.0%.
+    pub fn shown_imbalance_error(&self) -> Option<f64> {
+        self.imbalance_error.filter(|&error| error >= crate::estimates::LEAST_ERROR)
+    }
+}
+
 /// Regions come by elapsed time, each followed by what is in it. Constructs outside any region come last.
 pub fn constructs(measurement: &Measurement) -> Vec<ConstructRow> {
     let gains = Gains::of(measurement);

@@ -6,7 +6,7 @@ use serde::Serialize;
 use crate::units::{count, duration, percent, seconds};
 
 /// An error below this share of thread time would show as 0.0%.
-const LEAST_ERROR: f64 = 0.0005;
+pub(crate) const LEAST_ERROR: f64 = 0.0005;
 
 /// An error is how far a figure is likely to be off, at most: two standard errors, and what timing itself may cost.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]

@@ -10,8 +10,16 @@ use serde_json::{Value, json};
 use crate::browser::{Browser, in_each_browser};
 use crate::{on_two_ranks, scene, stdout, with_timeline};
 
-const TIGHT: Budget =
-    Budget { contexts: 5, rank_costs: 1, thread_costs: 120, timeline: 40, constructs: 3, bars: 1, source_bytes: 1 };
+const TIGHT: Budget = Budget {
+    contexts: 5,
+    rank_costs: 1,
+    thread_costs: 120,
+    timeline: 40,
+    events: 20,
+    constructs: 3,
+    bars: 1,
+    source_bytes: 1,
+};
 
 fn load(run: &omprun_tests::Measurement) -> Measurement {
     let options = Options { thread_details: true, ..Options::default() };
@@ -33,7 +41,14 @@ fn pruning_keeps_every_total_and_says_what_it_did() {
     let measurement = load(&run);
     let read = |_: &str| Ok([(1, "x".repeat(100))].into());
     let summary = &omprun_diagnose::Summary::of(&measurement);
-    let input = Input { measurement: &measurement, summary, warnings: &[], read_source: Some(&read), selection: None };
+    let input = Input {
+        measurement: &measurement,
+        summary,
+        warnings: &[],
+        read_source: Some(&read),
+        selection: None,
+        detailed: 0..u64::MAX,
+    };
     let whole = json!(Data::of(&input, Budget::shrinking().next().unwrap()));
     let pruned = json!(Data::of(&input, TIGHT));
 
@@ -71,7 +86,14 @@ fn a_pruned_page_has_ompanalyzes_totals(browser: Browser) {
     let mut measurement = load(&run);
     let summary = &omprun_diagnose::Summary::of(&measurement);
     measurement.leave_out_set_aside();
-    let input = Input { measurement: &measurement, summary, warnings: &[], read_source: None, selection: None };
+    let input = Input {
+        measurement: &measurement,
+        summary,
+        warnings: &[],
+        read_source: None,
+        selection: None,
+        detailed: 0..u64::MAX,
+    };
     let page = run.folder().with_file_name("pruned.html");
     fs::write(&page, Page::within(&input, [TIGHT]).unwrap().html).unwrap();
     stdout(browser.script("pruned.js", &run.folder()).env("PAGE", page));

@@ -7,8 +7,10 @@ pub struct Budget {
     pub rank_costs: usize,
     /// Costs in the lists of single threads, over all threads and metrics.
     pub thread_costs: usize,
-    /// Spans, and also timed samples, over all threads.
+    /// Spans, and also their pieces and timed samples, over all threads.
     pub timeline: usize,
+    /// Single events in the detailed stretch. Those around the slowest instances may be a quarter as many.
+    pub events: usize,
     pub constructs: usize,
     /// Threads' bars, over all regions.
     pub bars: usize,
@@ -16,17 +18,20 @@ pub struct Budget {
 }
 
 impl Budget {
-    /// Each is half of the one before. The contexts of all threads together matter most, and give way last.
+    /// Single events give way first. From then on, each is half of the one before. The contexts of all threads together
+    /// matter most, and give way last.
     pub fn shrinking() -> impl Iterator<Item = Self> {
-        (0..10).map(|halvings| Self {
+        let halved = |halvings: u32| Self {
             contexts: (1_000_000 >> halvings).min(250_000),
             rank_costs: 200_000 >> halvings,
             thread_costs: 600_000 >> halvings,
             timeline: 150_000 >> halvings,
+            events: 200_000 >> halvings,
             constructs: (16_000 >> halvings).min(2000),
             bars: 40_000 >> halvings,
             source_bytes: 6_000_000 >> halvings,
-        })
+        };
+        [Self { events: 1_000_000, ..halved(0) }].into_iter().chain((0..10).map(halved))
     }
 }
 

@@ -24,6 +24,8 @@ pub struct Frames<'a> {
     pub name: Vec<&'a str>,
     pub kind: Vec<Kind>,
     pub module: Vec<&'a str>,
+    /// The function that holds a construct. Empty for other frames.
+    pub holder: Vec<&'a str>,
 }
 
 #[derive(Clone, Copy, Serialize)]
@@ -60,6 +62,7 @@ impl<'a> Table<'a> {
             name: vec!["<pruned>", "<not sampled>"],
             kind: vec![Kind::Pseudo(Pseudo::Pruned), Kind::Pseudo(Pseudo::NotSampled)],
             module: vec!["", ""],
+            holder: vec!["", ""],
         };
         let (leaves, rows, files, contexts) = Default::default();
         let mut table = Self { tree, positions: vec![None; tree.nodes().len()], leaves, rows, files, frames, contexts };
@@ -77,6 +80,7 @@ impl<'a> Table<'a> {
                 self.frames.name.push(&at.frame.name);
                 self.frames.kind.push(Kind::Measured(at.frame.kind));
                 self.frames.module.push(&at.frame.module);
+                self.frames.holder.push(if at.frame.kind.is_construct() { &at.frame.function } else { "" });
                 self.frames.name.len() - 1
             });
             let parent = tree.parent(node).and_then(|parent| self.positions[parent.index()]);

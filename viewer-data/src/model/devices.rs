@@ -1,12 +1,13 @@
 //! The table of kernels and transfers, and the devices' rows on the timeline.
 
-use omprun_cct::{Load, Measurement, ProcessSummary};
+use omprun_cct::{Load, Measurement, ProcessSummary, timeline};
 use omprun_diagnose::GpuRow;
 use omprun_diagnose::units::count;
 use serde::Serialize;
 
 use super::budget::fair_share;
 use super::contexts::Table;
+use super::events::{self, Choice, StreamEvents};
 use super::{Budget, short_name};
 
 #[derive(Serialize)]
@@ -27,14 +28,22 @@ pub struct DeviceLoad {
     pub slice: u64,
     /// The busy share of each slice.
     pub thousandths: Vec<u16>,
+    pub events: Option<StreamEvents>,
 }
 
 /// The process's streams that have a load, named `DEVICE/STREAM`.
 pub(crate) fn named_loads(process: &ProcessSummary) -> impl Iterator<Item = (String, &Load)> {
-    let streams = process.devices.iter().flat_map(|(id, device)| device.stream_loads.iter().map(move |it| (id, it)));
-    streams.filter(|(_, (_, load))| !load.shares.is_empty()).map(|(id, (&stream, load))| match stream {
-        u32::MAX => (format!("{id}/rest"), load),
-        _ => (format!("{id}/{stream}"), load),
+    named_streams(process).map(|(name, load, _)| (name, load))
+}
+
+type Stream<'a> = (String, &'a Load, &'a [timeline::Operation]);
+
+fn named_streams(process: &ProcessSummary) -> impl Iterator<Item = Stream<'_>> {
+    process.devices.iter().flat_map(|(id, device)| {
+        device.stream_loads.iter().filter(|(_, load)| !load.shares.is_empty()).map(move |(stream, load)| {
+            let name = if *stream == u32::MAX { format!("{id}/rest") } else { format!("{id}/{stream}") };
+            (name, load, device.stream_operations.get(stream).map_or(&[][..], Vec::as_slice))
+        })
     })
 }
 
@@ -58,15 +67,21 @@ pub fn operations(
     rows.into_iter().map(operation).collect()
 }
 
-pub fn loads(measurement: &Measurement, budget: Budget, pruned: &mut Vec<String>) -> Vec<DeviceLoad> {
+pub(super) fn loads(
+    table: &mut Table,
+    measurement: &Measurement,
+    choice: &Choice,
+    budget: Budget,
+    pruned: &mut Vec<String>,
+) -> Vec<DeviceLoad> {
     let processes = &measurement.processes;
-    let loads: Vec<_> = processes.iter().flat_map(|it| named_loads(it).map(move |named| (it, named))).collect();
-    let most = fair_share(loads.iter().map(|(_, (_, load))| load.shares.len()), budget.timeline).max(1);
+    let loads: Vec<_> = processes.iter().flat_map(|it| named_streams(it).map(move |named| (it, named))).collect();
+    let most = fair_share(loads.iter().map(|(_, (_, load, _))| load.shares.len()), budget.timeline).max(1);
     if most < usize::MAX {
         pruned.push(format!("On the timeline, a GPU's slices are summed into {} or fewer.", count(most as f64)));
     }
     let origin = measurement.start_unix_ns();
-    let row = |(process, (name, load)): (&ProcessSummary, (String, &Load))| {
+    let row = |(process, (name, load, operations)): (&ProcessSummary, Stream)| {
         let joined = load.shares.len().div_ceil(most);
         let mean = |shares: &[f64]| (1000.0 * shares.iter().sum::<f64>() / joined as f64).round() as u16;
         DeviceLoad {
@@ -75,6 +90,7 @@ pub fn loads(measurement: &Measurement, budget: Budget, pruned: &mut Vec<String>
             start: process.start_unix_ns - origin,
             slice: load.slice_ns.saturating_mul(joined as u64),
             thousandths: load.shares.chunks(joined).map(mean).collect(),
+            events: events::of_stream(table, choice, process, operations),
         }
     };
     loads.into_iter().map(row).collect()

@@ -7,13 +7,17 @@ mod budget;
 mod contexts;
 mod costs;
 mod devices;
+mod events;
 mod findings;
 mod range;
 mod regions;
 mod sources;
+mod stretches;
 mod timeline;
+mod track;
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use omprun_cct::{Activity, Measurement, Part, ProcessSummary, Role, ThreadState, ThreadSummary, Warning};
 use omprun_diagnose::{SCHEMA, Summary};
@@ -25,11 +29,13 @@ pub use self::contexts::{Contexts, Frames, Kind, Pseudo};
 pub use self::costs::Costs;
 pub(crate) use self::devices::named_loads;
 pub use self::devices::{DeviceLoad, Operation};
+pub use self::events::{Detail, Slowest, StreamEvents, ThreadEvents, check_stretch};
 pub use self::findings::FindingHeading;
 pub use self::range::{Life, RangeShares};
 pub use self::regions::Construct;
 pub use self::sources::{Excerpt, File, ReadSource, SourceStatus};
 pub use self::timeline::Timeline;
+pub use self::track::Track;
 
 pub struct Input<'a> {
     /// Loaded with its threads' details.
@@ -41,6 +47,8 @@ pub struct Input<'a> {
     pub read_source: Option<ReadSource<'a>>,
     /// The ranks and threads that were loaded, in words, unless all were.
     pub selection: Option<String>,
+    /// The stretch whose single events are wanted, in nanoseconds from the first process's start.
+    pub detailed: Range<u64>,
 }
 
 #[derive(Serialize)]
@@ -51,6 +59,7 @@ pub struct Data<'a> {
     /// The thread time that no share includes, as a sentence.
     pub set_aside: Option<String>,
     /// These too are the sentences that the text report has.
+    pub estimated: Option<String>,
     pub off_cpu_caveat: Option<String>,
     pub checked: Vec<String>,
     pub unexplained: Vec<String>,
@@ -58,7 +67,9 @@ pub struct Data<'a> {
     pub findings: Vec<FindingHeading>,
     /// The parts of thread time, each as its field in the summary, its name for people, and whether it is useful.
     pub parts: Vec<(&'static str, &'static str, bool)>,
-    /// The timeline's states, each as its name and the field of its part.
+    /// The fields of the parts that are estimates.
+    pub estimated_parts: Vec<&'static str>,
+    /// The states of a span, each as its name and the field of its part.
     pub states: Vec<(&'static str, &'static str)>,
     /// Each as its code, its message and its cure.
     pub warnings: Vec<(&'a str, &'a str, &'a str)>,
@@ -81,6 +92,7 @@ pub struct Data<'a> {
     pub constructs: Vec<Construct>,
     pub operations: Vec<Operation>,
     pub loads: Vec<DeviceLoad>,
+    pub detail: Detail,
 }
 
 /// The main process's facts, and all hosts.
@@ -109,10 +121,15 @@ pub struct Thread {
     /// As `--thread` takes it.
     pub index: u32,
     pub name: String,
+    /// The same for the threads of one process.
+    pub process: usize,
+    /// The breakdown has only these threads in its parts.
+    pub is_openmp: bool,
     /// `None` for all threads if there are too many.
     pub costs: Option<Costs>,
     /// `None` without `omprun -t`.
     pub timeline: Option<Timeline>,
+    pub events: Option<ThreadEvents>,
     pub range_shares: Option<RangeShares>,
     /// The timeline folds such a thread away.
     pub only_sleeps: bool,
@@ -130,31 +147,40 @@ impl<'a> Data<'a> {
         let rank_costs = costs::of_ranks(&mut table, measurement, budget, &mut pruned);
         let thread_costs = costs::of_threads(&mut table, &threads, measurement.detail, budget, &mut pruned);
         let timelines = timeline::of_threads(&mut table, measurement, &threads, budget, &mut pruned);
-        let constructs = regions::of(&mut table, measurement, &threads, budget, &mut pruned);
+        let mut choice = events::Choice::of(input, budget.events, &mut pruned);
+        let constructs = regions::of(&mut table, measurement, &threads, &mut choice, budget, &mut pruned);
+        let events = events::of_threads(&mut table, &choice, &threads);
         let operations = devices::operations(&mut table, measurement, budget, &mut pruned);
-        let loads = devices::loads(measurement, budget, &mut pruned);
+        let loads = devices::loads(&mut table, measurement, &choice, budget, &mut pruned);
         let summary = Summary { regions: Vec::new(), ..input.summary.clone() };
         let findings = summary.findings.iter().map(|it| FindingHeading::of(&mut table, it)).collect();
         let idle_context = range::idle_context(&mut table);
         let (frames, contexts, paths) = table.finish();
-        let thread = |((&(process, thread), costs), timeline): ((&Member, _), _)| Thread {
+        let thread = |((&(process, thread), costs), (timeline, events)): ((&Member, _), _)| Thread {
             rank: process.rank.unwrap_or(0),
             index: thread.index,
             name: match processes.len() {
                 1 => thread_name(thread),
                 _ => format!("{} · {}", short_name(process), thread_name(thread)),
             },
+            process: position_of(measurement, process),
+            is_openmp: thread.is_openmp,
             costs,
             timeline,
+            events,
             range_shares: RangeShares::of(measurement, &(process, thread)),
             only_sleeps: only_sleeps(thread),
         };
+        let thread_time_s = summary.all_thread_time_s();
+        let is_estimated = |part: &Part| summary.estimated.is_some_and(|it| it.marks(*part, thread_time_s));
         Self {
             schema: SCHEMA,
+            estimated: summary.estimated.and_then(|it| it.sentence(thread_time_s)),
+            estimated_parts: Part::ALL.into_iter().filter(is_estimated).map(Part::field).collect(),
             off_cpu_caveat: summary.off_cpu_caveat(),
             checked: summary.checks.sentences(),
-            unexplained: summary.checks.unexplained_sentences(summary.all_thread_time_s()),
-            set_aside: summary.set_aside.sentence(summary.all_thread_time_s()),
+            unexplained: summary.checks.unexplained_sentences(thread_time_s),
+            set_aside: summary.set_aside.sentence(thread_time_s),
             summary,
             findings,
             parts: Part::ALL.map(|part| (part.field(), part.name(), part.is_useful())).to_vec(),
@@ -166,7 +192,7 @@ impl<'a> Data<'a> {
                 .map(|it| MetricInfo { name: it.name(), is_time: it.is_time(), is_bytes: it.is_bytes() })
                 .collect(),
             files: sources::of(tree, paths, input.read_source, budget, &mut pruned),
-            threads: threads.iter().zip(thread_costs).zip(timelines).map(thread).collect(),
+            threads: threads.iter().zip(thread_costs).zip(timelines.into_iter().zip(events)).map(thread).collect(),
             frames,
             contexts,
             idle_context,
@@ -176,6 +202,7 @@ impl<'a> Data<'a> {
             constructs,
             operations,
             loads,
+            detail: choice.detail,
             pruned,
         }
     }
@@ -183,6 +210,10 @@ impl<'a> Data<'a> {
 
 /// A thread in its process.
 type Member<'a> = (&'a ProcessSummary, &'a ThreadSummary);
+
+fn position_of(measurement: &Measurement, process: &ProcessSummary) -> usize {
+    measurement.processes.iter().position(|it| std::ptr::eq(it, process)).expect("it is one of the measurement's")
+}
 
 impl<'a> Run<'a> {
     fn of(measurement: &'a Measurement) -> Self {

@@ -64,7 +64,7 @@ pub fn serial_steps(measurement: &Measurement) -> Vec<(Life, f64)> {
     steps.map(|step| (life(measurement, step), step.serial_step.idle)).collect()
 }
 
-fn life(measurement: &Measurement, process: &ProcessSummary) -> Life {
+pub fn life(measurement: &Measurement, process: &ProcessSummary) -> Life {
     let start = process.start_unix_ns - measurement.start_unix_ns();
     [start, start.saturating_add(process.elapsed as u64)]
 }

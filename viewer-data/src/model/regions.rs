@@ -11,6 +11,7 @@ use serde::Serialize;
 
 use super::budget::fair_share;
 use super::contexts::Table;
+use super::events::{Choice, Slowest, slowest_instances};
 use super::{Budget, Member};
 
 #[derive(Serialize)]
@@ -18,21 +19,25 @@ pub struct Construct {
     /// As `regions --format json` has it.
     #[serde(flatten)]
     pub row: ConstructRow,
+    pub shown_imbalance_error: Option<f64>,
     /// The context that weighs most.
     pub context: Option<usize>,
     /// For a region, the number of threads that took part.
     pub members: usize,
     /// For a region, each is a thread and then its microseconds in each of the parts of thread time.
     pub bars: Vec<Vec<u64>>,
+    /// For a region whose instances were recorded singly.
+    pub slowest: Option<Slowest>,
 }
 
 /// Each member's time, by its position among all threads.
 type Team = BTreeMap<usize, TimeSplit>;
 
-pub fn of(
+pub(super) fn of(
     table: &mut Table,
     measurement: &Measurement,
     threads: &[Member],
+    choice: &mut Choice,
     budget: Budget,
     pruned: &mut Vec<String>,
 ) -> Vec<Construct> {
@@ -45,7 +50,8 @@ pub fn of(
     if measurement.detail < Detail::Threads {
         pruned.push("There are too many threads for a region's bars.".into());
     }
-    let mut teams = teams(measurement, threads);
+    let sites = region_sites(measurement);
+    let (mut teams, mut slowest) = (teams(threads, &sites), slowest_instances(threads, &sites));
     let lengths = rows.iter().filter_map(|row| teams.get(&row.site)).map(Team::len);
     let most = fair_share(lengths, budget.bars).max(2);
     if most < usize::MAX {
@@ -61,7 +67,9 @@ pub fn of(
         }
         let team = teams.remove(&row.site).unwrap_or_default();
         let context = stats.and_then(heaviest_context).map(|node| table.context(node));
-        Construct { row, context, members: team.len(), bars: bars(team, most) }
+        let slowest = slowest.remove(&row.site).map(|found| Slowest::of(choice, threads, found, row.longest_s));
+        let shown_imbalance_error = row.shown_imbalance_error();
+        Construct { row, shown_imbalance_error, context, members: team.len(), bars: bars(team, most), slowest }
     };
     rows.into_iter().map(construct).collect()
 }
@@ -70,10 +78,13 @@ fn heaviest_context(stats: &ConstructStats) -> Option<NodeId> {
     stats.contexts.iter().max_by(|a, b| a.1.total_cmp(b.1)).map(|(node, _)| *node)
 }
 
-fn teams<'a>(measurement: &'a Measurement, threads: &[Member]) -> BTreeMap<&'a Site, Team> {
+/// By the regions' nodes.
+fn region_sites(measurement: &Measurement) -> FxHashMap<&NodeId, &Site> {
     let regions = measurement.constructs.iter().filter(|(construct, _)| construct.site.kind.is_region());
-    let sites: FxHashMap<_, _> =
-        regions.flat_map(|(construct, stats)| stats.contexts.keys().map(|node| (node, &construct.site))).collect();
+    regions.flat_map(|(construct, stats)| stats.contexts.keys().map(|node| (node, &construct.site))).collect()
+}
+
+fn teams<'a>(threads: &[Member], sites: &FxHashMap<&NodeId, &'a Site>) -> BTreeMap<&'a Site, Team> {
     let mut teams = BTreeMap::<_, Team>::new();
     for (position, (_, thread)) in threads.iter().enumerate() {
         for (site, time) in thread.details.regions.iter().filter_map(|(node, time)| Some((*sites.get(node)?, *time))) {

@@ -1,7 +1,5 @@
 //! Each thread's timeline, made coarser where the threads are many.
 
-use std::borrow::Cow;
-
 use omprun_cct::timeline::{Span, TimedSample};
 use omprun_cct::{Measurement, ratio};
 use omprun_diagnose::units::count;
@@ -9,11 +7,14 @@ use serde::Serialize;
 
 use super::budget::fair_share;
 use super::contexts::Table;
-use super::{Budget, Member};
+use super::track::Track;
+use super::{Budget, Member, stretches};
 
 /// Times are nanoseconds from the first process's start.
 #[derive(Serialize)]
 pub struct Timeline {
+    /// What is drawn where there are no single events. The rest is for the costs in a range.
+    pub stretches: Track,
     /// For each span: the gap before it, the context that takes what its samples leave, the state there, its time in
     /// each state, and its [`Span::rest_share`] in millionths.
     pub spans: Vec<u64>,
@@ -30,9 +31,12 @@ pub fn of_threads(
 ) -> Vec<Option<Timeline>> {
     let details = || threads.iter().map(|(_, thread)| &thread.details);
     let most_spans = fair_share(details().map(|it| it.spans.len()), budget.timeline).max(2);
+    // Each sample may cut a span in two.
+    let most_stretches =
+        fair_share(details().map(|it| it.spans.len() + it.timed_samples.len()), budget.timeline).max(2);
     let most_samples = fair_share(details().map(|it| it.timed_samples.len()), budget.timeline).max(1);
     for (most, what) in
-        [(most_spans, "stretches"), (most_samples, "samples")].into_iter().filter(|it| it.0 < usize::MAX)
+        [(most_stretches, "stretches"), (most_samples, "samples")].into_iter().filter(|it| it.0 < usize::MAX)
     {
         pruned
             .push(format!("On the timeline, a thread's {what} are summed into about {} or fewer.", count(most as f64)));
@@ -41,6 +45,7 @@ pub fn of_threads(
     let timeline = |(process, thread): &Member| {
         let offset = process.start_unix_ns - origin;
         (!thread.details.spans.is_empty()).then(|| Timeline {
+            stretches: stretches::track(table, &thread.details.stretches(), most_stretches, offset),
             spans: encode_spans(table, &fewer_spans(&thread.details.spans, most_spans), offset),
             samples: encode_samples(table, &thread.details.timed_samples, most_samples, offset),
         })
@@ -48,24 +53,16 @@ pub fn of_threads(
     threads.iter().map(timeline).collect()
 }
 
-/// Sums the neighbours that are together shorter than twice the mean that `most` spans would have.
-fn fewer_spans(spans: &[Span], most: usize) -> Cow<'_, [Span]> {
-    if spans.len() <= most {
-        return spans.into();
-    }
-    let grain = 2 * spans[spans.len() - 1].end.saturating_sub(spans[0].start) / most as u64;
-    let (mut rest, mut summed) = (spans, Vec::new());
-    while let Some(first) = rest.first() {
-        let group = rest.split_off(..rest.iter().take_while(|it| it.end <= first.start + grain).count().max(1));
-        let group = group.expect("the count is within the slice");
+fn fewer_spans(spans: &[Span], most: usize) -> Vec<Span> {
+    let sum = |group: &[Span]| {
         let times =
             std::array::from_fn(|state| group.iter().map(|span| span.times[state]).fold(0, u64::saturating_add));
-        let end = group[group.len() - 1].end;
+        let (first, end) = (&group[0], group[group.len() - 1].end);
         // The one in the middle is drawn by its share of the time.
         let drawn = group.iter().find(|span| span.end >= first.start.midpoint(end)).unwrap_or(first);
-        summed.push(Span { start: first.start, end, times, ..*drawn });
-    }
-    summed.into()
+        Span { start: first.start, end, times, ..*drawn }
+    };
+    stretches::groups(spans, most, |span| (span.start, span.end)).map(sum).collect()
 }
 
 fn encode_spans(table: &mut Table, spans: &[Span], offset: u64) -> Vec<u64> {

@@ -6,9 +6,9 @@
 use omprun_format::read::Profile;
 use rustc_hash::FxHashMap;
 
-use super::layout::Layout;
+use super::layout::{Layout, Slot};
 use super::time::{Spent, Times};
-use crate::timeline::{Span, TimedSample};
+use crate::timeline::{AccountTime, Span, TimedSample};
 use crate::{Activity, ThreadState, Tree, ratio};
 
 /// A thread, and the recorded node of one of its accounts.
@@ -25,8 +25,8 @@ pub fn add(profile: &Profile, layout: &Layout, tree: &mut Tree, times: &mut Time
     for record in &profile.timed_samples {
         let id = account(record.thread, record.node);
         let wall = spent.get(&id).map_or(0.0, |spent| spent.sampled * ratio(record.cpu_ns as f64, cpu[&id]));
-        let node = layout.slots[record.node as usize].leaf;
-        let sample = TimedSample { time: record.time, node, cpu: record.cpu_ns, wall: wall.round() as u64 };
+        let Slot { leaf: node, activity, .. } = layout.slots[record.node as usize];
+        let sample = TimedSample { time: record.time, node, cpu: record.cpu_ns, wall: wall.round() as u64, activity };
         times.threads[id.0].details.timed_samples.push(sample);
     }
 
@@ -47,6 +47,21 @@ pub fn add(profile: &Profile, layout: &Layout, tree: &mut Tree, times: &mut Time
             }
         }
         times.threads[id.0].details.spans.push(span);
+    }
+    add_accounts(profile, layout, times);
+}
+
+fn add_accounts(profile: &Profile, layout: &Layout, times: &mut Times) {
+    for spent in &times.spent {
+        let Slot { leaf: node, activity, .. } = layout.slots[spent.node as usize];
+        let state = ThreadState::at(profile.nodes[spent.node as usize].kind);
+        let details = &mut times.threads[spent.thread].details;
+        details.accounts.extend((!details.spans.is_empty()).then_some(AccountTime {
+            node,
+            state,
+            activity,
+            time: spent.time,
+        }));
     }
 }
 

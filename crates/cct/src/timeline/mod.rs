@@ -1,10 +1,12 @@
 //! What each single thread did, and when. It is kept only with [`crate::Options::thread_details`].
 
 mod events;
+mod parts;
 
 pub use events::{Instance, Operation, Stay, ThreadEvents};
+pub use parts::{AccountTime, ByPart, Mix, StayMixes, Stretch};
 
-use crate::{Metric, NodeId, ThreadState, TimeSplit};
+use crate::{Activity, Metric, NodeId, ThreadState, TimeSplit};
 
 /// Times are nanoseconds. Those of spans and timed samples count from the start of the thread's process.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -13,6 +15,8 @@ pub struct ThreadDetails {
     pub costs: Vec<(Metric, NodeId, f64)>,
     /// Its time in each region, under one of the region's [`crate::ConstructStats::contexts`]. Entries add up.
     pub regions: Vec<(NodeId, TimeSplit)>,
+    /// Empty without `omprun -t`. Entries for the same node add up.
+    pub accounts: Vec<AccountTime>,
     /// In order, and empty without `omprun -t`.
     pub spans: Vec<Span>,
     /// In order, and empty without `omprun -t`.
@@ -72,11 +76,13 @@ pub struct TimedSample {
     pub cpu: u64,
     /// The part of the tree's `time` that it stands for. 0 in a wait, which timestamps measure.
     pub wall: u64,
+    pub activity: Activity,
 }
 
 impl ThreadDetails {
     /// Follows the nodes into the tree that theirs was merged with.
     pub(crate) fn move_nodes(&mut self, moved: &[NodeId]) {
+        self.accounts.iter_mut().for_each(|account| account.node = moved[account.node.index()]);
         let costs = self.costs.iter_mut().map(|cost| &mut cost.1);
         let regions = self.regions.iter_mut().map(|region| &mut region.0);
         let spans = self.spans.iter_mut().flat_map(|span| [&mut span.node, &mut span.rest_node]);
