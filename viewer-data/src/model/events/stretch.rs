@@ -12,7 +12,7 @@ use crate::model::range::{Life, life};
 
 const NO_EVENTS: &str = "This measurement is from a release that summed short stretches and kept no single events";
 const MEASURE_AGAIN: &str = "Measure again with `omprun -t`.";
-const KEEP_MORE: &str = "`omprun --timeline-size` raises the limit.";
+const KEEP_MORE: &str = "`omprun --timeline-limit` raises the limit.";
 
 /// Fails, with the cause and the cure, if the measurement has no events in the stretch that was asked for.
 pub fn check_stretch(measurement: &Measurement, wanted: &Range<u64>) -> Result<(), String> {
