@@ -63,6 +63,14 @@ export async function assertRegions(page) {
   regions.forEach((region, at) => fields.forEach((it, cell) => assertShows(shown[at][cell], region[it] ?? 0, it)));
 }
 
+/** The timeline of the whole run has each part of the breakdown. */
+export async function assertTimelineTotals(page) {
+  await paste(page, "#view=timeline");
+  const parts = Object.entries(report.thread_time_s).filter(([field, time]) => field !== "total" && time > 0);
+  assert(parts.length > 0);
+  for (const [field, time] of parts) assertShows(await page.textContent(`#totals [data-part=${field}] b`), time, field);
+}
+
 /** A range of the whole run has the tree's totals, and its parts add up to them. */
 export async function assertRanges(page) {
   const statusOf = async (fragment) => {

@@ -1,7 +1,7 @@
 // The measurement that tests/tests/viewer/gpu.rs writes.
 import assert from "node:assert/strict";
 
-import { assertRanges } from "./agreement.js";
+import { assertRanges, assertTimelineTotals } from "./agreement.js";
 import { inBrowser, json, showView, writePage } from "./harness.js";
 
 const place = json("gpu").rows[0].function;
@@ -43,6 +43,7 @@ await inBrowser(async (page, open) => {
     [0, 0, 4, 3],
   );
   await assertRanges(page);
+  await assertTimelineTotals(page);
   await open(file, "#view=timeline&rank=1");
   assert.equal(await page.locator(".names div").count(), 0);
 });

@@ -1,7 +1,7 @@
 // gpu/helpers.c: the runtime starts eight threads for one short task, which are idle for the rest of the run.
 import assert from "node:assert/strict";
 
-import { assertRanges } from "./agreement.js";
+import { assertRanges, assertTimelineTotals } from "./agreement.js";
 import { inBrowser, json, writePage } from "./harness.js";
 
 const threads = json("threads").rows.length;
@@ -13,4 +13,5 @@ await inBrowser(async (page, open) => {
   assert(threads > 2 && rows[0] === "0 main" && rows.length <= 2, rows);
   assert.equal(await page.textContent("#sleepers"), `Show ${threads - rows.length} sleeping threads`);
   await assertRanges(page);
+  await assertTimelineTotals(page);
 });

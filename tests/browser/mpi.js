@@ -1,7 +1,7 @@
 // A job with a late rank: the page has the table of `ompanalyze mpi`, and one frame for each call.
 import assert from "node:assert/strict";
 
-import { assertRanges } from "./agreement.js";
+import { assertRanges, assertTimelineTotals } from "./agreement.js";
 import { assertShows, boxTotal, inBrowser, json, showView, writePage } from "./harness.js";
 
 const { rows } = json("mpi");
@@ -25,4 +25,7 @@ await inBrowser(async (page, open) => {
   await showView(page, "Flame graph");
   assertShows(await boxTotal(page, "MPI_Allreduce"), row.time_s);
   await assertRanges(page);
+  await assertTimelineTotals(page);
+  await open(writePage("--to", "0.000001"));
+  await assertTimelineTotals(page);
 });

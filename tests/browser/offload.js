@@ -1,7 +1,7 @@
 // gpu/transfers.c on LLVM's host device, where only the host's time can be measured.
 import assert from "node:assert/strict";
 
-import { assertRanges } from "./agreement.js";
+import { assertRanges, assertTimelineTotals } from "./agreement.js";
 import { checkEach, json, writePage } from "./harness.js";
 import { selectedName } from "./tree.js";
 
@@ -36,6 +36,7 @@ async function aMetricOfDevicesPointsToTheHostsTime(page, open) {
 async function rangesHaveTheTreesTotals(page, open) {
   await open("");
   await assertRanges(page);
+  await assertTimelineTotals(page);
 }
 
 await checkEach(writePage(), [

@@ -1,7 +1,7 @@
 // A page of scene.c that had room for only a few contexts, spans and samples.
 import assert from "node:assert/strict";
 
-import { assertRanges, countedView, threadTime } from "./agreement.js";
+import { assertRanges, assertTimelineTotals, countedView, threadTime } from "./agreement.js";
 import { assertShows, boxTotal, inBrowser, paste, quantity, showView } from "./harness.js";
 import { allRows, chooseMode } from "./tree.js";
 
@@ -27,5 +27,10 @@ await inBrowser(async (page, open) => {
     await paste(page, `#view=tree&${filter}=1`);
     assertShows(await page.textContent("#status"), countedView("tree", `--${filter}`, "1").total, filter);
   }
+  await paste(page, "#view=regions");
+  assert.match(await page.innerText("#slowest"), /^Slowest instance: .* no room for its events\. ompanalyze html --from \d/);
+  await page.keyboard.press("s");
+  assert.match(await page.innerText("#detail"), /for lack of room/);
   await assertRanges(page);
+  await assertTimelineTotals(page);
 });

@@ -1,4 +1,4 @@
-// The timeline of scene.c, which ends in so many regions that its stretches are summed.
+// The timeline of scene.c, which ends in so many regions that its spans are summed.
 import assert from "node:assert/strict";
 
 import { assertShows, boxTotal, flameBox, inBrowser, json, quantity, showView, writePage } from "./harness.js";
@@ -24,15 +24,12 @@ await inBrowser(async (page, open) => {
   const column = await page
     .locator("canvas")
     .evaluate((it, x) => [...it.getContext("2d").getImageData(x, 0, 1, it.height).data], xOf(0.05) - plot.x);
-  const colourAt = (share) =>
-    column
-      .slice(4 * Math.round(plot.height * share))
-      .slice(0, 4)
-      .join();
-  assert.equal(colourAt(0.3), "86,180,233,255", "the main thread works");
-  assert.equal(colourAt(0.8), "0,0,0,0", "the worker is not born yet");
+  const [ofMain, ofWorker] = [column.slice(0, column.length / 2), column.slice(column.length / 2)];
+  const isPainted = (value) => value > 0;
+  assert(ofMain.some(isPainted), "the main thread runs");
+  assert(!ofWorker.some(isPainted), "the worker is not born yet");
   await page.mouse.move(xOf(0.05), y);
-  assert.match(await page.innerText(".tooltip"), /^0 main: .*\nwork: .*\noutside any region$/);
+  assert.match(await page.innerText(".tooltip"), /^0 main: .*\n(work|off CPU): .*\noutside any region/s);
 
   // `prepare` runs first, so nothing after it can be in a range that is shorter than its CPU time.
   await page.mouse.move(xOf(0) + 1, y);

@@ -1,7 +1,7 @@
 // Any program that calls `burn`: each view and a range have ompanalyze's totals.
 import assert from "node:assert/strict";
 
-import { assertCallers, assertRanges, assertRegions, assertTable, threadTime } from "./agreement.js";
+import { assertCallers, assertRanges, assertRegions, assertTable, assertTimelineTotals, threadTime } from "./agreement.js";
 import { assertShows, boxTotal, inBrowser, showView, writePage } from "./harness.js";
 import { chooseMode } from "./tree.js";
 
@@ -23,7 +23,12 @@ await inBrowser(async (page, open) => {
   await chooseMode(page, "callers");
   await assertCallers(page, "burn");
 
-  if (hasTimeline) return assertRanges(page);
+  if (hasTimeline) {
+    await assertRanges(page);
+    return assertTimelineTotals(page);
+  }
+  await showView(page, "Regions");
+  assert.match(await page.innerText("#slowest"), /omprun -t/);
   await open(file, "#view=tree&range=0-1000");
   assertShows(await page.textContent("#status"), threadTime, "a range without a timeline");
   await showView(page, "Timeline");

@@ -100,6 +100,9 @@ pub struct DeviceUse {
     /// With `omprun -t`, by stream and in order of start. A merged result works these out again from the records.
     #[serde(skip)]
     pub stream_operations: BTreeMap<u32, Vec<crate::timeline::Operation>>,
+    /// The time from which those may lack some, because the process stopped keeping events.
+    #[serde(skip)]
+    pub operations_summed_from: Option<u64>,
 }
 
 /// When a device was busy.

@@ -57,6 +57,7 @@ in_each_browser!(
     tasks_have_ompanalyzes_totals,
     nested_regions_have_ompanalyzes_totals,
     a_page_without_timeline_or_source_has_ompanalyzes_totals,
+    estimates_are_marked_as_in_the_text,
 );
 
 fn every_view_shows_ompanalyzes_numbers(browser: Browser) {
@@ -175,4 +176,9 @@ fn nested_regions_have_ompanalyzes_totals(browser: Browser) {
 fn a_page_without_timeline_or_source_has_ompanalyzes_totals(browser: Browser) {
     let measurement = scene().job().env("OMP_WAIT_POLICY", "passive").profile();
     stdout(browser.script("totals.js", &measurement.folder()).args(&["--no-timeline", "--no-source"]));
+}
+
+fn estimates_are_marked_as_in_the_text(browser: Browser) {
+    let program = Source::new("findings/tiny.c").build(Toolchain::Gcc);
+    stdout(browser.script("estimates.js", &program.job().arg("own_tasks").profile().folder()));
 }

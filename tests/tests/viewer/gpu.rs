@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use omprun_format::blocks::{Change, DeviceEvent, Step};
 use omprun_format::read::Builder;
 use omprun_format::record::{Account, DeviceLoad, DeviceWork, Module, Node, Process, Record, Span, Thread};
 use omprun_format::vocabulary::{Ending, GpuSource, NodeKind, Operation, Role, Topic, module_flag, process_flag};
@@ -14,14 +15,18 @@ use crate::exports::read_with;
 use crate::stdout;
 
 const MS: u64 = 1_000_000;
+const ROOT: u64 = 1;
+const CALLER: u64 = 2;
+const KERNEL: u64 = 3;
+const COPY: u64 = 4;
 
 /// One second without OpenMP. Kernels keep stream 3 busy for 0, 0, 80 and 60%, and copies stream 4 for 0, 40, 20 and 0%.
 fn write_measurement(parent: &Path) -> PathBuf {
-    const ROOT: u64 = 1;
-    const CALLER: u64 = 2;
-    const KERNEL: u64 = 3;
-    const COPY: u64 = 4;
-    let mut file = Builder::default();
+    write_measurement_with(parent, Builder::default())
+}
+
+/// `file` has the records to add.
+fn write_measurement_with(parent: &Path, mut file: Builder) -> PathBuf {
     let flags = process_flag::LAUNCHED | process_flag::CUPTI_ACTIVE | process_flag::TIMELINE;
     let process = Process { pid: 1, flags, ending: Ending::Exit as u64, end: 1000 * MS, ..Process::default() };
     file.record(<Process>::KIND, process.to_words()).text(Topic::Command, 0, b"saxpy\0");
@@ -52,11 +57,26 @@ fn write_measurement(parent: &Path) -> PathBuf {
     folder
 }
 
-in_each_browser!(the_page_shows_kernels_transfers_and_each_streams_load);
+in_each_browser!(
+    the_page_shows_kernels_transfers_and_each_streams_load,
+    a_streams_row_has_its_single_kernels_and_transfers
+);
 
 fn the_page_shows_kernels_transfers_and_each_streams_load(browser: Browser) {
     let parent = scratch();
     stdout(browser.script("gpu.js", &write_measurement(parent.path())));
+}
+
+fn a_streams_row_has_its_single_kernels_and_transfers(browser: Browser) {
+    let (parent, mut events) = (scratch(), Builder::default());
+    let birth = Change { time: 0, node: ROOT as u32, step: Step::Stay };
+    events.changes(0, &[birth, Change { time: 1000 * MS, node: 0, ..birth }]);
+    for (node, bytes, times) in [(KERNEL, 0, [500..700, 750..900]), (COPY, 40_000_000, [250..350, 500..550])] {
+        let operations =
+            times.map(|it| DeviceEvent { start: it.start * MS, end: it.end * MS, node: node as u32, bytes });
+        events.operations(node << 32 | GpuSource::Cupti as u64, &operations);
+    }
+    stdout(browser.script("kernels.js", &write_measurement_with(parent.path(), events)));
 }
 
 #[test]

@@ -1,9 +1,11 @@
 //! The exports, each read by its real consumer, and the page, in a browser.
 
 mod browser;
+mod events;
 mod exports;
 mod gpu;
 mod large;
+mod parts;
 mod pruning;
 
 use std::env;

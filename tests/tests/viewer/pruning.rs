@@ -15,7 +15,7 @@ const TIGHT: Budget = Budget {
     rank_costs: 1,
     thread_costs: 120,
     timeline: 40,
-    events: 20,
+    events: 4,
     constructs: 3,
     bars: 1,
     source_bytes: 1,
@@ -54,7 +54,9 @@ fn pruning_keeps_every_total_and_says_what_it_did() {
 
     assert_eq!(whole["pruned"], json!([]));
     let said = pruned["pruned"].to_string();
-    for topic in ["contexts", "rank filter", "thread filter", "stretches", "samples", "rows", "bars", "source file"] {
+    for topic in
+        ["contexts", "rank filter", "thread filter", "stretches", "samples", "rows", "bars", "source file", "--from"]
+    {
         assert!(said.contains(topic), "nothing about {topic} in {said}");
     }
     for costs in ["/costs", "/rank_costs/1/1", "/threads/0/costs", "/threads/3/costs"] {

@@ -53,6 +53,7 @@ function teamDetails(event) {
       regionAround(parentOf[context]) !== NONE &&
       "Teams that ran this nested region side by side are listed together.",
     team.some(isPartlySummed) && "It reaches into a summed stretch, so these times are not exact.",
+    "The costs beside the source are not of this instance alone.",
   ];
   return [teamTable(team), notes.map((note) => note && el("p", { class: "faint" }, note))];
 }

@@ -8,6 +8,8 @@ import { PART_COUNT, timesIn } from "./content.js";
 import { TRANSFER_COLOUR } from "./drawing.js";
 
 const IDLE_PART = data.parts.findIndex(([field]) => field === "serial_idle");
+/** What a thread outside OpenMP mostly does. */
+const OTHERS_PARTS = ["work", "off_cpu"];
 
 /** As in the breakdown, these are of the OpenMP threads, and idle time is counted as the tree counts it. */
 function totalsIn(threads, window, wantsEvents) {
@@ -25,8 +27,8 @@ function totalsIn(threads, window, wantsEvents) {
 export function legendWithTotals(threads, window, wantsEvents) {
   const totals = totalsIn(threads, window, wantsEvents);
   const hasOthers = threads.some((thread) => !thread.is_openmp);
-  const part = ([field, name, isUseful], at) =>
-    (data.summary.thread_time_s[field] > 0 || (hasOthers && isUseful)) &&
+  const part = ([field, name], at) =>
+    (data.summary.thread_time_s[field] > 0 || (hasOthers && OTHERS_PARTS.includes(field))) &&
     el("span", { "data-part": field }, swatch(PART_COLOURS[field]), `${name} `, el("b", {}, duration(totals[at] / 1e9)));
   const others = [
     ["construct", "var(--blue)"],

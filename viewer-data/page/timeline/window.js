@@ -39,7 +39,7 @@ export const fitting = ({ start, end }) => windowWith((start + end) / 2, 0.5, (e
 /** The least change, if any, after which the event is in sight and wide enough for a label. */
 export function revealing({ start, end }) {
   const [from, to] = visibleWindow();
-  const length = Math.max((end - start) * 1.25, Math.min(to - from, (end - start) * 24));
+  const length = Math.max((end - start) * 1.25, Math.min(to - from, (end - start) * 12));
   return length === to - from && from <= start && end <= to ? {} : windowWith((start + end) / 2, 0.5, length);
 }
 

@@ -1,13 +1,13 @@
 //! The table of kernels and transfers, and the devices' rows on the timeline.
 
-use omprun_cct::{Load, Measurement, ProcessSummary, timeline};
+use omprun_cct::{Load, Measurement, ProcessSummary};
 use omprun_diagnose::GpuRow;
 use omprun_diagnose::units::count;
 use serde::Serialize;
 
 use super::budget::fair_share;
 use super::contexts::Table;
-use super::events::{self, Choice, StreamEvents};
+use super::events::{self, Choice, Recorded, StreamEvents};
 use super::{Budget, short_name};
 
 #[derive(Serialize)]
@@ -36,13 +36,14 @@ pub(crate) fn named_loads(process: &ProcessSummary) -> impl Iterator<Item = (Str
     named_streams(process).map(|(name, load, _)| (name, load))
 }
 
-type Stream<'a> = (String, &'a Load, &'a [timeline::Operation]);
+type Stream<'a> = (String, &'a Load, Recorded<'a>);
 
 fn named_streams(process: &ProcessSummary) -> impl Iterator<Item = Stream<'_>> {
     process.devices.iter().flat_map(|(id, device)| {
         device.stream_loads.iter().filter(|(_, load)| !load.shares.is_empty()).map(move |(stream, load)| {
             let name = if *stream == u32::MAX { format!("{id}/rest") } else { format!("{id}/{stream}") };
-            (name, load, device.stream_operations.get(stream).map_or(&[][..], Vec::as_slice))
+            let operations = device.stream_operations.get(stream).map_or(&[][..], Vec::as_slice);
+            (name, load, Recorded { operations, summed_from: device.operations_summed_from })
         })
     })
 }
@@ -81,7 +82,7 @@ pub(super) fn loads(
         pruned.push(format!("On the timeline, a GPU's slices are summed into {} or fewer.", count(most as f64)));
     }
     let origin = measurement.start_unix_ns();
-    let row = |(process, (name, load, operations)): (&ProcessSummary, Stream)| {
+    let row = |(process, (name, load, recorded)): (&ProcessSummary, Stream)| {
         let joined = load.shares.len().div_ceil(most);
         let mean = |shares: &[f64]| (1000.0 * shares.iter().sum::<f64>() / joined as f64).round() as u16;
         DeviceLoad {
@@ -90,7 +91,7 @@ pub(super) fn loads(
             start: process.start_unix_ns - origin,
             slice: load.slice_ns.saturating_mul(joined as u64),
             thousandths: load.shares.chunks(joined).map(mean).collect(),
-            events: events::of_stream(table, choice, process, operations),
+            events: events::of_stream(table, choice, process, recorded),
         }
     };
     loads.into_iter().map(row).collect()

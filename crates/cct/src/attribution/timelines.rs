@@ -82,6 +82,7 @@ pub fn add_events(profile: &Profile, layout: &Layout, times: &mut Times, devices
         let operations =
             events.iter().map(|it| Operation { start: it.start, end: it.end, node: leaf(it.node), bytes: it.bytes });
         device.stream_operations.insert((stream >> 32) as u32, operations.collect());
+        device.operations_summed_from = profile.summed.map(|summed| summed.from);
     }
 }
 

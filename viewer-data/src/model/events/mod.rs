@@ -14,8 +14,8 @@ use serde::Serialize;
 pub use self::slowest::Slowest;
 pub(super) use self::slowest::slowest_instances;
 pub use self::stretch::check_stretch;
+pub(super) use self::tracks::{Recorded, of_stream, of_threads};
 pub use self::tracks::{StreamEvents, ThreadEvents};
-pub(super) use self::tracks::{of_stream, of_threads};
 use super::Input;
 use super::range::{Life, life};
 

@@ -78,7 +78,7 @@ impl Slowest {
                 let from = moment(window[0]);
                 format!("The page had no room for its events. `ompanalyze html --from {from}` begins with them.")
             }),
-            is_outdone.then(|| "A slower one came after the measurement reached its size limit.".to_owned()),
+            is_outdone.then(|| "A slower one came later, where the measurement has only sums.".to_owned()),
         ];
         Self {
             thread,

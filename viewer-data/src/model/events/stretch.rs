@@ -10,9 +10,9 @@ use omprun_cct::{Measurement, ProcessSummary};
 use super::{Detail, local, moment, starts};
 use crate::model::range::{Life, life};
 
-const NO_EVENTS: &str = "This measurement is from a release that summed short stretches and kept no single events";
+const NO_EVENTS: &str = "This measurement has only sums of short stretches, as those of earlier releases do";
 const MEASURE_AGAIN: &str = "Measure again with `omprun -t`.";
-const KEEP_MORE: &str = "`omprun --timeline-limit` raises the limit.";
+const KEEP_MORE: &str = "`omprun --timeline-limit` sets how many megabytes of events it keeps.";
 
 /// Fails, with the cause and the cure, if the measurement has no events in the stretch that was asked for.
 pub fn check_stretch(measurement: &Measurement, wanted: &Range<u64>) -> Result<(), String> {
@@ -30,7 +30,7 @@ pub fn check_stretch(measurement: &Measurement, wanted: &Range<u64>) -> Result<(
         match events_end(measurement) {
             None => Err(format!("--from and --to have nothing to choose. {NO_EVENTS}. {MEASURE_AGAIN}")),
             Some(last) if wanted.start >= last => Err(format!(
-                "--from {from} is past the last single event: the measurement reached its size limit, and has only sums \
+                "--from {from} is past the last single event: the measurement has only sums \
                  from {} s on. Give an earlier time, or measure again. {KEEP_MORE}",
                 moment(last)
             )),
@@ -49,20 +49,19 @@ pub fn detail(measurement: &Measurement, wanted: &Range<u64>, most: usize, prune
     let mut notes = Vec::new();
     if from > 0 || to < last {
         let has = match from < to {
-            true => format!("has every event from {} s to {} s", moment(from), moment(to)),
-            false => "has no stretch with every event".into(),
+            true => format!("has all single events only from {} s to {} s", moment(from), moment(to)),
+            false => "has no stretch with all single events".into(),
         };
-        let why = if to < wanted_end { ", as no more fit" } else { "" };
-        notes.push(format!("The timeline {has}{why}. `ompanalyze html --from S --to S` chooses another stretch."));
+        let why = if to < wanted_end { ", for lack of room" } else { "" };
+        notes.push(format!(
+            "This page {has}{why}. `ompanalyze html --from SECONDS --to SECONDS` chooses another stretch."
+        ));
         pruned.extend(notes.clone());
     }
-    let limits = Vec::from_iter(threads(measurement).filter_map(|(process, it)| summed_from(measurement, process, it)));
-    if let Some(&first) = limits.iter().min() {
-        let whose = if first < last { " for some threads" } else { "" };
+    if let Some(first) = first_sum(measurement) {
+        let whose = if first < last { " on some rows" } else { "" };
         let first = moment(first);
-        notes.push(format!(
-            "The measurement reached its size limit, and has only sums{whose} from {first} s on. {KEEP_MORE}"
-        ));
+        notes.push(format!("The measurement itself has only sums{whose} from {first} s on. {KEEP_MORE}"));
     }
     Detail { stretch: (from < to).then_some([from, to]), notes }
 }
@@ -98,6 +97,16 @@ fn run_end(measurement: &Measurement) -> u64 {
 
 fn summed_from(measurement: &Measurement, process: &ProcessSummary, details: &ThreadDetails) -> Option<u64> {
     Some(life(measurement, process)[0].saturating_add(details.events.summed_from()?))
+}
+
+/// The earliest time from which a thread or a GPU has only sums.
+fn first_sum(measurement: &Measurement) -> Option<u64> {
+    let of_process = |process: &ProcessSummary| {
+        let of_threads = process.threads.iter().map(|thread| thread.details.events.summed_from());
+        let first = of_threads.chain(process.devices.values().map(|it| it.operations_summed_from)).flatten().min()?;
+        Some(life(measurement, process)[0].saturating_add(first))
+    };
+    measurement.processes.iter().filter_map(of_process).min()
 }
 
 /// The time after which no thread has single events. `None` if they were not recorded.

@@ -77,16 +77,22 @@ fn of_thread(table: &mut Table, choice: &Choice, (process, thread): &Member, mix
     ThreadEvents { ranges, stays, mixes: used.keys, instances, levels }
 }
 
+/// One stream's events, in its process's own time.
+pub struct Recorded<'a> {
+    pub operations: &'a [Operation],
+    pub summed_from: Option<u64>,
+}
+
 /// `None` if the stream's operations were not recorded.
 pub fn of_stream(
     table: &mut Table,
     choice: &Choice,
     process: &ProcessSummary,
-    all: &[Operation],
+    Recorded { operations: all, summed_from }: Recorded,
 ) -> Option<StreamEvents> {
     all.first()?;
     let measurement = choice.measurement;
-    let ranges = choice.ranges(position_of(measurement, process), None);
+    let ranges = choice.ranges(position_of(measurement, process), summed_from);
     let global = |time: u64| life(measurement, process)[0].saturating_add(time);
     let (mut operations, mut ranges_end) = (Track::default(), 0);
     for range in ranges.iter().map(|&range| local(measurement, process, range)) {
