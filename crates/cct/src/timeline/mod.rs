@@ -3,6 +3,7 @@
 mod events;
 mod parts;
 
+pub(crate) use events::Placed;
 pub use events::{Instance, Operation, Stay, ThreadEvents};
 pub use parts::{AccountTime, ByPart, Mix, StayMixes, Stretch};
 
