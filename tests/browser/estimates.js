@@ -16,7 +16,10 @@ await inBrowser(async (page, open) => {
   assert(inBoth.some((part) => part.includes("~")) && inBoth.every((part) => text.includes(part)), `${parts}\n${text}`);
 
   await showView(page, "Regions");
-  const cell = await page.locator(".region tr", { hasText: /^task / }).locator(".elapsed_s").textContent();
+  const cell = await page
+    .locator(".region tr", { hasText: /^task / })
+    .locator(".elapsed_s")
+    .textContent();
   const [, elapsed, error] = /^~(.*) ± (.*)$/.exec(cell) ?? assert.fail(cell);
   assertShows(elapsed, task.elapsed_s);
   assertShows(error, task.elapsed_error_s);

@@ -81,7 +81,7 @@ async function waitsAreEventsToo(page, open) {
   await open("#view=timeline&thread=1");
   const waits = await stepThrough(page, "w");
   const atLock = waits.filter((wait) => wait.title === title("mutex wait", "lock", "tally"));
-  const lock = json("regions").rows.find((row) => row.kind === "lock" && row.wait_s > 0);
+  const lock = json("regions").rows.find((row) => row.kind === "lock" && row.line === lineOf("lock"));
   const waited = atLock.reduce((sum, wait) => sum + wait.length, 0);
   assert(Math.abs(waited / lock.wait_s - 1) < 0.02, JSON.stringify(waits));
 

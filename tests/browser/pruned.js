@@ -28,7 +28,10 @@ await inBrowser(async (page, open) => {
     assertShows(await page.textContent("#status"), countedView("tree", `--${filter}`, "1").total, filter);
   }
   await paste(page, "#view=regions");
-  assert.match(await page.innerText("#slowest"), /^Slowest instance: .* no room for its events\. ompanalyze html --from \d/);
+  assert.match(
+    await page.innerText("#slowest"),
+    /^Slowest instance: .* no room for its events\. ompanalyze html --from \d/,
+  );
   await page.keyboard.press("s");
   assert.match(await page.innerText("#detail"), /for lack of room/);
   await assertRanges(page);

@@ -10,7 +10,10 @@ const { OMPANALYZE, WITHOUT_EVENTS } = process.env;
 const windowOf = (...seconds) => `#view=timeline&window=${nanoseconds(...seconds)}`;
 
 async function assertSummedAt(page, across) {
-  assert.match(await tooltipOn(page, "0 main", across, 0.6), /^0 main: [^\n]*(\n[a-z ]+: [^\n]*)+\nShort stretches, summed\.$/);
+  assert.match(
+    await tooltipOn(page, "0 main", across, 0.6),
+    /^0 main: [^\n]*(\n[a-z ]+: [^\n]*)+\nShort stretches, summed\.$/,
+  );
   for (const down of [0.1, 0.85]) assert((await coloursOn(page, "0 main", across, down)).length > 1, "it is hatched");
   await page.mouse.click(...(await pointOn(page, "0 main", across, 0.1)));
   assert.equal(await chosenEvent(page), null);
@@ -20,9 +23,12 @@ await inBrowser(async (page, open) => {
   await open(writePage("--from", "1", "--to", "1.1"), windowOf(0.998, 1.002));
   assert.match(await page.innerText("#detail"), /^This page has all single events only from 1 s to 1\.1 s\. .*--from/);
   const [first, ...regions] = await drawnLabels(page);
-  assert(first === "summed" && regions.length === 4 && new Set(regions).size === 2, regions);
+  assert(first === "summed" && regions.length === 4 && !regions.includes("summed"), regions);
   await assertSummedAt(page, 0.25);
-  assert.match(await tooltipOn(page, "0 main", 0.6, 0.6), /^0 main: 250 µs from 1\.000250 s\nwork: 250 µs\nin parallel /);
+  assert.match(
+    await tooltipOn(page, "0 main", 0.6, 0.6),
+    /^0 main: 250 µs from 1\.000250 s\nwork: 250 µs\nin parallel /,
+  );
   assert.match(await tooltipOn(page, "0 main", 0.65, 0.6), /\noverhead: 2\d\d µs\noutside any region/);
   assert.deepEqual(await coloursOn(page, "0 main", 0.65, 0.6), ["204,121,167,255"]);
   await paste(page, windowOf(1.1, 1.2));

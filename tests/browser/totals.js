@@ -1,7 +1,14 @@
 // Any program that calls `burn`: each view and a range have ompanalyze's totals.
 import assert from "node:assert/strict";
 
-import { assertCallers, assertRanges, assertRegions, assertTable, assertTimelineTotals, threadTime } from "./agreement.js";
+import {
+  assertCallers,
+  assertRanges,
+  assertRegions,
+  assertTable,
+  assertTimelineTotals,
+  threadTime,
+} from "./agreement.js";
 import { assertShows, boxTotal, inBrowser, showView, writePage } from "./harness.js";
 import { chooseMode } from "./tree.js";
 

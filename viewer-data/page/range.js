@@ -102,5 +102,8 @@ export function addRangeCosts(own, thread, metric, range) {
 
 /** The idle time that a script's serial steps cause in the range. It belongs to no thread. */
 export function serialStepsIdle(range) {
-  return data.serial_steps.reduce((sum, [life, idle]) => sum + idle * ratio(overlapOf(life, range), life[1] - life[0]), 0);
+  return data.serial_steps.reduce(
+    (sum, [life, idle]) => sum + idle * ratio(overlapOf(life, range), life[1] - life[0]),
+    0,
+  );
 }

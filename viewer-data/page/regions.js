@@ -19,7 +19,11 @@ const errorOf = (text) => el("small", { class: "faint" }, ` ± ${text}`);
 const hasElapsedError = (row) => row.elapsed_error_s !== null;
 
 function elapsedCell(row) {
-  return [row.is_estimate && "~", timeOrNothing(row.elapsed_s), hasElapsedError(row) && errorOf(duration(row.elapsed_error_s))];
+  return [
+    row.is_estimate && "~",
+    timeOrNothing(row.elapsed_s),
+    hasElapsedError(row) && errorOf(duration(row.elapsed_error_s)),
+  ];
 }
 
 function imbalanceCell({ imbalance, shown_imbalance_error: error }) {
@@ -29,7 +33,8 @@ function imbalanceCell({ imbalance, shown_imbalance_error: error }) {
 }
 
 function estimatesNote(rows) {
-  const text = "A figure with ~ and ± is estimated from a random share of the instances; `omprun --exact` measures all.";
+  const text =
+    "A figure with ~ and ± is estimated from a random share of the instances; `omprun --exact` measures all.";
   const isNeeded = rows.some((row) => hasElapsedError(row) || row.shown_imbalance_error !== null);
   return isNeeded && el("p", { id: "estimates", class: "faint" }, prose(text));
 }
@@ -45,10 +50,7 @@ const CONSTRUCT_COLUMNS = [
       row.waits > 0 && el("small", { class: "faint" }, ` of ${counted(row.waits, "wait")}`),
     ],
   },
-  { field: "imbalance",
-    title: "Imbalance",
-    content: imbalanceCell,
-  },
+  { field: "imbalance", title: "Imbalance", content: imbalanceCell },
   { field: "potential_gain_s", title: "Lost in all", content: (row) => timeOrNothing(row.potential_gain_s) },
 ];
 

@@ -61,6 +61,7 @@ function paints(canvas, pen) {
 export function drawRows(canvas, rows, window, { width, height, layout, top, wantsEvents, chosen }) {
   Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
   Object.assign(canvas.style, { width: `${width}px`, height: `${height}px` });
+  if (canvas.width === 0 || canvas.height === 0) return;
   const pen = canvas.getContext("2d");
   pen.scale(devicePixelRatio, devicePixelRatio);
   pen.font = "11px system-ui, sans-serif";

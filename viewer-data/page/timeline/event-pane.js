@@ -69,7 +69,12 @@ function linkToTree(context) {
 /** `buttons` go into its header. */
 export function eventPane(buttons) {
   const [title, facts, body] = [el("h2"), el("div", { class: "faint" }), el("div", { class: "scrolls" })];
-  const header = el("header", {}, el("div", { role: "status" }, title, facts), el("span", { class: "choice" }, buttons));
+  const header = el(
+    "header",
+    {},
+    el("div", { role: "status" }, title, facts),
+    el("span", { class: "choice" }, buttons),
+  );
   const element = el("section", { id: "event", class: "column", "aria-label": "The chosen event" }, header, body);
   const hasChanged = changeDetector();
 

@@ -68,7 +68,12 @@ export function timelineLanes() {
     if (isLoad(row)) return { row, box: boxes.at(-1), slice: !segment.hasEvents && slicesIn(row, segment.range)[0] };
     const level = Math.floor((y % layout.height) / layout.levelHeight);
     const box = boxes.findLast(({ depth }) => depth <= level || level >= layout.levels - 1);
-    return { row, box, state: (!box || level >= layout.levels) && statesOf(row, segment)[0], isSingle: segment.hasEvents };
+    return {
+      row,
+      box,
+      state: (!box || level >= layout.levels) && statesOf(row, segment)[0],
+      isSingle: segment.hasEvents,
+    };
   }
 
   function click(event) {

@@ -4,7 +4,7 @@ import { el } from "../dom.js";
 import { duration } from "../format.js";
 import { data } from "../profile.js";
 import { countedIdle, serialStepsIdle } from "../range.js";
-import { PART_COUNT, timesIn } from "./content.js";
+import { PART_COUNT, segmentsOf, timesIn } from "./content.js";
 import { TRANSFER_COLOUR } from "./drawing.js";
 
 const IDLE_PART = data.parts.findIndex(([field]) => field === "serial_idle");
@@ -15,7 +15,8 @@ const OTHERS_PARTS = ["work", "off_cpu"];
 function totalsIn(threads, window, wantsEvents) {
   const totals = Array(PART_COUNT).fill(0);
   for (const thread of threads.filter((it) => it.is_openmp && it.timeline)) {
-    const times = timesIn(thread, window, wantsEvents);
+    // Events and summaries each have the right totals, but the seams between them would not.
+    const times = timesIn(thread, window, wantsEvents && segmentsOf(thread, window).length === 1);
     const lived = times.reduce((sum, time) => sum + time);
     times[IDLE_PART] = countedIdle(thread, window, times[IDLE_PART], lived);
     times.forEach((time, part) => (totals[part] += time));
@@ -29,7 +30,13 @@ export function legendWithTotals(threads, window, wantsEvents) {
   const hasOthers = threads.some((thread) => !thread.is_openmp);
   const part = ([field, name], at) =>
     (data.summary.thread_time_s[field] > 0 || (hasOthers && OTHERS_PARTS.includes(field))) &&
-    el("span", { "data-part": field }, swatch(PART_COLOURS[field]), `${name} `, el("b", {}, duration(totals[at] / 1e9)));
+    el(
+      "span",
+      { "data-part": field },
+      swatch(PART_COLOURS[field]),
+      `${name} `,
+      el("b", {}, duration(totals[at] / 1e9)),
+    );
   const others = [
     ["construct", "var(--blue)"],
     data.loads.length > 0 && ["GPU busy", GPU_COLOUR],

@@ -42,7 +42,8 @@ export function timelineView() {
   let rows;
 
   const visit = (event) => event && adjust({ ...choosing(event), ...revealing(event.item) });
-  const step = (sort, direction) => visit(steppedEvent([...rows.slice(lanes.firstInSight()), ...rows], sort, direction));
+  const step = (sort, direction) =>
+    visit(steppedEvent([...rows.slice(lanes.firstInSight()), ...rows], sort, direction));
 
   function changeRow(direction) {
     const chosen = chosenEvent();

@@ -30,7 +30,8 @@ export const fullName = (context) => [eventName(context), functionAround(context
 export function labelThatFits(context, fits) {
   const [name, holder] = [eventName(context), holderOf(context)];
   const [line = ""] = /:\d+$/.exec(name) ?? [];
-  const lead = !holder ? name.replace(/ \S*:\d+$/, "") : kindOf(context) === "task" ? `task ${holder}` : holder;
+  const lead =
+    !holder || !line ? name.replace(/ \S*:\d+$/, "") : kindOf(context) === "task" ? `task ${holder}` : holder;
   const labels = [holder ? `${holder}, ${name}` : name, lead + line];
   for (let length = lead.length - 2; length >= 4; length -= 2) labels.push(`${lead.slice(0, length)}…${line}`);
   return [...labels, line].find(fits) ?? "";
