@@ -82,7 +82,7 @@ fn change(time: u64, node: u64) -> Change {
 
 /// Each stay's start, end and shares.
 fn stays(details: &ThreadDetails) -> Vec<(u64, u64, ByPart)> {
-    let (mixes, mut stays) = (StayMixes::of(details, &details.stretches()), Vec::new());
+    let (mixes, mut stays) = (StayMixes::of(details), Vec::new());
     mixes.visit(0..ELAPSED, |stay, mix| match mix {
         Mix::Sampled(position) => stays.push((stay.start, stay.end, mixes.shares[position])),
         Mix::Measured(part) => panic!("the thread never waits, but has {part:?}"),

@@ -74,18 +74,21 @@ export function drawRows(canvas, rows, window, { width, height, layout, top, wan
   const tools = { pen, paint: paints(canvas, pen), layout };
   pen.translate(0, top);
   for (const row of rows) {
-    for (const segment of segmentsOf(row, window, wantsEvents)) {
-      (isLoad(row) ? drawStream : drawThread)({ ...tools, xOf: within(segment.range) }, row, segment);
+    const segments = segmentsOf(row, window, wantsEvents).map((it) => ({ ...it, xOf: within(it.range) }));
+    if (isLoad(row)) segments.forEach((segment) => drawStream(tools, row, segment));
+    else {
+      segments.forEach((segment) => (segment.states = statesOf(row, segment)));
+      drawBand(tools, segments, width);
+      segments.forEach((segment) => drawOverBand({ ...tools, xOf: segment.xOf }, row, segment));
     }
     if (row === chosen?.row) drawOutline({ ...tools, xOf: within(window) }, chosen.item);
     pen.translate(0, layout.height);
   }
 }
 
-function drawThread(tools, thread, segment) {
+function drawOverBand(tools, thread, segment) {
   const { pen, paint, layout, xOf } = tools;
-  const states = statesOf(thread, segment);
-  drawBand(tools, states, segment.range);
+  const { states } = segment;
   const runs = segment.hasEvents ? [] : runsOf(states);
   for (const { start, end } of runs.filter((run) => run.isSum)) {
     const [left, width] = [xOf(start), xOf(end) - xOf(start)];
@@ -120,15 +123,15 @@ function runsOf(stretches) {
   return runs;
 }
 
-function drawBand({ pen, paint, layout, xOf }, states, range) {
-  const first = Math.floor(xOf(range[0]));
-  const width = Math.ceil(xOf(range[1])) - first;
+function drawBand({ pen, paint, layout }, segments, width) {
   const sums = new Float32Array(width * PART_COUNT);
-  for (const { start, end, shares } of states) {
-    const [left, right] = [xOf(start) - first, xOf(end) - first];
-    for (let x = Math.floor(left); x < right; x++) {
-      const covered = Math.min(right, x + 1) - Math.max(left, x);
-      for (let part = 0; part < PART_COUNT; part++) sums[x * PART_COUNT + part] += covered * shares[part];
+  for (const { states, xOf } of segments) {
+    for (const { start, end, shares } of states) {
+      const [left, right] = [xOf(start), Math.min(xOf(end), width)];
+      for (let x = Math.floor(left); x < right; x++) {
+        const covered = Math.min(right, x + 1) - Math.max(left, x);
+        for (let part = 0; part < PART_COUNT; part++) sums[x * PART_COUNT + part] += covered * shares[part];
+      }
     }
   }
   const bottoms = new Float32Array(width).fill(layout.bandTop + layout.bandHeight);
@@ -136,7 +139,7 @@ function drawBand({ pen, paint, layout, xOf }, states, range) {
     pen.beginPath();
     for (let x = 0; x < width; x++) {
       const height = sums[x * PART_COUNT + part] * layout.bandHeight;
-      if (height > 0.02) pen.rect(first + x, (bottoms[x] -= height), 1, height);
+      if (height > 0.02) pen.rect(x, (bottoms[x] -= height), 1, height);
     }
     pen.fillStyle = colour;
     pen.fill();
@@ -170,7 +173,7 @@ function drawLevel({ pen, paint, layout, xOf }, boxes, y) {
 
 const isTransfer = (context) => kindOf(context) === "device" && !nameOf(context).startsWith("<gpu kernel>");
 
-function drawStream({ pen, paint, layout, xOf }, stream, { range, hasEvents }) {
+function drawStream({ pen, paint, layout }, stream, { range, hasEvents, xOf }) {
   const height = layout.bandTop + layout.bandHeight;
   if (!hasEvents) {
     pen.beginPath();

@@ -12,7 +12,7 @@ use crate::model::range::{Life, life};
 
 const NO_EVENTS: &str = "This measurement has only sums of short stretches, as those of earlier releases do";
 const MEASURE_AGAIN: &str = "Measure again with `omprun -t`.";
-const KEEP_MORE: &str = "`omprun --timeline-limit` sets how many megabytes of events it keeps.";
+const KEEP_MORE: &str = "`omprun --timeline-limit` can keep more.";
 
 /// Fails, with the cause and the cure, if the measurement has no events in the stretch that was asked for.
 pub fn check_stretch(measurement: &Measurement, wanted: &Range<u64>) -> Result<(), String> {

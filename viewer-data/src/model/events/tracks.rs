@@ -37,7 +37,7 @@ pub struct StreamEvents {
 pub fn of_threads(table: &mut Table, choice: &Choice, threads: &[Member]) -> Vec<Option<ThreadEvents>> {
     let mixes = threads.par_iter().map(|(_, thread)| {
         let details = &thread.details;
-        (!details.events.is_empty()).then(|| StayMixes::of(details, &details.stretches()))
+        (!details.events.is_empty()).then(|| StayMixes::of(details))
     });
     let mixes: Vec<_> = mixes.collect();
     threads.iter().zip(mixes).map(|(member, mixes)| Some(of_thread(table, choice, member, &mixes?))).collect()

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::evidence::Evidence;
+use super::evidence::{AT_WORK, Evidence};
 use super::fitting::{Row, fit};
 use super::{ByPart, Stretch, add, only, sum};
 use crate::timeline::{Stay, ThreadDetails};
@@ -16,6 +16,9 @@ use crate::{NodeId, Part, ThreadState, ratio};
 
 /// The shares on the CPU that are told apart in the pieces of long stays.
 const CPU_STEPS: f64 = 16.0;
+
+/// Losing the CPU and getting it back takes about this long, so a far shorter stay was on it.
+const SHORT_ABSENCE_NS: f64 = 100_000.0;
 
 /// What a stay's time consists of.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -51,8 +54,8 @@ pub struct StayMixes<'a> {
 }
 
 impl<'a> StayMixes<'a> {
-    /// All stays together get the totals that the thread's `stretches` have meanwhile.
-    pub fn of(details: &'a ThreadDetails, stretches: &[Stretch]) -> Self {
+    /// Each account's stays get its totals. If the events end early, all together get what the spans have until then.
+    pub fn of(details: &'a ThreadDetails) -> Self {
         let mut mixes =
             Self { details, evidence: Evidence::of(details), positions: Default::default(), shares: vec![] };
         let (evidence, mut positions, mut classes) = (&mixes.evidence, FxHashMap::default(), Vec::new());
@@ -74,9 +77,21 @@ impl<'a> StayMixes<'a> {
         });
         let row =
             |(node, class, sums): &(_, _, Sums)| Row { time: sums.time, shares: guess(evidence, *node, *class, sums) };
-        let mut rows = Vec::from_iter(classes.iter().map(row));
-        fit(&mut rows, &work_until(stretches, details.events.summed_from().unwrap_or(u64::MAX)));
-        (mixes.positions, mixes.shares) = (positions, rows.into_iter().map(|row| row.shares).collect());
+        let mut shares = vec![ByPart::default(); classes.len()];
+        let mut fit_together = |members: &[usize], totals: &ByPart| {
+            let mut rows = Vec::from_iter(members.iter().map(|&at| row(&classes[at])));
+            fit(&mut rows, totals);
+            members.iter().zip(rows).for_each(|(&at, row)| shares[at] = row.shares);
+        };
+        let (mut all, node_of) = (Vec::from_iter(0..classes.len()), |&at: &usize| classes[at].0);
+        all.sort_by_key(node_of);
+        match details.events.summed_from() {
+            Some(end) => fit_together(&all, &work_until(&details.stretches(), end)),
+            None => all
+                .chunk_by(|a, b| node_of(a) == node_of(b))
+                .for_each(|members| fit_together(members, &evidence.usual(Some(node_of(&members[0])), AT_WORK))),
+        }
+        (mixes.positions, mixes.shares) = (positions, shares);
         mixes
     }
 
@@ -129,9 +144,10 @@ fn guess(evidence: &Evidence, node: NodeId, class: Class, sums: &Sums) -> ByPart
             evidence.guess(Some(node), &seen, f64::from(steps_on_cpu) / CPU_STEPS)
         }
         Class::Short { .. } => {
-            // The shorter the stays, the likelier it is mere chance that samples missed them.
-            let (missed, length) = ((1.0 - ratio(sum(&sums.sampled_cpu), sums.time)).max(0.0), sums.time / sums.count);
-            evidence.guess(Some(node), &sums.sampled_cpu, 1.0 - missed * ratio(length, length + evidence.period))
+            // Samples may miss a class by chance, unless its time is well above their period.
+            let missed = ratio(sums.time - sum(&sums.sampled_cpu), sums.time + evidence.period).max(0.0);
+            let length = sums.time / sums.count;
+            evidence.guess(Some(node), &sums.sampled_cpu, 1.0 - missed * length / (length + SHORT_ABSENCE_NS))
         }
     }
 }
