@@ -69,7 +69,7 @@ export function timelineView() {
     ArrowUp: () => changeRow(-1),
     ArrowDown: () => changeRow(1),
     Enter: () => go({ range: rangeText(visibleWindow()), ...choosing(null) }),
-    Escape: () => go(chosenEvent() ? choosing(null) : { range: "" }),
+    Escape: () => (chosenEvent() ? adjust(choosing(null)) : go({ range: "" })),
   };
   addKeys(lanes.element, { ...actions, "=": actions["+"] });
   const button = ([key, label]) => el("button", { onclick: actions[key], title: `Key: ${key}` }, label);
