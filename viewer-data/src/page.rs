@@ -59,7 +59,10 @@ pub struct Page {
 impl Page {
     /// The most detailed page that stays under [`MAX_BYTES`], or else the smallest.
     pub fn of(input: &Input) -> io::Result<Self> {
-        Self::within(input, Budget::shrinking())
+        let mut threads = input.measurement.processes.iter().flat_map(|process| &process.threads);
+        // The first two budgets differ only in their events.
+        let lacks_events = threads.all(|thread| thread.details.events.is_empty());
+        Self::within(input, Budget::shrinking().skip(lacks_events.into()))
     }
 
     /// The same, with these budgets to try in turn.
