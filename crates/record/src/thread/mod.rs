@@ -267,10 +267,6 @@ impl<H: Host> Recorder<H> {
         status.state.store(state as u8, Relaxed);
     }
 
-    pub fn note_sample(&mut self) {
-        self.draws.spoil();
-    }
-
     #[inline(always)]
     pub fn begin_wait(&mut self, now: u64, node: &'static Node, state: ThreadState) {
         let account = self.account(node);
