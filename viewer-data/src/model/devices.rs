@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::budget::fair_share;
 use super::contexts::Table;
+use super::events::{self, Choice, Recorded, StreamEvents};
 use super::{Budget, short_name};
 
 #[derive(Serialize)]
@@ -27,14 +28,23 @@ pub struct DeviceLoad {
     pub slice: u64,
     /// The busy share of each slice.
     pub thousandths: Vec<u16>,
+    pub events: Option<StreamEvents>,
 }
 
 /// The process's streams that have a load, named `DEVICE/STREAM`.
 pub(crate) fn named_loads(process: &ProcessSummary) -> impl Iterator<Item = (String, &Load)> {
-    let streams = process.devices.iter().flat_map(|(id, device)| device.stream_loads.iter().map(move |it| (id, it)));
-    streams.filter(|(_, (_, load))| !load.shares.is_empty()).map(|(id, (&stream, load))| match stream {
-        u32::MAX => (format!("{id}/rest"), load),
-        _ => (format!("{id}/{stream}"), load),
+    named_streams(process).map(|(name, load, _)| (name, load))
+}
+
+type Stream<'a> = (String, &'a Load, Recorded<'a>);
+
+fn named_streams(process: &ProcessSummary) -> impl Iterator<Item = Stream<'_>> {
+    process.devices.iter().flat_map(|(id, device)| {
+        device.stream_loads.iter().filter(|(_, load)| !load.shares.is_empty()).map(move |(stream, load)| {
+            let name = if *stream == u32::MAX { format!("{id}/rest") } else { format!("{id}/{stream}") };
+            let operations = device.stream_operations.get(stream).map_or(&[][..], Vec::as_slice);
+            (name, load, Recorded { operations, summed_from: device.operations_summed_from })
+        })
     })
 }
 
@@ -58,15 +68,21 @@ pub fn operations(
     rows.into_iter().map(operation).collect()
 }
 
-pub fn loads(measurement: &Measurement, budget: Budget, pruned: &mut Vec<String>) -> Vec<DeviceLoad> {
+pub(super) fn loads(
+    table: &mut Table,
+    measurement: &Measurement,
+    choice: &Choice,
+    budget: Budget,
+    pruned: &mut Vec<String>,
+) -> Vec<DeviceLoad> {
     let processes = &measurement.processes;
-    let loads: Vec<_> = processes.iter().flat_map(|it| named_loads(it).map(move |named| (it, named))).collect();
-    let most = fair_share(loads.iter().map(|(_, (_, load))| load.shares.len()), budget.timeline).max(1);
+    let loads: Vec<_> = processes.iter().flat_map(|it| named_streams(it).map(move |named| (it, named))).collect();
+    let most = fair_share(loads.iter().map(|(_, (_, load, _))| load.shares.len()), budget.timeline).max(1);
     if most < usize::MAX {
         pruned.push(format!("On the timeline, a GPU's slices are summed into {} or fewer.", count(most as f64)));
     }
     let origin = measurement.start_unix_ns();
-    let row = |(process, (name, load)): (&ProcessSummary, (String, &Load))| {
+    let row = |(process, (name, load, recorded)): (&ProcessSummary, Stream)| {
         let joined = load.shares.len().div_ceil(most);
         let mean = |shares: &[f64]| (1000.0 * shares.iter().sum::<f64>() / joined as f64).round() as u16;
         DeviceLoad {
@@ -75,6 +91,7 @@ pub fn loads(measurement: &Measurement, budget: Budget, pruned: &mut Vec<String>
             start: process.start_unix_ns - origin,
             slice: load.slice_ns.saturating_mul(joined as u64),
             thousandths: load.shares.chunks(joined).map(mean).collect(),
+            events: events::of_stream(table, choice, process, recorded),
         }
     };
     loads.into_iter().map(row).collect()
