@@ -1,6 +1,7 @@
 //! Runs every hostile program again and again, and compares each run with a bare one. `scripts/soak` starts it.
 //!
-//! A round is every program once. The runtime and the event change from round to round.
+//! A round is every program once. The runtime and the event change from round to round, and a third of the rounds
+//! record a timeline.
 
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
@@ -26,8 +27,8 @@ impl Subject {
     }
 
     /// Returns the CPU time used and the samples taken. Panics on a hang, a difference or an unreadable file.
-    fn check(&self, event: &[&str]) -> (Duration, u64) {
-        let measurement = self.job.clone().options(event).measure();
+    fn check(&self, options: &[&str]) -> (Duration, u64) {
+        let measurement = self.job.clone().options(options).measure();
         measurement.outcome.assert_same_as(&self.bare);
         let profiles = measurement.profiles();
         assert!(profiles.iter().any(|profile| profile.is_stitched()), "the region was not followed");
@@ -47,13 +48,14 @@ fn main() -> ExitCode {
     let (mut failures, mut cpu, mut samples) = (0, Duration::ZERO, 0);
     for round in 1..=rounds {
         let (toolchain, event) = (round % TOOLCHAINS.len(), EVENTS[round / TOOLCHAINS.len() % EVENTS.len()]);
+        let options = [event, if round % 3 == 0 { &["-t"] } else { &[] }].concat();
         for subject in &subjects[toolchain] {
-            match panic::catch_unwind(|| subject.check(event)) {
+            match panic::catch_unwind(|| subject.check(&options)) {
                 Ok((used, taken)) => (cpu, samples) = (cpu + used, samples + taken),
                 Err(_) => {
                     failures += 1;
                     println!(
-                        "FAILED in round {round}: {} with {:?} {event:?}",
+                        "FAILED in round {round}: {} with {:?} {options:?}",
                         subject.case.name, TOOLCHAINS[toolchain]
                     );
                 }

@@ -69,7 +69,8 @@ fn any_number_of_ranks_gives_what_the_measurement_does() {
     let desk = Desk::new(3);
     let first = fs::read_dir(desk.path("m")).unwrap().next().unwrap().unwrap().path();
     let whole = fs::read(first).unwrap();
-    fs::write(desk.path("m/zz-cut.omprun"), &whole[..whole.len() - 10]).unwrap();
+    let end_of_totals = omprun_format::packed::start_of_events(whole.last_chunk().unwrap()).unwrap() as usize;
+    fs::write(desk.path("m/zz-cut.omprun"), &whole[..end_of_totals - 10]).unwrap();
     let expected = views(&desk.path("m"));
     succeeds(Job::new(ompanalyze()).arg("merge").arg(desk.path("m")).arg("-o").arg(desk.path("plain")));
     assert!(views(&desk.path("plain")) == expected);
