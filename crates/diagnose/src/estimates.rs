@@ -31,6 +31,10 @@ pub(crate) fn sum<'a>(estimates: impl IntoIterator<Item = &'a Estimate>) -> Esti
     sum
 }
 
+fn would_show(error_s: f64, thread_time_s: f64) -> bool {
+    ratio(error_s, thread_time_s) >= LEAST_ERROR
+}
+
 impl Estimated {
     /// `None` if everything was timed.
     pub fn of(measurement: &Measurement) -> Option<Self> {
@@ -56,12 +60,12 @@ impl Estimated {
             Part::BarrierWait => self.barrier_wait_error_s,
             _ => 0.0,
         };
-        ratio(error_s, thread_time_s) >= LEAST_ERROR
+        would_show(error_s, thread_time_s)
     }
 
     /// `None` unless an error would show.
     pub fn sentence(&self, thread_time_s: f64) -> Option<String> {
-        let shows = |error_s: f64| ratio(error_s, thread_time_s) >= LEAST_ERROR;
+        let shows = |error_s: f64| would_show(error_s, thread_time_s);
         let one_in = |share: f64| match share < 0.1 {
             true => format!("1 in {}", count(ratio(1.0, share).round())),
             false => percent(share),
