@@ -77,7 +77,8 @@ fn an_event_takes_at_most_eight_bytes() {
 #[test]
 fn resident_memory_does_not_grow_with_the_events() {
     let peak = |tasks| {
-        let measurement = scene(Toolchain::Gcc, "peak", tasks).profile();
+        // So fast that the timed samples are thinned out on the way, as in a long run.
+        let measurement = scene(Toolchain::Gcc, "peak", tasks).options(&["-e", "task-clock@f3000"]).profile();
         let on_disk: u64 = measurement.files().iter().map(|file| file.metadata().unwrap().len()).sum();
         (measurement.outcome.stdout.trim().parse::<u64>().unwrap() << 10, on_disk)
     };

@@ -1,5 +1,7 @@
 //! One thread's timeline, of bounded size: when it is full, it is rewritten in place at a coarser grain.
 
+use core::sync::atomic::Ordering::Relaxed;
+
 use omprun_format::limits::MAX_TIMELINE_ENTRIES;
 use omprun_format::record::{Span, TimedSample};
 use omprun_sys::containers::{BoundedVec, mix};
@@ -27,13 +29,22 @@ impl Entries {
         core::array::from_fn(|word| self.records.get(position).and_then(|it| it.get(word)).map_or(0, Tally::get))
     }
 
+    /// Leaves zeros. A plain read of a page that is not in memory would make the kernel bring in its neighbours too.
+    fn take<const N: usize>(&self, position: usize) -> [u64; N] {
+        let record = self.records.get(position);
+        core::array::from_fn(|word| record.and_then(|it| it.get(word)).map_or(0, |it| it.swap(0, Relaxed)))
+    }
+
     fn set(&self, position: usize, words: &[u64]) {
         self.records.get(position).into_iter().flat_map(|it| it.iter().zip(words)).for_each(|(to, from)| to.set(*from));
     }
 
     fn push<R: Live>(&mut self, words: &[u64]) -> Option<()> {
         if self.used == self.records.len() {
-            for room in self.journal.take((1 + R::WORDS) * LINE_WORDS, LINE_WORDS)?.chunks(1 + R::WORDS) {
+            // Events lie between the batches, so each is a page that a rewrite must bring back into memory.
+            let batch = LINE_WORDS * (self.used / (8 * LINE_WORDS)).clamp(1, 8);
+            let batch = batch.min(MAX_TIMELINE_ENTRIES - self.used);
+            for room in self.journal.take((1 + R::WORDS) * batch, LINE_WORDS)?.chunks(1 + R::WORDS) {
                 self.records.push(publish(room, R::KIND, core::iter::empty())?);
             }
         }
@@ -46,9 +57,8 @@ impl Entries {
     fn rewrite<const N: usize>(&mut self, mut merge: impl FnMut(usize, &[u64], &[u64]) -> Option<[u64; N]>) {
         let mut kept = 0;
         for position in 1..self.used {
-            let next = self.get::<N>(position);
+            let next = self.take::<N>(position);
             let merged = merge(position, &self.get::<N>(kept), &next);
-            self.set(position, &[0; N]);
             kept += usize::from(merged.is_none());
             self.set(kept, &merged.unwrap_or(next));
         }
