@@ -34,6 +34,11 @@ pub fn environment() -> *mut *const c_char {
 static CONSTRUCTOR: unsafe extern "C" fn(c_int, *const *const c_char, *mut *const c_char) = {
     unsafe extern "C" fn constructor(_count: c_int, _arguments: *const *const c_char, initial: *mut *const c_char) {
         let is_first = environment().is_null();
+        // Such code is usually a sanitizer's. That may run the program again by a raw call, with the environment that
+        // it finds: under `ulimit -s unlimited`, or to do without random addresses.
+        if is_first && loader::program().is_some_and(|program| program.has_early_code()) {
+            return;
+        }
         STARTED_FIRST.store(is_first, Ordering::Relaxed);
         // SAFETY: the loader gives the environment, and no thread has been started without passing through here.
         unsafe { start_once(if is_first { initial } else { environment() }) };
@@ -52,11 +57,12 @@ static DESTRUCTOR: extern "C" fn() = {
     destructor
 };
 
-/// Before glibc 2.34 libpthread is initialised first, and other constructors can reach our exports before ours runs.
+/// For when the constructor has left the start for later, or has not run yet: before glibc 2.34 libpthread is
+/// initialised first, and other constructors can reach our exports before ours runs.
 #[inline]
 pub fn ensure_started() {
     if !STARTED.load(Ordering::Relaxed) && !environment().is_null() {
-        // SAFETY: starting a thread comes through here too, so this is still the only one.
+        // SAFETY: starting a thread comes through here too, so no other runs the program's code yet.
         unsafe { start_once(environment()) };
     }
 }

@@ -23,10 +23,14 @@ fn go_can_preempt_its_threads() {
 fn assert_unharmed(toolchain: Toolchain, flags: &[&str]) {
     let job = Source::new("corners/sanitized.c").flags(flags).build(toolchain).job();
     let job = job.env("TSAN_OPTIONS", "ignore_noninstrumented_modules=1").env("OMP_WAIT_POLICY", "passive");
-    let measurement = job.profile();
-    measurement.outcome.assert_same_as(&job.bare());
-    let cpu = measurement.folded("cpu");
-    assert!(cpu.milliseconds("<program root>;main;*;burn") > 80.0, "{flags:?}\n{cpu}");
+    // With this stack, ThreadSanitizer runs the program again by a raw call.
+    for job in [job.clone(), job.under(&["prlimit", "--stack=unlimited"])] {
+        let measurement = job.profile();
+        measurement.outcome.assert_same_as(&job.bare());
+        let cpu = measurement.folded("cpu");
+        assert!(cpu.milliseconds("<program root>;main;*;burn") > 80.0, "{flags:?}\n{cpu}");
+        assert_eq!(measurement.report()["complete"], true, "{flags:?}");
+    }
 }
 
 #[test]

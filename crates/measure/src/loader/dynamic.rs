@@ -18,6 +18,7 @@ const DT_RELASZ: u64 = 8;
 const DT_INIT: u64 = 12;
 const DT_SONAME: u64 = 14;
 const DT_JMPREL: u64 = 23;
+const DT_PREINIT_ARRAYSZ: u64 = 33;
 const DT_GNU_HASH: u64 = 0x6fff_fef5;
 const DT_VERSYM: u64 = 0x6fff_fff0;
 const DT_VERDEF: u64 = 0x6fff_fffc;
@@ -121,6 +122,11 @@ impl Dynamic<'_> {
     /// The address of `_init`.
     pub fn initializer(&self) -> Option<u64> {
         self.table(DT_INIT)
+    }
+
+    /// Whether a program has functions that run before its libraries' constructors.
+    pub fn has_early_code(&self) -> bool {
+        self.values(DT_PREINIT_ARRAYSZ).any(|bytes| bytes > 0)
     }
 
     /// The address of the symbol's default version.

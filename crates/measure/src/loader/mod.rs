@@ -62,6 +62,11 @@ pub fn ours() -> Option<(Link, Dynamic<'static>)> {
     startup_links_from(own_link()).next().map(|(_, link)| (link, unsafe { Dynamic::new(link.bias, link.dynamic) }))
 }
 
+pub fn program() -> Option<Dynamic<'static>> {
+    // SAFETY: the program is never unloaded.
+    startup_links().next().map(|(_, link)| unsafe { Dynamic::new(link.bias, link.dynamic) })
+}
+
 /// The address of the program's entry, which heads the list.
 pub fn first_link() -> usize {
     let previous = |&address: &usize| startup_links_from(address).next().map(|it| it.1.previous).filter(|&it| it != 0);
