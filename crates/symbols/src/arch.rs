@@ -28,7 +28,7 @@ pub fn dataflow_of_helper(name: &str) -> Option<Dataflow> {
 
 /// If the instruction ends an atomic operation that is tried again when it fails: where it goes on otherwise.
 pub fn past_retry(architecture: Architecture, code: &[u8], address: u64) -> Option<u64> {
-    aarch64::past_retry(code, address).filter(|_| architecture == Architecture::Aarch64)
+    if architecture == Architecture::Aarch64 { aarch64::past_retry(code, address) } else { None }
 }
 
 /// As [`Dataflow::writes`].

@@ -4,6 +4,7 @@ mod binding;
 mod data_operations;
 pub mod entry_points;
 mod forecast;
+mod functions;
 mod gomp;
 mod gomp_loop;
 mod gomp_target;

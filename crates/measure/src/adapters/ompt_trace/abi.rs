@@ -1,6 +1,8 @@
 //! OMPT's device tracing interface. `tests/tests/gpu/tracing.rs` drives it from a double built with `omp-tools.h`.
 
-use core::ffi::{CStr, c_char, c_int, c_uint, c_void};
+use core::ffi::{c_char, c_int, c_uint, c_void};
+
+use crate::adapters::functions::functions;
 
 /// For `ompt_set_trace_ompt`.
 pub const ALL_EVENTS: c_uint = 0;
@@ -12,37 +14,15 @@ pub type Lookup = unsafe extern "C" fn(*const c_char) -> *const c_void;
 pub type Request = extern "C" fn(c_int, &mut usize, &mut usize);
 pub type Complete = unsafe extern "C" fn(c_int, usize, usize, u64, c_int);
 
-macro_rules! functions {
-    ($($field:ident = $name:literal ($($argument:ty),*) -> $result:ty;)*) => {
-        /// A device's entry points. Devices and buffers are passed as their addresses.
-        pub struct Functions {
-            $(pub $field: unsafe extern "C" fn($($argument),*) -> $result,)*
-        }
-
-        impl Functions {
-            /// `lookup` must be a device's.
-            pub unsafe fn of(lookup: Lookup) -> Option<Self> {
-                // SAFETY: the caller vouches for it, and a name is a C string.
-                let find = |name: &CStr| Some(unsafe { lookup(name.as_ptr()) }).filter(|it| !it.is_null());
-                Some(Self {
-                    // SAFETY: the specification gives the entry point of this name this type.
-                    $($field: unsafe {
-                        core::mem::transmute::<*const c_void, unsafe extern "C" fn($($argument),*) -> $result>(find($name)?)
-                    },)*
-                })
-            }
-        }
-    };
-}
-
+// A device's entry points. Devices and buffers are passed as their addresses.
 functions! {
-    choose_events = c"ompt_set_trace_ompt" (usize, c_uint, c_uint) -> c_int;
-    start = c"ompt_start_trace" (usize, Request, Complete) -> c_int;
-    flush = c"ompt_flush_trace" (usize) -> c_int;
-    stop = c"ompt_stop_trace" (usize) -> c_int;
-    record_at = c"ompt_get_record_ompt" (usize, u64) -> *const Header;
-    advance = c"ompt_advance_buffer_cursor" (usize, usize, usize, u64, *mut u64) -> c_int;
-    translate_time = c"ompt_translate_time" (usize, u64) -> f64;
+    choose_events = "ompt_set_trace_ompt" (usize, c_uint, c_uint) -> c_int;
+    start = "ompt_start_trace" (usize, Request, Complete) -> c_int;
+    flush = "ompt_flush_trace" (usize) -> c_int;
+    stop = "ompt_stop_trace" (usize) -> c_int;
+    record_at = "ompt_get_record_ompt" (usize, u64) -> *const Header;
+    advance = "ompt_advance_buffer_cursor" (usize, usize, usize, u64, *mut u64) -> c_int;
+    translate_time = "ompt_translate_time" (usize, u64) -> f64;
 }
 
 /// How every record begins.

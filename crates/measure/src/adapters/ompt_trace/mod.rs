@@ -62,8 +62,9 @@ pub unsafe fn start(process: &'static Process, device: u32, kind: &[u8], handle:
     // AMD's runtime traces on threads of its own. Some versions wait for those forever in a forked child's exit, or when a
     // second device stops.
     let lookup = lookup.filter(|_| !kind.starts_with(b"gfx"));
-    // SAFETY: the caller says that it is the device's.
-    let Some(functions) = lookup.and_then(|lookup| unsafe { Functions::of(lookup) }) else {
+    // SAFETY: the caller says that it is the device's, and a name is a C string.
+    let Ok(functions) = (unsafe { Functions::found_by(|name| Some(lookup?(name.as_ptr()).expose_provenance())) })
+    else {
         return process.store.flag(process_flag::DEVICE_UNTRACED);
     };
     let fail = |reason: &str| {

@@ -26,28 +26,9 @@ impl Owner {
     }
 }
 
-/// Defines `Functions`, a table of a vendor's functions. They all return a status, which is 0 for success.
-macro_rules! functions {
-    ($($field:ident = $symbol:literal ($($argument:ty),*);)*) => {
-        pub struct Functions {
-            $(pub $field: unsafe extern "C" fn($($argument),*) -> u32,)*
-        }
-
-        impl Functions {
-            /// The error is the name of a function that the library lacks. The library must be this vendor's.
-            pub unsafe fn of(library: $crate::loader::dynamic::Dynamic<'static>) -> Result<Self, &'static str> {
-                Ok(Self {
-                    $($field: {
-                        let address = library.definition($symbol.as_bytes()).ok_or($symbol)?;
-                        // SAFETY: the vendor's header gives the function this type.
-                        unsafe { core::mem::transmute::<usize, unsafe extern "C" fn($($argument),*) -> u32>(address) }
-                    },)*
-                })
-            }
-        }
-    };
+fn contains(name: &[u8], part: &[u8]) -> bool {
+    name.windows(part.len()).any(|window| window == part)
 }
-use functions;
 
 fn succeeded(status: u32) -> Result<(), u32> {
     if status == 0 { Ok(()) } else { Err(status) }

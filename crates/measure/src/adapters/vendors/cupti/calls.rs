@@ -2,6 +2,8 @@
 
 use omprun_format::vocabulary::Operation;
 
+use crate::adapters::vendors::contains;
+
 pub struct Call {
     /// Its records have the last word: a graph may hold copies, and `cuMemcpy` goes in any direction.
     pub launches: Option<Operation>,
@@ -10,7 +12,7 @@ pub struct Call {
 
 impl Call {
     pub fn named(name: &[u8]) -> Option<Self> {
-        let has = |part: &[u8]| name.windows(part.len()).any(|window| window == part);
+        let has = |part: &[u8]| contains(name, part);
         let launching = |operation, waits| Some(Self { launches: Some(operation), waits });
         if name.starts_with(b"cuLaunch") && !name.starts_with(b"cuLaunchHost") || name.starts_with(b"cuGraphLaunch") {
             launching(Operation::Kernel, false)

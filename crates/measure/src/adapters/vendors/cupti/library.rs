@@ -7,7 +7,7 @@ use omprun_sys::os::Text;
 use omprun_sys::os::file::Path;
 
 use super::abi::CallbackData;
-use crate::adapters::vendors::functions;
+use crate::adapters::functions::functions;
 use crate::loader::dynamic::Dynamic;
 use crate::loader::{Link, find_loaded};
 use crate::{settings, start};

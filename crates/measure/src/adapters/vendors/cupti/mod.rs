@@ -94,7 +94,7 @@ pub extern "C" fn InitializeInjection() -> c_int {
 fn start() -> Result<(), Failure> {
     let library = library::open().map_err(Failure::Absent)?;
     // SAFETY: this is CUPTI.
-    let cupti = unsafe { Functions::of(library) }.map_err(Failure::Lacks)?;
+    let cupti = unsafe { Functions::found_by(|name| library.definition(name.to_bytes())) }.map_err(Failure::Lacks)?;
     let launches = Launches::new().ok_or(Failure::NoMemory)?;
     let session = Session { clock: clock_of(&cupti), cupti, launches, is_closed: false.into() };
     let session = &*memory::keep(session).ok_or(Failure::NoMemory)?;

@@ -2,7 +2,7 @@
 
 use core::ffi::{c_char, c_int};
 
-use crate::adapters::vendors::functions;
+use crate::adapters::functions::functions;
 
 /// As `rocprofiler_configure` is told it.
 pub const VERSION_1_0: u32 = 10_000;

@@ -56,7 +56,7 @@ extern "C" fn initialize(_finalize_early: usize, _data: usize) -> c_int {
         it.dynamic.definition(b"rocprofiler_create_context").map(|_| unsafe { it.dynamic.assume_loaded() })
     });
     // SAFETY: this is the SDK.
-    let sdk = match library.ok_or("rocprofiler_create_context").and_then(|it| unsafe { Functions::of(it) }) {
+    let sdk = match unsafe { Functions::found_by(|name| library?.definition(name.to_bytes())) } {
         Ok(sdk) => sdk,
         Err(function) => return fail(format_args!("rocprofiler-sdk lacks {function}")),
     };

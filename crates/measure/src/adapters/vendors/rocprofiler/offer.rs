@@ -11,6 +11,7 @@ use omprun_sys::os::Lossy;
 use omprun_sys::os::file::{self, Path};
 use omprun_sys::os::memory::{keep, keep_bytes};
 
+use crate::adapters::vendors::contains;
 use crate::loader::layout::Headers;
 use crate::loader::{self, Loaded, find_loaded, patch};
 use crate::{gpu, settings, start};
@@ -34,7 +35,7 @@ pub unsafe fn offer_tool() {
             unsafe { settings::strings(start::environment()) }.find_map(|it| settings::value_of(it, "LD_LIBRARY_PATH"));
         SEARCH_PATH.set(keep_bytes(&[path.unwrap_or_default()]).and_then(keep).map(|path| &*path));
     }
-    let is_rocms = |module: &Loaded| module.name.windows(14).any(|part| part == b"librocprofiler");
+    let is_rocms = |module: &Loaded| contains(module.name, b"librocprofiler");
     let any = |test: &dyn Fn(&Loaded) -> bool| find_loaded(|it| (is_rocms(it) && test(it)).then_some(())).is_some();
     if !any(&|_| true) {
         return;

@@ -5,7 +5,7 @@ use core::ptr;
 
 use super::OWNER;
 use super::abi::{self, Functions};
-use crate::adapters::vendors::succeeded;
+use crate::adapters::vendors::{contains, succeeded};
 use crate::gpu;
 use crate::thread::Visit;
 
@@ -19,7 +19,7 @@ struct Calls<'sdk> {
 }
 
 fn blocks(name: &[u8]) -> bool {
-    let has = |part: &[u8]| name.windows(part.len()).any(|window| window == part);
+    let has = |part: &[u8]| contains(name, part);
     has(b"Synchronize") || (name.starts_with(b"hipMemcpy") || name.starts_with(b"hipDrvMemcpy")) && !has(b"Async")
 }
 
