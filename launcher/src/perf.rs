@@ -5,7 +5,8 @@ use std::os::fd::{FromRawFd, OwnedFd};
 
 use nix::errno::Errno;
 use omprun_format::event::{PerfAttributes, Sampled};
-use omprun_sys::syscall;
+use omprun_format::locked_memory::most_perf_clocks;
+use omprun_sys::{arch, os, syscall};
 
 const WITHOUT_PERF: &str = "or use cputime, which needs no perf events";
 
@@ -42,6 +43,12 @@ pub fn probe(sampled: &Sampled) -> Result<(), Refusal> {
 pub fn is_under_seccomp() -> bool {
     // SAFETY: only asks.
     unsafe { libc::prctl(libc::PR_GET_SECCOMP) != 0 }
+}
+
+/// How many threads can have a perf clock beside their timer, if a team with a thread on each CPU is larger.
+pub fn too_few_clocks() -> Option<u64> {
+    let most = most_perf_clocks(os::limit(libc::RLIMIT_MEMLOCK), arch::page_bytes());
+    (most < std::thread::available_parallelism().ok()?.get() as u64).then_some(most)
 }
 
 pub fn clock() -> Sampled {

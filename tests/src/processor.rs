@@ -23,8 +23,17 @@ mod native {
 
 pub use native::*;
 
+pub fn is_emulated() -> bool {
+    std::env::var_os("OMPRUN_TEST_EMULATED").is_some()
+}
+
 /// The factor by which a time may be off, beyond its tolerance. An emulator stops the program while it translates code
 /// or is preempted, and the emulated kernel counts that as CPU time.
 pub fn leeway() -> f64 {
-    if std::env::var_os("OMPRUN_TEST_EMULATED").is_some() { 2.5 } else { 1.0 }
+    if is_emulated() { 2.5 } else { 1.0 }
+}
+
+pub fn page_bytes() -> u64 {
+    // SAFETY: only asks.
+    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as u64 }
 }

@@ -211,3 +211,11 @@ fn an_offloading_programs_devices_are_listed_as_openmp_numbers_them() {
     assert_eq!(on_devices["processes"][0]["runtimes"].as_array().unwrap().len(), 1);
     assert_problems(&report(job.env("OMP_TARGET_OFFLOAD", "disabled")), &[("host-fallback", "ran on the host")]);
 }
+
+#[test]
+fn too_little_locked_memory_for_perf_clocks_is_said() {
+    let limited = |bytes: u32| omprun_with(&["--doctor"]).under(&["prlimit", &format!("--memlock={bytes}")]);
+    assert_eq!(report(limited(64 << 10).arg("--json"))["machine"]["perf"]["clocks_per_process"], 0);
+    assert!(succeeds(limited(64 << 10)).stdout.contains("ulimit -l leaves a perf clock for 0 of"));
+    assert!(!succeeds(limited(8 << 20).under(&["taskset", "-c", "0"])).stdout.contains("ulimit -l"));
+}

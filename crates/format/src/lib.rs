@@ -11,8 +11,10 @@ pub mod event;
 pub mod ideal;
 pub mod journal;
 pub mod limits;
+pub mod locked_memory;
 pub mod packed;
 pub mod perf_map;
+pub mod processor;
 pub mod rank;
 #[cfg(feature = "read")]
 pub mod read;

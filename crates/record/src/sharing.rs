@@ -14,7 +14,7 @@ use omprun_sys::words::{Tally, live};
 use omprun_unwind::arch::{INSTRUCTION_POINTER, REGISTERS, rules_out, suspects};
 
 use crate::store::Store;
-use crate::store::board::{LINE_BYTES, Meeting, Touch};
+use crate::store::board::{Meeting, Touch};
 use crate::store::node_records::NodeRecords;
 use crate::store::tree::Node;
 use crate::thread::ThreadRecords;
@@ -39,6 +39,7 @@ pub trait Interrupted {
 pub struct Sharing {
     store: &'static Store,
     thread: u64,
+    line_bytes: u64,
     records: NodeRecords,
     code: KnownCode,
     /// Lines and times, as a ring.
@@ -47,10 +48,18 @@ pub struct Sharing {
 }
 
 impl Sharing {
-    pub fn new(store: &'static Store, thread: &ThreadRecords) -> Option<Self> {
+    pub fn new(store: &'static Store, thread: &ThreadRecords, line_bytes: u64) -> Option<Self> {
         let thread = thread.thread.index.get();
         let records = NodeRecords::new(store.journal, thread, 2)?;
-        Some(Self { store, thread, records, code: KnownCode::new()?, recent: Default::default(), accesses: 0 })
+        Some(Self {
+            store,
+            thread,
+            line_bytes,
+            records,
+            code: KnownCode::new()?,
+            recent: Default::default(),
+            accesses: 0,
+        })
     }
 
     /// For a clock sample at `node`. `None` if there was no room for its record.
@@ -72,9 +81,10 @@ impl Sharing {
             let Some((access, address)) = access.and_then(|it| Some((it, it.address.with(&registers)?))) else {
                 continue;
             };
+            let line = address.checked_div(self.line_bytes)?;
             // One sample must not make a line hot by itself.
-            if last_line.replace(address / LINE_BYTES) != Some(address / LINE_BYTES)
-                && let Some(meeting) = self.meet(access, address, now)
+            if last_line.replace(line) != Some(line)
+                && let Some(meeting) = self.meet(access, (address, line), now)
             {
                 return self.record(node, (access, distance), meeting, || interrupted.static_place(address));
             }
@@ -82,13 +92,12 @@ impl Sharing {
         Some(())
     }
 
-    fn meet(&mut self, access: Access, address: u64, now: u64) -> Option<Meeting> {
-        let line = address / LINE_BYTES;
+    fn meet(&mut self, access: Access, (address, line): (u64, u64), now: u64) -> Option<Meeting> {
         let since = self.recent.iter().filter(|(earlier, _)| *earlier == line).map(|(_, time)| *time).min();
         self.recent[self.accesses % REMEMBERED_ACCESSES] = (line, now);
         self.accesses += 1;
-        let touch =
-            Touch { thread: self.thread, address, bytes: access.bytes, writes: access.mode != Mode::Read, time: now };
+        let (thread, line_bytes, writes) = (self.thread, self.line_bytes, access.mode != Mode::Read);
+        let touch = Touch { thread, address, bytes: access.bytes, line_bytes, writes, time: now };
         self.store.board.visit(touch, since?)
     }
 

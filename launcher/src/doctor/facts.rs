@@ -39,6 +39,8 @@ pub struct Perf {
     pub paranoid: Option<i64>,
     pub software_events: bool,
     pub hardware_events: bool,
+    /// For how many threads `ulimit -l` leaves a perf clock, if that is fewer than there are CPUs.
+    pub clocks_per_process: Option<u64>,
     pub reason: Option<String>,
     pub cure: Option<String>,
 }

@@ -127,6 +127,8 @@ fn machine(library: Option<PathBuf>, libomp: Option<Libomp>, problems: &mut Vec<
             paranoid: perf::paranoid_level(),
             software_events: software.is_none(),
             hardware_events: hardware.is_none(),
+            clocks_per_process: perf::too_few_clocks()
+                .filter(|_| software.is_none() && !crate::kernel::timer_may_interrupt_calls()),
             reason: software.as_ref().or(hardware.as_ref()).map(|refusal| refusal.reason.clone()),
             cure: software.or(hardware).map(|refusal| refusal.cure),
         },

@@ -54,6 +54,10 @@ fn machine(Machine { library, libomp, timer, perf, job }: &Machine) -> Vec<Strin
     }
     rows.push(row("perf_event_paranoid", perf.paranoid.map_or("unknown".into(), |level| level.to_string())));
     rows.push(row("perf software events", available(perf.software_events)));
+    if let Some(clocks) = perf.clocks_per_process {
+        rows.push(row("", format!("ulimit -l leaves a perf clock for {clocks} of a process's threads; raise it,")));
+        rows.push(row("", "or a loop that is paced by the clock may be sampled unfairly"));
+    }
     rows.push(row("perf hardware events", available(perf.hardware_events)));
     rows.extend([&perf.reason, &perf.cure].into_iter().flatten().map(|text| row("", text)));
     rows.extend(job.iter().map(|job| row("parallel job", format!("rank {}, from {}", job.rank, job.launcher))));

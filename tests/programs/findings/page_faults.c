@@ -8,7 +8,7 @@ static FRAME void fill(volatile char *scratch) {
 #pragma omp parallel
     {
 #pragma omp for nowait
-        for (long i = 0; i < BYTES; i += PAGE) scratch[i] = 1; // @cause
+        for (long i = PAGE / 2; i < BYTES; i += PAGE) scratch[i] = 1; // @cause
         WORK(0.05);
     }
 }

@@ -2,14 +2,15 @@
 #include "work.h"
 #include <sys/mman.h>
 
-enum { PAGES = 4000, PAGE_BYTES = 4096 };
+enum { PAGES = 4000 };
 
 static FRAME void compute(void) { burn(80); }
 
 static FRAME void touch(void) {
-    volatile char *pages = mmap(NULL, PAGES * PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    madvise((void *)pages, PAGES * PAGE_BYTES, MADV_NOHUGEPAGE);
-    for (int page = 0; page < PAGES; page++) pages[page * PAGE_BYTES] = 1;
+    long page_bytes = getpagesize();
+    volatile char *pages = mmap(NULL, PAGES * page_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    madvise((void *)pages, PAGES * page_bytes, MADV_NOHUGEPAGE);
+    for (int page = 0; page < PAGES; page++) pages[page * page_bytes] = 1;
 }
 
 static FRAME void doze(void) { rest(200); }

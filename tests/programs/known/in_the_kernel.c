@@ -15,7 +15,7 @@ static FRAME void faults(void) {
     madvise(fresh, BYTES, MADV_NOHUGEPAGE);
     long at = 0;
     FOR_CPU_TIME(200) {
-        for (int page = 0; page < 64; page++) fresh[at++ * 4096 % BYTES] = 1;
+        for (int page = 0; page < 64; page++) fresh[at++ * 4096 % BYTES + 2048] = 1;
         if (at * 4096 % (16 << 20) == 0) madvise(fresh, BYTES, MADV_DONTNEED);
     }
 }

@@ -1,6 +1,7 @@
 //! The program's limits are the program's, and what we take does not grow with the run.
 
 use omprun_tests::hostile::{self, EVENTS};
+use omprun_tests::processor::page_bytes;
 use omprun_tests::{Outcome, Toolchain};
 
 fn figure(outcome: &Outcome) -> i64 {
@@ -31,6 +32,15 @@ fn only_the_programs_memory_is_locked() {
 #[test]
 fn a_perf_clock_is_given_up_where_threads_switch_often() {
     assert_eq!(hostile::job("switching", Toolchain::Gcc, 150).profile().outcome.stdout, "2 0");
+}
+
+#[test]
+fn perf_clocks_leave_most_locked_memory_to_the_program() {
+    for clocks in 0..=2 {
+        let limit = format!("--memlock={}", (1 << 20) + clocks * 4 * page_bytes());
+        let job = hostile::job("switching", Toolchain::Gcc, 150).under(&["prlimit", &limit]);
+        assert_eq!(job.profile().outcome.stdout, format!("{clocks} 0"));
+    }
 }
 
 #[test]

@@ -30,6 +30,15 @@ fn time_in_the_kernel_goes_to_the_code_that_caused_it() {
 }
 
 #[test]
+fn faults_in_the_middle_of_a_page_are_told_from_system_calls() {
+    let program = source("in_the_kernel.c").without_openmp().build(Toolchain::Gcc);
+    let faults = program.job().profile().folded("fault-time");
+    // Giving the pages back takes a part of the function's 200 ms.
+    assert!(faults.milliseconds("<program root>;main;faults") > 50.0, "{faults}");
+    faults.assert_share("<program root>;main;faults", "*", 0.9);
+}
+
+#[test]
 fn cpu_time_that_the_profile_lacks_is_reported() {
     let child = source("unmeasured.c").without_openmp().flags(&["-static"]).build(Toolchain::Gcc);
     let parent = source("brief_children.c").without_openmp().build(Toolchain::Gcc);

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use omprun_cct::{Place, Stall, StallKind, StallStats};
+use omprun_format::processor::cache_line_bytes;
 
 use super::{Candidate, FindingKind, heaviest};
 use crate::gain::Gains;
@@ -13,6 +14,7 @@ pub(super) fn candidates(gains: &Gains) -> Vec<Candidate> {
     for (stall, stats) in &gains.measurement.stalls {
         places.entry((stall.kind, &stall.place)).or_default().push((stall, stats));
     }
+    let line_bytes = cache_line_bytes(gains.measurement.main_process().map_or("", |it| &it.cpu_model).as_bytes());
     let candidate = |((kind, place), in_regions): ((StallKind, &Place), Vec<(&Stall, &StallStats)>)| {
         let time: f64 = in_regions.iter().map(|(_, stats)| stats.time).sum();
         let mut variables = BTreeMap::<&str, f64>::new();
@@ -27,13 +29,13 @@ pub(super) fn candidates(gains: &Gains) -> Vec<Candidate> {
             place: place.clone(),
             gain_s: in_regions.iter().map(gain).sum(),
             contexts: gains.plain(in_regions.iter().flat_map(|(_, stats)| &stats.contexts)),
-            ..described(kind, &duration(seconds(time)), variable)
+            ..described(kind, &duration(seconds(time)), variable, line_bytes)
         }
     };
     places.into_iter().map(candidate).collect()
 }
 
-fn described(kind: StallKind, time: &str, variable: Option<&str>) -> Candidate {
+fn described(kind: StallKind, time: &str, variable: Option<&str>, line_bytes: u64) -> Candidate {
     let naming = |preposition| variable.map(|name| format!(" {preposition} `{name}`")).unwrap_or_default();
     match kind {
         StallKind::Spin => Candidate::new(
@@ -52,7 +54,9 @@ fn described(kind: StallKind, time: &str, variable: Option<&str>) -> Candidate {
         StallKind::FalseSharing => Candidate::new(
             FindingKind::FalseSharing,
             format!("threads spend {time} here, at a cache line{} in which each writes different words", naming("of")),
-            "work in a local variable and store it once, or pad and align each thread's data to 64 bytes",
+            format!(
+                "work in a local variable and store it once, or pad and align each thread's data to {line_bytes} bytes"
+            ),
         ),
     }
 }

@@ -6,7 +6,7 @@ mod restraints;
 mod storage;
 mod stretch;
 
-use core::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, Ordering};
+use core::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64, Ordering};
 
 use omprun_format::vocabulary::{Ending, GpuSource, Topic, process_flag};
 use omprun_record::Recording;
@@ -43,6 +43,9 @@ pub struct Process {
     pub has_undelivered_activity: AtomicBool,
     /// Held around the moment for which a perf event has a descriptor, so that we never take more than one.
     pub opening_event: AtomicBool,
+    /// The perf events that are open.
+    pub rings: AtomicU64,
+    pub cache_line_bytes: u64,
     /// Only the launched process has one: it outlasts the others.
     load: Option<CpuLoad>,
     perf_map: PerfMap,
@@ -138,7 +141,9 @@ impl Process {
             journal.add::<live::Sweep>(&sweep)?;
         }
         journal.add_text(Topic::Host, 0, &[os::host_name().bytes()])?;
-        journal.add_text(Topic::CpuModel, 0, &[arch::cpu_model().split(|&byte| byte == 0).next()?.trim_ascii()])?;
+        let padded_model = arch::cpu_model();
+        let cpu_model = padded_model.split(|&byte| byte == 0).next()?.trim_ascii();
+        journal.add_text(Topic::CpuModel, 0, &[cpu_model])?;
         for (index, event) in (0..).zip(settings.events.iter().flatten()) {
             journal.add_text(Topic::Event, index, &[Text::<64>::format(format_args!("{event}")).bytes()])?;
         }
@@ -161,6 +166,8 @@ impl Process {
             gpu_flushes: Default::default(),
             has_undelivered_activity: AtomicBool::new(false),
             opening_event: AtomicBool::new(false),
+            rings: AtomicU64::new(0),
+            cache_line_bytes: omprun_format::processor::cache_line_bytes(cpu_model),
             load: (settings.launched_pid == os::pid()).then(|| CpuLoad::start(journal)).flatten(),
             perf_map: PerfMap::at_start(),
             stop_reason: journal.take(text_words(STOP_REASON_BYTES), 1)?,

@@ -10,7 +10,8 @@
 //! An old kernel fires the timer inside system calls too, which then fail with `EINTR` or do only a part of their work.
 //! There a thread has the perf clock alone if it can get one, and its time in the kernel has no samples.
 
-use omprun_format::event::{Event, Rate, Sampled, detuned};
+use omprun_format::event::{Event, PerfAttributes, Rate, Sampled, detuned};
+use omprun_format::locked_memory::most_perf_clocks;
 use omprun_format::vocabulary::{Loss, process_flag};
 use omprun_record::Overflows;
 use omprun_sys::arch::{self, SignalContext};
@@ -39,6 +40,13 @@ pub struct CpuClock {
     ticked: Option<(u64, u64)>,
 }
 
+#[derive(Clone, Copy)]
+pub struct CpuSample {
+    pub ns: u64,
+    /// `None` where that is not certain, as it never is without a perf clock.
+    pub is_in_kernel: Option<bool>,
+}
+
 enum Perf {
     /// The user asked for it, and it is among the sampler's sources.
     Chosen,
@@ -50,7 +58,7 @@ enum Perf {
 impl CpuClock {
     /// `has_perf` says whether the main clock is a perf event that is running. With `early`, the first sample comes
     /// after a millisecond or at the next tick.
-    pub fn start(process: &Process, main: &Sampled, has_perf: bool, early: bool) -> Self {
+    pub fn start(process: &'static Process, main: &Sampled, has_perf: bool, early: bool) -> Self {
         let period_ns = main.period_ns();
         let mut clock = Self {
             timer: None,
@@ -78,13 +86,11 @@ impl CpuClock {
     }
 
     /// Whether the thread now has a perf clock.
-    fn open_as_only_source(&mut self, process: &Process, early: bool) -> bool {
-        self.is_early = early && matches!(self.perf, Perf::Closed) && self.period_ns > SHORTEST_TICK_NS;
-        while matches!(self.perf, Perf::Closed) {
-            match self.try_open(process, if self.is_early { SHORTEST_TICK_NS } else { self.period_ns }) {
-                Some(ring) => self.perf = ring.map_or(Perf::Unavailable, Perf::Open),
-                None => os::step_aside(),
-            }
+    fn open_as_only_source(&mut self, process: &'static Process, early: bool) -> bool {
+        if matches!(self.perf, Perf::Closed) {
+            self.is_early = early && self.period_ns > SHORTEST_TICK_NS;
+            let clock = self.perf_clock(if self.is_early { SHORTEST_TICK_NS } else { self.period_ns });
+            self.perf = clock.and_then(|clock| Ring::open(process, clock)).map_or(Perf::Unavailable, Perf::Open);
         }
         !matches!(self.perf, Perf::Unavailable)
     }
@@ -94,30 +100,33 @@ impl CpuClock {
         if matches!(self.perf, Perf::Closed) { os::tick_ns() } else { 0 }
     }
 
-    /// As [`Ring::try_open`].
-    fn try_open(&self, process: &Process, period_ns: u64) -> Option<Option<Ring>> {
+    /// `None` if the thread should not ask for one.
+    fn perf_clock(&self, period_ns: u64) -> Option<PerfAttributes> {
         // A sandbox may end a process that makes the call.
         // SAFETY: only asks a question.
         let is_allowed = unsafe { syscall!(SYS_prctl, libc::PR_GET_SECCOMP) } == Ok(0);
-        // The kernel counts a perf event's pages against what io_uring may lock for the user. That is the lesser harm
-        // beside a timer that interrupts calls, or no samples at all.
-        let may_lock_much = os::limit(libc::RLIMIT_MEMLOCK) >= 256 * arch::page_bytes() as u64;
-        let is_allowed = is_allowed && (self.timer.is_none() || may_lock_much);
         // A prediction can allow for the tick's interruptions, since it sees them.
         let is_allowed = is_allowed && !(crate::settings::predicts() && self.timer.is_some());
-        let event = Event::named("task-clock").filter(|_| is_allowed);
-        let event = event.and_then(|event| Sampled { event, rate: Rate::Period(period_ns / 1000) }.perf_attributes());
-        event.map_or(Some(None), |event| Ring::try_open(process, event))
+        let event = Event::named("task-clock").filter(|_| is_allowed)?;
+        Sampled { event, rate: Rate::Period(period_ns / 1000) }.perf_attributes()
     }
 
-    /// The CPU time that this signal stands for, if it is a sample. `chosen` are the main clock's overflows.
+    /// As [`Ring::try_open`].
+    fn try_open(&self, process: &'static Process) -> Option<Option<Ring>> {
+        // Using up locked memory is the lesser harm beside a timer that interrupts calls, or no samples at all.
+        let limit = if self.timer.is_some() { os::limit(libc::RLIMIT_MEMLOCK) } else { u64::MAX };
+        let most = most_perf_clocks(limit, arch::page_bytes());
+        self.perf_clock(self.period_ns).map_or(Some(None), |clock| Ring::try_open(process, clock, most))
+    }
+
+    /// `None` if this signal is no sample. `chosen` are the main clock's overflows.
     pub fn weigh(
         &mut self,
-        (process, usage): (&Process, &Usage),
+        (process, usage): (&'static Process, &Usage),
         cause: Cause,
         chosen: Overflows,
         context: &SignalContext,
-    ) -> Option<u64> {
+    ) -> Option<CpuSample> {
         let overflows = match &mut self.perf {
             Perf::Chosen => Some(chosen),
             Perf::Open(ring) => Some(ring.drain()),
@@ -130,24 +139,24 @@ impl CpuClock {
         let ran_ns = usage.settle_cpu();
         self.unsampled_ns += ran_ns;
         self.since_tick_ns += ran_ns;
-        let weight = match (fired, overflows) {
-            (Some(fired), _) => Some(self.in_user_code(fired)),
+        let sample = match (fired, overflows) {
+            (Some(fired), _) => Some(CpuSample { ns: self.in_user_code(fired), is_in_kernel: Some(false) }),
             (None, Some(_)) => self.in_kernel(context),
-            (None, None) => Some(self.unsampled_ns),
+            (None, None) => Some(CpuSample { ns: self.unsampled_ns, is_in_kernel: None }),
         };
         // Time that stays unplaced for long is from somewhere else by then.
         let most_ns =
             if overflows.is_some_and(|it| it.lost > 0) { 0 } else { 8 * self.period_ns.max(4 * SHORTEST_TICK_NS) };
-        self.unsampled_ns = (self.unsampled_ns - weight.unwrap_or(0)).min(most_ns);
+        self.unsampled_ns = (self.unsampled_ns - sample.map_or(0, |it| it.ns)).min(most_ns);
         self.follow_switching(process, ran_ns);
         if self.is_early
             && fired.is_some()
-            && let Some(ring) = self.try_open(process, self.period_ns)
+            && let Some(ring) = self.try_open(process)
         {
             self.is_early = false;
             ring.into_iter().for_each(|ring| self.perf = Perf::Open(ring));
         }
-        weight
+        sample
     }
 
     fn in_user_code(&mut self, fired: Overflows) -> u64 {
@@ -162,7 +171,7 @@ impl CpuClock {
         self.unsampled_ns.saturating_sub(missed * period_ns)
     }
 
-    fn in_kernel(&mut self, context: &SignalContext) -> Option<u64> {
+    fn in_kernel(&mut self, context: &SignalContext) -> Option<CpuSample> {
         /// How much more than its own stretch a sample may take. The rest may be from somewhere else.
         const CATCH_UP: u64 = 4;
         let stretch_ns = core::mem::take(&mut self.since_tick_ns).max(self.period_ns);
@@ -170,20 +179,21 @@ impl CpuClock {
         let missed_ns = self.unsampled_ns.min(CATCH_UP * stretch_ns) / period_ns * period_ns;
         // Not every way into the kernel leaves a mark in the registers, but it counts where its ticks find the thread.
         let before = core::mem::replace(&mut self.ticked, (missed_ns > 0).then(os::ticked_cpu_ns));
-        let was_counted = before.zip(self.ticked).is_some_and(|((user, kernel), (user_now, kernel_now))| {
-            kernel_now.saturating_sub(kernel) > user_now.saturating_sub(user)
+        let (user, kernel) = before.zip(self.ticked).map_or((0, 0), |((user, kernel), (user_now, kernel_now))| {
+            (user_now.saturating_sub(user), kernel_now.saturating_sub(kernel))
         });
-        let is_marked = arch::interrupted_system_call(context) || arch::interrupted_fault(context);
-        (missed_ns > 0 && (was_counted || is_marked)).then_some(missed_ns)
+        let is_marked = || arch::interrupted_system_call(context) || arch::interrupted_fault(context, None);
+        let is_in_kernel = (kernel > 0 && user == 0).then_some(true);
+        (missed_ns > 0 && (kernel > user || is_marked())).then_some(CpuSample { ns: missed_ns, is_in_kernel })
     }
 
-    fn follow_switching(&mut self, process: &Process, ran_ns: u64) {
+    fn follow_switching(&mut self, process: &'static Process, ran_ns: u64) {
         if self.timer.is_none() || matches!(self.perf, Perf::Chosen | Perf::Unavailable) {
             return;
         }
         match (self.switching.is_seldom(ran_ns), &self.perf) {
             (Some(true), Perf::Closed) => {
-                if let Some(ring) = self.try_open(process, self.period_ns) {
+                if let Some(ring) = self.try_open(process) {
                     self.perf = ring.map_or(Perf::Unavailable, Perf::Open);
                 }
             }

@@ -6,6 +6,8 @@ use omprun_record::{FaultMeter, FaultShare};
 use omprun_sys::arch::{self, SignalContext};
 use omprun_sys::os;
 
+use super::cpu::CpuSample;
+
 /// The peak of resident memory outlives `exec`, so it may be that of whatever started the program.
 static PEAK_PAGES_AT_START: AtomicU64 = AtomicU64::new(0);
 
@@ -18,9 +20,9 @@ pub fn start() -> FaultMeter {
     FaultMeter::new(counters, PEAK_PAGES_AT_START.load(Relaxed))
 }
 
-pub fn weigh(meter: &mut FaultMeter, context: &SignalContext, cpu_ns: u64) -> FaultShare {
-    if cpu_ns > 0 && arch::interrupted_fault(context) {
-        meter.weigh(os::paging(), cpu_ns)
+pub fn weigh(meter: &mut FaultMeter, context: &SignalContext, cpu: CpuSample) -> FaultShare {
+    if cpu.ns > 0 && arch::interrupted_fault(context, cpu.is_in_kernel) {
+        meter.weigh(os::paging(), cpu.ns)
     } else {
         FaultShare::default()
     }

@@ -16,7 +16,7 @@ use omprun_sys::{arch, clock, os};
 use crate::host::ProcessClock;
 use crate::process::{self, Process};
 use crate::usage::Usage;
-use cpu::CpuClock;
+use cpu::{CpuClock, CpuSample};
 use interrupted::Interrupted;
 use perf::Rings;
 use timer::Timer;
@@ -75,7 +75,7 @@ impl Sampler {
             sources: Default::default(),
             cpu: None,
             log: SampleLog::new(process.store, usage.records)?,
-            sharing: Sharing::new(process.store, &usage.records)?,
+            sharing: Sharing::new(process.store, &usage.records, process.cache_line_bytes)?,
             faults: FaultMeter::default(),
             pid: os::pid(),
             taken: 0,
@@ -191,29 +191,29 @@ impl Sampler {
             }
         }
         let chosen = weights.events.get(settings.main_clock).copied().unwrap_or_default();
-        let mut cpu_ns =
-            self.cpu.as_mut().and_then(|cpu| cpu.weigh((self.process, self.usage), cause, chosen, context));
+        let mut cpu = self.cpu.as_mut().and_then(|cpu| cpu.weigh((self.process, self.usage), cause, chosen, context));
         if cause == Cause::WallTimer {
             let (last_wall, last_cpu, period) = self.wall;
             self.wall = (os::clock_ns(libc::CLOCK_MONOTONIC), os::thread_cpu_ns(os::tid()).unwrap_or(0), period);
-            let (wall, cpu) = (self.wall.0.saturating_sub(last_wall), self.wall.1.saturating_sub(last_cpu));
-            let is_asleep = arch::interrupted_system_call(context) && cpu < wall - wall / 10;
+            let (wall, ran) = (self.wall.0.saturating_sub(last_wall), self.wall.1.saturating_sub(last_cpu));
+            let is_asleep = arch::interrupted_system_call(context) && ran < wall - wall / 10;
             // The CPU time before a sleep was not used where the thread sleeps. A late signal means preemption.
             weights.asleep_ns = if is_asleep {
                 wall
             } else if wall > 2 * period {
-                wall.saturating_sub(cpu)
+                wall.saturating_sub(ran)
             } else {
                 0
             };
             if !is_asleep && self.cpu.is_none() {
-                cpu_ns = Some(self.usage.settle_cpu());
+                cpu = Some(CpuSample { ns: self.usage.settle_cpu(), is_in_kernel: None });
             }
             weights.is_clock = true;
         }
-        weights.is_clock |= cpu_ns.is_some();
-        weights.cpu_ns = cpu_ns.unwrap_or(0);
-        weights.faults = faults::weigh(&mut self.faults, context, weights.cpu_ns);
+        if let Some(cpu) = cpu {
+            (weights.is_clock, weights.cpu_ns) = (true, cpu.ns);
+            weights.faults = faults::weigh(&mut self.faults, context, cpu);
+        }
         weights
     }
 }

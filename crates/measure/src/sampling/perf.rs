@@ -6,6 +6,7 @@
 use core::sync::atomic::{AtomicU64, Ordering};
 
 use omprun_format::event::{PerfAttributes, Sampled};
+use omprun_format::locked_memory::RING_PAGES;
 use omprun_record::Overflows;
 use omprun_sys::arch::page_bytes;
 use omprun_sys::os::file::{self, Descriptor};
@@ -16,9 +17,8 @@ use omprun_sys::words::Tally;
 use crate::process::Process;
 use crate::signals::SIGNAL;
 
-/// The control page and one page of records.
 fn mapping_bytes() -> usize {
-    2 * page_bytes()
+    RING_PAGES * page_bytes()
 }
 
 const ENABLED_WORD: usize = 3;
@@ -27,6 +27,7 @@ const HEAD_WORD: usize = 128;
 const TAIL_WORD: usize = 129;
 
 pub struct Ring {
+    process: &'static Process,
     address: usize,
     /// The period of an overflow whose record has none.
     period: u64,
@@ -36,7 +37,7 @@ pub struct Ring {
 pub struct Rings(Ring, Option<Ring>);
 
 impl Rings {
-    pub fn open(process: &Process, event: &Sampled) -> Option<Self> {
+    pub fn open(process: &'static Process, event: &Sampled) -> Option<Self> {
         let attributes = event.perf_attributes()?;
         let plain = Ring::open(process, attributes)?;
         let unit = event.event.needs_hardware_counter().then(|| file::read_small::<16>(c"/sys/devices/cpu_atom/type"));
@@ -50,27 +51,28 @@ impl Rings {
 }
 
 impl Ring {
-    fn open(process: &Process, attributes: PerfAttributes) -> Option<Self> {
+    pub fn open(process: &'static Process, attributes: PerfAttributes) -> Option<Self> {
         loop {
-            match Self::try_open(process, attributes) {
+            match Self::try_open(process, attributes, u64::MAX) {
                 Some(ring) => return ring,
                 None => os::step_aside(),
             }
         }
     }
 
-    /// The outcome of [`Self::open`], unless that would have to wait for another thread.
-    pub fn try_open(process: &Process, attributes: PerfAttributes) -> Option<Option<Self>> {
+    /// The outcome of [`Self::open`] for a process that may have `most` rings, unless that would have to wait for
+    /// another thread.
+    pub fn try_open(process: &'static Process, attributes: PerfAttributes, most: u64) -> Option<Option<Self>> {
         // A handler of the program's that never returns would leave the others waiting for good.
         let _blocked = os::signal::Blocked::all();
         (!process.opening_event.swap(true, Ordering::Acquire)).then(|| {
-            let ring = Self::open_alone(attributes);
+            let ring = (process.rings.get() < most).then(|| Self::open_alone(process, attributes)).flatten();
             process.opening_event.store(false, Ordering::Release);
             ring
         })
     }
 
-    fn open_alone(attributes: PerfAttributes) -> Option<Self> {
+    fn open_alone(process: &'static Process, attributes: PerfAttributes) -> Option<Self> {
         const CLOSE_ON_EXEC: usize = 8;
         const F_SETSIG: i32 = 10;
         const F_SETOWN_EX: i32 = 15;
@@ -82,7 +84,8 @@ impl Ring {
                 syscall!(SYS_perf_event_open, &raw const attributes, 0, -1isize, -1isize, CLOSE_ON_EXEC).ok()?,
             );
             let address = map_at(0, mapping_bytes(), READ_WRITE, libc::MAP_SHARED, file.number()).ok()?;
-            let ring = Self { address, period: attributes.period_or_frequency };
+            process.rings.fetch_add(1, Ordering::Relaxed);
+            let ring = Self { process, address, period: attributes.period_or_frequency };
             syscall!(SYS_fcntl, file.number(), F_SETSIG, SIGNAL).ok()?;
             syscall!(SYS_fcntl, file.number(), F_SETOWN_EX, &raw const owner).ok()?;
             syscall!(SYS_fcntl, file.number(), libc::F_SETFL, libc::O_ASYNC).ok()?;
@@ -128,5 +131,6 @@ impl Drop for Ring {
     fn drop(&mut self) {
         // SAFETY: the mapping is ours alone. Removing it ends the event.
         unsafe { unmap(self.address, mapping_bytes()) };
+        self.process.rings.fetch_sub(1, Ordering::Relaxed);
     }
 }

@@ -58,15 +58,19 @@ impl Interrupted for After {
     }
 }
 
-/// In each of 100 rounds, each thread in turn may be sampled. A thread always runs the same code.
 fn play(team: usize, sample: impl Fn(u64, u64) -> Option<After>) -> Profile {
+    play_with_lines_of(64, team, sample)
+}
+
+/// In each of 100 rounds, each thread in turn may be sampled. A thread always runs the same code.
+fn play_with_lines_of(bytes: u64, team: usize, sample: impl Fn(u64, u64) -> Option<After>) -> Profile {
     let run = Run::new();
     let mut threads = run.threads(team);
     begin_region(&mut threads, "body");
     let store = &run.recording.store;
     let label = Label { kind: NodeKind::Frame, module: 1, address: 0x1800, function: 0x1700 };
     let node = store.tree.child(store.lost_context, label).unwrap();
-    let mut all = Vec::from_iter(threads.iter().map(|thread| Sharing::new(store, &thread.records).unwrap()));
+    let mut all = Vec::from_iter(threads.iter().map(|thread| Sharing::new(store, &thread.records, bytes).unwrap()));
     for round in 0..100 {
         for (thread, sharing) in (0..).zip(&mut all) {
             sample(thread, round).inspect(|after| sharing.add(node, after, (round + 1) * PERIOD).unwrap());
@@ -125,4 +129,14 @@ fn most_of_a_large_team_meet_their_neighbours() {
 fn an_address_outside_static_data_is_not_recorded() {
     let profile = play(2, |thread, _| Some(After(ADD, HEAP + 8 * thread)));
     assert!(profile.meetings.len() == 2 && profile.meetings.iter().all(|it| (it.module, it.address) == (0, 0)));
+}
+
+#[test]
+fn a_longer_line_needs_more_padding() {
+    let apart = |bytes| meetings(&play_with_lines_of(256, 2, |thread, _| Some(After(ADD, STATICS + bytes * thread))));
+    assert_eq!(apart(0), [[98, 0], [97, 0]]);
+    for bytes in [8, 64, 252] {
+        assert_eq!(apart(bytes), [[0, 98], [0, 97]], "{bytes} bytes apart");
+    }
+    assert!(apart(256).is_empty());
 }

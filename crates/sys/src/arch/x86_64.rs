@@ -181,7 +181,7 @@ pub fn interrupted_system_call(context: &SignalContext) -> bool {
 
 /// Whether the signal came as a page fault ended. The processor sets its resume flag for an instruction that it must run
 /// again, which some processors also do for a string instruction that is interrupted.
-pub fn interrupted_fault(context: &SignalContext) -> bool {
+pub fn interrupted_fault(context: &SignalContext, _is_in_kernel: Option<bool>) -> bool {
     const RESUME_FLAG: i64 = 1 << 16;
     context.machine.gregs[libc::REG_EFL as usize] & RESUME_FLAG != 0
 }
