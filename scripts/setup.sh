@@ -89,22 +89,31 @@ unpack_runtime() {
     rm -r "$work"
 }
 
-fetch_intel() {
+# Downloads wheels into this folder. The arguments are pip's.
+download_wheels() {
     python3 -m pip --version &>/dev/null || need python3-pip
-    python3 -m pip download --quiet --disable-pip-version-check --no-deps --only-binary :all: intel-openmp &&
-        python3 -m zipfile -e ./*.whl wheel &&
-        cp wheel/*/data/lib/libiomp5.{so,a} lib/
+    python3 -m pip download --quiet --disable-pip-version-check --no-deps --only-binary :all: "$@"
 }
 
-fetch_old_libomp() {
-    local version
-    is_available libc6 || update_package_lists
-    for version in 14 15 16 17 18; do
-        is_available "libomp5-$version" && break
-    done
-    apt-get download -qq "libomp5-$version" 2>/dev/null || { update_package_lists && apt-get download "libomp5-$version"; }
-    dpkg -x ./*.deb package && cp "package/usr/lib/llvm-$version/lib/libomp.so.5" lib/
+# Downloads one of the distribution's packages into this folder.
+download_package() { apt-get download -qq "$1" 2>/dev/null || { update_package_lists && apt-get download "$1"; }; }
+
+fetch_intel() {
+    download_wheels intel-openmp && python3 -m zipfile -e ./*.whl wheel && cp wheel/*/data/lib/libiomp5.{so,a} lib/
 }
+
+old_libomp() {
+    local package
+    is_available libc6 || update_package_lists >&2
+    for package in libomp5-{14..18}; do
+        is_available "$package" && break
+    done
+    echo "$package"
+}
+
+unpack_old_libomp() { dpkg -x ./*.deb package && cp package/usr/lib/llvm-*/lib/libomp.so.5 lib/; }
+
+fetch_old_libomp() { download_package "$(old_libomp)" && unpack_old_libomp; }
 
 # For ompanalyze's mpi feature. MPICH is installed too, so `mpicc` could be either's.
 need_mpi() {

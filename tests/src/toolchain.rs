@@ -23,6 +23,12 @@ static CLANG_SUFFIX: LazyLock<&str> =
     LazyLock::new(|| if Command::new("clang-19").arg("--version").output().is_ok() { "-19" } else { "" });
 
 impl Toolchain {
+    /// Those that this kind of processor has: Intel's runtime is for its own.
+    pub fn all() -> impl Iterator<Item = Self> {
+        let all = [Self::Gcc, Self::GccOnLibomp, Self::Clang, Self::ClangOnIntel, Self::ClangOnOldLibomp];
+        all.into_iter().filter(|&it| it != Self::ClangOnIntel || cfg!(target_arch = "x86_64"))
+    }
+
     pub fn is_gcc(self) -> bool {
         matches!(self, Self::Gcc | Self::GccOnLibomp)
     }
@@ -66,7 +72,8 @@ impl Toolchain {
 macro_rules! for_toolchains {
     (all: $($name:ident),+ $(,)?) => {
         $($crate::for_toolchains!(@each $name: gcc Gcc, clang Clang, #[ignore = "slow"] gcc_on_libomp GccOnLibomp,
-            #[ignore = "slow"] clang_on_intel ClangOnIntel, #[ignore = "slow"] clang_on_old_libomp ClangOnOldLibomp);)+
+            #[cfg(target_arch = "x86_64")] #[ignore = "slow"] clang_on_intel ClangOnIntel,
+            #[ignore = "slow"] clang_on_old_libomp ClangOnOldLibomp);)+
     };
     (native: $($name:ident),+ $(,)?) => {
         $($crate::for_toolchains!(@each $name: gcc Gcc, clang Clang);)+
@@ -74,10 +81,10 @@ macro_rules! for_toolchains {
     (gnu: $($name:ident),+ $(,)?) => {
         $($crate::for_toolchains!(@each $name: gcc Gcc, gcc_on_libomp GccOnLibomp);)+
     };
-    (@each $name:ident: $($(#[$mark:meta])? $test:ident $toolchain:ident),+) => {
+    (@each $name:ident: $($(#[$mark:meta])* $test:ident $toolchain:ident),+) => {
         mod $name {
             $(#[test]
-            $(#[$mark])?
+            $(#[$mark])*
             fn $test() {
                 super::$name($crate::Toolchain::$toolchain);
             })+

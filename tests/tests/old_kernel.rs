@@ -34,7 +34,9 @@ fn assert_measured(measurement: &Measurement, timers: &str, is_warned: bool) {
     measurement.folded("cpu").assert_time("<program root>;main;*;burn", 200.0, Tolerance::STRETCHES);
     let report = measurement.report();
     let warns = |code: &str| report["warning_codes"].as_array().unwrap().contains(&code.into());
-    assert_eq!((warns("timer-interrupts-calls"), warns("kernel-unsampled")), (is_warned, false), "{report:#}");
+    assert_eq!(warns("timer-interrupts-calls"), is_warned, "{report:#}");
+    // An emulated kernel can take a third of the time just to deliver the samples.
+    assert!(!warns("kernel-unsampled") || omprun_tests::processor::is_emulated(), "{report:#}");
 }
 
 #[test]

@@ -11,6 +11,7 @@ use omprun_symbols::{Module, ModuleId, Search};
 use serde_json::json;
 
 use crate::findings::assert_findings;
+use crate::program::ADDRESSES;
 use crate::run::Desk;
 use crate::synthetic::{LIBC, MS, ROOT, RUNTIME, Synthetic};
 
@@ -38,7 +39,7 @@ fn library_calls(process: &mut Synthetic, caller: u64, module: u64, names: &[&st
     let id = ModuleId { path: LIBRARIES.join("libc.so.6"), build_id: vec![1, 2, 3, 4], ..ModuleId::default() };
     let library = Module::open(&id, &Search::default());
     process.libraries = Some(LIBRARIES.clone());
-    let address = |name| (0x1000..0x2000).find(|&it| library.resolve(it)[0].function == name).expect(name);
+    let address = |name| ADDRESSES.into_iter().find(|&it| library.resolve(it)[0].function == name).expect(name);
     names.iter().fold(caller, |parent, &name| process.frame(parent, module, address(name)))
 }
 

@@ -1,5 +1,6 @@
 //! The compiled `solver.c`, and the addresses of its lines.
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
@@ -7,6 +8,9 @@ use std::sync::LazyLock;
 use omprun_symbols::{Module, ModuleId, Search, SourceFrame};
 
 pub const BUILD_ID: [u8; 4] = [0x0a, 0x0b, 0x0c, 0x0d];
+
+/// Where the linker puts all of a small module, for any processor.
+pub const ADDRESSES: Range<u64> = 0x100..0x21000;
 
 pub struct Program {
     pub path: PathBuf,

@@ -10,7 +10,7 @@ use omprun_format::vocabulary::access_flag::{ATOMIC, WRITES};
 use omprun_symbols::{Module, ModuleId, Search};
 use serde_json::{Value, json};
 
-use crate::program::{BUILD_ID, source_folder};
+use crate::program::{ADDRESSES, BUILD_ID, source_folder};
 use crate::run::{Desk, assert_near};
 use crate::synthetic::{LIBC, PROGRAM, ROOT, Synthetic};
 
@@ -54,7 +54,7 @@ impl Second {
         );
         let mut process = Synthetic::new(2, 1000);
         process.program = PATH.clone().into();
-        let body = (0x1000..0x2000).find(|&address| module.resolve(address)[0].outlined.is_some()).unwrap();
+        let body = ADDRESSES.into_iter().find(|&address| module.resolve(address)[0].outlined.is_some()).unwrap();
         let region = process.node(ROOT, NodeKind::Parallel, PROGRAM, body);
         process.instances(region, 1, 1000, 2);
         (0..2).for_each(|thread| process.account(thread, region, 1000));
@@ -62,7 +62,10 @@ impl Second {
     }
 
     fn find(&self, line: u32, is_wanted: impl Fn(&Module, u64) -> bool) -> u64 {
-        (0x1000..0x2000).find(|&it| self.module.resolve(it)[0].line == line && is_wanted(&self.module, it)).unwrap()
+        ADDRESSES
+            .into_iter()
+            .find(|&it| self.module.resolve(it)[0].line == line && is_wanted(&self.module, it))
+            .unwrap()
     }
 
     fn frame(&mut self, address: u64) -> u64 {
@@ -83,7 +86,7 @@ impl Second {
     fn meeting(line: u32, access: u64, same_bytes: u64, other_bytes: u64) -> Desk {
         let mut new = Self::new();
         let node = new.frame(new.find(line + 1, |_, _| true));
-        let address = (0x2000..0x5000).find(|&it| new.module.variable(it).as_deref() == Some("counts")).unwrap();
+        let address = ADDRESSES.into_iter().find(|&it| new.module.variable(it).as_deref() == Some("counts")).unwrap();
         let record =
             Meetings { thread: 0, node, access: access | 1, same_bytes, other_bytes, module: PROGRAM, address };
         (0..2).for_each(|thread| new.process.add(Meetings { thread, ..record }, Meetings::to_words));

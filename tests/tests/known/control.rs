@@ -23,7 +23,7 @@ fn omprun_control(toolchain: Toolchain) {
 
 #[test]
 fn omp_control_tool() {
-    for toolchain in [Toolchain::Clang, Toolchain::ClangOnIntel, Toolchain::ClangOnOldLibomp] {
+    for toolchain in Toolchain::all().filter(|it| !it.is_gcc()) {
         let program = source("control.c").flags(&["-DSTANDARD"]).build(toolchain);
         assert_tree(&program, &cpu(&program, &["--start-paused"]), CHOSEN);
     }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use omprun_tests::{Job, Measurement, Tolerance, Toolchain, for_toolchains, runtimes, scratch};
+use omprun_tests::{Job, Measurement, Tolerance, Toolchain, for_toolchains, scratch};
 
 use crate::regions::CALLERS;
 use crate::stacks::PLUGIN;
@@ -108,9 +108,11 @@ fn static_libgomp_is_sampled_and_explained() {
     assert_unstitched(&profile(&source("callers.c").flags(&flags).build(Toolchain::Gcc)), "static");
 }
 
+/// No other runtime with OMPT comes as an archive.
+#[cfg(target_arch = "x86_64")]
 #[test]
 fn static_libiomp5_is_stitched() {
-    let archive = runtimes("intel").join("libiomp5.a");
+    let archive = omprun_tests::runtimes("intel").join("libiomp5.a");
     let flags = ["-Wl,--as-needed", archive.to_str().unwrap()];
     let program = source("callers.c").flags(&flags).build(Toolchain::ClangOnIntel);
     let measurement = profile(&program);

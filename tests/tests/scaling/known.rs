@@ -107,8 +107,7 @@ fn spinning_is_not_work() {
 #[test]
 #[ignore = "slow"]
 fn every_case_from_8_to_128_threads_on_every_runtime() {
-    use Toolchain::{Clang, ClangOnIntel, ClangOnOldLibomp, Gcc, GccOnLibomp};
-    for toolchain in [Gcc, Clang, GccOnLibomp, ClangOnIntel, ClangOnOldLibomp] {
+    for toolchain in Toolchain::all() {
         println!("{toolchain:?}");
         CASES.into_iter().for_each(|(case, kind)| _ = predicts(case, kind, "8,32,128", toolchain));
     }
