@@ -1,7 +1,8 @@
 //! How many of a process's threads may have a perf clock beside their timer.
 //!
-//! The kernel counts a perf event's pages against what io_uring and zero-copy sockets may lock under `ulimit -l`, for
-//! all of a user's processes together. So the first megabyte, and half of the rest, are left to the program.
+//! The kernel counts a perf event's pages against what io_uring and zero-copy sockets may lock under `ulimit -l`. So a
+//! process leaves the first megabyte, and half of the rest, to the program. The kernel adds up all of a user's
+//! processes, of which we know only one.
 
 /// A perf event's control page, and one page of records.
 pub const RING_PAGES: usize = 2;

@@ -340,6 +340,8 @@ pub mod process_flag {
     pub const KERNEL_UNSAMPLED: u64 = 1 << 32;
     /// A thread had to use that timer, for lack of a perf clock.
     pub const TIMER_INTERRUPTS: u64 = 1 << 33;
+    /// The program has not begun yet, and a sanitizer may still run it again by a raw `exec`.
+    pub const MAY_START_AGAIN: u64 = 1 << 34;
 }
 
 /// The bits of a meetings record's `access`.

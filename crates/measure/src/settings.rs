@@ -76,8 +76,8 @@ pub fn value_of<'entry>(entry: &'entry [u8], name: &str) -> Option<&'entry [u8]>
     entry.strip_prefix(name.as_bytes())?.strip_prefix(b"=")
 }
 
-/// Reads the settings and removes them from `environment`, which no other thread may be using.
-pub unsafe fn take(environment: *mut *const c_char) -> Option<&'static Settings> {
+/// No other thread may be changing `environment`.
+pub unsafe fn read(environment: *const *const c_char) -> Option<&'static Settings> {
     // SAFETY: the caller gives the process's environment. What is kept is copied first.
     let entries = unsafe { strings(environment) };
     let bytes = |name: &str| entries.clone().find_map(|entry| value_of(entry, name));
@@ -137,19 +137,31 @@ pub unsafe fn take(environment: *mut *const c_char) -> Option<&'static Settings>
         settings.variables.push(keep_bytes(&[known.bytes()])?)?;
     }
 
-    let mut kept = 0;
-    for (position, entry) in entries.enumerate() {
-        let mut replacement = Some(entry);
-        if let Some(name) = names::ALL.iter().find(|name| value_of(entry, name).is_some()) {
-            replacement = None;
-            if ![names::RANK, names::KNOWN_RANKS, names::FIRST].contains(name) {
-                settings.variables.push(keep_bytes(&[entry])?)?;
-            }
-        } else if let Some(rest) = value_of(entry, "LD_PRELOAD").and_then(|it| it.strip_prefix(settings.preload)) {
-            replacement = rest.strip_prefix(b":").and_then(|theirs| keep_bytes(&[b"LD_PRELOAD=", theirs]));
+    for entry in entries {
+        let is_passed_on = |name: &&str| ![names::RANK, names::KNOWN_RANKS, names::FIRST].contains(name);
+        if our_name(entry).as_ref().is_some_and(is_passed_on) {
+            settings.variables.push(keep_bytes(&[entry])?)?;
         } else if ["OMP_", "GOMP_", "KMP_"].iter().any(|prefix| entry.starts_with(prefix.as_bytes())) {
             settings.openmp_variables.push(keep_bytes(&[entry])?)?;
         }
+    }
+    SETTINGS.set(Some(settings));
+    get()
+}
+
+fn our_name(entry: &[u8]) -> Option<&'static str> {
+    names::ALL.iter().copied().find(|name| value_of(entry, name).is_some())
+}
+
+/// Removes the settings from `environment`, which no other thread may be changing.
+pub unsafe fn hide(settings: &Settings, environment: *mut *const c_char) {
+    let mut kept = 0;
+    // SAFETY: the caller gives the process's environment.
+    for (position, entry) in unsafe { strings(environment) }.enumerate() {
+        let replacement = match value_of(entry, "LD_PRELOAD").and_then(|it| it.strip_prefix(settings.preload)) {
+            Some(rest) => rest.strip_prefix(b":").and_then(|theirs| keep_bytes(&[b"LD_PRELOAD=", theirs])),
+            None => our_name(entry).is_none().then_some(entry),
+        };
         // SAFETY: both positions are in the array and already read, and a replacement is followed by a NUL.
         unsafe {
             environment.add(position).write(core::ptr::null());
@@ -159,8 +171,6 @@ pub unsafe fn take(environment: *mut *const c_char) -> Option<&'static Settings>
             }
         }
     }
-    SETTINGS.set(Some(settings));
-    get()
 }
 
 fn sweep(setting: &str) -> Option<[u64; 2]> {

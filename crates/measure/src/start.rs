@@ -18,6 +18,9 @@ use crate::{handler, modules};
 
 static STARTED: AtomicBool = AtomicBool::new(false);
 static STARTED_FIRST: AtomicBool = AtomicBool::new(false);
+/// As it starts, a sanitizer may run the program again by a raw call: under `ulimit -s unlimited`, or to do without
+/// random addresses. That takes the process's first environment, so the settings stay in there until the program begins.
+static MAY_START_AGAIN: AtomicBool = AtomicBool::new(false);
 
 unsafe extern "C" {
     static mut environ: *mut *const c_char;
@@ -34,11 +37,6 @@ pub fn environment() -> *mut *const c_char {
 static CONSTRUCTOR: unsafe extern "C" fn(c_int, *const *const c_char, *mut *const c_char) = {
     unsafe extern "C" fn constructor(_count: c_int, _arguments: *const *const c_char, initial: *mut *const c_char) {
         let is_first = environment().is_null();
-        // Such code is usually a sanitizer's. That may run the program again by a raw call, with the environment that
-        // it finds: under `ulimit -s unlimited`, or to do without random addresses.
-        if is_first && loader::program().is_some_and(|program| program.has_early_code()) {
-            return;
-        }
         STARTED_FIRST.store(is_first, Ordering::Relaxed);
         // SAFETY: the loader gives the environment, and no thread has been started without passing through here.
         unsafe { start_once(if is_first { initial } else { environment() }) };
@@ -57,12 +55,11 @@ static DESTRUCTOR: extern "C" fn() = {
     destructor
 };
 
-/// For when the constructor has left the start for later, or has not run yet: before glibc 2.34 libpthread is
-/// initialised first, and other constructors can reach our exports before ours runs.
+/// Before glibc 2.34 libpthread is initialised first, and other constructors can reach our exports before ours runs.
 #[inline]
 pub fn ensure_started() {
     if !STARTED.load(Ordering::Relaxed) && !environment().is_null() {
-        // SAFETY: starting a thread comes through here too, so no other runs the program's code yet.
+        // SAFETY: starting a thread comes through here too, so this is still the only one.
         unsafe { start_once(environment()) };
     }
 }
@@ -81,7 +78,13 @@ unsafe fn start_once(environment: *mut *const c_char) {
     }
     os::remember_stderr();
     // SAFETY: the caller has the environment to itself.
-    let Some(settings) = (unsafe { settings::take(environment) }) else { return };
+    let Some(settings) = (unsafe { settings::read(environment) }) else { return };
+    if may_have_sanitizer() {
+        MAY_START_AGAIN.store(true, Ordering::Relaxed);
+    } else {
+        // SAFETY: likewise.
+        unsafe { settings::hide(settings, environment) };
+    }
     if !settings.follows_children && settings.launched_pid != os::pid() {
         return;
     }
@@ -115,6 +118,21 @@ unsafe fn start_once(environment: *mut *const c_char) {
         // SAFETY: no thread had any state before this call, so none is in use.
         survey::startup_modules(process, &mut unsafe { Visit::begin() });
         process.note_clock_rate();
+    }
+}
+
+/// One that is linked in statically has no symbols to know it by, but its code runs before any library's.
+fn may_have_sanitizer() -> bool {
+    loader::program().is_some_and(|program| program.has_early_code())
+        || loader::after_ours().any(|(_, library)| library.definition(b"__sanitizer_set_report_path").is_some())
+}
+
+/// For when the libraries are ready, and the program's own constructors have not run.
+pub fn note_program_begins() {
+    if let Some(settings) = settings::get().filter(|_| MAY_START_AGAIN.swap(false, Ordering::Relaxed)) {
+        // SAFETY: any other thread is a library's, and finds only strings that stay valid, as during `unsetenv`.
+        unsafe { settings::hide(settings, environment()) };
+        process::get().inspect(|it| _ = it.record.flags.fetch_and(!process_flag::MAY_START_AGAIN, Ordering::Relaxed));
     }
 }
 
@@ -158,6 +176,9 @@ fn begin(
     if let Some((_, flags)) = parent {
         // The runtime is not started again in a child, and goes on calling the tool that it has.
         process.store.flag(flags & (process_flag::OMPT_OFFERED | process_flag::OMPT_ACTIVE));
+    }
+    if MAY_START_AGAIN.load(Ordering::Relaxed) {
+        process.store.flag(process_flag::MAY_START_AGAIN);
     }
     process.begin_measuring();
     if settings.launched_pid == os::pid() {

@@ -51,3 +51,13 @@ fn every_sanitizer_static_and_shared() {
     // GCC 12's static LeakSanitizer fails even without omprun.
     assert_unharmed(Toolchain::Gcc, &["-fsanitize=address", "-static-libasan"]);
 }
+
+#[test]
+fn early_code_leaves_the_environment_and_the_ending_as_they_are() {
+    let job = Source::new("corners/early_code.c").build(Toolchain::Gcc).job();
+    for job in [job.clone(), job.arg("exit")] {
+        let measurement = job.measure();
+        measurement.outcome.assert_same_as(&job.bare());
+        assert_eq!(measurement.report()["complete"], false, "{}", measurement.warnings());
+    }
+}

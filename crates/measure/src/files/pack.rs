@@ -4,7 +4,7 @@ use core::sync::atomic::{AtomicU64, Ordering};
 
 use omprun_format::packed::{self, FRAME_MAX_BYTES, FrameEncoder};
 use omprun_format::record::{END_KIND, Node, Process, Record, Samples};
-use omprun_format::vocabulary::{Ending, NodeKind};
+use omprun_format::vocabulary::{Ending, NodeKind, process_flag};
 use omprun_record::store::journal::{in_order, records};
 use omprun_sys::arch;
 use omprun_sys::os::file::{self, Descriptor};
@@ -34,6 +34,7 @@ fn is_blank(words: &[AtomicU64]) -> bool {
 }
 
 /// Packs the journal that this process left when it called `exec`. Only now is it certain that the call succeeded.
+/// That of a sanitizer's false start is removed.
 pub fn predecessor(names: &FileNames) {
     let Ok(bytes) = file::status(names.journal).map(|status| status.st_size as usize) else { return };
     let Ok(address) = Descriptor::open(names.journal, libc::O_RDONLY).and_then(|descriptor| {
@@ -45,8 +46,10 @@ pub fn predecessor(names: &FileNames) {
     // SAFETY: the mapping is this long, and is unmapped after its last use.
     let words = unsafe { core::slice::from_raw_parts(core::ptr::with_exposed_provenance(address), bytes / 8) };
     let process = records(words).find(|(kind, _)| *kind == <Process>::KIND);
-    let ending = process.map(|(_, record)| Process::from_words(&snapshot::<{ <Process>::WORDS }>(record)).ending);
-    if ending == Some(Ending::Exec as u64) {
+    let process = process.map(|(_, record)| Process::from_words(&snapshot::<{ <Process>::WORDS }>(record)));
+    if process.is_some_and(|it| it.flags & process_flag::MAY_START_AGAIN != 0) {
+        file::remove(names.journal);
+    } else if process.is_some_and(|it| it.ending == Ending::Exec as u64) {
         if is_blank(words) {
             file::remove(names.journal);
         } else {

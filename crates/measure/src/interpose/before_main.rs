@@ -19,6 +19,7 @@ pub unsafe extern "C" fn __libc_start_main() {
         static REAL: AtomicUsize = AtomicUsize::new(0);
         extern "C" fn nothing(_: *mut c_void) {}
         start::ensure_started();
+        start::note_program_begins();
         if settings::get().is_some_and(|settings| !settings.gpu_sources.is_empty()) {
             loader::offload::make_libomp_findable();
         }

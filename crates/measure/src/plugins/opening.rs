@@ -14,7 +14,7 @@ use crate::adapters::vendors::rocprofiler;
 use crate::arch::{Call, Next, intercepted, per_thread};
 use crate::loader::scope::{self, Library, Scope};
 use crate::loader::{self, Loaded};
-use crate::{process, start};
+use crate::process;
 
 #[derive(Clone, Copy, Default)]
 struct Opening {
@@ -58,7 +58,6 @@ pub unsafe extern "C" fn dlopen() {
 pub unsafe extern "C" fn __gmon_start__() {
     unsafe extern "C" fn handle(call: &mut Call) -> Next {
         static HAS_SEEN_STARTUP: AtomicBool = AtomicBool::new(false);
-        start::ensure_started();
         let Opening { is_under_way, deep_after } = opening().take();
         if !process::is_measuring() || HAS_SEEN_STARTUP.swap(true, Relaxed) && !is_under_way {
             return Next::RETURN;

@@ -224,18 +224,18 @@ pub fn interrupted_system_call(context: &SignalContext) -> bool {
     code_at(context).is_some_and(|code| code.contains(&SYSTEM_CALL))
 }
 
-/// Whether the signal may have come as a page fault ended. That leaves no mark in the registers here, but it is the usual
-/// way into the kernel apart from a system call. If it is not known whether the thread was in there, this only finds the
-/// usual fault: of code that goes through memory, and is about to touch the edge of a page.
+/// Whether the signal may have come as a page fault ended. That leaves no mark in the registers here, but the thread is
+/// then about to repeat an access to memory. If it is not known whether it was in the kernel, this only finds the usual
+/// fault: of code that goes through memory, and is at the edge of a page.
 pub fn interrupted_fault(context: &SignalContext, is_in_kernel: Option<bool>) -> bool {
     const BEFORE: usize = 64;
     const AFTER: usize = 128;
-    let is_at_edge = |instruction: u32| {
-        let address = next_access(&instruction.to_le_bytes()).and_then(|it| it.address.with(&context.registers));
-        address.is_some_and(|address| (address as usize).wrapping_add(BEFORE) % page_bytes() < BEFORE + AFTER)
-    };
-    let code = || code_at(context).filter(|code| !code.contains(&SYSTEM_CALL));
-    is_in_kernel != Some(false) && code().is_some_and(|[_, next]| is_in_kernel.is_some() || is_at_edge(next))
+    let access = || next_access(&code_at(context).filter(|code| code[0] != SYSTEM_CALL)?[1].to_le_bytes());
+    let is_at_edge = |address: u64| (address as usize).wrapping_add(BEFORE) % page_bytes() < BEFORE + AFTER;
+    match is_in_kernel {
+        Some(is_in_kernel) => is_in_kernel && access().is_some(),
+        None => access().and_then(|access| access.address.with(&context.registers)).is_some_and(is_at_edge),
+    }
 }
 
 #[cfg(test)]
