@@ -81,6 +81,7 @@ unsafe fn start_once(environment: *mut *const c_char) {
     let Some(settings) = (unsafe { settings::read(environment) }) else { return };
     if may_have_sanitizer() {
         MAY_START_AGAIN.store(true, Ordering::Relaxed);
+        os::memory::stay_near_the_libraries();
     } else {
         // SAFETY: likewise.
         unsafe { settings::hide(settings, environment) };

@@ -2,7 +2,7 @@
 
 use core::mem::MaybeUninit;
 use core::ptr;
-use core::sync::atomic::{AtomicUsize, Ordering};
+use core::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use bytemuck::Zeroable;
 
@@ -52,6 +52,13 @@ pub fn map(bytes: usize) -> Option<usize> {
     Some(address)
 }
 
+static STAYS_NEAR: AtomicBool = AtomicBool::new(false);
+
+/// For a process with a sanitizer, which may end it for a mapping that is far from the libraries and the main stack.
+pub fn stay_near_the_libraries() {
+    STAYS_NEAR.store(true, Ordering::Relaxed);
+}
+
 /// Where nothing else is likely to be mapped. The kernel hands out addresses from the loader's onwards, away from the main
 /// stack, so the middle of the gap between those two stays free. Without address randomization there is no such gap.
 fn remote_address(taken: usize) -> Option<usize> {
@@ -60,7 +67,11 @@ fn remote_address(taken: usize) -> Option<usize> {
     let (loader, stack) = (super::auxiliary(libc::AT_BASE) as usize, super::auxiliary(libc::AT_RANDOM) as usize);
     let half = stack.saturating_sub(loader) / 2;
     let has_gap = half > MARGIN + taken.max((super::limit(libc::RLIMIT_STACK) as usize).min(FAR));
-    let top = if has_gap { loader + half } else { loader.checked_sub(FAR)? };
+    let top = if has_gap {
+        loader + half
+    } else {
+        loader.checked_sub(FAR).filter(|_| !STAYS_NEAR.load(Ordering::Relaxed))?
+    };
     top.checked_sub(taken).filter(|_| loader != 0).map(|address| address / page_bytes() * page_bytes())
 }
 
