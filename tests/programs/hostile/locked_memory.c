@@ -9,10 +9,10 @@ static char untouched[1 << 20];
 int main(int argc, char **argv) {
     struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3};
     struct __user_cap_data_struct none[2] = {0};
-    CHECK(syscall(SYS_capset, &header, none) == 0);
     // Each mapping is rounded up to pages, and each stack has one as its guard.
     rlim_t limit = (5 << 20) + 64 * (getpagesize() - 4096);
     CHECK(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){1 << 20, limit}) == 0);
+    CHECK(syscall(SYS_capset, &header, none) == 0);
     CHECK(mlockall(MCL_CURRENT) == -1 && errno == ENOMEM && status_kb("VmLck") == 0);
     CHECK(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){limit, limit}) == 0);
     CHECK(mlockall(MCL_CURRENT | MCL_FUTURE) == 0);

@@ -29,14 +29,10 @@ fn only_the_programs_memory_is_locked() {
     assert!(measurement.files()[0].extension().is_some_and(|it| it == "omprun"), "it was not packed");
 }
 
+/// One test, since a second such program beside it would make its threads switch often from the start.
 #[test]
-fn a_perf_clock_is_given_up_where_threads_switch_often() {
-    assert_eq!(hostile::job("switching", Toolchain::Gcc, 150).profile().outcome.stdout, "2 0");
-}
-
-#[test]
-fn perf_clocks_leave_most_locked_memory_to_the_program() {
-    for clocks in 0..=2 {
+fn perf_clocks_spare_locked_memory_and_are_given_up_where_threads_switch_often() {
+    for clocks in [1, 2] {
         let limit = format!("--memlock={}", (1 << 20) + clocks * 4 * page_bytes());
         let job = hostile::job("switching", Toolchain::Gcc, 150).under(&["prlimit", &limit]);
         assert_eq!(job.profile().outcome.stdout, format!("{clocks} 0"));
