@@ -40,6 +40,27 @@ pub fn suspects(code: &[u8], at: usize, _address: u64) -> Suspects {
     }
 }
 
+/// As [`suspects`], if the thread is just back from a function that does one atomic operation. By default compilers
+/// call such a function for each, and a sample can come that late. `read` fetches code from elsewhere.
+pub fn after_atomic_call(
+    code: &[u8],
+    at: usize,
+    address: u64,
+    read: impl Fn(u64, &mut [u8]) -> bool,
+) -> Option<Suspects> {
+    let call = Word::first_of(code.get(at.checked_sub(LENGTH.into())?..)?)?;
+    let Flow::Call(Target::Direct(target)) = flow(call, address.wrapping_sub(LENGTH.into()))? else { return None };
+    // It tests for LSE, and returns after one such instruction. Its other way leaves the address alone too.
+    let mut callee = [0; 6 * LENGTH as usize];
+    read(target, &mut callee).then_some(())?;
+    let goes_on = |word: &Word| matches!(flow(*word, 0), Some(Flow::Next | Flow::Nothing | Flow::Branch { .. }));
+    let body = || words(&callee).take_while(goes_on);
+    let returns = words(&callee).nth(body().count()).is_some_and(|word| flow(word, 0) == Some(Flow::Return));
+    let atomic = access(body().last()?).filter(|it| returns && it.mode == Mode::Atomic)?;
+    let finished = Some(atomic).filter(|it| body().all(|word| changed(word) & it.address.registers() == 0))?;
+    Some(Suspects { finished: Some(finished), finished_length: LENGTH, bypasses: bypasses(code, at), next: None })
+}
+
 /// Of the instruction that `code` starts with.
 pub fn next_access(code: &[u8]) -> Option<Access> {
     access(Word::first_of(code)?)

@@ -188,3 +188,25 @@ fn any_words_can_be_decoded() {
         let _ = (decode(&code, address), dataflow(&code), calls_ending(&code, address), suspects(&code, 4, address));
     }
 }
+
+#[test]
+fn a_sample_just_after_a_call_for_an_atomic_has_its_access() {
+    const LDADD_AT_X1: u32 = 0xf820_0020;
+    const RET: u32 = 0xd65f_03c0;
+    let after = |call: u32, [fourth, fifth, last]: [u32; 3]| {
+        // bti c; adrp x16; ldrb w16
+        let callee = [0xd503_245f, 0x9000_0110, 0x3942_8210, fourth, fifth, last].map(u32::to_le_bytes);
+        let read = |address, into: &mut [u8]| {
+            into.copy_from_slice(callee.as_flattened());
+            address == 0x1104
+        };
+        let found = after_atomic_call(&word_between_nops(call), 8, 0x1008, read)?.finished?;
+        Some((found.address.base, found.bytes, found.mode))
+    };
+    let (call, cbz, mov_to_x1, store) = (0x9400_0040, 0x3400_0070, 0xaa00_03e1, 0xf900_0020);
+    assert_eq!(after(call, [cbz, LDADD_AT_X1, RET]), Some((Some(1), 8, Mode::Atomic)));
+    for others in [[cbz, store, RET], [mov_to_x1, LDADD_AT_X1, RET], [cbz, LDADD_AT_X1, cbz], [RET, LDADD_AT_X1, RET]] {
+        assert_eq!(after(call, others), None, "{others:x?}");
+    }
+    assert_eq!(after(call + 1, [cbz, LDADD_AT_X1, RET]), None);
+}

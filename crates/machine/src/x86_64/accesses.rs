@@ -11,6 +11,16 @@ const RUN_UP: usize = 48;
 /// How many instructions after a load are searched for a store to its word.
 const UPDATE_LENGTH: usize = 4;
 
+/// Atomic operations are no calls here.
+pub fn after_atomic_call(
+    _: &[u8],
+    _at: usize,
+    _address: u64,
+    _read: impl Fn(u64, &mut [u8]) -> bool,
+) -> Option<Suspects> {
+    None
+}
+
 /// For a thread that was interrupted at `code[at]`, which is at `address`. The stack pointer's surroundings and
 /// thread-local storage are left out, as no other thread uses them.
 pub fn suspects(code: &[u8], at: usize, address: u64) -> Suspects {
