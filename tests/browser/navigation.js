@@ -105,7 +105,9 @@ async function backReturnsToTheSamePlaceInTheNewTheme(page, open) {
   await link.click();
   await page.keyboard.press("t");
   await goBack(page);
-  assert.deepEqual([await scrollTop(page, ".overview"), await theme(page)], [top, "dark"]);
+  // Firefox scrolls by fractions of a pixel, which it may round either way.
+  assert(Math.abs((await scrollTop(page, ".overview")) - top) <= 1);
+  assert.equal(await theme(page), "dark");
   assert.match(await page.evaluate(() => location.hash), /theme=dark/);
 
   await page.setViewportSize({ width: 1366, height: 500 });

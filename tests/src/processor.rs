@@ -3,6 +3,7 @@
 #[cfg(target_arch = "x86_64")]
 mod native {
     pub const HARDENED: &[&str] = &[];
+    pub const MOST_KB_FOR_A_THREAD: i64 = 256;
     pub const OFFLOAD_TO_HOST: &str = "-fopenmp-targets=x86_64-pc-linux-gnu";
 
     pub fn openblas_cores() -> Vec<&'static str> {
@@ -14,6 +15,7 @@ mod native {
 mod native {
     /// Return addresses are signed, as most distributions now have them.
     pub const HARDENED: &[&str] = &["-mbranch-protection=standard"];
+    pub const MOST_KB_FOR_A_THREAD: i64 = 320;
     pub const OFFLOAD_TO_HOST: &str = "-fopenmp-targets=aarch64-unknown-linux-gnu";
 
     pub fn openblas_cores() -> Vec<&'static str> {

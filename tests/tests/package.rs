@@ -122,15 +122,16 @@ fn the_script_names_what_is_wrong_with_its_arguments() {
     }
 }
 
+fn is_ours(built: &fs::DirEntry) -> bool {
+    ["omprun", "ompanalyze"].iter().any(|name| built.file_name().to_string_lossy().contains(name))
+}
+
 /// Copies other people's crates, as the tests have built them. Cargo would take our own for the checkout's.
 fn reuse_dependencies(from: &Path, into: &Path) {
     for part in [".fingerprint", "build", "deps"] {
-        let is_dependency = |name: &str| {
-            let is_test_program = part == "deps" && !name.contains('.');
-            !(is_test_program || name.contains("omprun") || name.contains("ompanalyze"))
-        };
+        let is_test_program = |entry: &fs::DirEntry| part == "deps" && entry.path().extension().is_none();
         let entries = fs::read_dir(from.join(part)).unwrap().flatten();
-        let entries = entries.filter(|entry| is_dependency(&entry.file_name().to_string_lossy()));
+        let entries = entries.filter(|entry| !is_test_program(entry) && !is_ours(entry));
         fs::create_dir_all(into.join(part)).unwrap();
         run(Command::new("cp").arg("--archive").args(entries.map(|entry| entry.path())).arg(into.join(part)));
     }
@@ -163,6 +164,10 @@ fn cargo_install_gives_tools_that_work() {
     let (target, prefix) = (built.with_file_name("package-test"), scratch());
     if !target.exists() {
         reuse_dependencies(built, &target.join("debug"));
+    }
+    // Cargo takes what it has built from an earlier commit for up to date.
+    for fingerprint in fs::read_dir(target.join("debug/.fingerprint")).unwrap().flatten().filter(is_ours) {
+        fs::remove_dir_all(fingerprint.path()).unwrap();
     }
     cargo_installs_from_git(&target, prefix.path());
 }

@@ -58,8 +58,11 @@ fn assert_no_runtime_frames(measurement: &Measurement, own: &[&str]) {
         for (path, _) in &folded.paths {
             let below_main = path.split(';').skip_while(|frame| *frame != "main").skip(1);
             // The leaves of the program's own work, and the dynamic loader's binding of a first call.
-            let is_own_work =
-                |frame: &str| ["burn", "calloc", "_dl_", "__intel_", "for_"].iter().any(|it| frame.starts_with(it));
+            let is_own_work = |frame: &str| {
+                ["burn", "<generated code>", "calloc", "_dl_", "__intel_", "for_"]
+                    .iter()
+                    .any(|it| frame.starts_with(it))
+            };
             let mut frames = below_main.take_while(|frame| !is_own_work(frame));
             let is_ours =
                 |frame: &str| frame.starts_with('<') && !frame.contains(".cpp") && !frame.starts_with("<omp task> ");

@@ -58,6 +58,8 @@ fn early_code_leaves_the_environment_and_the_ending_as_they_are() {
     for job in [job.clone(), job.arg("exit")] {
         let measurement = job.measure();
         measurement.outcome.assert_same_as(&job.bare());
-        assert_eq!(measurement.report()["complete"], false, "{}", measurement.warnings());
+        // Before glibc 2.34, such code runs before the library has started.
+        let is_unmeasured = measurement.files().is_empty() && measurement.outcome.status.code() == Some(66);
+        assert!(is_unmeasured || measurement.report()["complete"] == false, "{}", measurement.warnings());
     }
 }

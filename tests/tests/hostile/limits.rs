@@ -1,7 +1,7 @@
 //! The program's limits are the program's, and what we take does not grow with the run.
 
 use omprun_tests::hostile::{self, EVENTS};
-use omprun_tests::processor::page_bytes;
+use omprun_tests::processor::{MOST_KB_FOR_A_THREAD, page_bytes};
 use omprun_tests::{Outcome, Toolchain};
 
 fn figure(outcome: &Outcome) -> i64 {
@@ -15,7 +15,7 @@ fn little_address_space_is_reserved() {
         figure(&job.profile().outcome) - figure(&job.bare())
     });
     assert!(for_one <= 64 << 10, "{for_one} kB");
-    assert!((for_many - for_one) / 40 <= 256, "{} kB a thread", (for_many - for_one) / 40);
+    assert!((for_many - for_one) / 40 <= MOST_KB_FOR_A_THREAD, "{} kB a thread", (for_many - for_one) / 40);
 }
 
 #[test]
