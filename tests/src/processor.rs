@@ -34,8 +34,3 @@ pub fn is_emulated() -> bool {
 pub fn leeway() -> f64 {
     if is_emulated() { 2.5 } else { 1.0 }
 }
-
-pub fn page_bytes() -> u64 {
-    // SAFETY: only asks.
-    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as u64 }
-}

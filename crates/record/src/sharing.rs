@@ -11,7 +11,7 @@ use omprun_format::vocabulary::{NodeKind, access_flag};
 use omprun_machine::{Access, Mode, Suspects};
 use omprun_sys::containers::BoundedVec;
 use omprun_sys::words::{Tally, live};
-use omprun_unwind::arch::{INSTRUCTION_POINTER, REGISTERS, after_atomic_call, rules_out, suspects};
+use omprun_unwind::arch::{INSTRUCTION_POINTER, REGISTERS, rules_out, suspects};
 
 use crate::store::Store;
 use crate::store::board::{Meeting, Touch};
@@ -168,8 +168,7 @@ fn read_suspects(interrupted: &impl Interrupted, pc: u64) -> Suspects {
         if let Some(code) = room.get_mut(..(before + after) as usize)
             && interrupted.read_code(pc.wrapping_sub(before), code)
         {
-            let (at, read) = (before as usize, |address, into: &mut [u8]| interrupted.read_code(address, into));
-            return after_atomic_call(code, at, pc, read).unwrap_or_else(|| suspects(code, at, pc));
+            return suspects(code, before as usize, pc, |address, into| interrupted.read_code(address, into));
         }
     }
     Suspects::default()

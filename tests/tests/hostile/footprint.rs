@@ -5,8 +5,8 @@ use std::fs;
 use object::elf::{DT_NEEDED, FileHeader64};
 use object::read::elf::{Dyn, FileHeader};
 use object::{Endianness, Object, ObjectSymbol};
+use omprun_sys::arch::page_bytes;
 use omprun_tests::hostile::{self, EVENTS};
-use omprun_tests::processor::page_bytes;
 use omprun_tests::{Job, Toolchain, for_toolchains};
 
 /// The loader is in every process. The other two were apart from libc before glibc 2.34, so the packages' library needs them.
@@ -57,7 +57,7 @@ fn page_faults_stay_as_they_are(toolchain: Toolchain) {
     const CONSTANT: u64 = 1500;
     let job = hostile::job("page_faults", toolchain, 20);
     let bare = job.bare().page_faults;
-    assert!(bare * page_bytes() > 160 << 20, "the program should fault a lot, but did so {bare} times");
+    assert!(bare * page_bytes() as u64 > 160 << 20, "the program should fault a lot, but did so {bare} times");
     for event in EVENTS {
         let measured = job.clone().options(event).profile().outcome.page_faults;
         assert!(measured.abs_diff(bare) <= bare / 20 + CONSTANT, "{measured} faults against {bare}, with {event:?}");

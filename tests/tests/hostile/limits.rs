@@ -1,7 +1,8 @@
 //! The program's limits are the program's, and what we take does not grow with the run.
 
+use omprun_sys::arch::page_bytes;
 use omprun_tests::hostile::{self, EVENTS};
-use omprun_tests::processor::{MOST_KB_FOR_A_THREAD, page_bytes};
+use omprun_tests::processor::MOST_KB_FOR_A_THREAD;
 use omprun_tests::{Outcome, Toolchain};
 
 fn figure(outcome: &Outcome) -> i64 {

@@ -10,7 +10,11 @@ const UPDATE_LENGTH: usize = 4;
 
 /// For a thread that was interrupted at `code[at]`. The stack pointer's surroundings are left out, as no other thread
 /// uses them. These processors may give up a slow load or atomic for an interrupt, so any access can be the next.
-pub fn suspects(code: &[u8], at: usize, _address: u64) -> Suspects {
+/// `read` fetches code from elsewhere.
+pub fn suspects(code: &[u8], at: usize, address: u64, read: impl Fn(u64, &mut [u8]) -> bool) -> Suspects {
+    if let finished @ Some(_) = called_atomic(code, at, address, read) {
+        return Suspects { finished, finished_length: LENGTH, bypasses: bypasses(code, at), next: None };
+    }
     let is_shared = |access: &Access| access.address.base != Some(STACK_POINTER);
     let with_update = |start: usize| {
         let mut following = words(code.get(start..)?).take_while(|&word| flow(word, 0) == Some(Flow::Next));
@@ -40,14 +44,9 @@ pub fn suspects(code: &[u8], at: usize, _address: u64) -> Suspects {
     }
 }
 
-/// As [`suspects`], if the thread is just back from a function that does one atomic operation. By default compilers
-/// call such a function for each, and a sample can come that late. `read` fetches code from elsewhere.
-pub fn after_atomic_call(
-    code: &[u8],
-    at: usize,
-    address: u64,
-    read: impl Fn(u64, &mut [u8]) -> bool,
-) -> Option<Suspects> {
+/// If the thread is just back from a function that does one atomic operation: that access. By default compilers call
+/// such a function for each, and a sample can come that late.
+fn called_atomic(code: &[u8], at: usize, address: u64, read: impl Fn(u64, &mut [u8]) -> bool) -> Option<Access> {
     let call = Word::first_of(code.get(at.checked_sub(LENGTH.into())?..)?)?;
     let Flow::Call(Target::Direct(target)) = flow(call, address.wrapping_sub(LENGTH.into()))? else { return None };
     // It tests for LSE, and returns after one such instruction. Its other way leaves the address alone too.
@@ -57,8 +56,7 @@ pub fn after_atomic_call(
     let body = || words(&callee).take_while(goes_on);
     let returns = words(&callee).nth(body().count()).is_some_and(|word| flow(word, 0) == Some(Flow::Return));
     let atomic = access(body().last()?).filter(|it| returns && it.mode == Mode::Atomic)?;
-    let finished = Some(atomic).filter(|it| body().all(|word| changed(word) & it.address.registers() == 0))?;
-    Some(Suspects { finished: Some(finished), finished_length: LENGTH, bypasses: bypasses(code, at), next: None })
+    body().all(|word| changed(word) & atomic.address.registers() == 0).then_some(atomic)
 }
 
 /// Of the instruction that `code` starts with.

@@ -11,7 +11,7 @@ mod transfer;
 use crate::{Flow, Instruction, TableClue, Target};
 use transfer::{Kind, Transfer};
 
-pub use accesses::{after_atomic_call, next_access, rules_out, suspects};
+pub use accesses::{next_access, rules_out, suspects};
 pub use dataflow::{CHANGED_BY_CALLS, dataflow, dataflow_of_helper, past_retry};
 pub use effects::effects;
 

@@ -132,9 +132,13 @@ fn an_access_has_its_address_before_and_after() {
     ];
     for (name, word, expected) in cases {
         let code = word_between_nops(word);
-        assert_eq!([told(suspects(&code, 4, 0).next), told(suspects(&code, 8, 0).finished)], [expected; 2], "{name}");
+        assert_eq!(
+            [told(suspects(&code, 4, 0, |_, _| false).next), told(suspects(&code, 8, 0, |_, _| false).finished)],
+            [expected; 2],
+            "{name}"
+        );
     }
-    let finished = |word| told(suspects(&word_between_nops(word), 8, 0).finished);
+    let finished = |word| told(suspects(&word_between_nops(word), 8, 0, |_, _| false).finished);
     for (name, word, expected) in
         [("ldr x0, [x0]", 0xf940_0000, None), ("str d0, [x0], #8", 0xfc00_8400, Some((0xf8, 8, Mode::Write)))]
     {
@@ -142,7 +146,7 @@ fn an_access_has_its_address_before_and_after() {
     }
     // ldr x3, [x0]; add x3, x3, #1; str x3, [x0]
     let update = code(&[0xf940_0003, 0x9100_0463, 0xf900_0003]);
-    assert_eq!(told(suspects(&update, 4, 0).finished), Some((0x100, 8, Mode::Write)));
+    assert_eq!(told(suspects(&update, 4, 0, |_, _| false).finished), Some((0x100, 8, Mode::Write)));
 }
 
 fn word_between_nops(word: u32) -> Vec<u8> {
@@ -154,11 +158,11 @@ fn a_store_that_may_have_been_jumped_over_is_in_doubt() {
     const ZERO_FLAG: u64 = 1 << 30;
     // b.eq .+8; str x1, [x0]
     let by_flags = code(&[0x5400_0040, 0xf900_0001]);
-    let bypasses = suspects(&by_flags, 8, 0).bypasses;
+    let bypasses = suspects(&by_flags, 8, 0, |_, _| false).bypasses;
     assert!(rules_out(bypasses, 0) && !rules_out(bypasses, ZERO_FLAG));
     // cbz x2, .+8; str x1, [x0]
     let by_register = code(&[0xb400_0042, 0xf900_0001]);
-    assert!(!rules_out(suspects(&by_register, 8, 0).bypasses, 0));
+    assert!(!rules_out(suspects(&by_register, 8, 0, |_, _| false).bypasses, 0));
 }
 
 #[test]
@@ -185,7 +189,12 @@ fn any_words_can_be_decoded() {
         state = state.wrapping_mul(0x2360_ed05_1fc6_5da4_4385_df64_9fcc_f645).wrapping_add(1);
         let (code, address) = (state.to_be_bytes(), u64::MAX - 3);
         effects(&code, address, |effect| assert!(!matches!(effect, Clobber(32..))));
-        let _ = (decode(&code, address), dataflow(&code), calls_ending(&code, address), suspects(&code, 4, address));
+        let _ = (
+            decode(&code, address),
+            dataflow(&code),
+            calls_ending(&code, address),
+            suspects(&code, 4, address, |_, _| false),
+        );
     }
 }
 
@@ -200,7 +209,7 @@ fn a_sample_just_after_a_call_for_an_atomic_has_its_access() {
             into.copy_from_slice(callee.as_flattened());
             address == 0x1104
         };
-        let found = after_atomic_call(&word_between_nops(call), 8, 0x1008, read)?.finished?;
+        let found = suspects(&word_between_nops(call), 8, 0x1008, read).finished?;
         Some((found.address.base, found.bytes, found.mode))
     };
     let (call, cbz, mov_to_x1, store) = (0x9400_0040, 0x3400_0070, 0xaa00_03e1, 0xf900_0020);

@@ -11,19 +11,9 @@ const RUN_UP: usize = 48;
 /// How many instructions after a load are searched for a store to its word.
 const UPDATE_LENGTH: usize = 4;
 
-/// Atomic operations are no calls here.
-pub fn after_atomic_call(
-    _: &[u8],
-    _at: usize,
-    _address: u64,
-    _read: impl Fn(u64, &mut [u8]) -> bool,
-) -> Option<Suspects> {
-    None
-}
-
 /// For a thread that was interrupted at `code[at]`, which is at `address`. The stack pointer's surroundings and
-/// thread-local storage are left out, as no other thread uses them.
-pub fn suspects(code: &[u8], at: usize, address: u64) -> Suspects {
+/// thread-local storage are left out, as no other thread uses them. No code from elsewhere is needed here.
+pub fn suspects(code: &[u8], at: usize, address: u64, _read: impl Fn(u64, &mut [u8]) -> bool) -> Suspects {
     let mut offset = at;
     let mut following = core::iter::from_fn(|| {
         let (decoded, length) = decode_operands(code.get(offset..)?)?;
@@ -145,7 +135,7 @@ mod tests {
         let mut code = [0x90; 200];
         code[100 - before.len()..100].copy_from_slice(before);
         code[100..100 + after.len()].copy_from_slice(after);
-        suspects(&code, 100, 0x9000)
+        suspects(&code, 100, 0x9000, |_, _| false)
     }
 
     fn told(access: Option<Access>) -> Option<(u64, u8, Mode)> {
@@ -203,7 +193,7 @@ mod tests {
                 state = state.wrapping_mul(0x2360_ed05_1fc6_5da4_4385_df64_9fcc_f645).wrapping_add(1);
                 part.copy_from_slice(&state.to_be_bytes());
             }
-            assert!(usize::from(suspects(&code, at, u64::MAX - 3).finished_length) <= at);
+            assert!(usize::from(suspects(&code, at, u64::MAX - 3, |_, _| false).finished_length) <= at);
         }
     }
 }

@@ -11,7 +11,7 @@ use crate::{Flow, Instruction, TableClue, Target};
 use yaxpeax_arch::LengthedInstruction;
 use yaxpeax_x86::long_mode::{self, InstDecoder, Opcode, Operand, RegSpec};
 
-pub use accesses::{after_atomic_call, rules_out, suspects};
+pub use accesses::{rules_out, suspects};
 pub use dataflow::{CHANGED_BY_CALLS, dataflow};
 pub use effects::effects;
 

@@ -1,7 +1,7 @@
 //! Registers by their DWARF numbers, and the calling convention.
 
 pub(crate) use omprun_machine::aarch64::effects;
-pub use omprun_machine::aarch64::{after_atomic_call, calls_ending, next_access, rules_out, suspects};
+pub use omprun_machine::aarch64::{calls_ending, next_access, rules_out, suspects};
 
 pub const REGISTERS: usize = 33;
 pub const FRAME_POINTER: usize = 29;

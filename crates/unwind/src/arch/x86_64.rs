@@ -1,7 +1,7 @@
 //! Registers by their DWARF numbers, and the calling convention.
 
 pub(crate) use omprun_machine::x86_64::effects;
-pub use omprun_machine::x86_64::{after_atomic_call, calls_ending, rules_out, suspects};
+pub use omprun_machine::x86_64::{calls_ending, rules_out, suspects};
 
 pub const REGISTERS: usize = 17;
 pub const FRAME_POINTER: usize = 6;
